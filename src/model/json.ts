@@ -1,0 +1,75 @@
+import { limits } from './limits.js';
+
+export type JsonObject = Record<string, unknown>;
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function isList(value: unknown): value is unknown[] {
+  return Array.isArray(value);
+}
+
+/** The value at a path of keys, or undefined. */
+export function dig(value: unknown, ...path: string[]): unknown {
+  let found = value;
+  for (const key of path) found = isObject(found) ? found[key] : undefined;
+  return found;
+}
+
+export function digText(value: unknown, ...path: string[]): string | undefined {
+  const found = dig(value, ...path);
+  return typeof found === 'string' ? found : undefined;
+}
+
+/** Undefined, which JSON cannot hold, stands for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function isTooDeep(value: unknown, room: number = limits.jsonDepth): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (room === 0) return true;
+  for (const child of isList(value) ? value : Object.values(value)) {
+    if (isTooDeep(child, room - 1)) return true;
+  }
+  return false;
+}
+
+function isEqual(left: unknown, right: unknown): boolean {
+  if (isList(left) && isList(right)) {
+    return left.length === right.length && left.every((item, at) => isEqual(item, right[at]));
+  }
+  if (!isObject(left) || !isObject(right)) return left === right;
+  const keys = Object.keys(left);
+  return (
+    keys.length === Object.keys(right).length && keys.every((key) => isEqual(left[key], right[key]))
+  );
+}
+
+/** The dotted path at which `actual` first lacks what `subset` holds. Arrays compare whole. */
+export function firstDifference(subset: unknown, actual: unknown, at: string): string | undefined {
+  if (!isObject(subset)) return isEqual(subset, actual) ? undefined : at;
+  if (!isObject(actual)) return at;
+  for (const [key, wanted] of Object.entries(subset)) {
+    const found = Object.hasOwn(actual, key) ? actual[key] : undefined;
+    const difference = firstDifference(wanted, found, `${at}.${key}`);
+    if (difference !== undefined) return difference;
+  }
+  return undefined;
+}
+
+/** JSON Merge Patch, RFC 7396. */
+export function mergePatch(target: unknown, patch: unknown): unknown {
+  if (!isObject(patch)) return patch;
+  const merged = new Map(isObject(target) ? Object.entries(target) : []);
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === null) merged.delete(key);
+    else merged.set(key, mergePatch(merged.get(key), value));
+  }
+  return Object.fromEntries(merged);
+}

@@ -1,0 +1,31 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+/** Every bound in one place. A test keeps docs/limits.md in step. */
+export const limits = {
+  bodyBytes: 32 * MiB,
+  messageBytes: 16 * MiB,
+  headerBytes: 1 * MiB,
+  jsonDepth: 200,
+  queuedBytes: 4 * MiB,
+  queuedMessages: 10_000,
+  searchedBodyBytes: 8 * KiB,
+  controlBodyBytes: 1 * MiB,
+  ruleFileBytes: 1 * MiB,
+  yamlAliases: 1_000,
+  documentValues: 200_000,
+  globLength: 512,
+  definedRules: 10_000,
+  openAttempts: 1_000,
+  attemptEntries: 10_000,
+  finishedAttemptBytes: 4 * MiB,
+  sessions: 20_000,
+  directories: 10_000,
+  secrets: 2_000,
+  secretLength: 4_096,
+  captureLineBytes: 256 * MiB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  return bytes >= MiB ? `${bytes / MiB} MiB` : `${bytes / KiB} KiB`;
+}

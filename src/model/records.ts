@@ -1,0 +1,191 @@
+import { z } from 'zod';
+import { direction, ruleDefinition } from './match.js';
+import { recordedScenario } from './scenario.js';
+import { facts, nearestMiss, summary, verdict } from './summary.js';
+
+export const FORMAT = 1;
+export const NATIVE = 'native OpenCode';
+export const INJECTED = 'HARNESS / injected';
+export const REPLAYED = 'HARNESS / replay';
+
+const text = z.string().optional();
+const origin = z.enum([NATIVE, INJECTED, REPLAYED]);
+export type Origin = z.infer<typeof origin>;
+
+export const bodyMode = z.enum(['facts', 'full']);
+export type BodyMode = z.infer<typeof bodyMode>;
+
+const outcome = z.enum(['complete', 'client-abort', 'upstream-error', 'reset', 'shutdown']);
+export type Outcome = z.infer<typeof outcome>;
+
+const attribution = z.enum([
+  'query',
+  'header',
+  'session',
+  'attempt-session',
+  'only-open-turn',
+  'only-open-attempt',
+  'ambiguous',
+  'none',
+]);
+export type Attribution = z.infer<typeof attribution>;
+
+const releaser = z.enum(['api', 'disarm', 'end']);
+export type Releaser = z.infer<typeof releaser>;
+
+const headers = z.record(z.string(), z.union([z.string(), z.array(z.string())]));
+export type RecordedHeaders = z.infer<typeof headers>;
+
+const bodyEncoding = z.enum(['json', 'text', 'base64']);
+const storedBody = z.object({
+  body: z.unknown().optional(),
+  bodyEncoding: bodyEncoding.optional(),
+  uninspected: text.describe('Why the body passed without being read'),
+});
+export type StoredBody = z.infer<typeof storedBody>;
+
+const envelope = z.object({
+  seq: z.int().describe('The line number, from 1'),
+  time: z.string().describe('ISO 8601'),
+  t: z.number().describe('Monotonic milliseconds since the run started'),
+  attempt: text,
+});
+
+function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({ ...envelope.shape, type: z.literal(type), ...shape });
+}
+
+const ofExchange = { exchange: z.int(), label: text, session: text };
+const tag = { origin, injected: z.boolean(), rule: text, action: text };
+const replyHead = { status: z.int().optional(), contentType: text, headers: headers.optional() };
+
+/** What a run is, known from its start. The manifest and the first line both hold it. */
+export const runFacts = z.object({
+  format: z.int(),
+  run: z.string(),
+  name: text,
+  version: text.describe("The proxy's version"),
+  upstream: text,
+  replay: z.boolean().optional(),
+  bodies: bodyMode.optional(),
+  seed: z.number().optional(),
+  meta: z.record(z.string(), z.unknown()).optional(),
+  published: z.boolean().describe('A copy made by `faultline publish`').optional(),
+});
+export type RunFacts = z.infer<typeof runFacts>;
+
+/** What a run learns as it goes. The manifest and the last line both hold it. */
+export const runFindings = z.object({
+  opencodeVersion: z.string().nullable().optional(),
+  injection: z.object({ armed: z.boolean(), fired: z.boolean() }).optional(),
+});
+export type RunFindings = z.infer<typeof runFindings>;
+
+export const captureLine = z.discriminatedUnion('type', [
+  line('run.start', runFacts.shape),
+  line('run.end', { format: z.int().optional(), run: text, ...runFindings.shape }),
+  line('attempt.start', {
+    attempt: z.string(),
+    directory: text,
+    session: text,
+    side: text,
+    rules: z.array(ruleDefinition).optional(),
+    scenario: recordedScenario.optional(),
+    withheld: z.object({ scenario: text }).describe('Set by `publish`').optional(),
+  }),
+  line('attempt.end', {
+    attempt: z.string(),
+    summary: summary.partial().optional(),
+    withheld: z.object({ verdict: verdict.nullable() }).describe('Set by `publish`').optional(),
+    latePrompts: z.array(z.int()).describe('Set by `publish`').optional(),
+  }),
+  line('rule.armed', { rule: z.string(), definition: ruleDefinition.optional() }),
+  line('rule.disarmed', {
+    rule: z.string(),
+    fired: z.int(),
+    nearestMiss: nearestMiss.optional(),
+  }),
+  line('request', {
+    ...ofExchange,
+    method: z.string(),
+    url: z.string(),
+    directory: text,
+    attribution: attribution.optional(),
+    facts: facts.optional(),
+    headers: headers.optional(),
+    ...storedBody.shape,
+  }),
+  line('fault', {
+    ...ofExchange,
+    rule: z.string(),
+    action: z.string(),
+    origin,
+    event: text,
+    direction: direction.describe('Present when the fault acts on one message').optional(),
+    replayed: z.boolean().describe('It fired in the capture being replayed').optional(),
+  }),
+  line('fault.skipped', {
+    ...ofExchange,
+    rule: z.string(),
+    action: z.string(),
+    reason: z.string(),
+    event: text,
+    direction: direction.optional(),
+  }),
+  line('release', { ...ofExchange, rule: text, by: releaser }),
+  line('response.start', { ...ofExchange, ...replyHead, status: z.int(), uninspected: text }),
+  line('message', {
+    ...ofExchange,
+    ...tag,
+    direction,
+    event: text,
+    directory: text,
+    bytes: z.int().optional(),
+    delivered: z.boolean().describe('False when it never reached its receiver').optional(),
+    fields: text.describe("An SSE event's other lines, such as `event:` and `id:`"),
+    native: z.object({ event: text, session: text, ...storedBody.shape }).optional(),
+    ...storedBody.shape,
+  }),
+  line('response', {
+    ...ofExchange,
+    ...tag,
+    ...replyHead,
+    outcome,
+    durationMs: z.number(),
+    bytes: z.int().optional(),
+    facts: facts.optional(),
+    native: z.object({ status: z.int(), facts }).optional(),
+    error: z.object({ code: z.string(), message: z.string() }).optional(),
+    cutBy: releaser.describe('What reset a timeout hold').optional(),
+    ...storedBody.shape,
+    requestBody: z.unknown().optional(),
+    requestBodyEncoding: bodyEncoding.optional(),
+    requestUninspected: text,
+  }),
+  line('note', { name: z.string(), data: z.unknown().optional() }),
+  z.object({ seq: z.int(), type: z.literal('withheld') }),
+]);
+
+export type CaptureLine = z.infer<typeof captureLine>;
+export type CaptureRecord = Exclude<CaptureLine, { type: 'withheld' }>;
+export type RecordType = CaptureRecord['type'];
+export type RecordOf<Type extends RecordType> = Extract<CaptureRecord, { type: Type }>;
+
+/** A record before the journal has numbered and stamped it. */
+export type EntryOf<Type extends RecordType> = Omit<RecordOf<Type>, 'seq' | 'time' | 't'>;
+export type Entry = { [Type in RecordType]: EntryOf<Type> }[RecordType];
+
+export const lineTypes: CaptureLine['type'][] = captureLine.options.map(
+  (option) => option.shape.type.value,
+);
+
+export const manifest = z.object({
+  ...runFacts.shape,
+  ...runFindings.shape,
+  startedAt: text,
+  endedAt: z.string().nullable().optional(),
+  complete: z.boolean(),
+  lines: z.int().nullable(),
+  sha256: z.string().nullable(),
+});
+export type Manifest = z.infer<typeof manifest>;

@@ -1,0 +1,102 @@
+import { isUtf8 } from 'node:buffer';
+import zlib from 'node:zlib';
+import { errorFacts } from '../model/errors.js';
+import { isTooDeep, parseJson } from '../model/json.js';
+import { formatBytes, limits } from '../model/limits.js';
+
+/** A body or message, as far as it could be read. */
+export interface Content {
+  /** Decoded. Absent when it could not be read. */
+  bytes?: Buffer;
+  /** Present when the bytes are UTF-8. */
+  text?: string;
+  /** Present when the text is JSON. */
+  json?: unknown;
+  /** Why it was not read. */
+  uninspected?: string;
+  /** The bytes themselves are bad, so their receiver cannot read them either. */
+  corrupt?: boolean;
+}
+
+type Decoder = (bytes: Buffer, options: { maxOutputLength: number }) => Buffer;
+
+const hasZlibHeader = (bytes: Buffer): boolean =>
+  bytes.length > 1 && (bytes.readUInt8(0) & 0x0f) === 8 && bytes.readUInt16BE(0) % 31 === 0;
+
+const decoders = new Map<string, Decoder | undefined>([
+  ['identity', (bytes) => bytes],
+  ['gzip', zlib.gunzipSync],
+  ['x-gzip', zlib.gunzipSync],
+  ['br', zlib.brotliDecompressSync],
+  [
+    'deflate',
+    (bytes, options) =>
+      (hasZlibHeader(bytes) ? zlib.inflateSync : zlib.inflateRawSync)(bytes, options),
+  ],
+  // Node has zstd from 22.15 on.
+  ['zstd', (zlib as { zstdDecompressSync?: Decoder }).zstdDecompressSync],
+]);
+
+export function tooLarge(limit: number): Content {
+  return { uninspected: `larger than the limit of ${formatBytes(limit)}` };
+}
+
+export function readContent(bytes: Buffer): Content {
+  if (!isUtf8(bytes)) return { bytes };
+  const text = bytes.toString();
+  const json = /^\s*[[{"\dtfn-]/.test(text) ? parseJson(text) : undefined;
+  if (isTooDeep(json)) {
+    return { uninspected: `JSON nested deeper than the limit of ${limits.jsonDepth}` };
+  }
+  return { bytes, text, json };
+}
+
+/** Undoes a `Content-Encoding` on a copy; the bytes that pass are never touched. */
+export function decodeContent(encoded: Buffer, contentEncoding: string | undefined): Content {
+  if (encoded.length > limits.bodyBytes) return tooLarge(limits.bodyBytes);
+  if (!contentEncoding || encoded.length === 0) return readContent(encoded);
+  let bytes = encoded;
+  for (const coding of contentEncoding.toLowerCase().split(',').reverse()) {
+    const decode = decoders.get(coding.trim());
+    if (!decode) return { uninspected: 'a content coding that this Node version cannot decode' };
+    try {
+      bytes = decode(bytes, { maxOutputLength: limits.bodyBytes });
+    } catch (error) {
+      if (errorFacts(error).code === 'ERR_BUFFER_TOO_LARGE') return tooLarge(limits.bodyBytes);
+      return { uninspected: `not valid ${coding.trim()}`, corrupt: true };
+    }
+  }
+  return readContent(bytes);
+}
+
+export function joinChunks(chunks: Buffer[]): Buffer {
+  return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+}
+
+/** Keeps a copy of passing chunks, and lets go of it once they exceed a limit. */
+export class Collector {
+  #chunks: Buffer[] = [];
+  #size = 0;
+
+  constructor(private readonly limit: number) {}
+
+  get overflowed(): boolean {
+    return this.#size > this.limit;
+  }
+
+  add(chunk: Buffer): void {
+    this.#size += chunk.length;
+    if (this.overflowed) this.#chunks.length = 0;
+    else this.#chunks.push(chunk);
+  }
+
+  /** Undefined past the limit. */
+  bytes(): Buffer | undefined {
+    return this.overflowed ? undefined : joinChunks(this.#chunks);
+  }
+
+  content(contentEncoding?: string): Content {
+    const bytes = this.bytes();
+    return bytes ? decodeContent(bytes, contentEncoding) : tooLarge(this.limit);
+  }
+}

@@ -1,0 +1,61 @@
+import type { Readable, Writable } from 'node:stream';
+import type { ErrorFacts } from '../model/errors.js';
+import type { RawHeaders } from './headers.js';
+
+export interface WireRequest {
+  method: string;
+  /** The request target exactly as the client typed it. */
+  target: string;
+  headers: RawHeaders;
+  body: Buffer | Readable | undefined;
+  trailers: () => RawHeaders;
+  /** The client asked to switch protocols. */
+  upgrade: boolean;
+}
+
+export interface ReplyHead {
+  status: number;
+  statusText?: string;
+  headers: RawHeaders;
+  /** After a 101: where the client's bytes go. The upstream's come as the reply's body. */
+  tunnel?: Writable;
+}
+
+/** Gets any `interim` heads, then `head`, `data` and `end`; or `fail` at any point. */
+export interface ReplySink {
+  interim(head: ReplyHead): void;
+  head(head: ReplyHead): void;
+  /** False asks for a pause, until `Flow.resume`. */
+  data(chunk: Buffer): boolean;
+  end(trailers?: RawHeaders): void;
+  fail(error: ErrorFacts): void;
+}
+
+export interface Flow {
+  resume(): void;
+  abort(): void;
+}
+
+export function isSuccess(status: number | undefined): boolean {
+  return status !== undefined && status >= 200 && status < 300;
+}
+
+export function isBodyless(method: string, status: number): boolean {
+  return method === 'HEAD' || status === 204 || status === 304;
+}
+
+export function splitTarget(target: string): { path: string; query: string } {
+  const mark = target.indexOf('?');
+  if (mark < 0) return { path: target, query: '' };
+  return { path: target.slice(0, mark), query: target.slice(mark + 1) };
+}
+
+/** Percent-decodes, leaving malformed text as it is. */
+export function percentDecode(text: string): string {
+  if (!text.includes('%')) return text;
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

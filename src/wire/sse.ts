@@ -1,0 +1,94 @@
+import { limits } from '../model/limits.js';
+import { Collector, readContent, tooLarge } from './content.js';
+import type { Framer, Piece, WireMessage } from './framing.js';
+
+const CR = 0x0d;
+const LF = 0x0a;
+const COLON = 0x3a;
+const LINE_BREAK = /\r\n|\r|\n/;
+const UTF8_BOM = /^\xef\xbb\xbf/;
+
+function parseBlock(block: Buffer): WireMessage | undefined {
+  const data: string[] = [];
+  const fields: string[] = [];
+  let name: string | undefined;
+  // Latin-1 keeps every byte, whether or not the stream is valid UTF-8.
+  for (const line of block.toString('latin1').replace(UTF8_BOM, '').split(LINE_BREAK)) {
+    if (line === 'data' || line.startsWith('data:')) {
+      data.push(line.slice(line[5] === ' ' ? 6 : 5));
+    } else if (line !== '' && !line.startsWith(':')) {
+      const field = Buffer.from(line, 'latin1').toString();
+      fields.push(field);
+      if (field.startsWith('event:')) name = field.slice(6).replace(/^ /, '');
+    }
+  }
+  if (data.length === 0) return undefined;
+  const content = readContent(Buffer.from(data.join('\n'), 'latin1'));
+  return { content, name, fields: fields.length > 0 ? fields.join('\n') : undefined };
+}
+
+/**
+ * Finds where events end without changing a byte. Stock SSE parsers give the events but not their
+ * byte ranges, which a proxy needs to pass one on or leave it out.
+ */
+export class SseFramer implements Framer {
+  #block = new Collector(limits.messageBytes);
+  #unit: 'none' | 'comment' | 'event' = 'none';
+  #atLineStart = true;
+  /** The last chunk ended in CR, so an LF that opens this one ends no line. */
+  #afterCr = false;
+
+  split(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    let start = 0;
+    let at = 0;
+    if (this.#afterCr && chunk[0] === LF) {
+      at = 1;
+      if (this.#unit === 'none') pieces.push({ kind: 'ordered', bytes: chunk.subarray(0, ++start) });
+    }
+    let nextCr = chunk.indexOf(CR, at);
+    let nextLf = chunk.indexOf(LF, at);
+    while (at < chunk.length) {
+      if (nextCr >= 0 && nextCr < at) nextCr = chunk.indexOf(CR, at);
+      if (nextLf >= 0 && nextLf < at) nextLf = chunk.indexOf(LF, at);
+      const lineEnd = nextCr < 0 || (nextLf >= 0 && nextLf < nextCr) ? nextLf : nextCr;
+      const blank = this.#atLineStart && lineEnd === at;
+      if (this.#unit === 'none') this.#unit = blank || chunk[at] === COLON ? 'comment' : 'event';
+      this.#atLineStart = lineEnd >= 0;
+      if (lineEnd < 0) break;
+      at = lineEnd + (chunk[lineEnd] === CR && chunk[lineEnd + 1] === LF ? 2 : 1);
+      if (blank || this.#unit === 'comment') {
+        pieces.push(this.#endUnit(chunk.subarray(start, at)));
+        start = at;
+      }
+    }
+    if (start < chunk.length) {
+      const bytes = chunk.subarray(start);
+      if (this.#unit === 'event') this.#block.add(bytes);
+      pieces.push({ kind: 'part', bytes });
+    }
+    if (chunk.length > 0) this.#afterCr = chunk[chunk.length - 1] === CR;
+    return pieces;
+  }
+
+  rest(): Buffer {
+    return Buffer.alloc(0);
+  }
+
+  encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer {
+    const lines = payload.toString('latin1').split(LINE_BREAK);
+    const data = Buffer.from(`${lines.map((line) => `data: ${line}\n`).join('')}\n`, 'latin1');
+    return model?.fields ? Buffer.concat([Buffer.from(`${model.fields}\n`), data]) : data;
+  }
+
+  #endUnit(bytes: Buffer): Piece {
+    const unit = this.#unit;
+    this.#unit = 'none';
+    if (unit === 'comment') return { kind: 'heartbeat', bytes };
+    this.#block.add(bytes);
+    const block = this.#block.bytes();
+    this.#block = new Collector(limits.messageBytes);
+    const message = block ? parseBlock(block) : { content: tooLarge(limits.messageBytes) };
+    return message ? { kind: 'message', bytes, message } : { kind: 'ordered', bytes };
+  }
+}

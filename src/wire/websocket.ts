@@ -1,0 +1,141 @@
+import { randomBytes } from 'node:crypto';
+import zlib from 'node:zlib';
+import { limits } from '../model/limits.js';
+import { Collector, readContent, tooLarge, type Content } from './content.js';
+import type { Framer, Piece, WireMessage } from './framing.js';
+
+const EMPTY: Buffer = Buffer.alloc(0);
+const FIN = 0x80;
+const COMPRESSED = 0x40;
+const MASKED = 0x80;
+const opcodes = { continuation: 0, text: 1, binary: 2, close: 8 } as const;
+const DEFLATE_TAIL = Buffer.from([0, 0, 0xff, 0xff]);
+const DEFLATE_WINDOW = 32 * 1024;
+const LONGEST_CONTROL_PAYLOAD = 125;
+
+interface Frame {
+  flags: number;
+  opcode: number;
+  headerLength: number;
+  length: number;
+  mask: Buffer | undefined;
+  /** Payload bytes read so far. */
+  read: number;
+}
+
+function readHeader(bytes: Buffer): Frame | undefined {
+  if (bytes.length < 2) return undefined;
+  const [flags, second] = [bytes.readUInt8(0), bytes.readUInt8(1)];
+  let length = second & 0x7f;
+  const maskAt = length === 127 ? 10 : length === 126 ? 4 : 2;
+  const headerLength = maskAt + (second & MASKED ? 4 : 0);
+  if (bytes.length < headerLength) return undefined;
+  if (length === 127) length = Number(bytes.readBigUInt64BE(2));
+  else if (length === 126) length = bytes.readUInt16BE(2);
+  const mask = second & MASKED ? bytes.subarray(maskAt, headerLength) : undefined;
+  return { flags, opcode: flags & 0x0f, headerLength, length, mask, read: 0 };
+}
+
+function applyMask(bytes: Buffer, mask: Buffer | undefined, offset: number): Buffer {
+  if (!mask) return bytes;
+  const result = Buffer.allocUnsafe(bytes.length);
+  for (let at = 0; at < bytes.length; at++) {
+    result[at] = (bytes[at] as number) ^ (mask[(offset + at) % 4] as number);
+  }
+  return result;
+}
+
+function encodeFrame(opcode: number, payload: Buffer, mask?: Buffer): Buffer {
+  const { length } = payload;
+  const header = Buffer.alloc(length > 0xffff ? 10 : length > 125 ? 4 : 2);
+  header[0] = FIN | opcode;
+  header[1] = (mask ? MASKED : 0) | (length > 0xffff ? 127 : Math.min(length, 126));
+  if (length > 0xffff) header.writeBigUInt64BE(BigInt(length), 2);
+  else if (length > 125) header.writeUInt16BE(length, 2);
+  return Buffer.concat([header, mask ?? EMPTY, applyMask(payload, mask, 0)]);
+}
+
+/** A server's close frame, status 1000. */
+export const NORMAL_CLOSE: Buffer = encodeFrame(opcodes.close, Buffer.from([0x03, 0xe8]));
+
+/** Finds the messages in one direction of a WebSocket (RFC 6455, RFC 7692) without ending it. */
+export class WebSocketFramer implements Framer {
+  /** An unfinished frame header or control frame. */
+  #carried = EMPTY;
+  #frame: Frame | undefined;
+  #firstFlags = 0;
+  #payload = new Collector(limits.messageBytes);
+  /** What compressed messages may refer back to; undefined once one could not be read. */
+  #window: Buffer | undefined = EMPTY;
+
+  constructor(private readonly sender: 'client' | 'server') {}
+
+  split(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    let bytes = this.#carried.length > 0 ? Buffer.concat([this.#carried, chunk]) : chunk;
+    while (bytes.length > 0) {
+      const piece = this.#next(bytes);
+      if (!piece) break;
+      pieces.push(piece);
+      bytes = bytes.subarray(piece.bytes.length);
+    }
+    this.#carried = bytes;
+    return pieces;
+  }
+
+  rest(): Buffer {
+    return this.#carried;
+  }
+
+  encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer {
+    const mask = this.sender === 'client' ? randomBytes(4) : undefined;
+    return encodeFrame(model?.binary ? opcodes.binary : opcodes.text, payload, mask);
+  }
+
+  #next(bytes: Buffer): Piece | undefined {
+    if (this.#frame) return this.#readPayload(this.#frame, bytes, 0);
+    const frame = readHeader(bytes);
+    if (!frame) return undefined;
+    if (frame.opcode >= opcodes.close && frame.length <= LONGEST_CONTROL_PAYLOAD) {
+      const end = frame.headerLength + frame.length;
+      if (bytes.length < end) return undefined;
+      const kind = frame.opcode === opcodes.close ? 'ordered' : 'ping';
+      return { kind, bytes: bytes.subarray(0, end) };
+    }
+    if (frame.opcode !== opcodes.continuation) this.#firstFlags = frame.flags;
+    return this.#readPayload(frame, bytes, frame.headerLength);
+  }
+
+  #readPayload(frame: Frame, available: Buffer, from: number): Piece {
+    const bytes = available.subarray(0, from + frame.length - frame.read);
+    const payload = bytes.subarray(from);
+    if (!this.#payload.overflowed) this.#payload.add(applyMask(payload, frame.mask, frame.read));
+    frame.read += payload.length;
+    this.#frame = frame.read < frame.length ? frame : undefined;
+    if (this.#frame || !(frame.flags & FIN)) return { kind: 'part', bytes };
+
+    const compressed = (this.#firstFlags & COMPRESSED) !== 0;
+    const binary = (this.#firstFlags & 0x0f) === opcodes.binary;
+    const content = compressed ? this.#inflate(this.#payload.bytes()) : this.#payload.content();
+    this.#payload = new Collector(limits.messageBytes);
+    return { kind: 'message', bytes, message: { content, binary, compressed } };
+  }
+
+  #inflate(deflated: Buffer | undefined): Content {
+    const window = this.#window;
+    this.#window = undefined;
+    if (!deflated) return tooLarge(limits.messageBytes);
+    try {
+      const bytes = zlib.inflateRawSync(Buffer.concat([deflated, DEFLATE_TAIL]), {
+        dictionary: window?.length ? window : undefined,
+        finishFlush: zlib.constants.Z_SYNC_FLUSH,
+        maxOutputLength: limits.messageBytes,
+      });
+      const recent = bytes.subarray(-DEFLATE_WINDOW);
+      this.#window = Buffer.concat([window ?? EMPTY, recent]).subarray(-DEFLATE_WINDOW);
+      return readContent(bytes);
+    } catch {
+      return { uninspected: 'compressed, and past the limit or not valid deflate' };
+    }
+  }
+}
