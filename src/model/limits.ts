@@ -15,6 +15,7 @@ export const limits = {
   yamlAliases: 1_000,
   documentValues: 200_000,
   globLength: 512,
+  globbedPathLength: 16_384,
   definedRules: 10_000,
   openAttempts: 1_000,
   attemptEntries: 10_000,
@@ -22,7 +23,7 @@ export const limits = {
   sessions: 20_000,
   directories: 10_000,
   secrets: 2_000,
-  secretLength: 4_096,
+  secretLength: 16_384,
   captureLineBytes: 256 * MiB,
 } as const;
 

@@ -41,7 +41,7 @@ export type Match = z.infer<typeof match>;
 export const ruleFields = {
   id: identifier,
   description: z.string().optional(),
-  match,
+  match: match.default({}),
   armed: z.boolean().describe('Armed for all traffic from the start').optional(),
   skip: z.int().min(0).describe('Let this many matches pass first').optional(),
   times: z.int().min(1).describe('Stop after this many firings').optional(),

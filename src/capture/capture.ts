@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import { digText } from '../model/json.js';
+import { version } from '../model/package.js';
+import {
+  FORMAT,
+  type BodyMode,
+  type CaptureRecord,
+  type RunFacts,
+  type RunFindings,
+} from '../model/records.js';
+import { redactObject } from '../privacy/entries.js';
+import type { Secrets } from '../privacy/secrets.js';
+import { redactText } from '../privacy/text.js';
+import { Journal } from './journal.js';
+import { writeManifest } from './manifest.js';
+
+export interface CaptureSettings {
+  captures: string;
+  name: string;
+  upstream: string;
+  replay: boolean;
+  bodies: BodyMode;
+  seed: number;
+  meta: Record<string, string>;
+}
+
+function makeNewDirectory(parent: string, name: string): string {
+  mkdirSync(parent, { recursive: true });
+  for (let ms = Date.now(); ; ms++) {
+    const directory = resolve(parent, `${new Date(ms).toISOString().replace(/[:.]/g, '-')}-${name}`);
+    try {
+      mkdirSync(directory);
+      return directory;
+    } catch (error) {
+      if (errorFacts(error).code !== 'EEXIST') throw error;
+    }
+  }
+}
+
+function unwritable(folder: string, error: unknown): FaultlineError {
+  const { code, message } = errorFacts(error);
+  const advice =
+    code === 'EACCES' && process.getuid
+      ? `. Let uid ${process.getuid()} write there, or choose another folder with --captures; ` +
+        'with docker run, create the folder first and add --user "$(id -u):$(id -g)"'
+      : '';
+  return new FaultlineError('failed', `cannot write captures in ${folder} (${message})${advice}`);
+}
+
+/** One run's directory: its journal, and a manifest that is true at every moment. */
+export class Capture {
+  readonly facts: Required<Omit<RunFacts, 'published' | 'replay'>> & RunFacts;
+  readonly journal: Journal;
+  #findings: Required<RunFindings>;
+  #startedAt: string;
+
+  /** Leaves nothing behind if it cannot start. */
+  static create(
+    settings: CaptureSettings,
+    secrets: Secrets,
+    onFailure: (error: FaultlineError) => void,
+  ): Capture {
+    let directory: string | undefined;
+    let capture: Capture | undefined;
+    try {
+      directory = makeNewDirectory(settings.captures, settings.name);
+      capture = new Capture(directory, settings, secrets, (error) => capture && onFailure(error));
+      return capture;
+    } catch (error) {
+      if (directory) rmSync(directory, { recursive: true, force: true });
+      throw error instanceof FaultlineError ? error : unwritable(settings.captures, error);
+    }
+  }
+
+  private constructor(
+    readonly directory: string,
+    { name, upstream, replay, bodies, seed, meta }: CaptureSettings,
+    secrets: Secrets,
+    onFailure: (error: FaultlineError) => void,
+  ) {
+    this.facts = {
+      format: FORMAT,
+      run: randomUUID(),
+      name,
+      version,
+      upstream: redactText(upstream, secrets),
+      replay: replay || undefined,
+      bodies,
+      seed,
+      meta: redactObject(meta, secrets),
+    };
+    this.#findings = {
+      opencodeVersion: digText(this.facts.meta, 'opencodeVersion') ?? null,
+      injection: { armed: false, fired: false },
+    };
+    this.journal = new Journal(join(directory, `${name}.ndjson`), secrets, onFailure);
+    this.#startedAt = this.journal.append({ type: 'run.start', ...this.facts }).time;
+    this.journal.write();
+    this.#save();
+    if (this.journal.failure) throw this.journal.failure;
+    this.journal.listeners.add((record) => this.#observe(record));
+  }
+
+  /** What the server says of itself outranks what `--meta` said of it. */
+  sawVersion(opencodeVersion: string): void {
+    if (opencodeVersion === this.#findings.opencodeVersion) return;
+    this.#findings.opencodeVersion = opencodeVersion;
+    this.#save();
+  }
+
+  finish(): void {
+    if (this.journal.closed) return;
+    const { format, run } = this.facts;
+    const end = this.journal.append({ type: 'run.end', format, run, ...this.#findings });
+    const sha256 = this.journal.close();
+    this.#save({ endedAt: end.time, complete: true, lines: end.seq, sha256 });
+  }
+
+  #observe({ type }: CaptureRecord): void {
+    const flag = type === 'fault' ? 'fired' : type === 'rule.armed' ? 'armed' : undefined;
+    if (!flag || this.#findings.injection[flag]) return;
+    this.#findings.injection[flag] = true;
+    this.#save();
+  }
+
+  #save(ending?: { endedAt: string; complete: true; lines: number; sha256: string }): void {
+    if (this.journal.failure) return;
+    try {
+      writeManifest(this.directory, {
+        ...this.facts,
+        ...this.#findings,
+        startedAt: this.#startedAt,
+        ...(ending ?? { endedAt: null, complete: false, lines: null, sha256: null }),
+      });
+    } catch (error) {
+      this.journal.fail(error);
+    }
+  }
+}

@@ -1,0 +1,136 @@
+import { createHash } from 'node:crypto';
+import { closeSync, openSync } from 'node:fs';
+import pino from 'pino';
+import { roundMs } from '../model/duration.js';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import type { CaptureRecord, Entry } from '../model/records.js';
+import { redactEntry } from '../privacy/entries.js';
+import type { Secrets } from '../privacy/secrets.js';
+import { LineIndex } from './line-index.js';
+
+/** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
+const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
+const LARGEST_BATCH = 1 << 20;
+
+export function toFileBytes(lines: string): Buffer {
+  const escape = (found: string): string => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, escape));
+}
+
+export type Stamp = Pick<CaptureRecord, 'seq' | 'time' | 't'>;
+export type Listener = (record: CaptureRecord) => void;
+
+/**
+ * The one writer of a capture's lines: redact, number, notify, write.
+ *
+ * A line has its number, and so its place, as soon as it is appended. The lines of one turn of the
+ * event loop go out in one synchronous write, and whatever must not happen before its line is in
+ * the file waits in `whenWritten`. After a failed write nothing that waits is ever let go.
+ */
+export class Journal {
+  readonly index = new LineIndex();
+  readonly listeners = new Set<Listener>();
+  seq = 0;
+  /** The length of the file. */
+  size = 0;
+  closed = false;
+  failure: FaultlineError | undefined;
+
+  #fd: number;
+  #destination: { write(bytes: Buffer): unknown };
+  #hash = createHash('sha256');
+  #started = performance.now();
+  #batch = '';
+  #waiting: (() => void)[] = [];
+  #scheduled = false;
+  #clock = { ms: 0, iso: '' };
+
+  constructor(
+    readonly file: string,
+    private readonly secrets: Secrets,
+    private readonly onFailure: (error: FaultlineError) => void,
+  ) {
+    this.#fd = openSync(file, 'ax');
+    const destination = pino.destination({ dest: this.#fd, sync: true, contentMode: 'buffer' });
+    destination.on('error', (error) => this.fail(error));
+    // Its types know only text mode.
+    this.#destination = destination as unknown as { write(bytes: Buffer): unknown };
+  }
+
+  /** Milliseconds since the run started. */
+  now(): number {
+    return roundMs(performance.now() - this.#started);
+  }
+
+  append<E extends Entry>(entry: E): E & Stamp {
+    redactEntry(entry, this.secrets);
+    const fields = JSON.stringify(entry).slice(1);
+    const record = entry as E & Stamp;
+    record.seq = this.closed ? this.seq : ++this.seq;
+    record.time = this.#time();
+    record.t = this.now();
+    if (this.closed) return record;
+    this.#batch += `{"seq":${record.seq},"time":"${record.time}","t":${record.t},${fields}\n`;
+    if (this.#batch.length > LARGEST_BATCH) this.write();
+    this.#schedule();
+    for (const listener of this.listeners) listener(record);
+    return record;
+  }
+
+  whenWritten(action: () => void): void {
+    this.#waiting.push(action);
+    this.#schedule();
+  }
+
+  /** Writes now. False if the lines are not in the file, and never will be. */
+  write(): boolean {
+    if (this.#batch !== '' && !this.failure) {
+      const bytes = toFileBytes(this.#batch);
+      this.#batch = '';
+      this.#destination.write(bytes);
+      if (this.failure) return false;
+      this.#hash.update(bytes);
+      this.size += bytes.length;
+      this.index.mark(this.seq, this.size);
+    }
+    return !this.failure;
+  }
+
+  /** Writes now, and lets go whatever waited for that. */
+  flush(): void {
+    const waiting = this.#waiting;
+    this.#waiting = [];
+    if (this.write()) for (const action of waiting) action();
+  }
+
+  /** Gives the file's SHA-256. */
+  close(): string {
+    this.flush();
+    this.closed = true;
+    closeSync(this.#fd);
+    return this.#hash.digest('hex');
+  }
+
+  fail(cause: unknown): void {
+    if (this.failure) return;
+    const problem = `cannot write the capture ${this.file}: ${errorFacts(cause).message}`;
+    this.failure = new FaultlineError('failed', problem);
+    this.closed = true;
+    this.onFailure(this.failure);
+  }
+
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      this.flush();
+    });
+  }
+
+  #time(): string {
+    const ms = Date.now();
+    if (ms !== this.#clock.ms) this.#clock = { ms, iso: new Date(ms).toISOString() };
+    return this.#clock.iso;
+  }
+}

@@ -1,0 +1,110 @@
+import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { FaultlineError } from '../model/errors.js';
+import { firstIssue } from '../model/issues.js';
+import { isObject, isTooDeep, parseJson } from '../model/json.js';
+import { limits } from '../model/limits.js';
+import { captureLine, FORMAT, lineTypes, type CaptureLine } from '../model/records.js';
+import { utf16Order } from '../model/text.js';
+import { readLines, type Line } from './lines.js';
+
+export interface CaptureFile {
+  directory: string;
+  file: string;
+  /** The file's own name, as citations give it. */
+  name: string;
+}
+
+const knownTypes = new Set<string>(lineTypes);
+
+function refuseOtherEncodings(file: string): void {
+  const start = Buffer.alloc(4);
+  const fd = openSync(file, 'r');
+  const length = readSync(fd, start);
+  closeSync(fd);
+  let problem: string | undefined;
+  if (length === 0) problem = 'the file is empty';
+  else if (utf16Order(start.subarray(0, length))) problem = 'saved as UTF-16; a capture is UTF-8';
+  else if (start.readUInt16BE(0) === 0x1f8b) problem = 'compressed with gzip; unpack it first';
+  if (problem) throw new FaultlineError('failed', `${file}: ${problem}`);
+}
+
+/** Takes a capture's directory or its `.ndjson`. */
+export function locateCapture(path: string): CaptureFile {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new FaultlineError('invalid', `${path}: no such file or directory`);
+  let file = path;
+  if (stats.isDirectory()) {
+    const found = readdirSync(path).filter((name) => /^[^.].*\.ndjson$/i.test(name));
+    if (found.length !== 1 || found[0] === undefined) {
+      const problem = `holds ${found.length} .ndjson files; name one capture's directory or file`;
+      throw new FaultlineError('invalid', `${path}: ${problem}`);
+    }
+    file = join(path, found[0]);
+  }
+  refuseOtherEncodings(file);
+  return { directory: dirname(file), file, name: basename(file) };
+}
+
+export type ParsedLine =
+  | { kind: 'known'; record: CaptureLine }
+  /** Of a type that this version does not know. Readers pass over it. */
+  | { kind: 'unknown'; seq: unknown }
+  | { kind: 'blank' }
+  /** The last line, cut in mid-write. */
+  | { kind: 'cut' }
+  | { kind: 'damaged'; problem: string };
+
+export function parseLine({ text, finished }: Line): ParsedLine {
+  const json = parseJson(text);
+  if (!isObject(json) || typeof json['type'] !== 'string') {
+    if (text.trim() === '') return { kind: 'blank' };
+    if (!finished && /^\{[^\r]*$/.test(text)) return { kind: 'cut' };
+    const hint = /\r./.test(text) ? ' (its lines end in CR alone; a capture uses LF)' : '';
+    return { kind: 'damaged', problem: `not a JSON record${hint}` };
+  }
+  if (!knownTypes.has(json['type'])) return { kind: 'unknown', seq: json['seq'] };
+  if (json['type'] === 'run.start' && Number(json['format']) > FORMAT) {
+    const problem = `format ${Number(json['format'])} needs a later faultline; this one reads ${FORMAT}`;
+    return { kind: 'damaged', problem };
+  }
+  if (isTooDeep(json, 2 * limits.jsonDepth)) return { kind: 'damaged', problem: 'nested too deep' };
+  const parsed = captureLine.safeParse(json);
+  if (parsed.success) return { kind: 'known', record: parsed.data };
+  return { kind: 'damaged', problem: firstIssue(parsed.error) };
+}
+
+export interface ReadResult {
+  lines: number;
+  /** It has its `run.end` line. */
+  ended: boolean;
+}
+
+/** Streams a capture's records in order. A last line that a kill cut short is left out. */
+export async function readRecords(
+  { file }: CaptureFile,
+  visit: (record: CaptureLine) => void,
+  afterBatch?: () => Promise<void> | void,
+): Promise<ReadResult> {
+  const result = { lines: 0, ended: false };
+  const damaged = (line: Line, problem: string): FaultlineError =>
+    new FaultlineError('failed', `${file}:${line.number}: ${problem}`);
+  for await (const lines of readLines(file)) {
+    for (const line of lines) {
+      const parsed = parseLine(line);
+      if (parsed.kind === 'damaged') throw damaged(line, parsed.problem);
+      if (parsed.kind === 'blank' || parsed.kind === 'cut') continue;
+      const seq = parsed.kind === 'known' ? parsed.record.seq : parsed.seq;
+      if (seq !== line.number) {
+        throw damaged(line, `seq is ${JSON.stringify(seq)}, so lines were added, removed or moved`);
+      }
+      result.lines = line.number;
+      if (parsed.kind !== 'known') continue;
+      result.ended ||= parsed.record.type === 'run.end';
+      visit(parsed.record);
+    }
+    await afterBatch?.();
+  }
+  if (result.lines === 0) throw new FaultlineError('failed', `${file}:1: it holds no record`);
+  return result;
+}

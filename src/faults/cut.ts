@@ -1,0 +1,3 @@
+import { defineAction } from './action.js';
+
+export const cut = defineAction('cut', {}, { onMessage: () => ({ send: [], cut: true }) });

@@ -1,0 +1,21 @@
+import { duration } from '../model/duration.js';
+import { defineAction, EITHER_STAGE } from './action.js';
+
+/** Jitter only adds, so `duration` is a floor that a driver can count on. */
+function waitMs(rule: { duration: number; jitter?: number }, chance: number): number {
+  return rule.duration + (rule.jitter ?? 0) * chance;
+}
+
+export const delay = defineAction('delay', { duration, jitter: duration.optional() }, {
+  stages: EITHER_STAGE,
+  canBeOvertaken: true,
+  async onExchange(rule, context) {
+    context.fire();
+    await context.sleep(waitMs(rule, context.chance));
+    return context.real();
+  },
+  onMessage: (rule, _message, chance) => ({
+    wait: waitMs(rule, chance),
+    send: [{ kind: 'original' }],
+  }),
+});

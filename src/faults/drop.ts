@@ -1,0 +1,3 @@
+import { defineAction } from './action.js';
+
+export const drop = defineAction('drop', {}, { onMessage: () => ({ send: [] }) });

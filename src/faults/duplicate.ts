@@ -1,0 +1,5 @@
+import { defineAction } from './action.js';
+
+export const duplicate = defineAction('duplicate', {}, {
+  onMessage: () => ({ send: [{ kind: 'original' }, { kind: 'copy' }] }),
+});

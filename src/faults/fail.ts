@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { wireText } from '../model/match.js';
+import { errorBody } from '../opencode/facts.js';
+import { endToEnd, headerValue } from '../wire/headers.js';
+import { defineAction, EITHER_STAGE } from './action.js';
+import { toPayload, withBody } from './rewrite.js';
+
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'not a valid header name');
+const headerText = wireText.refine(
+  (value) => /^[\t -~\xa0-\xff]*$/.test(value),
+  'a header value is one line of Latin-1 text',
+);
+
+export const fail = defineAction(
+  'fail',
+  {
+    status: z.int().min(200).max(599).optional(),
+    body: z.unknown().optional(),
+    headers: z.record(headerName, headerText).optional(),
+  },
+  {
+    stages: EITHER_STAGE,
+    async onExchange({ id, status = 503, body, headers = {} }, context) {
+      context.fire();
+      const raw = endToEnd(Object.entries(headers).flat());
+      if (headerValue(raw, 'content-type') === undefined) {
+        const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
+        raw.push('content-type', type);
+      }
+      const content = body === undefined ? errorBody(status, `Injected by rule ${id}`) : body;
+      return withBody({ status, headers: raw }, toPayload(status === 204 ? '' : content));
+    },
+  },
+);

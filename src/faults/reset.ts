@@ -1,0 +1,9 @@
+import { BreakConnection, defineAction, EITHER_STAGE } from './action.js';
+
+export const reset = defineAction('reset', {}, {
+  stages: EITHER_STAGE,
+  async onExchange(_rule, context) {
+    context.fire();
+    throw new BreakConnection();
+  },
+});

@@ -1,0 +1,48 @@
+import { editList } from '../opencode/facts.js';
+import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
+import { isSuccess, type ReplyHead } from '../wire/http.js';
+import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
+
+/** Text goes out as written, and anything else as JSON. */
+export function toPayload(value: unknown): Buffer {
+  return Buffer.from(typeof value === 'string' ? value : JSON.stringify(value));
+}
+
+export function withBody(head: ReplyHead, body: Buffer): Reply {
+  return { head: { ...head, headers: headersForBody(head.headers, body.length) }, body: [body] };
+}
+
+export async function replyWithBody(context: ExchangeContext): Promise<RealReply> {
+  const real = await context.real();
+  if (real.isBodyless) throw new CannotApply('the reply has no body');
+  return real;
+}
+
+export async function rewriteJson(
+  context: ExchangeContext,
+  edit: (json: unknown) => unknown,
+): Promise<Reply> {
+  const real = await replyWithBody(context);
+  const { headers } = real.head;
+  const type = headerValue(headers, 'content-type');
+  const mayNeverEnd = contentLength(headers) === undefined && type && !isJsonType(type);
+  if (real.isStream || mayNeverEnd) throw new CannotApply('the reply is a stream');
+  const { json, uninspected } = await real.content();
+  if (json === undefined) throw new CannotApply(`the reply is ${uninspected ?? 'not JSON'}`);
+  const edited = edit(json);
+  context.fire();
+  return withBody(real.head, Buffer.from(JSON.stringify(edited)));
+}
+
+export async function rewriteList(
+  context: ExchangeContext,
+  edit: (items: unknown[]) => unknown[],
+): Promise<Reply> {
+  const { status } = (await context.real()).head;
+  if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
+  return rewriteJson(context, (json) => {
+    const edited = editList(json, edit);
+    if (edited === undefined) throw new CannotApply('the reply has no data list');
+    return edited;
+  });
+}

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import { defineAction, type ExchangeContext, type Reply } from './action.js';
+import { replyWithBody } from './rewrite.js';
+
+const SLICE_MS = 20;
+
+async function* paced(
+  { body }: Reply,
+  bytesPerSecond: number,
+  context: ExchangeContext,
+): AsyncGenerator<Buffer> {
+  const sliceBytes = Math.max(1, Math.floor((bytesPerSecond * SLICE_MS) / 1000));
+  let due = performance.now();
+  for await (const chunk of body) {
+    // A quiet spell earns no burst, but a late timer is made up for.
+    if (performance.now() - due > SLICE_MS) due = performance.now();
+    for (let at = 0; at < chunk.length; at += sliceBytes) {
+      const slice = chunk.subarray(at, at + sliceBytes);
+      due += (slice.length / bytesPerSecond) * 1000;
+      await context.sleep(due - performance.now());
+      yield slice;
+    }
+  }
+}
+
+export const throttle = defineAction('throttle', { bytesPerSecond: z.number().min(1) }, {
+  async onExchange({ bytesPerSecond }, context) {
+    const real = await replyWithBody(context);
+    context.fire();
+    return { head: real.head, body: paced(real, bytesPerSecond, context) };
+  },
+});

@@ -1,0 +1,30 @@
+import { z } from 'zod';
+import { limits } from '../model/limits.js';
+import { contentLength } from '../wire/headers.js';
+import { BreakConnection, CannotApply, defineAction, type RealReply } from './action.js';
+import { replyWithBody } from './rewrite.js';
+
+async function fitsWithin(real: RealReply, bytes: number): Promise<boolean> {
+  const length = contentLength(real.head.headers);
+  if (length !== undefined) return length <= bytes;
+  return !real.isStream && (await real.wholeWithin(Math.min(bytes, limits.bodyBytes))) !== undefined;
+}
+
+async function* firstBytes({ body }: RealReply, bytes: number): AsyncGenerator<Buffer> {
+  let left = bytes;
+  for await (const chunk of left > 0 ? body : []) {
+    yield chunk.subarray(0, left);
+    left -= chunk.length;
+    if (left <= 0) break;
+  }
+  throw new BreakConnection();
+}
+
+export const truncate = defineAction('truncate', { bytes: z.int().min(0) }, {
+  async onExchange({ bytes }, context) {
+    const real = await replyWithBody(context);
+    if (await fitsWithin(real, bytes)) throw new CannotApply(`the reply fits in ${bytes} bytes`);
+    context.fire();
+    return { head: real.head, body: firstBytes(real, bytes) };
+  },
+});

@@ -1,0 +1,41 @@
+import type { RecordedHeaders } from '../model/records.js';
+import { DIRECTORY_HEADER } from '../opencode/directory.js';
+import { headerPairs, type RawHeaders } from '../wire/headers.js';
+import { percentDecode } from '../wire/http.js';
+import { isCredentialHeader, REDACTED } from './names.js';
+import type { Secrets } from './secrets.js';
+import { redactText } from './text.js';
+
+export function learnHeader(name: string, value: string, secrets: Secrets): void {
+  if (!/cookie$/i.test(name)) return secrets.rememberCredential(value, 'passing');
+  // What follows the first pair of a Set-Cookie is attributes.
+  for (const cookie of value.split(';', /^set-/i.test(name) ? 1 : undefined)) {
+    const content = cookie.slice(cookie.indexOf('=') + 1).trim();
+    secrets.remember(percentDecode(content.replace(/^"|"$/g, '')), 'passing');
+  }
+}
+
+export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
+  for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at] as string;
+    if (isCredentialHeader(name)) learnHeader(name, headers[at + 1] as string, secrets);
+  }
+}
+
+function redactHeader(name: string, value: string, secrets: Secrets): string {
+  if (isCredentialHeader(name)) return REDACTED;
+  return name === DIRECTORY_HEADER ? value : redactText(value, secrets);
+}
+
+/** Names in lower case; a repeated header becomes a list. */
+export function redactHeaders(headers: RawHeaders, secrets: Secrets): RecordedHeaders {
+  const recorded = new Map<string, string | string[]>();
+  for (const [typed, value] of headerPairs(headers)) {
+    const name = typed.toLowerCase();
+    const shown = redactHeader(name, value, secrets);
+    const earlier = recorded.get(name);
+    if (Array.isArray(earlier)) earlier.push(shown);
+    else recorded.set(name, earlier === undefined ? shown : [earlier, shown]);
+  }
+  return Object.fromEntries(recorded);
+}

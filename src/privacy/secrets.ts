@@ -1,0 +1,108 @@
+import { LRUCache } from 'lru-cache';
+import { limits } from '../model/limits.js';
+import { REDACTED } from './names.js';
+import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
+
+/**
+ * Each kind has its own pool, so a flood of one-off tokens cannot push a password out.
+ * `given` is what the user named at start-up, and is never forgotten.
+ */
+export type SecretKind = 'given' | 'lasting' | 'passing';
+
+const POOL_CHARACTERS = 1_000_000;
+const ESCAPE = /%[0-9a-f]{2}/gi;
+
+/** The base64 characters that depend on the secret alone, at each of its three alignments. */
+function base64Forms(secret: string): string[] {
+  const padded = Buffer.from(`\0\0${secret}`);
+  return [0, 1, 2].map((offset) => {
+    const bytes = padded.subarray(2 - offset);
+    return bytes.toString('base64').slice(offset && offset + 1, Math.floor((bytes.length * 4) / 3));
+  });
+}
+
+function formsOf(secret: string): string[] {
+  const forms = [secret];
+  for (const form of base64Forms(secret)) {
+    forms.push(form);
+    if (/[+/]/.test(form)) forms.push(form.replaceAll('+', '-').replaceAll('/', '_'));
+  }
+  if (/^[\w.~-]*$/.test(secret)) return forms;
+  const asBytes = Buffer.from(secret).toString('latin1');
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  return [...new Set([...forms, asBytes, asBytes.replaceAll(' ', '+'), inJson])];
+}
+
+/** Searches the percent-decoded text, and gives the spans as they lie in the original. */
+function findEncoded(needles: Needles, text: string): Span[] {
+  const escapes: number[] = [];
+  const decoded = text.replace(ESCAPE, (escape, at: number) => {
+    escapes.push(at - 2 * escapes.length);
+    return String.fromCharCode(Number.parseInt(escape.slice(1), 16));
+  });
+  const original = (at: number): number => {
+    let [low, high] = [0, escapes.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((escapes[middle] as number) < at) low = middle + 1;
+      else high = middle;
+    }
+    return at + 2 * low;
+  };
+  if (escapes.length === 0) return [];
+  return needles.find(decoded).map(([start, end]) => [original(start), original(end)]);
+}
+
+/** Remembers credentials, to scrub them from whatever text comes later. */
+export class Secrets {
+  /** Grows with each new secret, so a caller can tell that a second pass is due. */
+  learned = 0;
+  #needles = new Needles();
+  #pools = { lasting: this.#pool(), passing: this.#pool() };
+
+  remember(secret: string, kind: SecretKind = 'lasting'): void {
+    if (secret.length < NEEDLE_WIDTH || secret.includes(REDACTED)) return;
+    const pool = kind === 'given' ? undefined : this.#pools[kind];
+    if (pool && (secret.length > limits.secretLength || pool.get(secret))) return;
+    const forms = formsOf(secret);
+    for (const form of forms) this.#needles.add(form);
+    pool?.set(secret, forms);
+    this.learned++;
+  }
+
+  /** Takes `Basic …`, `Bearer …` or a bare value, and remembers the part that is secret. */
+  rememberCredential(value: string, kind: SecretKind): void {
+    const [, scheme, token] = /^(basic|bearer|token) +(\S+)\s*$/i.exec(value) ?? [];
+    if (scheme?.toLowerCase() === 'basic' && token) this.rememberBasic(token);
+    else this.remember(token ?? value, kind);
+  }
+
+  rememberBasic(token: string): void {
+    const pair = Buffer.from(token, 'base64').toString();
+    this.remember(token);
+    if (pair.includes(':')) this.remember(pair.slice(pair.indexOf(':') + 1));
+  }
+
+  scrub(text: string): string {
+    if (this.learned === 0 || text.length < NEEDLE_WIDTH) return text;
+    let spans = this.#needles.find(text);
+    if (text.includes('%')) spans = spans.concat(findEncoded(this.#needles, text));
+    if (spans.length === 0) return text;
+    let scrubbed = '';
+    let done = 0;
+    for (const [start, end] of spans.sort((left, right) => left[0] - right[0])) {
+      if (start >= done) scrubbed += text.slice(done, start) + REDACTED;
+      done = Math.max(done, end);
+    }
+    return scrubbed + text.slice(done);
+  }
+
+  #pool(): LRUCache<string, string[]> {
+    return new LRUCache<string, string[]>({
+      max: limits.secrets,
+      maxSize: POOL_CHARACTERS,
+      sizeCalculation: (_forms, secret) => secret.length,
+      dispose: (forms) => forms.forEach((form) => this.#needles.remove(form)),
+    });
+  }
+}

@@ -1,0 +1,89 @@
+import { parseJson } from '../model/json.js';
+import { DIRECTORY_PARAMETER } from '../opencode/directory.js';
+import { BASIC_PARAMETER, PAIRING_PATH } from '../opencode/secrets.js';
+import { percentDecode, splitTarget } from '../wire/http.js';
+import { fieldKind, isCredentialParameter, REDACTED } from './names.js';
+import type { Secrets } from './secrets.js';
+
+const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
+const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
+// The closing quote is optional, because a body can be cut in mid-value.
+const QUOTED_FIELD = /"([\w.-]{1,64})"(\s{0,16}:\s{0,16}")((?:[^"\\]|\\.){1,16384})/g;
+const FORM_PART = /(; name="([\w.-]{1,64})"\r\n\r\n)([^\r]+)/g;
+
+export function maskParameter(key: string, value: string, secrets: Secrets): string {
+  if (value === '' || !isCredentialParameter(percentDecode(key))) return value;
+  if (key === BASIC_PARAMETER) secrets.rememberBasic(percentDecode(value));
+  else secrets.remember(percentDecode(value), 'passing');
+  if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
+  return REDACTED;
+}
+
+function maskUserinfo(userinfo: string, secrets: Secrets): string {
+  if (userinfo.includes(':')) {
+    secrets.remember(percentDecode(userinfo.slice(userinfo.indexOf(':') + 1)));
+  }
+  return `://${REDACTED}@`;
+}
+
+/** Masks, and remembers, credentials that their place in a text marks: in URLs and quoted JSON. */
+export function maskMarked(text: string, secrets: Secrets): string {
+  const mask = (value: string): string => {
+    secrets.remember(value);
+    return REDACTED;
+  };
+  let masked = text;
+  if (masked.includes('@')) {
+    masked = masked.replace(USERINFO, (_, userinfo: string) => maskUserinfo(userinfo, secrets));
+  }
+  if (masked.includes('/')) {
+    masked = masked.replace(PAIRING_PATH, (whole, prefix: string, code: string) =>
+      /^[*{]/.test(code) ? whole : prefix + mask(percentDecode(code)),
+    );
+  }
+  if (masked.includes('=')) {
+    masked = masked
+      .replace(
+        PARAMETER,
+        (_, lead: string, key: string, value: string) =>
+          `${lead}${key}=${maskParameter(key, value, secrets)}`,
+      )
+      .replace(FORM_PART, (whole, head: string, key: string, value: string) =>
+        fieldKind(key) === 'credential' ? head + mask(value) : whole,
+      );
+  }
+  if (!masked.includes('"')) return masked;
+  return masked.replace(QUOTED_FIELD, (whole, key: string, colon: string, value: string) => {
+    if (fieldKind(key) !== 'credential') return whole;
+    const unescaped = parseJson(`"${value}"`);
+    return `"${key}"${colon}${mask(typeof unescaped === 'string' ? unescaped : value)}`;
+  });
+}
+
+export function redactText(text: string, secrets: Secrets): string {
+  return secrets.scrub(maskMarked(text, secrets));
+}
+
+/** Redacts a query string or a form body, keeping the spelling of all else. */
+export function redactQuery(query: string, secrets: Secrets): string {
+  const masked = query.split('&').map((pair) => {
+    const mark = pair.indexOf('=');
+    if (mark < 0) return pair;
+    const key = pair.slice(0, mark);
+    const value = maskParameter(key, pair.slice(mark + 1), secrets);
+    // A value can be a URL with a credential of its own.
+    const decoded = percentDecode(value);
+    const inner = maskMarked(decoded, secrets);
+    return `${key}=${inner === decoded ? value : encodeURIComponent(inner)}`;
+  });
+  const namesDirectory = (pair: string): boolean =>
+    pair.startsWith('location') && percentDecode(pair).startsWith(`${DIRECTORY_PARAMETER}=`);
+  return masked.map((pair) => (namesDirectory(pair) ? pair : redactText(pair, secrets))).join('&');
+}
+
+/** A labelled path holds nothing but a route and a session ID, so it is kept. */
+export function redactTarget(target: string, secrets: Secrets, labelled = false): string {
+  const { path, query } = splitTarget(target);
+  const shownQuery = path === target ? '' : `?${redactQuery(query, secrets)}`;
+  return (labelled ? path : redactText(path, secrets)) + shownQuery;
+}

@@ -1,0 +1,96 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import { packagePath } from '../model/package.js';
+import { unknownWord } from '../model/suggest.js';
+import { readTextFile } from '../model/text.js';
+import { readDocument, refuse } from './document.js';
+import { ruleFileSchema, warningsFor, type Rule, type Scenario } from './schema.js';
+
+const RULE_FILE = /\.(ya?ml|json)$/i;
+
+export interface Sourced<T> {
+  value: T;
+  /** Where it is written, as `file:line:column`. */
+  source: string;
+}
+
+export interface RuleSet {
+  files: string[];
+  rules: Map<string, Sourced<Rule>>;
+  scenarios: Map<string, Sourced<Scenario>>;
+  warnings: string[];
+}
+
+/** A file or folder reached twice, by name or by link, counts once. */
+function filesUnder(path: string, seen: Set<string>, named: boolean): string[] {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: named || RULE_FILE.test(path) });
+    if (!stats || seen.has(realpathSync(path))) return [];
+    if (!stats.isDirectory() && !named && !RULE_FILE.test(path)) return [];
+    seen.add(realpathSync(path));
+    if (!stats.isDirectory()) return [path];
+    const names = readdirSync(path).filter((name) => !name.startsWith('.'));
+    return names.sort().flatMap((name) => filesUnder(join(path, name), seen, false));
+  } catch (error) {
+    if (error instanceof FaultlineError) throw error;
+    const { code } = errorFacts(error);
+    return refuse([`${path}: ${code === 'ENOENT' ? 'no such file or folder' : `cannot be read (${code})`}`]);
+  }
+}
+
+function register<T extends { id: string }>(
+  known: Map<string, Sourced<T>>,
+  kind: string,
+  entry: Sourced<T>,
+): string[] {
+  const { id } = entry.value;
+  const earlier = known.get(id);
+  if (earlier) return [`${entry.source}: duplicate ${kind} ID "${id}", first at ${earlier.source}`];
+  known.set(id, entry);
+  return [];
+}
+
+/** Reads the shipped rules and those under `paths`, or refuses with every problem found. */
+export function loadRuleFiles(paths: string[]): RuleSet {
+  const seen = new Set<string>();
+  const files = [packagePath('rules'), ...paths].flatMap((path) => filesUnder(path, seen, true));
+  const set: RuleSet = { files, rules: new Map(), scenarios: new Map(), warnings: [] };
+  const problems: string[] = [];
+  const references: Sourced<string>[] = [];
+  const warn = (rule: Rule, source: string): void => {
+    set.warnings.push(...warningsFor(rule).map((warning) => `${source}: ${warning}`));
+  };
+
+  for (const file of files) {
+    try {
+      const { value, locate } = readDocument(ruleFileSchema, readTextFile(file), file);
+      for (const [at, rule] of (value.rules ?? []).entries()) {
+        const source = locate(['rules', at, 'id']);
+        problems.push(...register(set.rules, 'rule', { value: rule, source }));
+        warn(rule, source);
+      }
+      for (const [at, scenario] of (value.scenarios ?? []).entries()) {
+        const source = locate(['scenarios', at, 'id']);
+        problems.push(...register(set.scenarios, 'scenario', { value: scenario, source }));
+        const own = new Map<string, Sourced<{ id: string }>>();
+        for (const [index, rule] of (scenario.rules ?? []).entries()) {
+          const place = locate(['scenarios', at, 'rules', index]);
+          if (typeof rule === 'string') references.push({ value: rule, source: place });
+          else warn(rule, place);
+          const id = typeof rule === 'string' ? rule : rule.id;
+          problems.push(...register(own, 'rule', { value: { id }, source: place }));
+        }
+      }
+    } catch (error) {
+      if (!(error instanceof FaultlineError)) throw error;
+      problems.push(error.message);
+    }
+  }
+  // A rule in a broken file would be missed here too, and that would only mislead.
+  if (problems.length > 0) refuse(problems);
+  const unknown = references
+    .filter(({ value }) => !set.rules.has(value))
+    .map(({ value, source }) => `${source}: ${unknownWord('rule', value, set.rules.keys())}`);
+  return unknown.length > 0 ? refuse(unknown) : set;
+}
