@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { digText } from '../model/json.js';
 import { version } from '../model/package.js';
@@ -27,8 +27,19 @@ export interface CaptureSettings {
   meta: Record<string, string>;
 }
 
+/** Node's own recursive mkdir spins for ever under a folder such as /proc. */
+export function makeFolders(folder: string): void {
+  if (existsSync(folder)) return;
+  makeFolders(dirname(resolve(folder)));
+  try {
+    mkdirSync(folder);
+  } catch (error) {
+    if (errorFacts(error).code !== 'EEXIST') throw error;
+  }
+}
+
 function makeNewDirectory(parent: string, name: string): string {
-  mkdirSync(parent, { recursive: true });
+  makeFolders(resolve(parent));
   for (let ms = Date.now(); ; ms++) {
     const directory = resolve(parent, `${new Date(ms).toISOString().replace(/[:.]/g, '-')}-${name}`);
     try {
@@ -109,6 +120,12 @@ export class Capture {
     if (opencodeVersion === this.#findings.opencodeVersion) return;
     this.#findings.opencodeVersion = opencodeVersion;
     this.#save();
+  }
+
+  /** For a run that never got to listen. */
+  discard(): void {
+    this.journal.close();
+    rmSync(this.directory, { recursive: true, force: true });
   }
 
   finish(): void {

@@ -8,6 +8,8 @@ export type Stage = 'request' | 'response';
 export interface Reply {
   head: ReplyHead;
   body: AsyncIterable<Buffer> | Iterable<Buffer>;
+  /** The body is slowed all along, so each message in it arrives late. */
+  paced?: boolean;
 }
 
 export interface RealReply extends Reply {

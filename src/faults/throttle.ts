@@ -27,6 +27,6 @@ export const throttle = defineAction('throttle', { bytesPerSecond: z.number().mi
   async onExchange({ bytesPerSecond }, context) {
     const real = await replyWithBody(context);
     context.fire();
-    return { head: real.head, body: paced(real, bytesPerSecond, context) };
+    return { head: real.head, body: paced(real, bytesPerSecond, context), paced: true };
   },
 });

@@ -52,7 +52,7 @@ const envelope = z.object({
 });
 
 function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
-  return z.object({ ...envelope.shape, type: z.literal(type), ...shape });
+  return envelope.extend({ type: z.literal(type) }).extend(shape);
 }
 
 const ofExchange = { exchange: z.int(), label: text, session: text };

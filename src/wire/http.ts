@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { ErrorFacts } from '../model/errors.js';
-import type { RawHeaders } from './headers.js';
+import { headerValue, isEventStreamType, type RawHeaders } from './headers.js';
 
 export interface WireRequest {
   method: string;
@@ -21,6 +21,11 @@ export interface ReplyHead {
   tunnel?: Writable;
 }
 
+export interface FaultTag {
+  rule: string;
+  action: string;
+}
+
 /** Gets any `interim` heads, then `head`, `data` and `end`; or `fail` at any point. */
 export interface ReplySink {
   interim(head: ReplyHead): void;
@@ -29,6 +34,8 @@ export interface ReplySink {
   data(chunk: Buffer): boolean;
   end(trailers?: RawHeaders): void;
   fail(error: ErrorFacts): void;
+  /** From a replay, before `head`: a rule changed this reply when it was recorded. */
+  wasInjected(fault: FaultTag): void;
 }
 
 export interface Flow {
@@ -58,4 +65,10 @@ export function percentDecode(text: string): string {
   } catch {
     return text;
   }
+}
+
+/** SSE or an upgraded connection: a reply that stays open. */
+export function isStream(method: string, { status, headers, tunnel }: ReplyHead): boolean {
+  if (tunnel) return true;
+  return isEventStreamType(headerValue(headers, 'content-type')) && !isBodyless(method, status);
 }

@@ -60,6 +60,7 @@ export const NORMAL_CLOSE: Buffer = encodeFrame(opcodes.close, Buffer.from([0x03
 
 /** Finds the messages in one direction of a WebSocket (RFC 6455, RFC 7692) without ending it. */
 export class WebSocketFramer implements Framer {
+  sawClose = false;
   /** An unfinished frame header or control frame. */
   #carried = EMPTY;
   #frame: Frame | undefined;
@@ -99,6 +100,7 @@ export class WebSocketFramer implements Framer {
     if (frame.opcode >= opcodes.close && frame.length <= LONGEST_CONTROL_PAYLOAD) {
       const end = frame.headerLength + frame.length;
       if (bytes.length < end) return undefined;
+      this.sawClose ||= frame.opcode === opcodes.close;
       const kind = frame.opcode === opcodes.close ? 'ordered' : 'ping';
       return { kind, bytes: bytes.subarray(0, end) };
     }

@@ -1,0 +1,165 @@
+import { basename } from 'node:path';
+import type { Journal } from '../capture/journal.js';
+import { nextRecord } from '../capture/tail.js';
+import type { AttemptLog } from '../evidence/attempt-log.js';
+import { Ledger } from '../evidence/ledger.js';
+import { summarise } from '../evidence/summary.js';
+import { FaultlineError, type ErrorCode } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import { unknownWord } from '../model/suggest.js';
+import type { Summary } from '../model/summary.js';
+import type { Turns } from '../opencode/turns.js';
+import type { Secrets } from '../privacy/secrets.js';
+import type { Arming } from './arming.js';
+import { FinishedAttempts } from './finished.js';
+import type { AttemptPlan } from './plan.js';
+
+const STEP_GRACE_MS = 1000;
+/** How much longer than its `quiet` an attempt waits for a client that never falls silent. */
+const QUIET_PATIENCE_MS = 30_000;
+
+export interface Attempt extends AttemptPlan {
+  id: string;
+  log: AttemptLog;
+  ending?: Promise<Summary>;
+  summary?: Summary;
+}
+
+/** Opens and ends the attempts of one run. */
+export class Attempts {
+  readonly open = new Map<string, Attempt>();
+  readonly finished: FinishedAttempts;
+  #byDirectory = new Map<string | undefined, Attempt>();
+  #ledger = new Ledger();
+  #numbered = 0;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly arming: Arming,
+    private readonly turns: Turns,
+    private readonly secrets: Secrets,
+    replay: boolean,
+  ) {
+    this.finished = new FinishedAttempts(journal);
+    this.#ledger.replay = replay;
+    journal.listeners.add((record) => this.#ledger.add(record));
+  }
+
+  /** The attempt that takes this directory's traffic. */
+  taking(directory: string | undefined): Attempt | undefined {
+    return this.#byDirectory.get(directory) ?? this.#byDirectory.get(undefined);
+  }
+
+  /** The one open attempt that names this session. */
+  naming(session: string | undefined): Attempt | undefined {
+    if (session === undefined) return undefined;
+    const naming = [...this.open.values()].filter((attempt) => attempt.session === session);
+    return naming.length === 1 ? naming[0] : undefined;
+  }
+
+  async start(plan: AttemptPlan, wanted: string | undefined): Promise<Attempt> {
+    const id = wanted ?? this.#nextId();
+    if (this.open.has(id) || (this.finished.mayHave(id) && (await this.#wasUsed(id)))) {
+      throw new FaultlineError('conflict', `the attempt ID "${id}" was used before in this run`);
+    }
+    const { directory, session, side, scenario } = plan;
+    this.#refuseOverlap(directory);
+    this.turns.close(directory);
+    const rules = [...plan.rules.values()];
+    this.journal.append({ type: 'attempt.start', attempt: id, directory, session, side, rules, scenario });
+    const log = this.#ledger.open.get(id);
+    if (!log) throw new FaultlineError('conflict', 'the run has ended');
+    const attempt = { ...plan, id, log };
+    this.open.set(id, attempt);
+    this.#byDirectory.set(directory, attempt);
+    for (const rule of rules) this.arming.arm(rule, id);
+    return attempt;
+  }
+
+  /** An open attempt's summary so far, or an ended one's as it was frozen. */
+  async summary(id: string, ifUnknown: ErrorCode): Promise<Summary> {
+    const attempt = this.open.get(id);
+    const summary = attempt ? this.summaryOf(attempt) : await this.finished.find(id);
+    if (summary) return summary;
+    throw new FaultlineError(ifUnknown, unknownWord('attempt', id, this.open.keys()));
+  }
+
+  summaryOf({ id, log }: Attempt): Summary {
+    const summary = summarise(log, basename(this.journal.file));
+    const nearestMisses = summary.rules.unused.flatMap(
+      (rule) => this.arming.find(rule, id)?.nearestMiss(this.secrets) ?? log.nearestMisses.get(rule) ?? [],
+    );
+    return { ...summary, nearestMisses };
+  }
+
+  /** Ending twice is harmless: it gives the same summary. */
+  end(id: string): Promise<Summary> {
+    const attempt = this.open.get(id);
+    if (!attempt) return this.summary(id, 'not-found');
+    attempt.ending ??= this.#settle(attempt);
+    return attempt.ending;
+  }
+
+  /** Ends every open attempt now, with no waiting. */
+  abandonAll(): void {
+    for (const attempt of this.open.values()) {
+      this.arming.disarm(this.arming.of(attempt.id), 'end');
+      this.#freeze(attempt);
+    }
+  }
+
+  #nextId(): string {
+    let id: string;
+    do id = `a${++this.#numbered}`;
+    while (this.open.has(id) || this.finished.mayHave(id));
+    return id;
+  }
+
+  async #wasUsed(id: string): Promise<boolean> {
+    return (await this.finished.find(id)) !== undefined || this.open.has(id);
+  }
+
+  #refuseOverlap(directory: string | undefined): void {
+    const [other] = directory === undefined ? this.open.values() : [this.taking(directory)];
+    if (other) {
+      const takes = other.directory ?? 'all traffic';
+      throw new FaultlineError('conflict', `attempt ${other.id} is open and takes ${takes}`);
+    }
+    if (this.open.size >= limits.openAttempts) {
+      throw new FaultlineError('conflict', `the limit of ${limits.openAttempts} open attempts is reached`);
+    }
+  }
+
+  async #settle(attempt: Attempt): Promise<Summary> {
+    const { id, log, scenario } = attempt;
+    this.arming.disarm(this.arming.of(id), 'end');
+    const graceEnds = this.journal.now() + STEP_GRACE_MS;
+    await this.#waitUntil(attempt, () => (log.hasPendingSteps ? graceEnds : 0));
+    const quiet = scenario?.quiet;
+    if (quiet) {
+      const latest = this.journal.now() + quiet + QUIET_PATIENCE_MS;
+      await this.#waitUntil(attempt, () => Math.min(log.lastActivity + quiet, latest));
+    }
+    return attempt.summary ?? this.#freeze(attempt);
+  }
+
+  /** The deadline is on the journal's clock, and is asked for again after each record. */
+  async #waitUntil({ id }: Attempt, deadline: () => number): Promise<void> {
+    while (!this.journal.closed && this.journal.now() <= deadline()) {
+      const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(deadline() - this.journal.now())));
+      await nextRecord(this.journal, (record) => record.attempt === id, timeout);
+    }
+  }
+
+  #freeze(attempt: Attempt): Summary {
+    const { id, log, directory } = attempt;
+    const end = { seq: this.journal.seq + 1, t: this.journal.now() };
+    const summary = summarise(log, basename(this.journal.file), end);
+    this.journal.append({ type: 'attempt.end', attempt: id, summary });
+    this.open.delete(id);
+    this.#byDirectory.delete(directory);
+    this.turns.close(directory);
+    this.finished.add(summary, log.start.seq);
+    return (attempt.summary = summary);
+  }
+}

@@ -1,0 +1,47 @@
+import { stepNotation } from '../evidence/notation.js';
+import { formatDuration } from '../model/duration.js';
+import { INJECTED, type CaptureRecord, type Outcome } from '../model/records.js';
+import { printable } from '../model/text.js';
+import type { Faultline } from '../service/start.js';
+
+export function banner({ proxy, control, capture, upstream, token }: Faultline): string {
+  const authorization = token ? ' -H "Authorization: Bearer $FAULTLINE_TOKEN"' : '';
+  return [
+    `faultline is recording, in front of ${upstream}`,
+    `  Server URL  ${proxy}`,
+    `  Timeline    ${control}/`,
+    `  Capture     ${capture}`,
+    `  Try         curl ${control}/attempts${authorization} -d '{"rules":["fail-s2"]}'`,
+  ].join('\n');
+}
+
+/** Turns records into the lines that a terminal shows: one for each labelled exchange. */
+export function liveView(show: (line: string) => void): (record: CaptureRecord) => void {
+  const requests = new Map<number, Extract<CaptureRecord, { type: 'request' }>>();
+  const describe = (record: CaptureRecord): string | undefined => {
+    if (record.type === 'run.start') requests.clear();
+    if (record.type === 'request' && record.label) requests.set(record.exchange, record);
+    if (record.type === 'attempt.start') return 'attempt opened';
+    if (record.type === 'attempt.end') {
+      return `attempt ended: ${record.summary?.notation} ${record.summary?.verdict?.result ?? ''}`;
+    }
+    if (record.type === 'fault' && (record.direction || record.action.startsWith('hold'))) {
+      return `${record.event ?? record.label ?? 'request'}: ${record.action}  ${INJECTED} (${record.rule})`;
+    }
+    if (record.type !== 'response' || !(record.label || record.injected)) return undefined;
+    const { exchange, label = `#${exchange}`, injected, status, outcome, durationMs, rule } = record;
+    const facts = { ...requests.get(exchange)?.facts, ...record.facts };
+    requests.delete(exchange);
+    const ending: (Outcome | string | number | undefined)[] = [status, outcome, record.error?.code];
+    return [
+      stepNotation({ label, injected, facts, result: 'ok' }),
+      ending.filter((part) => part !== undefined && part !== 'complete').join(' '),
+      formatDuration(durationMs),
+      injected ? `${INJECTED} (${rule})` : '',
+    ].join('  ');
+  };
+  return (record) => {
+    const text = describe(record);
+    if (text) show(printable(`${`L${record.seq}`.padEnd(6)} ${record.attempt ?? '-'}  ${text}`.trimEnd()));
+  };
+}

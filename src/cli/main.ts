@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import { createProgram } from './program.js';
+import { say, surviveClosedOutput } from './terminal.js';
+
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const { code, message } = errorFacts(error);
+  // Anything but our own errors and the system's is a bug, and its stack is worth having.
+  if (!(error instanceof FaultlineError) && !/^E[A-Z]+$/.test(code)) throw error;
+  say(message.replace(/^/gm, 'faultline: '));
+  return error instanceof FaultlineError ? error.exitCode : 1;
+}
+
+surviveClosedOutput();
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  process.exitCode = exitCodeFor(error);
+}

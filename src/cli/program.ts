@@ -1,0 +1,110 @@
+import { Argument, Command, Option } from 'commander';
+import { version } from '../model/package.js';
+import { defaults } from '../service/options.js';
+import type { DemoFlags, ReportFlags } from './commands.js';
+import type { ServeFlags } from './serve.js';
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const CAPTURE = "a capture's directory or its .ndjson";
+
+// Each command loads only its own code, which keeps start-up short.
+const commands = (): Promise<typeof import('./commands.js')> => import('./commands.js');
+const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
+
+function withServeOptions(command: Command): Command {
+  return command
+    .option('--listen <[host:]port>', `the Server URL to give the client (default ${defaults.listen})`)
+    .option('--control <[host:]port>', `the control API and timeline (default ${defaults.control})`)
+    .option('--rules <path>', 'a rule file or folder, added to the shipped rules; repeatable', collect)
+    .option('--captures <dir>', `where captures go (default ${defaults.captures})`)
+    .option('--name <name>', `the capture's name (default ${defaults.name})`)
+    .option('--meta <key=value>', 'a fact for the manifest, such as t3Commit or model; repeatable', collect)
+    .option('--bodies <facts|full>', `full also stores headers and bodies (default ${defaults.bodies})`)
+    .option('--secret-env <name>', "scrub this variable's value from the start; repeatable", collect)
+    .option('--seed <n>', `for probability and jitter (default ${defaults.seed})`)
+    .addHelpText(
+      'after',
+      '\nEach option has a variable, such as FAULTLINE_LISTEN, with commas between repeats.' +
+        '\nA flag wins. FAULTLINE_TOKEN sets the control token. Port 0 picks a free port.',
+    );
+}
+
+export function createProgram(): Command {
+  const program = new Command('faultline')
+    .description('A fault-injecting, recording reverse proxy whose captures are evidence.')
+    .version(version)
+    .exitOverride();
+
+  withServeOptions(
+    program
+      .command('serve')
+      .description('run the proxy, and record what passes')
+      .option('--upstream <url>', `the server behind the proxy (default ${defaults.upstream})`),
+  ).action(async (flags: ServeFlags) => (await serving()).serve(flags));
+
+  program
+    .command('check')
+    .description('validate rule files')
+    .argument('<path...>', 'rule files or folders')
+    .action(async (paths: string[]) => (await commands()).check(paths));
+
+  program
+    .command('report')
+    .description('judge captures, side by side; exits 1 on a FAIL')
+    .argument('<capture...>', CAPTURE)
+    .addOption(new Option('--format <format>').choices(['md', 'json', 'html']).default('md'))
+    .option('--out <file>', 'write here instead of to stdout')
+    .option('--rules <path>', 'more scenarios to list if they were never run; repeatable', collect)
+    .action(async (paths: string[], flags: ReportFlags) => (await commands()).report(paths, flags));
+
+  program
+    .command('verify')
+    .description('check that a capture is whole and unaltered')
+    .argument('<capture>', CAPTURE)
+    .action(async (path: string) => (await commands()).verify(path));
+
+  program
+    .command('publish')
+    .description('copy a capture for sharing, with the same line numbers')
+    .argument('<capture>', CAPTURE)
+    .requiredOption('--out <dir>', 'a new or empty directory')
+    .option('--attempt <id>', 'keep only this attempt; repeatable', collect)
+    .action(async (path: string, flags: { out: string; attempt?: string[] }) =>
+      (await commands()).publish(path, flags),
+    );
+
+  program
+    .command('export')
+    .description('convert a capture to HAR 1.2')
+    .argument('<capture>', CAPTURE)
+    .addOption(new Option('--format <format>').choices(['har']).default('har'))
+    .option('--out <file>', 'write here instead of to stdout')
+    .action(async (path: string, flags: { out?: string }) => (await commands()).exportHar(path, flags));
+
+  withServeOptions(
+    program
+      .command('replay')
+      .description('run the proxy with a --bodies full capture as its upstream')
+      .argument('<capture>', CAPTURE)
+      .option('--attempt <id>', 'only this attempt, and the set-up traffic that it needs')
+      .option('--map <old=new>', 'move a recorded directory; repeatable', collect),
+  ).action(async (capture: string, flags: ServeFlags & { attempt?: string; map?: string[] }) => {
+    const { serve, pairs } = await serving();
+    await serve(flags, { capture, attempt: flags.attempt, map: pairs('--map', 'OLD=NEW', flags.map) });
+  });
+
+  program
+    .command('demo')
+    .description('run every scenario, before and after, against a real OpenCode')
+    .option('--opencode <path>', 'the OpenCode binary (default: fetch 2.2.5 into a cache)')
+    .option('--captures <dir>', 'where the captures and the report go', defaults.captures)
+    .action(async (flags: DemoFlags) => (await commands()).demo(flags));
+
+  program
+    .command('schema')
+    .description('print the JSON Schema of a rule file, a capture line or a manifest')
+    .addArgument(new Argument('<name>').choices(['rules', 'record', 'manifest']))
+    .action(async (name: 'rules' | 'record' | 'manifest') => (await commands()).schema(name));
+
+  return program;
+}

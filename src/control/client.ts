@@ -1,0 +1,108 @@
+import { request } from 'undici';
+import type { AttemptStarted, Hold, HoldFilter, Status, WaitQuery } from '../model/control.js';
+import { digText, parseJson } from '../model/json.js';
+import type { RecordOf, RecordType } from '../model/records.js';
+import type { RecordedScenario } from '../model/scenario.js';
+import type { Summary } from '../model/summary.js';
+import type { AttemptInput } from '../rules/schema.js';
+
+export type WaitFor<Type extends RecordType> = Omit<WaitQuery, 'type' | 'timeout'> & {
+  type: Type;
+  timeout?: number | string;
+};
+
+/** The control API refused a call. */
+export class ControlError extends Error {
+  override readonly name = 'ControlError';
+
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** An open attempt: the client's calls, with its ID filled in. */
+export interface AttemptHandle extends AttemptStarted {
+  wait<Type extends RecordType>(query: Omit<WaitFor<Type>, 'attempt'>): Promise<RecordOf<Type>>;
+  release(filter?: Omit<HoldFilter, 'attempt'>): Promise<number>;
+  note(name: string, data?: unknown): Promise<number>;
+  end(): Promise<Summary>;
+}
+
+/** A typed client for the control API. */
+export class ControlClient {
+  #headers: Record<string, string>;
+
+  constructor(
+    readonly url: string,
+    { token }: { token?: string } = {},
+  ) {
+    this.#headers = token ? { authorization: `Bearer ${token}` } : {};
+  }
+
+  async attempt(options: AttemptInput = {}): Promise<AttemptHandle> {
+    const started = await this.#call<AttemptStarted>('POST', '/attempts', options);
+    const attempt = started.id;
+    return {
+      ...started,
+      wait: (query) => this.wait({ ...query, attempt }),
+      release: (filter) => this.release({ ...filter, attempt }),
+      note: (name, data) => this.note({ attempt, name, data }),
+      end: () => this.end(attempt),
+    };
+  }
+
+  wait<Type extends RecordType>(query: WaitFor<Type>): Promise<RecordOf<Type>> {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
+    return this.#call('GET', `/wait?${search.toString()}`);
+  }
+
+  /** Gives the number released. */
+  async release(filter: HoldFilter = {}): Promise<number> {
+    return (await this.#call<{ released: number }>('POST', '/holds/release', filter)).released;
+  }
+
+  /** Gives the note's line. */
+  async note(note: { attempt?: string; name: string; data?: unknown }): Promise<number> {
+    return (await this.#call<{ seq: number }>('POST', '/notes', note)).seq;
+  }
+
+  end(attempt: string): Promise<Summary> {
+    return this.#call('POST', `/attempts/${encodeURIComponent(attempt)}/end`);
+  }
+
+  status(): Promise<Status> {
+    return this.#call('GET', '/status');
+  }
+
+  async holds(): Promise<Hold[]> {
+    return (await this.#call<{ holds: Hold[] }>('GET', '/holds')).holds;
+  }
+
+  async scenarios(): Promise<RecordedScenario[]> {
+    return (await this.#call<{ scenarios: RecordedScenario[] }>('GET', '/scenarios')).scenarios;
+  }
+
+  /** Finishes the capture and starts the next. */
+  nextRun(name: string, meta?: Record<string, string>): Promise<Status> {
+    return this.#call('POST', '/runs', { name, meta });
+  }
+
+  async #call<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {
+    const reply = await request(new URL(path, this.url), {
+      method,
+      headers: this.#headers,
+      body: body === undefined ? undefined : JSON.stringify(body),
+      // A wait takes as long as its own timeout says.
+      headersTimeout: 0,
+    });
+    const json = parseJson(await reply.body.text());
+    if (reply.statusCode < 300 && json !== undefined) return json as Reply;
+    const message = digText(json, 'message') ?? `${this.url} is not a faultline control port`;
+    throw new ControlError(reply.statusCode, digText(json, 'error') ?? 'failed', message);
+  }
+}

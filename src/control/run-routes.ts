@@ -1,0 +1,98 @@
+import { Readable } from 'node:stream';
+import { z } from 'zod';
+import type { Line } from '../capture/lines.js';
+import { tail, waitForRecord } from '../capture/tail.js';
+import { recordsQuery, runRequest, status, waitQuery, type Status } from '../model/control.js';
+import { formatDuration } from '../model/duration.js';
+import { FaultlineError } from '../model/errors.js';
+import { captureLine } from '../model/records.js';
+import type { Run } from '../proxy/run.js';
+import { requireAttempt } from './attempt-routes.js';
+import { route, type ControlRoute } from './route.js';
+
+const DEFAULT_WAIT_MS = 10_000;
+
+function statusOf({ capture, journal, arming, attempts, exchanges }: Run): Status {
+  const { run, name, upstream } = capture.facts;
+  return {
+    run,
+    name,
+    capture: capture.directory,
+    upstream,
+    seq: journal.seq,
+    armed: arming.all.map(({ rule, attempt, fired }) => ({ rule: rule.id, attempt, fired })),
+    attempts: [...attempts.open.values()].map(({ id, directory, log }) => ({ id, directory, seq: log.start.seq })),
+    exchanges: [...exchanges].map((exchange) => exchange.describe()),
+  };
+}
+
+/** No line of an attempt comes before its start, so reading can begin there. */
+function firstUsefulLine({ attempts }: Run, attempt: string | undefined, after = 0): number {
+  if (attempt === undefined) return after;
+  const start = attempts.open.get(attempt)?.log.start.seq ?? attempts.finished.startLine(attempt);
+  return Math.max(after, (start ?? 1) - 1);
+}
+
+async function* asText(batches: AsyncIterable<Line[]>): AsyncGenerator<string> {
+  for await (const lines of batches) {
+    if (lines.length > 0) yield lines.map(({ text }) => `${text}\n`).join('');
+  }
+}
+
+export const runRoutes: ControlRoute[] = [
+  route({
+    method: 'GET',
+    path: '/health',
+    summary: 'Liveness; it needs no token',
+    reply: z.object({ status: z.literal('ok') }),
+    handle: () => ({ status: 'ok' }),
+  }),
+  route({
+    method: 'GET',
+    path: '/status',
+    summary: 'The run, its armed rules, and what is open',
+    reply: status,
+    handle: ({ run }) => statusOf(run),
+  }),
+  route({
+    method: 'GET',
+    path: '/wait',
+    summary: 'The first matching record, already written or still to come',
+    query: waitQuery,
+    reply: captureLine,
+    async handle({ run, query: { after, timeout = DEFAULT_WAIT_MS, ...filter }, gone }) {
+      if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
+      const from = firstUsefulLine(run, filter.attempt, after);
+      const record = await waitForRecord(run.journal, from, filter, timeout, gone);
+      if (record) return record;
+      if (run.journal.closed) throw new FaultlineError('conflict', 'the run ended first');
+      throw new FaultlineError('timeout', `no such ${filter.type} record within ${formatDuration(timeout)}`);
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/records',
+    summary: 'The capture, a record on each line',
+    query: recordsQuery,
+    reply: captureLine,
+    contentType: 'application/x-ndjson',
+    async handle({ run, query: { after, attempt, follow }, gone }) {
+      if (!follow) await requireAttempt(run, attempt);
+      const from = firstUsefulLine(run, attempt, after);
+      const lines = tail(run.journal, from, { attempt }, follow ? gone : undefined);
+      return Readable.from(asText(lines), { objectMode: false });
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/runs',
+    summary: 'Finish this capture and start the next, as a restart would',
+    status: 201,
+    body: runRequest,
+    reply: status,
+    handle({ proxy, body }) {
+      proxy.nextRun(body.name, body.meta ?? {});
+      return statusOf(proxy.run);
+    },
+  }),
+];

@@ -1,0 +1,87 @@
+import type { RealReply } from '../faults/action.js';
+import type { ErrorFacts } from '../model/errors.js';
+import { limits } from '../model/limits.js';
+import { decodeContent, joinChunks, tooLarge, type Content } from '../wire/content.js';
+import { contentLength, headerValue, type RawHeaders } from '../wire/headers.js';
+import { isBodyless, isStream, type Flow, type ReplyHead } from '../wire/http.js';
+
+const BUFFERED_BYTES = 64 * 1024;
+
+export class UpstreamFailure extends Error {
+  constructor(readonly facts: ErrorFacts) {
+    super(facts.message);
+  }
+}
+
+/** The upstream's reply as a fault reads it: by pulling, with read-ahead that loses nothing. */
+export class BufferedReply implements RealReply {
+  readonly isStream: boolean;
+  readonly isBodyless: boolean;
+  trailers: RawHeaders | undefined;
+
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #room = BUFFERED_BYTES;
+  #ending: 'complete' | Error | undefined;
+  #wake: (() => void) | undefined;
+  #content: Content | undefined;
+
+  constructor(
+    readonly head: ReplyHead,
+    method: string,
+    private readonly upstream: Pick<Flow, 'resume'>,
+  ) {
+    this.isBodyless = isBodyless(method, head.status);
+    this.isStream = isStream(method, head);
+  }
+
+  push(chunk: Buffer): boolean {
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    this.#wake?.();
+    return this.#size <= this.#room;
+  }
+
+  close(ending: 'complete' | Error): void {
+    this.#ending ??= ending;
+    this.#wake?.();
+  }
+
+  get body(): AsyncIterable<Buffer> {
+    return this.#drain();
+  }
+
+  async wholeWithin(bytes: number): Promise<Buffer | undefined> {
+    if (!this.isBodyless && (contentLength(this.head.headers) ?? 0) > bytes) return undefined;
+    this.#room = bytes;
+    while (!this.#ending && this.#size <= bytes) await this.#more();
+    this.#room = BUFFERED_BYTES;
+    return this.#ending === 'complete' && this.#size <= bytes ? joinChunks(this.#chunks) : undefined;
+  }
+
+  async content(): Promise<Content> {
+    if (this.#content) return this.#content;
+    const bytes = await this.wholeWithin(limits.bodyBytes);
+    const coding = headerValue(this.head.headers, 'content-encoding');
+    if (bytes) return (this.#content = decodeContent(bytes, coding));
+    return this.#ending instanceof Error ? { uninspected: 'cut short' } : tooLarge(limits.bodyBytes);
+  }
+
+  async *#drain(): AsyncGenerator<Buffer> {
+    for (;;) {
+      const chunk = this.#chunks.shift();
+      this.#size -= chunk?.length ?? 0;
+      if (chunk) yield chunk;
+      else if (this.#ending === 'complete') return;
+      else if (this.#ending) throw this.#ending;
+      else await this.#more();
+    }
+  }
+
+  #more(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+      this.upstream.resume();
+    });
+  }
+}

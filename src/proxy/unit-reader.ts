@@ -1,0 +1,64 @@
+import { limits } from '../model/limits.js';
+import { joinChunks } from '../wire/content.js';
+import type { Framer, Piece, WireMessage } from '../wire/framing.js';
+
+/** What a relay passes on, holds or changes as one. */
+export interface Unit {
+  kind: Exclude<Piece['kind'], 'ping'>;
+  bytes: Buffer;
+  message?: WireMessage;
+  /** Its first bytes have already gone on, so the rest must follow as they are. */
+  begun: boolean;
+  /** Pings that sit among its bytes, and must go on even if it does not. */
+  pings?: Buffer[];
+}
+
+/**
+ * Turns chunks into units. While no rule could fire, the parts of a message go on as they arrive;
+ * otherwise they wait for its end, which its receiver has to wait for anyway.
+ */
+export class UnitReader {
+  #parts: Buffer[] = [];
+  #pings: Buffer[] = [];
+  #size = 0;
+  #begun = false;
+
+  constructor(
+    private readonly framer: Framer,
+    private readonly needsWholeMessages: () => boolean,
+  ) {}
+
+  *read(chunk: Buffer): Generator<Unit> {
+    for (const piece of this.framer.split(chunk)) {
+      const { kind, bytes } = piece;
+      if (kind === 'ping' && this.#parts.length === 0) {
+        yield { kind: this.#begun ? 'part' : 'heartbeat', bytes, begun: this.#begun };
+        continue;
+      }
+      this.#parts.push(bytes);
+      this.#size += bytes.length;
+      if (kind === 'ping') this.#pings.push(bytes);
+      if (kind !== 'part' && kind !== 'ping') {
+        yield this.#take(kind, kind === 'message' ? piece.message : undefined);
+        this.#begun = false;
+      } else if (this.#begun || this.#size > limits.messageBytes || !this.needsWholeMessages()) {
+        this.#begun = true;
+        yield this.#take('part');
+      }
+    }
+  }
+
+  /** What is left when the stream ends in mid-message. */
+  rest(): Unit {
+    this.#parts.push(this.framer.rest());
+    return this.#take('ordered');
+  }
+
+  #take(kind: Unit['kind'], message?: WireMessage): Unit {
+    const pings = this.#pings.length > 0 ? this.#pings.splice(0) : undefined;
+    const bytes = joinChunks(this.#parts);
+    this.#parts = [];
+    this.#size = 0;
+    return { kind, bytes, message, begun: this.#begun, pings };
+  }
+}

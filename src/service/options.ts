@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { captureName } from '../model/control.js';
+import { wireText } from '../model/match.js';
+import { bodyMode } from '../model/records.js';
+
+const ADDRESS = /^(?:(?:\[([^\]]+)\]|([^:/\s]*)):)?(\d{1,5})$/;
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+const address = z.union([z.string(), z.number()]).transform((value, context): Address => {
+  const [, ipv6, name, port] = ADDRESS.exec(String(value)) ?? [];
+  if (port === undefined || Number(port) > 65_535) {
+    context.addIssue('expected PORT or HOST:PORT, with a port from 0 to 65535');
+  }
+  return { host: ipv6 ?? (name || '127.0.0.1'), port: Number(port) };
+});
+
+const upstream = z
+  .string()
+  .refine(
+    (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
+    'expected a URL that starts with http:// or https://',
+  );
+
+export const defaults = {
+  upstream: 'http://127.0.0.1:4096',
+  listen: '127.0.0.1:4097',
+  control: '127.0.0.1:4098',
+  captures: './captures',
+  name: 'capture',
+  bodies: 'facts',
+  seed: 0,
+} as const;
+
+export const serviceOptions = z.strictObject({
+  upstream: upstream.default(defaults.upstream),
+  listen: address.prefault(defaults.listen),
+  control: address.prefault(defaults.control),
+  rules: z.array(z.string()).default([]),
+  captures: z.string().min(1).default(defaults.captures),
+  name: captureName.default(defaults.name),
+  meta: z.record(z.string(), wireText).default({}),
+  bodies: bodyMode.default(defaults.bodies),
+  secretEnv: z.array(z.string()).default([]),
+  seed: z.int().default(defaults.seed),
+  token: z.string().regex(/^[!-~]+$/, 'expected printable ASCII with no spaces').optional(),
+  replay: z
+    .strictObject({
+      capture: z.string(),
+      attempt: z.string().optional(),
+      map: z.record(z.string(), z.string()).default({}),
+    })
+    .optional(),
+});
+export type ServiceOptions = z.output<typeof serviceOptions>;
+export type ServiceInput = z.input<typeof serviceOptions>;

@@ -1,0 +1,67 @@
+import { Capture } from '../capture/capture.js';
+import type { Listener } from '../capture/journal.js';
+import type { Controlled } from '../control/route.js';
+import { FaultlineError } from '../model/errors.js';
+import { REPLAYED } from '../model/records.js';
+import type { Secrets } from '../privacy/secrets.js';
+import { Run } from '../proxy/run.js';
+import { loadRuleFiles, type RuleSet } from '../rules/files.js';
+import type { Upstream } from '../upstream/upstream.js';
+import type { ServiceOptions } from './options.js';
+
+export interface RunHooks {
+  onRecord?: Listener;
+  onFailure: (error: FaultlineError) => void;
+  warn: (message: string) => void;
+}
+
+/** Holds the current run, and what outlives one: the rule files and the remembered secrets. */
+export class Runs implements Controlled {
+  run: Run;
+  readonly warn: (message: string) => void;
+
+  constructor(
+    private readonly options: ServiceOptions,
+    private rules: RuleSet,
+    private readonly upstream: Upstream,
+    private readonly secrets: Secrets,
+    private readonly hooks: RunHooks,
+  ) {
+    this.warn = hooks.warn;
+    this.run = this.#open(options.name, {});
+  }
+
+  reloadRules(): RuleSet {
+    const rules = loadRuleFiles(this.options.rules);
+    this.run.reload(rules);
+    rules.warnings.forEach(this.warn);
+    return (this.rules = rules);
+  }
+
+  nextRun(name: string, meta: Record<string, string>): void {
+    const [open] = this.run.attempts.open.keys();
+    if (open) throw new FaultlineError('conflict', `attempt ${open} is open; end it first`);
+    if (this.run.journal.closed) throw new FaultlineError('conflict', 'the proxy is stopping');
+    // The next capture comes first: if it cannot be made, this run goes on.
+    const next = this.#open(name, meta);
+    this.run.finish();
+    this.upstream.restart?.();
+    this.run = next;
+  }
+
+  #open(name: string, meta: Record<string, string>): Run {
+    const { options, upstream, secrets, hooks } = this;
+    const settings = {
+      ...options,
+      name,
+      meta: { ...options.meta, ...meta },
+      upstream: upstream.name,
+      replay: upstream.origin === REPLAYED,
+    };
+    const run = new Run(Capture.create(settings, secrets, hooks.onFailure), upstream, secrets, this.rules);
+    if (hooks.onRecord) run.journal.listeners.add(hooks.onRecord);
+    run.armMarkedRules();
+    run.journal.write();
+    return run;
+  }
+}

@@ -1,0 +1,131 @@
+import { randomBytes } from 'node:crypto';
+import { ControlClient } from '../control/client.js';
+import { isLoopback } from '../control/guards.js';
+import { createControlServer } from '../control/server.js';
+import { FaultlineError } from '../model/errors.js';
+import type { CaptureRecord } from '../model/records.js';
+import { NEEDLE_WIDTH } from '../privacy/needles.js';
+import { Secrets } from '../privacy/secrets.js';
+import { createProxyServer } from '../proxy/server.js';
+import { checked, refuse } from '../rules/document.js';
+import { loadRuleFiles } from '../rules/files.js';
+import { LiveUpstream } from '../upstream/live.js';
+import type { Upstream } from '../upstream/upstream.js';
+import { percentDecode } from '../wire/http.js';
+import { listen, type Listener } from './listener.js';
+import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
+import { Runs } from './runs.js';
+
+export interface StartOptions extends ServiceInput {
+  /** Sees each record, redacted, as it gets its line. It must not change it. */
+  onRecord?: (record: CaptureRecord) => void;
+  onWarning?: (message: string) => void;
+}
+
+export interface Faultline {
+  /** The Server URL to give the client. */
+  readonly proxy: string;
+  readonly control: string;
+  /** The current run's directory. */
+  readonly capture: string;
+  /** With its credentials redacted. */
+  readonly upstream: string;
+  /** The control token in force, given or made up. */
+  readonly token: string | undefined;
+  readonly client: ControlClient;
+  /** Settles once it has stopped, and rejects if that was because it could not write. */
+  readonly closed: Promise<void>;
+  /** Finishes the capture, and closes both ports. */
+  close(): Promise<void>;
+}
+
+function givenSecrets({ secretEnv, upstream }: ServiceOptions, warn: (message: string) => void): Secrets {
+  const secrets = new Secrets();
+  for (const name of secretEnv) {
+    const value = process.env[name];
+    // A value passed by mistake for a name must not be echoed.
+    const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? name : 'a named variable';
+    if (!value) refuse([`--secret-env: ${shown} is not set`]);
+    if (value.length < NEEDLE_WIDTH) warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
+    secrets.remember(value, 'given');
+  }
+  const { username, password, search } = new URL(upstream);
+  secrets.remember(percentDecode(password), 'given');
+  if (username || password || search) {
+    warn("the upstream URL's user, password and query are not sent; the client must send its own");
+  }
+  return secrets;
+}
+
+async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
+  if (!options.replay) return new LiveUpstream(options.upstream);
+  const { loadReplay } = await import('../replay/upstream.js');
+  return loadReplay(options.replay, secrets);
+}
+
+function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener): void {
+  const { hostname, port } = new URL(upstream);
+  const host = hostname === 'localhost' ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '');
+  const everywhere = address.address === '0.0.0.0' || address.address === '::';
+  const isSelf = host === address.address || (everywhere && isLoopback(host));
+  if (!replay && isSelf && Number(port) === address.port) {
+    refuse(['--upstream is the address that the proxy itself listens on']);
+  }
+}
+
+/** Runs the proxy in this process. It resolves when both ports listen. */
+export async function start({ onRecord, onWarning, ...input }: StartOptions = {}): Promise<Faultline> {
+  const options = checked(serviceOptions, input);
+  const warn = onWarning ?? ((message: string): void => process.emitWarning(message));
+  const rules = loadRuleFiles(options.rules);
+  rules.warnings.forEach((warning) => warn(warning));
+  const secrets = givenSecrets(options, warn);
+  const exposed = !isLoopback(options.control.host);
+  const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
+  if (token) secrets.remember(token, 'given');
+  const upstream = await openUpstream(options, secrets);
+
+  const listeners: Listener[] = [];
+  const release = (): Promise<unknown> =>
+    Promise.all([...listeners.map((listener) => listener.close()), upstream.close(warn)]);
+  let failure: FaultlineError | undefined;
+  let stop = (): void => undefined;
+  const stopping = new Promise<void>((resolve) => (stop = resolve));
+  const onFailure = (error: FaultlineError): void => {
+    failure ??= error;
+    stop();
+  };
+  const runs = new Runs(options, rules, upstream, secrets, { onRecord, onFailure, warn });
+  let proxy: Listener;
+  let control: Listener;
+  try {
+    listeners.push((proxy = await listen(await createProxyServer(() => runs.run, warn), options.listen, '--listen')));
+    refuseLoop(options, proxy);
+    listeners.push((control = await listen(createControlServer(runs, token), options.control, '--control')));
+  } catch (error) {
+    runs.run.capture.discard();
+    await Promise.all(listeners.map((listener) => listener.close()));
+    throw error;
+  }
+
+  const closed = stopping.then(async () => {
+    runs.run.finish();
+    await release();
+    if (failure) throw failure;
+  });
+  return {
+    proxy: proxy.url,
+    control: control.url,
+    get capture() {
+      return runs.run.capture.directory;
+    },
+    upstream: runs.run.capture.facts.upstream,
+    token,
+    client: new ControlClient(control.url, { token }),
+    closed,
+    close() {
+      stop();
+      return closed;
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import type { Origin } from '../model/records.js';
+import type { FaultTag, Flow, ReplySink, WireRequest } from '../wire/http.js';
+
+/** Where replies come from: a live server, or a capture. */
+export interface Upstream {
+  /** As the manifest names it. */
+  readonly name: string;
+  /** The tag of a reply that no rule changed. */
+  readonly origin: Origin;
+  /** Sends once. It never retries, follows a redirect or times out. */
+  send(request: WireRequest, sink: ReplySink): Flow;
+  /** From a replay: the rule that had changed the message in this chunk. */
+  faultBehind?(chunk: Buffer): FaultTag | undefined;
+  /** A new run begins. */
+  restart?(): void;
+  /** `say` takes anything left to tell the user. */
+  close(say: (message: string) => void): Promise<void>;
+}
