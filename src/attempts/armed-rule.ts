@@ -73,13 +73,15 @@ export class ArmedRule {
       failures++;
     }
     if (first) {
-      if (failures < (this.#miss?.distance ?? Infinity)) this.#differed(first, failures, subject, line);
+      if (failures < (this.#miss?.distance ?? Infinity))
+        this.#differed(first, failures, subject, line);
       return false;
     }
     const { id, skip = 0, probability } = this.rule;
     if (++this.#matched <= skip) return this.passedOver('skip', 'skip let it pass', subject, line);
     if (this.isSpent) return false;
-    if (probability === undefined || this.chance.next(`probability ${id}`) < probability) return true;
+    if (probability === undefined || this.chance.next(`probability ${id}`) < probability)
+      return true;
     return this.passedOver('probability', 'probability let it pass', subject, line);
   }
 
@@ -111,8 +113,12 @@ export class ArmedRule {
     const show = (value: string | undefined): string | undefined =>
       value && (field === 'path' ? redactText(value, secrets) : value).slice(0, 300);
     const [expected, actual] = [show(this.#miss.expected), show(this.#miss.actual)];
-    const difference = expected ? `${field} is ${actual ?? 'absent'}, not ${expected}` : `${field} differs`;
-    const message = reason ? `L${line} matched, but ${reason}` : `nearest was L${line}, whose ${difference}`;
+    const difference = expected
+      ? `${field} is ${actual ?? 'absent'}, not ${expected}`
+      : `${field} differs`;
+    const message = reason
+      ? `L${line} matched, but ${reason}`
+      : `nearest was L${line}, whose ${difference}`;
     return { rule, line, label, field, expected, actual, message };
   }
 

@@ -80,7 +80,8 @@ export class Arming {
   /** Whether a rule could fire on a message of this stream. */
   watches(stream: Subject): boolean {
     for (const armed of this.#messageRules) {
-      if (!armed.isSpent && armed.mayMatch(stream, ['message', 'directory', 'session'])) return true;
+      if (!armed.isSpent && armed.mayMatch(stream, ['message', 'directory', 'session']))
+        return true;
     }
     return false;
   }

@@ -66,7 +66,15 @@ export class Attempts {
     this.#refuseOverlap(directory);
     this.turns.close(directory);
     const rules = [...plan.rules.values()];
-    this.journal.append({ type: 'attempt.start', attempt: id, directory, session, side, rules, scenario });
+    this.journal.append({
+      type: 'attempt.start',
+      attempt: id,
+      directory,
+      session,
+      side,
+      rules,
+      scenario,
+    });
     const log = this.#ledger.open.get(id);
     if (!log) throw new FaultlineError('conflict', 'the run has ended');
     const attempt = { ...plan, id, log };
@@ -87,7 +95,8 @@ export class Attempts {
   summaryOf({ id, log }: Attempt): Summary {
     const summary = summarise(log, basename(this.journal.file));
     const nearestMisses = summary.rules.unused.flatMap(
-      (rule) => this.arming.find(rule, id)?.nearestMiss(this.secrets) ?? log.nearestMisses.get(rule) ?? [],
+      (rule) =>
+        this.arming.find(rule, id)?.nearestMiss(this.secrets) ?? log.nearestMisses.get(rule) ?? [],
     );
     return { ...summary, nearestMisses };
   }
@@ -126,7 +135,10 @@ export class Attempts {
       throw new FaultlineError('conflict', `attempt ${other.id} is open and takes ${takes}`);
     }
     if (this.open.size >= limits.openAttempts) {
-      throw new FaultlineError('conflict', `the limit of ${limits.openAttempts} open attempts is reached`);
+      throw new FaultlineError(
+        'conflict',
+        `the limit of ${limits.openAttempts} open attempts is reached`,
+      );
     }
   }
 

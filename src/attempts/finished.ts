@@ -54,7 +54,8 @@ export class FinishedAttempts {
     if (this.#firstLine === undefined) return;
     for await (const lines of tail(this.journal, this.#firstLine - 1, { type: 'attempt.end' })) {
       for (const { number, text } of lines) {
-        if (number <= lastLine) yield (JSON.parse(text) as RecordOf<'attempt.end'>).summary as Summary;
+        if (number <= lastLine)
+          yield (JSON.parse(text) as RecordOf<'attempt.end'>).summary as Summary;
       }
     }
   }

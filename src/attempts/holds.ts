@@ -49,7 +49,8 @@ export class Holds {
     for (const held of [...this.#held].filter(isWanted)) {
       if (!this.#held.delete(held)) continue;
       const { attempt, exchange, label, session, rule } = held.fault;
-      if (held.isGate) this.journal.append({ type: 'release', attempt, exchange, label, session, rule, by });
+      if (held.isGate)
+        this.journal.append({ type: 'release', attempt, exchange, label, session, rule, by });
       held.onEnd(by);
       ended++;
     }

@@ -25,7 +25,9 @@ export class Placement {
     const known = this.sessions.directoryOf(route.session);
     if (known !== undefined) return this.#in(known, 'session');
     if (named) return this.#in(named.directory, named.attribution);
-    return this.#byAttempt(route.session) ?? (isSessionStep(route) ? this.#byElimination() : this.#in());
+    return (
+      this.#byAttempt(route.session) ?? (isSessionStep(route) ? this.#byElimination() : this.#in())
+    );
   }
 
   ofMessage(directory: string | undefined, session: string | undefined): Place {

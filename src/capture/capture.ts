@@ -10,6 +10,7 @@ import {
   type CaptureRecord,
   type RunFacts,
   type RunFindings,
+  type UnusedExchange,
 } from '../model/records.js';
 import { redactObject } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
@@ -41,7 +42,10 @@ export function makeFolders(folder: string): void {
 function makeNewDirectory(parent: string, name: string): string {
   makeFolders(resolve(parent));
   for (let ms = Date.now(); ; ms++) {
-    const directory = resolve(parent, `${new Date(ms).toISOString().replace(/[:.]/g, '-')}-${name}`);
+    const directory = resolve(
+      parent,
+      `${new Date(ms).toISOString().replace(/[:.]/g, '-')}-${name}`,
+    );
     try {
       mkdirSync(directory);
       return directory;
@@ -128,10 +132,10 @@ export class Capture {
     rmSync(this.directory, { recursive: true, force: true });
   }
 
-  finish(): void {
+  finish(unused?: UnusedExchange[]): void {
     if (this.journal.closed) return;
     const { format, run } = this.facts;
-    const end = this.journal.append({ type: 'run.end', format, run, ...this.#findings });
+    const end = this.journal.append({ type: 'run.end', format, run, ...this.#findings, unused });
     const sha256 = this.journal.close();
     this.#save({ endedAt: end.time, complete: true, lines: end.seq, sha256 });
   }

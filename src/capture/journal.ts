@@ -13,7 +13,8 @@ const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 const LARGEST_BATCH = 1 << 20;
 
 export function toFileBytes(lines: string): Buffer {
-  const escape = (found: string): string => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const escape = (found: string): string =>
+    `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return Buffer.from(lines.replace(UNSAFE_CHARACTERS, escape));
 }
 

@@ -6,6 +6,7 @@ import { isObject, isTooDeep, parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { captureLine, FORMAT, lineTypes, type CaptureLine } from '../model/records.js';
 import { utf16Order } from '../model/text.js';
+import type { CaptureHash } from './hash.js';
 import { readLines, type Line } from './lines.js';
 
 export interface CaptureFile {
@@ -74,37 +75,37 @@ export function parseLine({ text, finished }: Line): ParsedLine {
   return { kind: 'damaged', problem: firstIssue(parsed.error) };
 }
 
-export interface ReadResult {
-  lines: number;
-  /** It has its `run.end` line. */
-  ended: boolean;
-}
-
-/** Streams a capture's records in order. A last line that a kill cut short is left out. */
-export async function readRecords(
+/** Streams a capture's records in order, in batches. A last line that a kill cut short is left out. */
+export async function* readRecords(
   { file }: CaptureFile,
-  visit: (record: CaptureLine) => void,
-  afterBatch?: () => Promise<void> | void,
-): Promise<ReadResult> {
-  const result = { lines: 0, ended: false };
-  const damaged = (line: Line, problem: string): FaultlineError =>
-    new FaultlineError('failed', `${file}:${line.number}: ${problem}`);
-  for await (const lines of readLines(file)) {
+  hash?: CaptureHash,
+): AsyncGenerator<CaptureLine[]> {
+  const damaged = (line: number, problem: string): FaultlineError =>
+    new FaultlineError('failed', `${file}:${line}: ${problem}`);
+  let isEmpty = true;
+  for await (const lines of readLines(file, { onChunk: (chunk) => hash?.add(chunk) })) {
+    const records: CaptureLine[] = [];
     for (const line of lines) {
       const parsed = parseLine(line);
-      if (parsed.kind === 'damaged') throw damaged(line, parsed.problem);
+      if (parsed.kind === 'damaged') throw damaged(line.number, parsed.problem);
       if (parsed.kind === 'blank' || parsed.kind === 'cut') continue;
-      const seq = parsed.kind === 'known' ? parsed.record.seq : parsed.seq;
-      if (seq !== line.number) {
-        throw damaged(line, `seq is ${JSON.stringify(seq)}, so lines were added, removed or moved`);
-      }
-      result.lines = line.number;
-      if (parsed.kind !== 'known') continue;
-      result.ended ||= parsed.record.type === 'run.end';
-      visit(parsed.record);
+      const misplaced = seqProblem(parsed, line);
+      if (misplaced) throw damaged(line.number, misplaced);
+      records.push(
+        parsed.kind === 'known' ? parsed.record : { seq: line.number, type: 'withheld' },
+      );
+      isEmpty = false;
     }
-    await afterBatch?.();
+    yield records;
   }
-  if (result.lines === 0) throw new FaultlineError('failed', `${file}:1: it holds no record`);
-  return result;
+  if (isEmpty) throw damaged(1, 'it holds no record');
+}
+
+export function seqProblem(
+  parsed: Extract<ParsedLine, { kind: 'known' | 'unknown' }>,
+  { number }: Line,
+): string | undefined {
+  const seq = parsed.kind === 'known' ? parsed.record.seq : parsed.seq;
+  if (seq === number) return undefined;
+  return `seq is ${JSON.stringify(seq)} on line ${number}, so lines were added, removed or moved`;
 }

@@ -18,7 +18,9 @@ function lineMatcher(filter: RecordFilter): (line: Line) => boolean {
   const wanted = wantedFields(filter);
   if (wanted.length === 0) return () => true;
   // Most lines can be ruled out without parsing them.
-  const clues = wanted.map(([, value]) => JSON.stringify(value)).filter((clue) => /^[ -~]*$/.test(clue));
+  const clues = wanted
+    .map(([, value]) => JSON.stringify(value))
+    .filter((clue) => /^[ -~]*$/.test(clue));
   return ({ text }) =>
     clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as object, wanted);
 }
@@ -97,7 +99,11 @@ export async function waitForRecord(
   const timer = setTimeout(giveUp, timeoutMs);
   gone.addEventListener('abort', giveUp);
   // Listening starts before the file is read, so no record falls between the two.
-  const coming = nextRecord(journal, (next) => next.seq > after && holds(next, wanted), stop.signal);
+  const coming = nextRecord(
+    journal,
+    (next) => next.seq > after && holds(next, wanted),
+    stop.signal,
+  );
   try {
     return (await findRecord(journal, after, filter, gone)) ?? (await coming);
   } finally {

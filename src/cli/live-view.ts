@@ -1,6 +1,11 @@
 import { stepNotation } from '../evidence/notation.js';
 import { formatDuration } from '../model/duration.js';
-import { INJECTED, type CaptureRecord, type Outcome } from '../model/records.js';
+import {
+  INJECTED,
+  type CaptureRecord,
+  type Outcome,
+  type UnusedExchange,
+} from '../model/records.js';
 import { printable } from '../model/text.js';
 import type { Faultline } from '../service/start.js';
 
@@ -13,6 +18,13 @@ export function banner({ proxy, control, capture, upstream, token }: Faultline):
     `  Capture     ${capture}`,
     `  Try         curl ${control}/attempts${authorization} -d '{"rules":["fail-s2"]}'`,
   ].join('\n');
+}
+
+export function unusedList(unused: UnusedExchange[]): string {
+  const lines = unused.map(
+    ({ line, label, method, url }) => `  L${line} ${label ?? '-'} ${method} ${url}`,
+  );
+  return [`Unused exchanges of the recording: ${unused.length}`, ...lines].join('\n');
 }
 
 /** Turns records into the lines that a terminal shows: one for each labelled exchange. */
@@ -29,7 +41,15 @@ export function liveView(show: (line: string) => void): (record: CaptureRecord) 
       return `${record.event ?? record.label ?? 'request'}: ${record.action}  ${INJECTED} (${record.rule})`;
     }
     if (record.type !== 'response' || !(record.label || record.injected)) return undefined;
-    const { exchange, label = `#${exchange}`, injected, status, outcome, durationMs, rule } = record;
+    const {
+      exchange,
+      label = `#${exchange}`,
+      injected,
+      status,
+      outcome,
+      durationMs,
+      rule,
+    } = record;
     const facts = { ...requests.get(exchange)?.facts, ...record.facts };
     requests.delete(exchange);
     const ending: (Outcome | string | number | undefined)[] = [status, outcome, record.error?.code];
@@ -42,6 +62,7 @@ export function liveView(show: (line: string) => void): (record: CaptureRecord) 
   };
   return (record) => {
     const text = describe(record);
-    if (text) show(printable(`${`L${record.seq}`.padEnd(6)} ${record.attempt ?? '-'}  ${text}`.trimEnd()));
+    if (text)
+      show(printable(`${`L${record.seq}`.padEnd(6)} ${record.attempt ?? '-'}  ${text}`.trimEnd()));
   };
 }

@@ -13,14 +13,32 @@ const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js')
 
 function withServeOptions(command: Command): Command {
   return command
-    .option('--listen <[host:]port>', `the Server URL to give the client (default ${defaults.listen})`)
+    .option(
+      '--listen <[host:]port>',
+      `the Server URL to give the client (default ${defaults.listen})`,
+    )
     .option('--control <[host:]port>', `the control API and timeline (default ${defaults.control})`)
-    .option('--rules <path>', 'a rule file or folder, added to the shipped rules; repeatable', collect)
+    .option(
+      '--rules <path>',
+      'a rule file or folder, added to the shipped rules; repeatable',
+      collect,
+    )
     .option('--captures <dir>', `where captures go (default ${defaults.captures})`)
     .option('--name <name>', `the capture's name (default ${defaults.name})`)
-    .option('--meta <key=value>', 'a fact for the manifest, such as t3Commit or model; repeatable', collect)
-    .option('--bodies <facts|full>', `full also stores headers and bodies (default ${defaults.bodies})`)
-    .option('--secret-env <name>', "scrub this variable's value from the start; repeatable", collect)
+    .option(
+      '--meta <key=value>',
+      'a fact for the manifest, such as t3Commit or model; repeatable',
+      collect,
+    )
+    .option(
+      '--bodies <facts|full>',
+      `full also stores headers and bodies (default ${defaults.bodies})`,
+    )
+    .option(
+      '--secret-env <name>',
+      "scrub this variable's value from the start; repeatable",
+      collect,
+    )
     .option('--seed <n>', `for probability and jitter (default ${defaults.seed})`)
     .addHelpText(
       'after',
@@ -79,7 +97,9 @@ export function createProgram(): Command {
     .argument('<capture>', CAPTURE)
     .addOption(new Option('--format <format>').choices(['har']).default('har'))
     .option('--out <file>', 'write here instead of to stdout')
-    .action(async (path: string, flags: { out?: string }) => (await commands()).exportHar(path, flags));
+    .action(async (path: string, flags: { out?: string }) =>
+      (await commands()).exportHar(path, flags),
+    );
 
   withServeOptions(
     program
@@ -90,7 +110,11 @@ export function createProgram(): Command {
       .option('--map <old=new>', 'move a recorded directory; repeatable', collect),
   ).action(async (capture: string, flags: ServeFlags & { attempt?: string; map?: string[] }) => {
     const { serve, pairs } = await serving();
-    await serve(flags, { capture, attempt: flags.attempt, map: pairs('--map', 'OLD=NEW', flags.map) });
+    await serve(flags, {
+      capture,
+      attempt: flags.attempt,
+      map: pairs('--map', 'OLD=NEW', flags.map),
+    });
   });
 
   program

@@ -2,7 +2,7 @@ import { validate } from '../model/issues.js';
 import { refuse } from '../rules/document.js';
 import { serviceOptions, type ServiceInput } from '../service/options.js';
 import { start } from '../service/start.js';
-import { banner, liveView } from './live-view.js';
+import { banner, liveView, unusedList } from './live-view.js';
 import { onStopSignal, say } from './terminal.js';
 
 const MOST_WARNINGS = 200;
@@ -20,24 +20,33 @@ export interface ServeFlags {
   seed?: string;
 }
 
-const flagOf = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
-const variableOf = (key: string): string => `FAULTLINE_${flagOf(key).replace('-', '_').toUpperCase()}`;
+const flagOf = (key: string): string =>
+  key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+const variableOf = (key: string): string =>
+  `FAULTLINE_${flagOf(key).replace('-', '_').toUpperCase()}`;
 
 export function pairs(flag: string, form: string, values: string[] = []): Record<string, string> {
   return Object.fromEntries(
     values.map((pair) => {
       const mark = pair.indexOf('=');
-      return mark > 0 ? [pair.slice(0, mark), pair.slice(mark + 1)] : refuse([`${flag}: expected ${form}`]);
+      return mark > 0
+        ? [pair.slice(0, mark), pair.slice(mark + 1)]
+        : refuse([`${flag}: expected ${form}`]);
     }),
   );
 }
 
 /** A flag wins over its variable, and an empty variable counts as unset. */
 function readOptions(flags: ServeFlags, replay: ServiceInput['replay']): ServiceInput {
-  const variable = (key: string): string | undefined => process.env[variableOf(key)]?.trim() || undefined;
-  const one = (key: keyof ServeFlags): string | undefined => (flags[key] as string | undefined) ?? variable(key);
+  const variable = (key: string): string | undefined =>
+    process.env[variableOf(key)]?.trim() || undefined;
+  const one = (key: keyof ServeFlags): string | undefined =>
+    (flags[key] as string | undefined) ?? variable(key);
   const many = (key: 'rules' | 'meta' | 'secretEnv'): string[] | undefined =>
-    flags[key] ?? variable(key)?.split(/\s*,\s*/).filter(Boolean);
+    flags[key] ??
+    variable(key)
+      ?.split(/\s*,\s*/)
+      .filter(Boolean);
   const seed = one('seed');
   if (seed !== undefined && !/^-?\d+$/.test(seed)) refuse(['--seed: expected a whole number']);
   const input = {
@@ -56,17 +65,22 @@ function readOptions(flags: ServeFlags, replay: ServiceInput['replay']): Service
   };
   const { problems } = validate(serviceOptions, input);
   const source = (key: string): string => (key in flags ? `--${flagOf(key)}` : variableOf(key));
-  if (problems) refuse(problems.map(({ path, message }) => `${source(String(path[0]))}: ${message}`));
+  if (problems)
+    refuse(problems.map(({ path, message }) => `${source(String(path[0]))}: ${message}`));
   return input as ServiceInput;
 }
 
 export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']): Promise<void> {
   const options = readOptions(flags, replay);
+  const showLive = process.stderr.isTTY ? liveView(say) : undefined;
   const warned = new Set<string>();
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
   const faultline = await start({
     ...options,
-    onRecord: process.stderr.isTTY ? liveView(say) : undefined,
+    onRecord(record) {
+      showLive?.(record);
+      if (record.type === 'run.end' && record.unused) say(unusedList(record.unused));
+    },
     onWarning(message) {
       if (warned.has(message)) return;
       if (warned.size >= MOST_WARNINGS) warned.clear();
@@ -77,7 +91,9 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
   const { proxy, control, capture, token } = faultline;
   say(banner(faultline));
   if (token && !options.token) {
-    say(`The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`);
+    say(
+      `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
+    );
   }
   process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
   await Promise.race([stopped, faultline.closed]);

@@ -19,7 +19,10 @@ export function say(text: string): void {
 }
 
 /** To a file, or to stdout. A reader that has seen enough, such as `head`, is no error. */
-export async function output(chunks: AsyncIterable<string> | Iterable<string>, file?: string): Promise<void> {
+export async function output(
+  chunks: AsyncIterable<string> | Iterable<string>,
+  file?: string,
+): Promise<void> {
   try {
     if (file !== undefined) return await pipeline(chunks, createWriteStream(file));
     for await (const chunk of chunks) {
@@ -29,7 +32,8 @@ export async function output(chunks: AsyncIterable<string> | Iterable<string>, f
   } catch (error) {
     const { code, message } = errorFacts(error);
     if (error instanceof FaultlineError || !/^E[A-Z]+$/.test(code)) throw error;
-    if (code !== 'EPIPE') throw new FaultlineError('failed', `cannot write ${file ?? 'stdout'}: ${message}`);
+    if (code !== 'EPIPE')
+      throw new FaultlineError('failed', `cannot write ${file ?? 'stdout'}: ${message}`);
   }
 }
 

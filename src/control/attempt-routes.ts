@@ -55,7 +55,8 @@ export const attemptRoutes: ControlRoute[] = [
           const { id } = await run.attempts.summary(param('id'), 'not-found');
           throw new FaultlineError('conflict', `attempt ${id} has ended`);
         }
-        const rule = attempt.rules.get(param('rule')) ?? run.library.rule(param('rule'), 'not-found');
+        const rule =
+          attempt.rules.get(param('rule')) ?? run.library.rule(param('rule'), 'not-found');
         if (verb === 'arm') attempt.rules.set(rule.id, rule);
         return setArmed(run, rule, verb === 'arm', attempt.id);
       },

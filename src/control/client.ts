@@ -57,7 +57,9 @@ export class ControlClient {
 
   wait<Type extends RecordType>(query: WaitFor<Type>): Promise<RecordOf<Type>> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)]));
+    const search = new URLSearchParams(
+      given.map(([key, value]): [string, string] => [key, String(value)]),
+    );
     return this.#call('GET', `/wait?${search.toString()}`);
   }
 

@@ -7,8 +7,14 @@ export function isLoopback(host: string): boolean {
 }
 
 /** Keeps web pages out: another site's by its Origin, and a rebound DNS name by its Host. */
-export function refuseForeigners({ host = '', origin }: IncomingHttpHeaders, token: string | undefined): void {
-  if (origin !== undefined && origin.toLowerCase().replace(/^https?:\/\//, '') !== host.toLowerCase()) {
+export function refuseForeigners(
+  { host = '', origin }: IncomingHttpHeaders,
+  token: string | undefined,
+): void {
+  if (
+    origin !== undefined &&
+    origin.toLowerCase().replace(/^https?:\/\//, '') !== host.toLowerCase()
+  ) {
     throw new FaultlineError('forbidden', 'a foreign Origin may not use the control API');
   }
   if (token === undefined && !isLoopback(host.replace(/:\d+$/, ''))) {
@@ -17,7 +23,10 @@ export function refuseForeigners({ host = '', origin }: IncomingHttpHeaders, tok
   }
 }
 
-export function isAuthorised({ authorization = '' }: IncomingHttpHeaders, token: string | undefined): boolean {
+export function isAuthorised(
+  { authorization = '' }: IncomingHttpHeaders,
+  token: string | undefined,
+): boolean {
   if (token === undefined) return true;
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   const [, given = ''] = /^bearer +(.*)$/i.exec(authorization) ?? [];

@@ -6,7 +6,12 @@ import type { Run } from '../proxy/run.js';
 import { ruleSchema, warningsFor, type Rule } from '../rules/schema.js';
 import { route, type ControlRoute } from './route.js';
 
-export const armState = z.object({ id: z.string(), armed: z.boolean(), fired: z.int(), seq: z.int() });
+export const armState = z.object({
+  id: z.string(),
+  armed: z.boolean(),
+  fired: z.int(),
+  seq: z.int(),
+});
 const listedRule = ruleDefinition.extend({ armed: z.boolean(), source: z.string().optional() });
 const warnings = z.array(z.string());
 
@@ -14,7 +19,12 @@ function listed(run: Run, rule: Rule): z.infer<typeof listedRule> {
   return { ...redactRule(rule, run.secrets), armed: run.arming.find(rule.id) !== undefined };
 }
 
-export function setArmed(run: Run, rule: Rule, armed: boolean, attempt?: string): z.infer<typeof armState> {
+export function setArmed(
+  run: Run,
+  rule: Rule,
+  armed: boolean,
+  attempt?: string,
+): z.infer<typeof armState> {
   const before = run.arming.find(rule.id, attempt);
   if (armed) run.arming.arm(rule, attempt);
   else if (before) run.arming.disarm([before], 'disarm');
@@ -72,7 +82,8 @@ export const ruleRoutes: ControlRoute[] = [
       path: `/rules/{id}/${verb}`,
       summary: `${verb === 'arm' ? 'Arm' : 'Disarm'} a rule for all traffic`,
       reply: armState,
-      handle: ({ run, param }) => setArmed(run, run.library.rule(param('id'), 'not-found'), verb === 'arm'),
+      handle: ({ run, param }) =>
+        setArmed(run, run.library.rule(param('id'), 'not-found'), verb === 'arm'),
     }),
   ),
   route({

@@ -21,7 +21,11 @@ function statusOf({ capture, journal, arming, attempts, exchanges }: Run): Statu
     upstream,
     seq: journal.seq,
     armed: arming.all.map(({ rule, attempt, fired }) => ({ rule: rule.id, attempt, fired })),
-    attempts: [...attempts.open.values()].map(({ id, directory, log }) => ({ id, directory, seq: log.start.seq })),
+    attempts: [...attempts.open.values()].map(({ id, directory, log }) => ({
+      id,
+      directory,
+      seq: log.start.seq,
+    })),
     exchanges: [...exchanges].map((exchange) => exchange.describe()),
   };
 }
@@ -66,7 +70,10 @@ export const runRoutes: ControlRoute[] = [
       const record = await waitForRecord(run.journal, from, filter, timeout, gone);
       if (record) return record;
       if (run.journal.closed) throw new FaultlineError('conflict', 'the run ended first');
-      throw new FaultlineError('timeout', `no such ${filter.type} record within ${formatDuration(timeout)}`);
+      throw new FaultlineError(
+        'timeout',
+        `no such ${filter.type} record within ${formatDuration(timeout)}`,
+      );
     },
   }),
   route({

@@ -26,22 +26,45 @@ export function fileSchema(name: SchemaName): JsonObject {
 function parameters({ path, query }: ControlRoute): JsonObject[] {
   const { properties = {}, required = [] } = query ? jsonSchema(query) : {};
   return [
-    ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({ name, in: 'path', required: true, schema: { type: 'string' } })),
-    ...Object.entries(properties).map(([name, schema]) => ({ name, in: 'query', required: required.includes(name), schema })),
+    ...[...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
+      name,
+      in: 'path',
+      required: true,
+      schema: { type: 'string' },
+    })),
+    ...Object.entries(properties).map(([name, schema]) => ({
+      name,
+      in: 'query',
+      required: required.includes(name),
+      schema,
+    })),
   ];
 }
 
 function operation(route: ControlRoute): JsonObject {
-  const { method, path, summary, body, reply, status = 200, contentType = 'application/json' } = route;
+  const {
+    method,
+    path,
+    summary,
+    body,
+    reply,
+    status = 200,
+    contentType = 'application/json',
+  } = route;
   const accepted = body && { schema: jsonSchema(body) };
   return {
     operationId: `${method.toLowerCase()}${path.replace(/\W+/g, '_')}`,
     summary,
     parameters: parameters(route),
-    requestBody: accepted && { content: { 'application/json': accepted, 'application/yaml': accepted } },
+    requestBody: accepted && {
+      content: { 'application/json': accepted, 'application/yaml': accepted },
+    },
     responses: {
       [status]: { description: summary, content: { [contentType]: { schema: jsonSchema(reply) } } },
-      default: { description: 'An error', content: { 'application/json': { schema: jsonSchema(errorBody) } } },
+      default: {
+        description: 'An error',
+        content: { 'application/json': { schema: jsonSchema(errorBody) } },
+      },
     },
   };
 }

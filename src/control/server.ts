@@ -19,18 +19,26 @@ const everyReply = { 'cache-control': 'no-store', 'x-content-type-options': 'nos
 function asFaultlineError(error: unknown): FaultlineError {
   if (error instanceof FaultlineError) return error;
   const status = Number(dig(error, 'statusCode') ?? 500);
-  if (status !== 413) return new FaultlineError(status < 500 ? 'invalid' : 'failed', errorFacts(error).message);
+  if (status !== 413)
+    return new FaultlineError(status < 500 ? 'invalid' : 'failed', errorFacts(error).message);
   const limit = formatBytes(limits.controlBodyBytes);
   return new FaultlineError('too-large', `the body is larger than the limit of ${limit}`);
 }
 
-async function answer(route: ControlRoute, proxy: Controlled, request: FastifyRequest, reply: FastifyReply): Promise<unknown> {
+async function answer(
+  route: ControlRoute,
+  proxy: Controlled,
+  request: FastifyRequest,
+  reply: FastifyReply,
+): Promise<unknown> {
   const { run } = proxy;
   const gone = new AbortController();
   reply.raw.once('close', () => gone.abort());
   const text = Buffer.isBuffer(request.body) ? decodeText(request.body, 'body') : '';
   // `?label=&after=` is the same as leaving those out; a bare `?follow` is a yes.
-  const query = Object.entries(request.query ?? {}).filter(([key, value]) => value !== '' || key === 'follow');
+  const query = Object.entries(request.query ?? {}).filter(
+    ([key, value]) => value !== '' || key === 'follow',
+  );
   const result = await route.handle({
     proxy,
     run,
@@ -43,18 +51,27 @@ async function answer(route: ControlRoute, proxy: Controlled, request: FastifyRe
   if (!run.journal.write()) throw asFaultlineError(run.journal.failure);
   const contentType = route.contentType ?? JSON_TYPE;
   if (result instanceof Readable) {
-    reply.hijack().raw.writeHead(200, { ...everyReply, 'content-type': contentType }).flushHeaders();
+    reply
+      .hijack()
+      .raw.writeHead(200, { ...everyReply, 'content-type': contentType })
+      .flushHeaders();
     return pipeline(result, reply.raw, () => gone.abort());
   }
   const payload = typeof result === 'string' ? result : `${JSON.stringify(result)}\n`;
-  return reply.code(route.status ?? 200).type(contentType).send(payload);
+  return reply
+    .code(route.status ?? 200)
+    .type(contentType)
+    .send(payload);
 }
 
 export function createControlServer(proxy: Controlled, token: string | undefined): FastifyInstance {
   const sendError = (error: unknown, _request: FastifyRequest, reply: FastifyReply): void => {
     const { status, code, message } = asFaultlineError(error);
     const body = { error: code, message: redactText(message, proxy.run.secrets) };
-    void reply.code(status).type(JSON_TYPE).send(`${JSON.stringify(body)}\n`);
+    void reply
+      .code(status)
+      .type(JSON_TYPE)
+      .send(`${JSON.stringify(body)}\n`);
   };
   const app = fastify({
     bodyLimit: limits.controlBodyBytes,
@@ -66,7 +83,10 @@ export function createControlServer(proxy: Controlled, token: string | undefined
   app.setErrorHandler(sendError);
   app.setNotFoundHandler(({ method, url }) => {
     const known = routes.map((route) => `${route.method} ${route.path}`);
-    throw new FaultlineError('not-found', unknownWord('route', `${method} ${splitTarget(url).path}`, known));
+    throw new FaultlineError(
+      'not-found',
+      unknownWord('route', `${method} ${splitTarget(url).path}`, known),
+    );
   });
 
   app.addHook('onRequest', async (request, reply) => {

@@ -1,6 +1,11 @@
 import { limits } from '../model/limits.js';
 import { REPLAYED, type CaptureRecord, type RecordOf, type Releaser } from '../model/records.js';
-import { DEFAULT_MIN_WAIT_MS, expectationOf, oneOrMany, type StepResult } from '../model/scenario.js';
+import {
+  DEFAULT_MIN_WAIT_MS,
+  expectationOf,
+  oneOrMany,
+  type StepResult,
+} from '../model/scenario.js';
 import type { NearestMiss, Step, SummaryEvent } from '../model/summary.js';
 import { isSuccess } from '../wire/http.js';
 

@@ -31,7 +31,9 @@ export function compareEvents(expected: ExpectedEvent[], log: AttemptLog): Findi
     const intruder = events[at];
     if (intruder) return unexpected(intruder, `is not the expected ${name}`);
     const needs = wanted.count ?? 'at least 1';
-    return insufficient(`${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`);
+    return insufficient(
+      `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`,
+    );
   }
   const extra = events[at];
   return extra && unexpected(extra, 'is one more than the row expects');

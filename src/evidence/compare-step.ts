@@ -20,7 +20,11 @@ function listProblem(expected: ExpectedStep, ids: string[] | undefined): string 
 }
 
 /** Judges what the client sent. */
-export function compareRequest(expected: ExpectedStep, step: LoggedStep, log: AttemptLog): Finding | undefined {
+export function compareRequest(
+  expected: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
   if (!isSubmission(step.label)) return undefined;
   const { skills, delivery = null, name, text = '', files = [] } = step.facts;
   const attached = files.length > 0 || text.trim() !== (log.start.scenario?.message ?? text).trim();
@@ -52,11 +56,17 @@ function compareResult(expected: ExpectedStep, step: LoggedStep): Finding | unde
     return fail(`the client gave up on ${answered(step)} after only ${waited}; expected ${wanted}`);
   }
   const status = step.status === undefined ? '' : ` with status ${step.status}`;
-  return insufficient(`${answered(step)} ended as ${step.result}${status}; the row needs ${wanted}`);
+  return insufficient(
+    `${answered(step)} ended as ${step.result}${status}; the row needs ${wanted}`,
+  );
 }
 
 /** Judges how the step ended, and what came back. */
-export function compareReply(expected: ExpectedStep, step: LoggedStep, log: AttemptLog): Finding | undefined {
+export function compareReply(
+  expected: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
   const outcome = compareResult(expected, step);
   if (outcome?.result === 'FAIL') return outcome;
   if (expected.injected !== undefined && expected.injected !== step.injected) {
@@ -76,5 +86,7 @@ export function compareReply(expected: ExpectedStep, step: LoggedStep, log: Atte
   const noted = ({ name, line }: AttemptLog['notes'][number]): boolean =>
     name === expected.during && line > from && line < until;
   if (expected.during === undefined || log.notes.some(noted)) return undefined;
-  return insufficient(`the driver did not note "${expected.during}" while ${requested(step)} was held`);
+  return insufficient(
+    `the driver did not note "${expected.during}" while ${requested(step)} was held`,
+  );
 }

@@ -32,16 +32,26 @@ function stopped(problem: string, log: AttemptLog): Finding {
 }
 
 /** A skill read may be a menu's, which the wire cannot tell from the resolver's. */
-function unexplainedRead(read: LoggedStep, expected: ExpectedStep[], steps: LoggedStep[], log: AttemptLog): Finding {
+function unexplainedRead(
+  read: LoggedStep,
+  expected: ExpectedStep[],
+  steps: LoggedStep[],
+  log: AttemptLog,
+): Finding {
   if (!expected.some(({ label }) => isSkillRead(label))) {
     const rest = steps.filter(({ label }) => !isSkillRead(label) && label !== 'M');
     const finding = firstDifference(expected, rest, log);
-    if (finding?.result === 'FAIL') return fail(`${requested(read)} is not expected, and ${finding.reason}`);
+    if (finding?.result === 'FAIL')
+      return fail(`${requested(read)} is not expected, and ${finding.reason}`);
   }
   return insufficient(`${requested(read)} is a skill read that the row does not explain`);
 }
 
-function firstDifference(expected: ExpectedStep[], steps: LoggedStep[], log: AttemptLog): Finding | undefined {
+function firstDifference(
+  expected: ExpectedStep[],
+  steps: LoggedStep[],
+  log: AttemptLog,
+): Finding | undefined {
   const remaining = [...expected];
   /** The expectation that a step with this label would meet next. */
   const upcoming = (label: string | undefined): number =>
@@ -61,7 +71,8 @@ function firstDifference(expected: ExpectedStep[], steps: LoggedStep[], log: Att
     const mayOverlap = acceptedResults(wanted).includes('pending');
     if (next && !mayOverlap && !endedBefore(step, next)) {
       const isExpected = remaining[upcoming(next.label)]?.label === next.label;
-      if (isSkillRead(next.label) && !isExpected) return unexplainedRead(next, expected, steps, log);
+      if (isSkillRead(next.label) && !isExpected)
+        return unexplainedRead(next, expected, steps, log);
       return fail(`the client sent ${requested(next)} before ${requested(step)} had ended`);
     }
     const wrongReply = compareReply(wanted, step, log);

@@ -23,7 +23,8 @@ export class Ledger {
     if (record.type === 'attempt.start') {
       this.open.set(record.attempt, new AttemptLog(record, this.replay));
     }
-    const background = record.type === 'request' && isStep(record) ? this.#before(record) : undefined;
+    const background =
+      record.type === 'request' && isStep(record) ? this.#before(record) : undefined;
     const log = record.attempt === undefined ? undefined : this.open.get(record.attempt);
     log?.add(record, background);
     if (record.type !== 'attempt.end') return undefined;

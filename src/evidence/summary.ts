@@ -8,12 +8,24 @@ import { verdictOf } from './verdict.js';
 function shown(step: LoggedStep): Step {
   const { label, exchange, result, injected, rule, status, facts } = step;
   const { requestLine, responseLine, durationMs } = step;
-  return { label, exchange, result, injected, rule, status, requestLine, responseLine, durationMs, facts };
+  return {
+    label,
+    exchange,
+    result,
+    injected,
+    rule,
+    status,
+    requestLine,
+    responseLine,
+    durationMs,
+    facts,
+  };
 }
 
 function resolutionMs(steps: LoggedStep[]): number | null {
   const read = steps.find(({ label }) => label === 'S1');
-  const prompt = read && steps.find((step) => step.label === 'P' && step.requestLine > read.requestLine);
+  const prompt =
+    read && steps.find((step) => step.label === 'P' && step.requestLine > read.requestLine);
   return read && prompt ? roundMs(prompt.startedAt - read.startedAt) : null;
 }
 

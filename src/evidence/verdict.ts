@@ -16,10 +16,12 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
     if (named.includes(rule)) continue;
     return `L${line} is ${INJECTED} by ${rule}, a rule that the scenario does not name`;
   }
-  if (log.releasedByEnd) return `a gate was released only by the attempt's end (L${log.releasedByEnd})`;
+  if (log.releasedByEnd)
+    return `a gate was released only by the attempt's end (L${log.releasedByEnd})`;
   const { message } = scenario;
   const stranger = log.steps.find(
-    ({ label, facts }) => label === 'P' && message !== undefined && !facts.text?.startsWith(message),
+    ({ label, facts }) =>
+      label === 'P' && message !== undefined && !facts.text?.startsWith(message),
   );
   if (stranger) return `${requested(stranger)} does not start with the scenario's message`;
   if (log.incomplete) return `it holds more than the limit of ${limits.attemptEntries} steps`;

@@ -6,16 +6,20 @@ function waitMs(rule: { duration: number; jitter?: number }, chance: number): nu
   return rule.duration + (rule.jitter ?? 0) * chance;
 }
 
-export const delay = defineAction('delay', { duration, jitter: duration.optional() }, {
-  stages: EITHER_STAGE,
-  canBeOvertaken: true,
-  async onExchange(rule, context) {
-    context.fire();
-    await context.sleep(waitMs(rule, context.chance));
-    return context.real();
+export const delay = defineAction(
+  'delay',
+  { duration, jitter: duration.optional() },
+  {
+    stages: EITHER_STAGE,
+    canBeOvertaken: true,
+    async onExchange(rule, context) {
+      context.fire();
+      await context.sleep(waitMs(rule, context.chance));
+      return context.real();
+    },
+    onMessage: (rule, _message, chance) => ({
+      wait: waitMs(rule, chance),
+      send: [{ kind: 'original' }],
+    }),
   },
-  onMessage: (rule, _message, chance) => ({
-    wait: waitMs(rule, chance),
-    send: [{ kind: 'original' }],
-  }),
-});
+);

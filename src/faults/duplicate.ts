@@ -1,5 +1,9 @@
 import { defineAction } from './action.js';
 
-export const duplicate = defineAction('duplicate', {}, {
-  onMessage: () => ({ send: [{ kind: 'original' }, { kind: 'copy' }] }),
-});
+export const duplicate = defineAction(
+  'duplicate',
+  {},
+  {
+    onMessage: () => ({ send: [{ kind: 'original' }, { kind: 'copy' }] }),
+  },
+);

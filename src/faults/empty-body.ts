@@ -1,11 +1,15 @@
 import { CannotApply, defineAction } from './action.js';
 import { replyWithBody, withBody } from './rewrite.js';
 
-export const emptyBody = defineAction('empty-body', {}, {
-  async onExchange(_rule, context) {
-    const { head } = await replyWithBody(context);
-    if (head.tunnel) throw new CannotApply('the reply is an upgrade');
-    context.fire();
-    return withBody(head, Buffer.alloc(0));
+export const emptyBody = defineAction(
+  'empty-body',
+  {},
+  {
+    async onExchange(_rule, context) {
+      const { head } = await replyWithBody(context);
+      if (head.tunnel) throw new CannotApply('the reply is an upgrade');
+      context.fire();
+      return withBody(head, Buffer.alloc(0));
+    },
   },
-});
+);

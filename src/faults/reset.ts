@@ -1,9 +1,13 @@
 import { BreakConnection, defineAction, EITHER_STAGE } from './action.js';
 
-export const reset = defineAction('reset', {}, {
-  stages: EITHER_STAGE,
-  async onExchange(_rule, context) {
-    context.fire();
-    throw new BreakConnection();
+export const reset = defineAction(
+  'reset',
+  {},
+  {
+    stages: EITHER_STAGE,
+    async onExchange(_rule, context) {
+      context.fire();
+      throw new BreakConnection();
+    },
   },
-});
+);

@@ -1,5 +1,9 @@
 import { defineAction } from './action.js';
 
-export const stall = defineAction('stall', {}, {
-  onMessage: () => ({ wait: 'stall', send: [{ kind: 'original' }] }),
-});
+export const stall = defineAction(
+  'stall',
+  {},
+  {
+    onMessage: () => ({ wait: 'stall', send: [{ kind: 'original' }] }),
+  },
+);

@@ -23,10 +23,14 @@ async function* paced(
   }
 }
 
-export const throttle = defineAction('throttle', { bytesPerSecond: z.number().min(1) }, {
-  async onExchange({ bytesPerSecond }, context) {
-    const real = await replyWithBody(context);
-    context.fire();
-    return { head: real.head, body: paced(real, bytesPerSecond, context), paced: true };
+export const throttle = defineAction(
+  'throttle',
+  { bytesPerSecond: z.number().min(1) },
+  {
+    async onExchange({ bytesPerSecond }, context) {
+      const real = await replyWithBody(context);
+      context.fire();
+      return { head: real.head, body: paced(real, bytesPerSecond, context), paced: true };
+    },
   },
-});
+);

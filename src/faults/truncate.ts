@@ -7,7 +7,9 @@ import { replyWithBody } from './rewrite.js';
 async function fitsWithin(real: RealReply, bytes: number): Promise<boolean> {
   const length = contentLength(real.head.headers);
   if (length !== undefined) return length <= bytes;
-  return !real.isStream && (await real.wholeWithin(Math.min(bytes, limits.bodyBytes))) !== undefined;
+  return (
+    !real.isStream && (await real.wholeWithin(Math.min(bytes, limits.bodyBytes))) !== undefined
+  );
 }
 
 async function* firstBytes({ body }: RealReply, bytes: number): AsyncGenerator<Buffer> {
@@ -20,11 +22,15 @@ async function* firstBytes({ body }: RealReply, bytes: number): AsyncGenerator<B
   throw new BreakConnection();
 }
 
-export const truncate = defineAction('truncate', { bytes: z.int().min(0) }, {
-  async onExchange({ bytes }, context) {
-    const real = await replyWithBody(context);
-    if (await fitsWithin(real, bytes)) throw new CannotApply(`the reply fits in ${bytes} bytes`);
-    context.fire();
-    return { head: real.head, body: firstBytes(real, bytes) };
+export const truncate = defineAction(
+  'truncate',
+  { bytes: z.int().min(0) },
+  {
+    async onExchange({ bytes }, context) {
+      const real = await replyWithBody(context);
+      if (await fitsWithin(real, bytes)) throw new CannotApply(`the reply fits in ${bytes} bytes`);
+      context.fire();
+      return { head: real.head, body: firstBytes(real, bytes) };
+    },
   },
-});
+);

@@ -73,3 +73,12 @@ export function mergePatch(target: unknown, patch: unknown): unknown {
   }
   return Object.fromEntries(merged);
 }
+
+/** A copy with every text, and every key, passed through `map`. */
+export function mapTexts<T>(value: T, map: (text: string) => string): T {
+  if (typeof value === 'string') return map(value) as T;
+  if (isList(value)) return value.map((item) => mapTexts(item, map)) as T;
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).map(([key, child]) => [map(key), mapTexts(child, map)]);
+  return Object.fromEntries(entries) as T;
+}

@@ -25,6 +25,8 @@ export const limits = {
   secrets: 2_000,
   secretLength: 16_384,
   captureLineBytes: 256 * MiB,
+  timelineRecords: 200_000,
+  replayBytes: 512 * MiB,
 } as const;
 
 export function formatBytes(bytes: number): string {

@@ -81,9 +81,22 @@ export const runFindings = z.object({
 });
 export type RunFindings = z.infer<typeof runFindings>;
 
+const unusedExchange = z.object({
+  line: z.int(),
+  label: text,
+  method: z.string(),
+  url: z.string(),
+});
+export type UnusedExchange = z.infer<typeof unusedExchange>;
+
 export const captureLine = z.discriminatedUnion('type', [
   line('run.start', runFacts.shape),
-  line('run.end', { format: z.int().optional(), run: text, ...runFindings.shape }),
+  line('run.end', {
+    format: z.int().optional(),
+    run: text,
+    ...runFindings.shape,
+    unused: z.array(unusedExchange).describe('Under replay: what no client asked for').optional(),
+  }),
   line('attempt.start', {
     attempt: z.string(),
     directory: text,
@@ -141,6 +154,7 @@ export const captureLine = z.discriminatedUnion('type', [
     event: text,
     directory: text,
     bytes: z.int().optional(),
+    binary: z.boolean().optional(),
     delivered: z.boolean().describe('False when it never reached its receiver').optional(),
     fields: text.describe("An SSE event's other lines, such as `event:` and `id:`"),
     native: z.object({ event: text, session: text, ...storedBody.shape }).optional(),

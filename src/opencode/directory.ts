@@ -17,7 +17,8 @@ export function normaliseDirectory(directory: string): string {
 }
 
 export function namedDirectory(query: string, headers: RawHeaders): NamedDirectory | undefined {
-  const inQuery = query.includes('directory') && new URLSearchParams(query).get(DIRECTORY_PARAMETER);
+  const inQuery =
+    query.includes('directory') && new URLSearchParams(query).get(DIRECTORY_PARAMETER);
   if (inQuery) return { directory: normaliseDirectory(inQuery), attribution: 'query' };
   const inHeader = headerValue(headers, DIRECTORY_HEADER);
   if (!inHeader) return undefined;

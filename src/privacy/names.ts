@@ -5,7 +5,8 @@ const CREDENTIAL =
 const ENVIRONMENT = /^(env|environment|envvars)$/;
 /** Fields that a capture is searched and joined by, so scrubbing leaves them alone. */
 const IDENTITY = /^(id|label|directory|type|_tag)$|[a-z](ID|Id|_id)$/;
-const HARMLESS_HEADER = /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after|.*-version)$/i;
+const HARMLESS_HEADER =
+  /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after|.*-version)$/i;
 
 const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');
 
@@ -35,7 +36,8 @@ export const isCredentialHeader = cached(
 );
 
 export const isCredentialParameter = cached(
-  (name) => fieldKind(name) === 'credential' || /^(key|code|auth|sig)$|signature$/.test(plain(name)),
+  (name) =>
+    fieldKind(name) === 'credential' || /^(key|code|auth|sig)$|signature$/.test(plain(name)),
 );
 
 export function isHarmlessHeader(name: string): boolean {

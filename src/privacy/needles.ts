@@ -48,7 +48,8 @@ export class Needles {
       const start = at + 1 - NEEDLE_WIDTH;
       for (const length of this.#lengths.get(slot)?.keys() ?? []) {
         const end = start + length;
-        if (end <= text.length && this.#needles.has(text.slice(start, end))) spans.push([start, end]);
+        if (end <= text.length && this.#needles.has(text.slice(start, end)))
+          spans.push([start, end]);
       }
     }
     return spans;

@@ -24,10 +24,15 @@ export interface Arrival {
 }
 
 export function hasBody(headers: RawHeaders): boolean {
-  return (contentLength(headers) ?? 0) > 0 || headerValue(headers, 'transfer-encoding') !== undefined;
+  return (
+    (contentLength(headers) ?? 0) > 0 || headerValue(headers, 'transfer-encoding') !== undefined
+  );
 }
 
-export function arrive({ method = 'GET', rawHeaders: headers }: IncomingMessage, target: string): Arrival {
+export function arrive(
+  { method = 'GET', rawHeaders: headers }: IncomingMessage,
+  target: string,
+): Arrival {
   const { path, query } = splitTarget(target);
   const route = routeOf(method, path);
   const { session } = route;
@@ -35,7 +40,16 @@ export function arrive({ method = 'GET', rawHeaders: headers }: IncomingMessage,
     target,
     route,
     named: namedDirectory(query, headers),
-    subject: { label: undefined, method, path, query, headers, directory: undefined, session, body: undefined },
+    subject: {
+      label: undefined,
+      method,
+      path,
+      query,
+      headers,
+      directory: undefined,
+      session,
+      body: undefined,
+    },
     hasBody: hasBody(headers),
   };
 }

@@ -1,7 +1,13 @@
 import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
-import { endToEnd, headerPairs, headerValue, withoutHeaders, type RawHeaders } from '../wire/headers.js';
+import {
+  endToEnd,
+  headerPairs,
+  headerValue,
+  withoutHeaders,
+  type RawHeaders,
+} from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
@@ -75,12 +81,19 @@ export class ClientSide {
       // Node throws at a Trailer header on a reply that cannot have trailers.
       if (headerValue(headers, 'trailer') !== undefined) headers = withoutHeaders(headers, TRAILER);
     }
-    if (length !== undefined && /[\x80-\xff]/.test(headerValue(headers, 'content-disposition') ?? '')) {
+    if (
+      length !== undefined &&
+      /[\x80-\xff]/.test(headerValue(headers, 'content-disposition') ?? '')
+    ) {
       // Node re-encodes this header's bytes if it comes after the length.
       headers = [...withoutHeaders(headers, CONTENT_LENGTH), 'Content-Length', length];
     }
     this.response.sendDate = false;
-    this.response.writeHead(head.status, head.statusText ?? STATUS_CODES[head.status] ?? '', headers);
+    this.response.writeHead(
+      head.status,
+      head.statusText ?? STATUS_CODES[head.status] ?? '',
+      headers,
+    );
   }
 
   flushHead(): void {

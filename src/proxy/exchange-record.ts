@@ -1,7 +1,13 @@
 import type { Claim } from '../attempts/arming.js';
 import { roundMs } from '../model/duration.js';
 import type { ErrorFacts } from '../model/errors.js';
-import { INJECTED, type EntryOf, type Outcome, type RecordOf, type Releaser } from '../model/records.js';
+import {
+  INJECTED,
+  type EntryOf,
+  type Outcome,
+  type RecordOf,
+  type Releaser,
+} from '../model/records.js';
 import { replyFacts, requestFacts, serverVersion } from '../opencode/facts.js';
 import { isListRead, readsReply } from '../opencode/routes.js';
 import { secretScope, type SecretScope } from '../opencode/secrets.js';
@@ -69,7 +75,8 @@ export class ExchangeRecord {
       attribution,
       facts: requestFacts(route, content?.json),
     };
-    const body = content && bodyFields(content, headerValue(headers, 'content-type'), this.scope, run);
+    const body =
+      content && bodyFields(content, headerValue(headers, 'content-type'), this.scope, run);
     if (run.storesBodies) {
       // The URL may mark a secret that a header quotes.
       entry.url = redactTarget(entry.url, run.secrets, label !== undefined);
@@ -106,7 +113,13 @@ export class ExchangeRecord {
 
   wasInjected(tag: FaultTag): void {
     this.tag ??= tag;
-    this.run.journal.append({ type: 'fault', ...this.ids, ...tag, origin: INJECTED, replayed: true });
+    this.run.journal.append({
+      type: 'fault',
+      ...this.ids,
+      ...tag,
+      origin: INJECTED,
+      replayed: true,
+    });
   }
 
   /** The upstream's reply, seen by a rule before the client gets anything. */
@@ -126,7 +139,8 @@ export class ExchangeRecord {
     this.#isStream = isStream;
     learnHeaders(head.headers, run.secrets);
     // A rule's own reply to a step is read too, to tell whether a client could use it.
-    const isNeeded = this.#readsAllBodies || readsReply(arrival.route) || (!!this.tag && !!ids.label);
+    const isNeeded =
+      this.#readsAllBodies || readsReply(arrival.route) || (!!this.tag && !!ids.label);
     this.replyTap = new BodyTap(head.headers, isNeeded && !isStream);
     if (!isStream) return;
     run.journal.append({
@@ -148,7 +162,8 @@ export class ExchangeRecord {
     const sentFields = sent && bodyFields(sent, requestTap?.contentType, this.scope, run);
     const content = this.#isStream ? undefined : replyTap?.content();
     const whole = outcome === 'complete' && head ? content : undefined;
-    if (head && outcome === 'complete' && nativeHead && !this.#native) this.#learn(head.status, whole);
+    if (head && outcome === 'complete' && nativeHead && !this.#native)
+      this.#learn(head.status, whole);
     const native = tag && (outcome !== 'complete' || !nativeHead) ? this.#native : undefined;
     const entry: EntryOf<'response'> = {
       type: 'response',

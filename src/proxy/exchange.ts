@@ -5,7 +5,15 @@ import { limits } from '../model/limits.js';
 import { REPLAYED } from '../model/records.js';
 import type { Subject } from '../rules/matcher.js';
 import { contentLength, withoutHeaders, type RawHeaders } from '../wire/headers.js';
-import { isBodyless, isStream, type FaultTag, type Flow, type ReplyHead, type WireRequest } from '../wire/http.js';
+import {
+  isBodyless,
+  isStream,
+  RECORDED_RESET,
+  type FaultTag,
+  type Flow,
+  type ReplyHead,
+  type WireRequest,
+} from '../wire/http.js';
 import type { Arrival } from './arrival.js';
 import type { ClientSide } from './client-side.js';
 import { ExchangeRecord, type Ending } from './exchange-record.js';
@@ -113,7 +121,9 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   fail(error: ErrorFacts): void {
-    this.finish({ outcome: 'upstream-error', error });
+    this.finish(
+      error === RECORDED_RESET ? { outcome: 'reset' } : { outcome: 'upstream-error', error },
+    );
   }
 
   send(bytes: Buffer): boolean {
@@ -163,9 +173,17 @@ export class Exchange implements FaultedExchange, StreamHost {
       body = request.pipe(spool.on('error', () => request.resume()));
       request.on('data', (chunk: Buffer) => record.requestTap?.add(chunk));
     }
-    const { method, headers } = this.subject;
+    const { method, headers, label } = this.subject;
     const upgrade = client.incoming !== undefined;
-    return { method, target: arrival.target, headers, body, upgrade, trailers: () => request.rawTrailers };
+    return {
+      method,
+      target: arrival.target,
+      headers,
+      body,
+      upgrade,
+      label,
+      trailers: () => request.rawTrailers,
+    };
   }
 
   #tagged(head: ReplyHead): ReplyHead {

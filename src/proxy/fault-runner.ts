@@ -1,6 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Claim } from '../attempts/arming.js';
-import { BreakConnection, CannotApply, type ExchangeContext, type Reply } from '../faults/action.js';
+import {
+  BreakConnection,
+  CannotApply,
+  type ExchangeContext,
+  type Reply,
+} from '../faults/action.js';
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
 import type { Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
@@ -44,7 +49,10 @@ export class FaultRunner implements Flow, ReplySink {
       .then((reply) => this.#pump(reply))
       .catch((error: unknown) => {
         if (error instanceof BreakConnection) {
-          this.exchange.finish({ outcome: 'reset', cutBy: error instanceof HoldCut ? error.by : undefined });
+          this.exchange.finish({
+            outcome: 'reset',
+            cutBy: error instanceof HoldCut ? error.by : undefined,
+          });
         } else {
           this.exchange.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
         }
@@ -72,7 +80,9 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   head(head: ReplyHead): void {
-    this.#reply = new BufferedReply(head, this.request.method, { resume: () => this.#upstream?.resume() });
+    this.#reply = new BufferedReply(head, this.request.method, {
+      resume: () => this.#upstream?.resume(),
+    });
     this.#settleReal?.resolve(this.#reply);
   }
 

@@ -22,7 +22,10 @@ export interface SeenMessage {
   tag?: FaultTag;
 }
 
-type MessageIds = Pick<EntryOf<'message'>, 'attempt' | 'exchange' | 'label' | 'direction' | 'event' | 'session'>;
+type MessageIds = Pick<
+  EntryOf<'message'>,
+  'attempt' | 'exchange' | 'label' | 'direction' | 'event' | 'session'
+>;
 
 /** Writes the lines of one direction of a stream. It is the one place that tags a message. */
 export class MessageRecord {
@@ -65,18 +68,29 @@ export class MessageRecord {
 
   fire(seen: SeenMessage, tag: FaultTag, replayed?: true): RecordOf<'fault'> {
     this.exchange.tag ??= tag;
-    return this.run.journal.append({ type: 'fault', ...this.#ids(seen), ...tag, origin: INJECTED, replayed });
+    return this.run.journal.append({
+      type: 'fault',
+      ...this.#ids(seen),
+      ...tag,
+      origin: INJECTED,
+      replayed,
+    });
   }
 
   skip(seen: SeenMessage, { armed }: Claim, reason: string): void {
-    const { seq } = this.run.journal.append({ type: 'fault.skipped', ...this.#ids(seen), ...armed.tag, reason });
+    const { seq } = this.run.journal.append({
+      type: 'fault.skipped',
+      ...this.#ids(seen),
+      ...armed.tag,
+      reason,
+    });
     armed.unclaim(reason, seen.subject, seq);
   }
 
   /** `native` is the message that a rule made this one from. */
   write(seen: SeenMessage, tag = seen.tag, delivered = true, native?: SeenMessage): void {
     const { run } = this;
-    const { content, fields } = seen.wire;
+    const { content, fields, binary } = seen.wire;
     const entry: EntryOf<'message'> = {
       type: 'message',
       ...this.#ids(seen),
@@ -87,6 +101,7 @@ export class MessageRecord {
       action: tag?.action,
       delivered: delivered ? undefined : false,
       bytes: content.bytes?.length,
+      binary: binary || undefined,
       fields: run.storesBodies ? fields : undefined,
     };
     if (native) {

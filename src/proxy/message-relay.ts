@@ -178,7 +178,8 @@ export class MessageRelay {
     this.#held.delete(firing);
     this.#waitingBytes -= item.bytes.length;
     if (this.#blocker === firing) this.#blocker = undefined;
-    if (!plan.send.some(({ kind }) => kind === 'original')) this.#output.push(...(item.pings ?? []));
+    if (!plan.send.some(({ kind }) => kind === 'original'))
+      this.#output.push(...(item.pings ?? []));
     if (plan.send.length === 0) this.record.write(seen, tag, false);
     for (const outgoing of plan.send) this.#send(outgoing, firing);
     if (plan.cut) this.#state = 'cut';

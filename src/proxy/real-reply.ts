@@ -56,7 +56,9 @@ export class BufferedReply implements RealReply {
     this.#room = bytes;
     while (!this.#ending && this.#size <= bytes) await this.#more();
     this.#room = BUFFERED_BYTES;
-    return this.#ending === 'complete' && this.#size <= bytes ? joinChunks(this.#chunks) : undefined;
+    return this.#ending === 'complete' && this.#size <= bytes
+      ? joinChunks(this.#chunks)
+      : undefined;
   }
 
   async content(): Promise<Content> {
@@ -64,7 +66,9 @@ export class BufferedReply implements RealReply {
     const bytes = await this.wholeWithin(limits.bodyBytes);
     const coding = headerValue(this.head.headers, 'content-encoding');
     if (bytes) return (this.#content = decodeContent(bytes, coding));
-    return this.#ending instanceof Error ? { uninspected: 'cut short' } : tooLarge(limits.bodyBytes);
+    return this.#ending instanceof Error
+      ? { uninspected: 'cut short' }
+      : tooLarge(limits.bodyBytes);
   }
 
   async *#drain(): AsyncGenerator<Buffer> {

@@ -57,12 +57,14 @@ export class Run {
   reload(rules: RuleSet): void {
     const before = new Map(this.library.rules.map(({ value }) => [value.id, value]));
     this.library.replaceFiles(rules);
-    const changed = (id: string): boolean => !isDeepStrictEqual(before.get(id), this.library.find(id));
+    const changed = (id: string): boolean =>
+      !isDeepStrictEqual(before.get(id), this.library.find(id));
     const stale = this.arming.of(undefined).filter(({ rule }) => changed(rule.id));
     const armedByHand = stale.filter(({ rule }) => !rule.armed).map(({ rule }) => rule.id);
     this.arming.disarm(stale, 'disarm');
     for (const { value } of this.library.rules) {
-      if (changed(value.id) && (value.armed || armedByHand.includes(value.id))) this.arming.arm(value);
+      if (changed(value.id) && (value.armed || armedByHand.includes(value.id)))
+        this.arming.arm(value);
     }
   }
 
@@ -71,6 +73,6 @@ export class Run {
     for (const exchange of this.exchanges) exchange.shutDown();
     this.attempts.abandonAll();
     this.arming.disarm(this.arming.of(undefined), 'disarm');
-    this.capture.finish();
+    this.capture.finish(this.upstream.rewind?.());
   }
 }

@@ -42,7 +42,10 @@ function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer
   return client;
 }
 
-function acceptOddRequests(server: Server, receive: (client: ClientSide, target: string) => void): void {
+function acceptOddRequests(
+  server: Server,
+  receive: (client: ClientSide, target: string) => void,
+): void {
   server.maxHeadersCount = 0;
   // Left alone, Node would answer an Expect header itself.
   for (const event of ['checkContinue', 'checkExpectation']) {
@@ -96,7 +99,8 @@ export async function createProxyServer(
     },
   });
   // fastify parses no body, and refuses no content type, for a method that it thinks has no body.
-  for (const method of methods) app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
+  for (const method of methods)
+    app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   await app.register(httpProxy, {
     upstream: '',
     routes: ['/'],

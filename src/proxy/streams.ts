@@ -32,7 +32,12 @@ export function unframed({ tunnel, headers }: ReplyHead): string | undefined {
   return coding.toLowerCase() === 'identity' ? undefined : 'a compressed event stream';
 }
 
-function relay(host: StreamHost, direction: Direction, framer: Framer, ends: Omit<RelayEnds, 'cut'>): MessageRelay {
+function relay(
+  host: StreamHost,
+  direction: Direction,
+  framer: Framer,
+  ends: Omit<RelayEnds, 'cut'>,
+): MessageRelay {
   const record = new MessageRecord(host.run, host.record, host.subject, direction);
   const cut = (): void => host.finish({ outcome: 'reset' });
   return new MessageRelay(host.run, framer, record, { ...ends, cut });
@@ -48,7 +53,11 @@ export function relayToClient(host: StreamHost, head: ReplyHead): MessageRelay {
   });
 }
 
-export function relayToUpstream(host: StreamHost, client: Readable, tunnel: Writable): MessageRelay {
+export function relayToUpstream(
+  host: StreamHost,
+  client: Readable,
+  tunnel: Writable,
+): MessageRelay {
   const framer = new WebSocketFramer('client');
   const messages = relay(host, 'to-upstream', framer, {
     write: (bytes) => !tunnel.writable || tunnel.write(bytes),

@@ -49,7 +49,8 @@ function deepBracketAt(text: string): number | undefined {
 function valuesLeft(value: unknown, room: number, depth = 0): number {
   if (depth > limits.jsonDepth) throw new RangeError(TOO_DEEP);
   let left = room - (typeof value === 'string' ? Math.ceil(value.length / 32) || 1 : 1);
-  if (left < 0) throw new RangeError(`holds more than the limit of ${limits.documentValues} values`);
+  if (left < 0)
+    throw new RangeError(`holds more than the limit of ${limits.documentValues} values`);
   if (typeof value !== 'object' || value === null) return left;
   for (const child of Object.values(value)) left = valuesLeft(child, left, depth + 1);
   return left;
@@ -67,7 +68,8 @@ function parseYaml(text: string, source: string): Located<unknown> {
     return `${source}:${Math.max(line, 1)}:${Math.max(col, 1)}`;
   };
   const deep = deepBracketAt(text);
-  if (deep !== undefined) refuse([`${source}:${text.slice(0, deep).split('\n').length}: ${TOO_DEEP}`]);
+  if (deep !== undefined)
+    refuse([`${source}:${text.slice(0, deep).split('\n').length}: ${TOO_DEEP}`]);
   // Pretty errors would quote the line, and it may hold a credential.
   const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
   const document = parseDocument(text, options);
@@ -91,7 +93,9 @@ export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Locate
   const result = validate(schema, input);
   if (!result.problems) return result.value;
   return refuse(
-    result.problems.map((problem) => (locate ? `${locate(problem.path)}: ` : '') + formatProblem(problem)),
+    result.problems.map(
+      (problem) => (locate ? `${locate(problem.path)}: ` : '') + formatProblem(problem),
+    ),
   );
 }
 

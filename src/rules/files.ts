@@ -35,7 +35,9 @@ function filesUnder(path: string, seen: Set<string>, named: boolean): string[] {
   } catch (error) {
     if (error instanceof FaultlineError) throw error;
     const { code } = errorFacts(error);
-    return refuse([`${path}: ${code === 'ENOENT' ? 'no such file or folder' : `cannot be read (${code})`}`]);
+    return refuse([
+      `${path}: ${code === 'ENOENT' ? 'no such file or folder' : `cannot be read (${code})`}`,
+    ]);
   }
 }
 

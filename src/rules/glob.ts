@@ -9,10 +9,11 @@ export function compileGlob(glob: string): (path: string) => boolean {
   if (firstStar < 0) return (path) => path === glob;
   const prefix = glob.slice(0, firstStar);
   const suffix = glob.slice(glob.lastIndexOf('*') + 1);
-  const tokens = glob
-    .slice(firstStar)
-    .replace(/\*{3,}/g, '**')
-    .match(/\*\*|[^]/g) ?? [];
+  const tokens =
+    glob
+      .slice(firstStar)
+      .replace(/\*{3,}/g, '**')
+      .match(/\*\*|[^]/g) ?? [];
   const isWholeSegment = (at: number): boolean =>
     tokens[at] === '**' && tokens[at + 1] === '/' && (tokens[at - 1] ?? prefix.at(-1)) === '/';
 

@@ -43,7 +43,10 @@ export class Library {
   define(rule: Rule): void {
     const earlier = this.#rules.get(rule.id);
     if (earlier) {
-      throw new FaultlineError('conflict', `duplicate rule ID "${rule.id}", from ${earlier.source}`);
+      throw new FaultlineError(
+        'conflict',
+        `duplicate rule ID "${rule.id}", from ${earlier.source}`,
+      );
     }
     if (this.#rules.size >= limits.definedRules) {
       refuse([`the limit of ${limits.definedRules} rules is reached; delete some first`]);

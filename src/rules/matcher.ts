@@ -98,7 +98,11 @@ export function compileMatch(match: Match): Condition[] {
   }
   if (headers) {
     conditions.push(
-      entries('headers', headers, (it, key, value) => headerValue(it.headers, key.toLowerCase()) === value),
+      entries(
+        'headers',
+        headers,
+        (it, key, value) => headerValue(it.headers, key.toLowerCase()) === value,
+      ),
     );
   }
   if (body !== undefined) {

@@ -26,7 +26,10 @@ function* misfits(rule: Rule): Generator<Problem> {
     if (rule.match.direction) yield { path: ['match', 'direction'], message: needsMessage };
     if (rule.overtake) yield { path: ['overtake'], message: needsMessage };
     if (rule.stage && stages.length > 0 && !stages.includes(rule.stage)) {
-      yield { path: ['stage'], message: `${name} acts on the real reply, so its stage is response` };
+      yield {
+        path: ['stage'],
+        message: `${name} acts on the real reply, so its stage is response`,
+      };
     }
     return;
   }
@@ -57,7 +60,9 @@ export const ruleFileSchema = z.strictObject({
 export const attemptRequest = z.strictObject({
   ...attemptFields,
   rules: ruleList.optional(),
-  scenario: z.union([z.string(), scenarioSchema], 'expected a scenario ID or a scenario').optional(),
+  scenario: z
+    .union([z.string(), scenarioSchema], 'expected a scenario ID or a scenario')
+    .optional(),
 });
 export type AttemptRequest = z.output<typeof attemptRequest>;
 export type AttemptInput = z.input<typeof attemptRequest>;

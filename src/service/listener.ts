@@ -20,7 +20,11 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-export async function listen(app: FastifyInstance, { host, port }: Address, flag: string): Promise<Listener> {
+export async function listen(
+  app: FastifyInstance,
+  { host, port }: Address,
+  flag: string,
+): Promise<Listener> {
   const { server } = app;
   const sockets = new Set<Socket>();
   server.on('connection', (socket: Socket) => {

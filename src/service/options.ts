@@ -46,7 +46,10 @@ export const serviceOptions = z.strictObject({
   bodies: bodyMode.default(defaults.bodies),
   secretEnv: z.array(z.string()).default([]),
   seed: z.int().default(defaults.seed),
-  token: z.string().regex(/^[!-~]+$/, 'expected printable ASCII with no spaces').optional(),
+  token: z
+    .string()
+    .regex(/^[!-~]+$/, 'expected printable ASCII with no spaces')
+    .optional(),
   replay: z
     .strictObject({
       capture: z.string(),

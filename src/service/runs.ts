@@ -45,7 +45,6 @@ export class Runs implements Controlled {
     // The next capture comes first: if it cannot be made, this run goes on.
     const next = this.#open(name, meta);
     this.run.finish();
-    this.upstream.restart?.();
     this.run = next;
   }
 
@@ -58,7 +57,12 @@ export class Runs implements Controlled {
       upstream: upstream.name,
       replay: upstream.origin === REPLAYED,
     };
-    const run = new Run(Capture.create(settings, secrets, hooks.onFailure), upstream, secrets, this.rules);
+    const run = new Run(
+      Capture.create(settings, secrets, hooks.onFailure),
+      upstream,
+      secrets,
+      this.rules,
+    );
     if (hooks.onRecord) run.journal.listeners.add(hooks.onRecord);
     run.armMarkedRules();
     run.journal.write();

@@ -39,14 +39,18 @@ export interface Faultline {
   close(): Promise<void>;
 }
 
-function givenSecrets({ secretEnv, upstream }: ServiceOptions, warn: (message: string) => void): Secrets {
+function givenSecrets(
+  { secretEnv, upstream }: ServiceOptions,
+  warn: (message: string) => void,
+): Secrets {
   const secrets = new Secrets();
   for (const name of secretEnv) {
     const value = process.env[name];
     // A value passed by mistake for a name must not be echoed.
     const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? name : 'a named variable';
     if (!value) refuse([`--secret-env: ${shown} is not set`]);
-    if (value.length < NEEDLE_WIDTH) warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
+    if (value.length < NEEDLE_WIDTH)
+      warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
     secrets.remember(value, 'given');
   }
   const { username, password, search } = new URL(upstream);
@@ -74,7 +78,11 @@ function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener)
 }
 
 /** Runs the proxy in this process. It resolves when both ports listen. */
-export async function start({ onRecord, onWarning, ...input }: StartOptions = {}): Promise<Faultline> {
+export async function start({
+  onRecord,
+  onWarning,
+  ...input
+}: StartOptions = {}): Promise<Faultline> {
   const options = checked(serviceOptions, input);
   const warn = onWarning ?? ((message: string): void => process.emitWarning(message));
   const rules = loadRuleFiles(options.rules);
@@ -87,7 +95,7 @@ export async function start({ onRecord, onWarning, ...input }: StartOptions = {}
 
   const listeners: Listener[] = [];
   const release = (): Promise<unknown> =>
-    Promise.all([...listeners.map((listener) => listener.close()), upstream.close(warn)]);
+    Promise.all([...listeners.map((listener) => listener.close()), upstream.close()]);
   let failure: FaultlineError | undefined;
   let stop = (): void => undefined;
   const stopping = new Promise<void>((resolve) => (stop = resolve));
@@ -99,9 +107,17 @@ export async function start({ onRecord, onWarning, ...input }: StartOptions = {}
   let proxy: Listener;
   let control: Listener;
   try {
-    listeners.push((proxy = await listen(await createProxyServer(() => runs.run, warn), options.listen, '--listen')));
+    listeners.push(
+      (proxy = await listen(
+        await createProxyServer(() => runs.run, warn),
+        options.listen,
+        '--listen',
+      )),
+    );
     refuseLoop(options, proxy);
-    listeners.push((control = await listen(createControlServer(runs, token), options.control, '--control')));
+    listeners.push(
+      (control = await listen(createControlServer(runs, token), options.control, '--control')),
+    );
   } catch (error) {
     runs.run.capture.discard();
     await Promise.all(listeners.map((listener) => listener.close()));

@@ -1,4 +1,4 @@
-import type { Origin } from '../model/records.js';
+import type { Origin, UnusedExchange } from '../model/records.js';
 import type { FaultTag, Flow, ReplySink, WireRequest } from '../wire/http.js';
 
 /** Where replies come from: a live server, or a capture. */
@@ -11,8 +11,7 @@ export interface Upstream {
   send(request: WireRequest, sink: ReplySink): Flow;
   /** From a replay: the rule that had changed the message in this chunk. */
   faultBehind?(chunk: Buffer): FaultTag | undefined;
-  /** A new run begins. */
-  restart?(): void;
-  /** `say` takes anything left to tell the user. */
-  close(say: (message: string) => void): Promise<void>;
+  /** From a replay, as a run ends: starts over, and tells what was never asked for. */
+  rewind?(): UnusedExchange[];
+  close(): Promise<void>;
 }

@@ -12,7 +12,8 @@ const payloadMethods = new Set(['POST', 'PUT', 'PATCH', 'QUERY', 'PROPFIND', 'PR
 
 /** Whether undici would refuse this request, reframe it, or keep its head back. */
 export function needsVerbatim({ method, target, headers, upgrade }: WireRequest): boolean {
-  if (upgrade || !target.startsWith('/') || headerValue(headers, 'expect') !== undefined) return true;
+  if (upgrade || !target.startsWith('/') || headerValue(headers, 'expect') !== undefined)
+    return true;
   const length = contentLength(headers);
   if (length !== undefined) return length === 0 && !payloadMethods.has(method);
   return payloadMethods.has(method) || headerValue(headers, 'transfer-encoding') !== undefined;
@@ -25,15 +26,22 @@ function open(url: URL, { method, target, headers, body, upgrade }: WireRequest)
   const options = { host, port: url.port, method, path: target, agent: false, setHost: false };
   const limit = { maxHeaderSize: limits.headerBytes };
   // Given its headers at once, Node would frame a POST that has no body as chunked.
-  if (body !== undefined || method === 'GET') return request({ ...options, ...limit, headers: all });
+  if (body !== undefined || method === 'GET')
+    return request({ ...options, ...limit, headers: all });
   const outgoing = request({ ...options, ...limit });
   outgoing.useChunkedEncodingByDefault = false;
   for (const [name, value] of headerPairs(all)) outgoing.appendHeader(name, value);
   return outgoing;
 }
 
-function headOf(reply: Pick<IncomingMessage, 'statusCode' | 'statusMessage' | 'rawHeaders'>): ReplyHead {
-  return { status: reply.statusCode ?? 0, statusText: reply.statusMessage, headers: reply.rawHeaders };
+function headOf(
+  reply: Pick<IncomingMessage, 'statusCode' | 'statusMessage' | 'rawHeaders'>,
+): ReplyHead {
+  return {
+    status: reply.statusCode ?? 0,
+    statusText: reply.statusMessage,
+    headers: reply.rawHeaders,
+  };
 }
 
 function sendBody(outgoing: ClientRequest, { body, trailers }: WireRequest): void {

@@ -11,6 +11,7 @@ export interface WireRequest {
   trailers: () => RawHeaders;
   /** The client asked to switch protocols. */
   upgrade: boolean;
+  label: string | undefined;
 }
 
 export interface ReplyHead {
@@ -20,6 +21,9 @@ export interface ReplyHead {
   /** After a 101: where the client's bytes go. The upstream's come as the reply's body. */
   tunnel?: Writable;
 }
+
+/** What a replay fails with where a rule had broken the recorded connection. */
+export const RECORDED_RESET: ErrorFacts = { code: 'RESET', message: 'as recorded' };
 
 export interface FaultTag {
   rule: string;

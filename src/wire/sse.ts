@@ -44,7 +44,8 @@ export class SseFramer implements Framer {
     let at = 0;
     if (this.#afterCr && chunk[0] === LF) {
       at = 1;
-      if (this.#unit === 'none') pieces.push({ kind: 'ordered', bytes: chunk.subarray(0, ++start) });
+      if (this.#unit === 'none')
+        pieces.push({ kind: 'ordered', bytes: chunk.subarray(0, ++start) });
     }
     let nextCr = chunk.indexOf(CR, at);
     let nextLf = chunk.indexOf(LF, at);

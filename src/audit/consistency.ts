@@ -1,0 +1,96 @@
+import { INJECTED, type CaptureLine, type CaptureRecord, type RecordOf } from '../model/records.js';
+
+interface Open {
+  request: Pick<RecordOf<'request'>, 'seq' | 'label' | 'attempt'>;
+  rules: Set<string | undefined>;
+  /** Faults on single messages that no tagged message has answered for yet. */
+  untaggedFaults: number;
+  isStream: boolean;
+}
+
+type ExchangeRecord = Extract<CaptureRecord, { exchange: number }>;
+
+/** Checks that each record agrees with those before it. It remembers only what is still open. */
+export class Consistency {
+  readonly open = new Map<number, Open>();
+  start: RecordOf<'run.start'> | undefined;
+  end: RecordOf<'run.end'> | undefined;
+  #attempts = new Set<string>();
+  #lastExchange = 0;
+  #lastTime = 0;
+
+  /** What is wrong with this record, if anything. */
+  check(record: CaptureLine): string | undefined {
+    if (this.end) return 'a record after run.end';
+    if ((record.type === 'run.start') !== (record.seq === 1))
+      return 'run.start is the first line, and only that';
+    if (record.type === 'withheld') {
+      return this.#isPublished ? undefined : 'a withheld line in a capture that was not published';
+    }
+    if (record.t < this.#lastTime) return 'its time runs backwards';
+    this.#lastTime = record.t;
+    if ('exchange' in record) return this.#checkExchange(record);
+    if (record.type === 'run.start') this.start = record;
+    if (record.type === 'attempt.start') this.#attempts.add(record.attempt);
+    if (record.type === 'attempt.end' && !this.#attempts.delete(record.attempt)) {
+      return `attempt ${record.attempt} ends without being open`;
+    }
+    if (record.type === 'run.end') this.end = record;
+    return undefined;
+  }
+
+  get #isPublished(): boolean {
+    return this.start?.published === true;
+  }
+
+  #checkExchange(record: ExchangeRecord): string | undefined {
+    const { exchange, seq, label, attempt } = record;
+    if ('injected' in record && record.injected !== (record.origin === INJECTED)) {
+      return `injected is ${record.injected}, but the origin is "${record.origin}"`;
+    }
+    if (record.type === 'request') {
+      if (exchange <= this.#lastExchange) return `exchange ${exchange} is numbered out of order`;
+      this.#lastExchange = exchange;
+      const request = { seq, label, attempt };
+      this.open.set(exchange, { request, rules: new Set(), untaggedFaults: 0, isStream: false });
+      return undefined;
+    }
+    const open = this.open.get(exchange);
+    if (!open) {
+      // A published attempt has messages from a stream that was opened outside it.
+      if (this.#isPublished && record.type !== 'response') return undefined;
+      return `a ${record.type} for exchange ${exchange}, which has no open request`;
+    }
+    if (record.type === 'response.start') open.isStream = true;
+    if (record.type === 'fault') {
+      open.rules.add(record.rule);
+      if (record.direction) open.untaggedFaults++;
+    }
+    if (record.type === 'response') {
+      this.open.delete(exchange);
+      const { request } = open;
+      if (label !== request.label || attempt !== request.attempt) {
+        return `its label or attempt differs from its request's (L${request.seq})`;
+      }
+    }
+    // Part of a published stream's faults may be withheld.
+    return 'injected' in record && !(this.#isPublished && open.isStream)
+      ? this.#checkTag(record, open)
+      : undefined;
+  }
+
+  #checkTag(record: RecordOf<'response' | 'message'>, open: Open): string | undefined {
+    if (record.injected && !open.rules.has(record.rule)) {
+      return `it is tagged with the rule ${record.rule}, which has no fault line on this exchange`;
+    }
+    if (record.type === 'message') {
+      if (record.injected && open.untaggedFaults > 0) open.untaggedFaults--;
+      return undefined;
+    }
+    if (!record.injected && open.rules.size > 0)
+      return 'a fault fired on this exchange, but it is not tagged';
+    return open.untaggedFaults > 0
+      ? 'a fault fired on a message, but no message is tagged'
+      : undefined;
+  }
+}

@@ -1,0 +1,157 @@
+import { STATUS_CODES } from 'node:http';
+import {
+  ExchangeGatherer,
+  rawHeadersOf,
+  storedBytes,
+  type GatheredExchange,
+} from '../capture/exchanges.js';
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import { roundMs } from '../model/duration.js';
+import type { JsonObject } from '../model/json.js';
+import { version } from '../model/package.js';
+import type { RecordedHeaders, RecordOf, StoredBody } from '../model/records.js';
+import { headerPairs, headerValue } from '../wire/headers.js';
+import { splitTarget } from '../wire/http.js';
+
+const UNKNOWN_SIZE = -1;
+const MOST_MESSAGES = 50_000;
+
+const named = (pairs: Iterable<[string, string]>): JsonObject[] =>
+  [...pairs].map(([name, value]) => ({ name, value }));
+
+function headerOf(headers: RecordedHeaders | undefined, name: string): string | undefined {
+  return headerValue(rawHeadersOf(headers), name);
+}
+
+/** HAR wants a strict URL; a request target may hold anything. */
+function strictUrl(origin: string, target: string): string {
+  const escape = (found: string): string =>
+    `%${found.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
+  const path = target.startsWith('/') ? target : `/${target}`;
+  return origin + path.replace(/%(?![\da-f]{2})|[^\w\-.~!$&'()*+,;=:@/?%]/gi, escape);
+}
+
+function textOf(stored: StoredBody): { text?: string; encoding?: 'base64' } {
+  if (!stored.bodyEncoding) return {};
+  if (stored.bodyEncoding !== 'base64') return { text: storedBytes(stored).toString() };
+  return { text: storedBytes(stored).toString('base64'), encoding: 'base64' };
+}
+
+function commonParts(headers: RecordedHeaders | undefined): JsonObject {
+  const all = named(headerPairs(rawHeadersOf(headers)));
+  return { httpVersion: 'HTTP/1.1', cookies: [], headers: all, headersSize: UNKNOWN_SIZE };
+}
+
+function harRequest({ request, response }: GatheredExchange, origin: string): JsonObject {
+  const streamed = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
+  const { text, encoding } = textOf(request.bodyEncoding ? request : streamed);
+  const mimeType = headerOf(request.headers, 'content-type') ?? '';
+  return {
+    method: request.method,
+    url: strictUrl(origin, request.url),
+    ...commonParts(request.headers),
+    queryString: named(new URLSearchParams(splitTarget(request.url).query)),
+    postData: text === undefined ? undefined : { mimeType, text, _encoding: encoding },
+    bodySize: UNKNOWN_SIZE,
+  };
+}
+
+function harResponse({ start, response }: GatheredExchange): JsonObject {
+  const { status = 0, headers, contentType = 'x-unknown' } = response ?? start ?? {};
+  const size = response?.bodyEncoding ? storedBytes(response).length : (response?.bytes ?? 0);
+  return {
+    status,
+    statusText: STATUS_CODES[status] ?? '',
+    ...commonParts(headers),
+    content: { size, mimeType: contentType, ...textOf(response ?? {}) },
+    redirectURL: headerOf(headers, 'location') ?? '',
+    bodySize: response?.bytes ?? UNKNOWN_SIZE,
+    _error:
+      response?.outcome === 'complete'
+        ? undefined
+        : (response?.error?.code ?? response?.outcome ?? 'no response'),
+  };
+}
+
+function harMessage(message: RecordOf<'message'>): JsonObject {
+  const { seq: line, direction, event, origin, injected, rule, action, delivered } = message;
+  const wire = {
+    type: direction === 'to-client' ? 'receive' : 'send',
+    opcode: message.binary ? 2 : 1,
+  };
+  const time = Date.parse(message.time) / 1000;
+  return {
+    ...wire,
+    time,
+    data: textOf(message).text ?? '',
+    line,
+    event,
+    origin,
+    injected,
+    rule,
+    action,
+    delivered,
+  };
+}
+
+function harEntry(exchange: GatheredExchange, origin: string, file: string): JsonObject {
+  const { request, start, response, messages, fault } = exchange;
+  const wait = roundMs(start ? start.t - request.t : (response?.durationMs ?? 0));
+  const receive = roundMs(Math.max(0, (response?.durationMs ?? 0) - wait));
+  const tag = response ?? fault;
+  const cite = `${file}:L${request.seq}${response ? `-L${response.seq}` : ''}`;
+  return {
+    pageref: request.attempt,
+    startedDateTime: request.time,
+    time: roundMs(wait + receive),
+    request: harRequest(exchange, origin),
+    response: harResponse(exchange),
+    cache: {},
+    timings: { send: 0, wait, receive },
+    comment: [request.label, tag?.origin, tag?.rule, cite].filter(Boolean).join(' | '),
+    _label: request.label,
+    _origin: tag?.origin,
+    _injected: response?.injected ?? fault !== undefined,
+    _rule: tag?.rule,
+    _outcome: response?.outcome,
+    _facts: { ...request.facts, ...response?.facts },
+    _native: response?.native,
+    _requestLine: request.seq,
+    _responseLine: response?.seq,
+    [start?.status === 101 ? '_webSocketMessages' : '_messages']: start && messages.map(harMessage),
+  };
+}
+
+/** HAR 1.2. An attempt is a page, and entries come in the order that they ended. */
+export async function* harExport(capture: CaptureFile): AsyncGenerator<string> {
+  const gatherer = new ExchangeGatherer();
+  const pages: JsonObject[] = [];
+  let origin = 'http://upstream.invalid';
+  let text = `{"log":{"version":"1.2","creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
+  let separator = '\n';
+  const add = (exchange: GatheredExchange): void => {
+    text += separator + JSON.stringify(harEntry(exchange, origin, capture.name));
+    separator = ',\n';
+  };
+  for await (const records of readRecords(capture)) {
+    for (const record of records) {
+      if (record.type === 'run.start' && /^https?:/.test(record.upstream ?? '')) {
+        origin = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//')).origin;
+      }
+      if (record.type === 'attempt.start') {
+        const title = [record.attempt, record.scenario?.id, record.side].filter(Boolean).join(' ');
+        pages.push({ startedDateTime: record.time, id: record.attempt, title, pageTimings: {} });
+      }
+      const isSurplus =
+        record.type === 'message' &&
+        !record.injected &&
+        (gatherer.open.get(record.exchange)?.messages.length ?? 0) >= MOST_MESSAGES;
+      const ended = isSurplus ? undefined : gatherer.add(record);
+      if (ended) add(ended);
+    }
+    yield text;
+    text = '';
+  }
+  gatherer.open.forEach(add);
+  yield `${text}\n],"pages":${JSON.stringify(pages)}}}\n`;
+}

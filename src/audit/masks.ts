@@ -1,0 +1,114 @@
+import { mapTexts } from '../model/json.js';
+import type { RuleDefinition } from '../model/match.js';
+import type { CaptureRecord } from '../model/records.js';
+import type { Facts } from '../model/summary.js';
+import { splitTarget } from '../wire/http.js';
+import { HomeMask } from './homes.js';
+
+const WORD = /[\p{L}\p{N}_-]+/gu;
+const QUALIFIED_WORD = /[\p{L}\p{N}_-]+(?:[.:/][\p{L}\p{N}_-]+)*/gu;
+const storedFields = new Set([
+  'headers',
+  'body',
+  'bodyEncoding',
+  'requestBody',
+  'requestBodyEncoding',
+  'fields',
+  'unused',
+]);
+
+function withoutStored<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => !storedFields.has(key))) as T;
+}
+
+/** What a published copy hides. It learns from every kept record first, and then masks them. */
+export class Masks {
+  #homes = new HomeMask();
+  #named = new Set<string>();
+  #listed = new Set<string>();
+  #aliases = new Map<string, string>();
+
+  /** Any record can show a name that a kept note or URL repeats. */
+  learnLists(record: CaptureRecord): void {
+    if ('directory' in record) this.#homes.learn(record.directory);
+    if (record.type !== 'request' && record.type !== 'response') return;
+    for (const facts of [
+      record.facts,
+      record.type === 'response' ? record.native?.facts : undefined,
+    ]) {
+      for (const id of [...(facts?.skills ?? []), ...(facts?.commands ?? [])]) this.#listed.add(id);
+    }
+  }
+
+  learnNames(record: CaptureRecord): void {
+    if (record.type === 'request')
+      this.#name(`${record.facts?.text ?? ''} ${record.facts?.name ?? ''}`);
+    if (record.type !== 'attempt.start' || !record.scenario) return;
+    const { message = '', expect, rules } = record.scenario;
+    this.#name(message);
+    mapTexts([Object.values(expect), rules], (text) => (this.#named.add(text), text));
+  }
+
+  mask<R extends CaptureRecord>(original: R): R {
+    const record: CaptureRecord = withoutStored(original);
+    switch (record.type) {
+      case 'request': {
+        const { path } = splitTarget(record.url);
+        if (!record.label)
+          record.url = this.#inText(path) + this.#inText(record.url.slice(path.length));
+        record.facts &&= this.#facts(record.facts);
+        break;
+      }
+      case 'response':
+        record.facts &&= this.#facts(record.facts);
+        record.native &&= { ...record.native, facts: this.#facts(record.native.facts) };
+        break;
+      case 'message':
+        record.native &&= withoutStored(record.native);
+        break;
+      case 'note':
+        record.data = mapTexts(record.data, (text) => this.#inText(text));
+        break;
+      case 'rule.armed':
+        record.definition &&= this.#rule(record.definition);
+        break;
+      case 'attempt.start':
+        record.rules &&= record.rules.map((rule) => this.#rule(rule));
+        break;
+      default:
+    }
+    return this.maskHomes(record as R);
+  }
+
+  maskHomes<T>(value: T): T {
+    return mapTexts(value, (text) => this.#homes.mask(text));
+  }
+
+  #name(text: string): void {
+    for (const word of [...(text.match(WORD) ?? []), ...(text.match(QUALIFIED_WORD) ?? [])])
+      this.#named.add(word);
+  }
+
+  /** One for one, so a list keeps its length and an ID stays the same ID from line to line. */
+  #id(id: string): string {
+    if (this.#named.has(id) || !this.#listed.has(id)) return id;
+    const alias = this.#aliases.get(id) ?? `masked~${this.#aliases.size + 1}`;
+    this.#aliases.set(id, alias);
+    return alias;
+  }
+
+  #inText(text: string): string {
+    const hide = (word: string): string => this.#id(word);
+    return hide(text).replace(QUALIFIED_WORD, hide).replace(WORD, hide);
+  }
+
+  #facts(facts: Facts): Facts {
+    const hide = (ids: string[] | undefined): string[] | undefined =>
+      ids?.map((id) => this.#id(id));
+    return { ...facts, skills: hide(facts.skills), commands: hide(facts.commands) };
+  }
+
+  #rule(rule: RuleDefinition): RuleDefinition {
+    return { ...mapTexts(rule, (text) => this.#inText(text)), id: rule.id, action: rule.action };
+  }
+}

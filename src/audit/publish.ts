@@ -1,0 +1,102 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { makeFolders } from '../capture/capture.js';
+import { toFileBytes } from '../capture/journal.js';
+import { readManifest, writeManifest } from '../capture/manifest.js';
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import { Ledger } from '../evidence/ledger.js';
+import { summarise } from '../evidence/summary.js';
+import { FaultlineError } from '../model/errors.js';
+import type { CaptureLine, CaptureRecord } from '../model/records.js';
+import { Selection } from './selection.js';
+import { verifyCapture } from './verify.js';
+
+export interface Published {
+  file: string;
+  lines: number;
+  withheld: number;
+  complete: boolean;
+}
+
+/** What is left of a line outside the chosen attempts. An attempt keeps its ID, scenario and verdict. */
+function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
+  const { seq, time, t } = record;
+  if (record.type === 'attempt.start') {
+    const { type, attempt, side, scenario, withheld } = record;
+    return { seq, time, t, type, attempt, side, withheld: withheld ?? { scenario: scenario?.id } };
+  }
+  if (record.type !== 'attempt.end') return { seq, type: 'withheld' };
+  const { type, attempt } = record;
+  const verdict = selection.withheldVerdicts.get(attempt) ?? null;
+  // Its reasons quote its lines, so they go too.
+  return {
+    seq,
+    time,
+    t,
+    type,
+    attempt,
+    withheld: { verdict: verdict && { ...verdict, reasons: [] } },
+  };
+}
+
+async function* publishedLines(
+  capture: CaptureFile,
+  selection: Selection,
+): AsyncGenerator<CaptureLine[]> {
+  const ledger = new Ledger();
+  const publish = (original: CaptureLine): CaptureLine => {
+    if (original.type === 'withheld') return original;
+    if (!selection.keeps(original)) return withhold(original, selection);
+    const record = selection.masks.mask(original);
+    const ended = ledger.add(record);
+    if (record.type === 'run.start') record.published = true;
+    if (record.type === 'attempt.end' && ended && !record.withheld) {
+      // Folded again from the masked lines, so a summary can show nothing that they hide.
+      record.summary = summarise(ended, capture.name, record);
+      record.latePrompts ??= selection.late.linesByAttempt.get(record.attempt);
+    }
+    return record;
+  };
+  for await (const records of readRecords(capture)) yield records.map(publish);
+}
+
+export async function publishCapture(
+  capture: CaptureFile,
+  out: string,
+  attempts: string[],
+): Promise<Published> {
+  if (existsSync(out) && (!statSync(out).isDirectory() || readdirSync(out).length > 0)) {
+    throw new FaultlineError('invalid', `--out: ${out} exists and is not an empty directory`);
+  }
+  // The copy gets a new hash, which must not vouch for an altered original.
+  const { state, message } = await verifyCapture(capture);
+  if (state === 'altered') throw new FaultlineError('failed', `not published: ${message}`);
+  const manifest = readManifest(capture.directory);
+  const selection = await new Selection(attempts).survey(capture);
+
+  const file = join(out, capture.name);
+  const result = { file, lines: 0, withheld: 0, complete: state !== 'incomplete' };
+  const hash = createHash('sha256');
+  async function* bytes(): AsyncGenerator<Buffer> {
+    for await (const records of publishedLines(capture, selection)) {
+      result.lines += records.length;
+      result.withheld += records.filter(({ type }) => type === 'withheld').length;
+      const chunk = toFileBytes(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  makeFolders(out);
+  try {
+    await pipeline(bytes(), createWriteStream(file));
+    const sha256 = result.complete ? hash.digest('hex') : null;
+    if (manifest)
+      writeManifest(out, { ...selection.masks.maskHomes(manifest), published: true, sha256 });
+  } catch (error) {
+    rmSync(file, { force: true });
+    throw error;
+  }
+  return result;
+}

@@ -1,0 +1,133 @@
+import { CaptureHash } from '../capture/hash.js';
+import { readManifest } from '../capture/manifest.js';
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import type { AttemptLog } from '../evidence/attempt-log.js';
+import { Ledger } from '../evidence/ledger.js';
+import { summarise } from '../evidence/summary.js';
+import type { CaptureLine, RecordOf, RunFacts, RunFindings } from '../model/records.js';
+import type { RecordedScenario } from '../model/scenario.js';
+import type { Summary } from '../model/summary.js';
+import { LatePrompts } from './late-prompts.js';
+import { PackedList } from './packed-list.js';
+
+const MOST_DIRECTORIES = 1000;
+
+export interface JudgedAttempt extends Summary {
+  /** `publish` left only its ID, scenario and verdict. */
+  withheld?: true;
+  /** How long M took: the time that the second read adds. */
+  modelReadMs: number | null;
+  /** Evidence that its scenario asks for and no note supplies. */
+  owed: string[];
+  /** Lines of prompts that came just after it ended, and so count for nothing. */
+  latePrompts: number[];
+}
+
+/** One capture, read from first line to last and judged afresh. */
+export class Reading {
+  facts: Partial<RunFacts> & RunFindings = {};
+  lines = 0;
+  ended = false;
+  /** Undefined when there is no hash to compare with. */
+  matchesManifest: boolean | undefined;
+  readonly directories = new Set<string>();
+  readonly scenarios = new Map<string, RecordedScenario>();
+
+  #ledger = new Ledger();
+  #late = new LatePrompts();
+  #attempts = new PackedList<JudgedAttempt>();
+  /** Notes that no open attempt took, as `attempt name`; a note for the whole run has no attempt. */
+  #looseNotes = new Set<string>();
+  #injection = { armed: false, fired: false };
+
+  /** `name` is the file as its citations give it. */
+  constructor(
+    readonly capture: CaptureFile,
+    readonly name: string,
+  ) {}
+
+  async read(): Promise<this> {
+    const hash = new CaptureHash();
+    for await (const records of readRecords(this.capture, hash))
+      for (const record of records) this.#add(record);
+    for (const log of this.#ledger.open.values()) this.#judge(log, undefined);
+    const manifest = readManifest(this.capture.directory);
+    const isOwn = manifest?.run === this.facts.run;
+    if (manifest?.complete && isOwn) this.matchesManifest = manifest.sha256 === hash.digest();
+    if (isOwn) this.facts.opencodeVersion ??= manifest?.opencodeVersion;
+    this.facts.injection ??= (this.facts.published && manifest?.injection) || this.#injection;
+    return this;
+  }
+
+  *attempts(): Generator<JudgedAttempt> {
+    for (const attempt of this.#attempts) {
+      const supplied = (name: string): boolean =>
+        this.#looseNotes.has(` ${name}`) || this.#looseNotes.has(`${attempt.id} ${name}`);
+      yield {
+        ...attempt,
+        owed: attempt.owed.filter((name) => !supplied(name)),
+        latePrompts: this.#late.linesByAttempt.get(attempt.id) ?? attempt.latePrompts,
+      };
+    }
+  }
+
+  #add(record: CaptureLine): void {
+    this.lines = record.seq;
+    const ended = this.#ledger.add(record);
+    switch (record.type) {
+      case 'run.start':
+      case 'run.end':
+        this.ended = record.type === 'run.end';
+        this.facts = { ...record, ...this.facts };
+        return;
+      case 'rule.armed':
+        this.#injection.armed = true;
+        return;
+      case 'fault':
+        this.#injection.fired = true;
+        return;
+      case 'request':
+        if (record.label) this.#sawDirectory(record.directory);
+        return this.#late.request(record);
+      case 'note':
+        if (!this.#ledger.open.has(record.attempt ?? ''))
+          this.#looseNotes.add(`${record.attempt ?? ''} ${record.name}`);
+        return;
+      case 'attempt.end':
+        return ended && this.#judge(ended, record);
+      default:
+    }
+  }
+
+  #sawDirectory(directory: string | undefined): void {
+    if (directory && this.directories.size < MOST_DIRECTORIES) this.directories.add(directory);
+  }
+
+  #judge(log: AttemptLog, end: RecordOf<'attempt.end'> | undefined): void {
+    const { scenario, withheld } = log.start;
+    const summary = summarise(log, this.name, end);
+    const noted = new Set(log.notes.map(({ name }) => name));
+    const applies = summary.verdict?.result !== 'N/A';
+    if (scenario) this.scenarios.set(scenario.id, scenario);
+    if (end) this.#late.ended(log, end.t);
+    this.#sawDirectory(summary.directory);
+    const pending = withheld?.scenario
+      ? ({ result: 'PENDING', reasons: [] } satisfies Summary['verdict'])
+      : null;
+    this.#attempts.push({
+      ...summary,
+      ...(withheld && {
+        withheld: true,
+        scenario: withheld.scenario,
+        verdict: end?.withheld?.verdict ?? pending,
+        sequence: [],
+        notation: '',
+        steps: [],
+        events: [],
+      }),
+      modelReadMs: summary.steps.find(({ label }) => label === 'M')?.durationMs ?? null,
+      owed: (scenario?.owed ?? []).filter((name) => applies && !noted.has(name)),
+      latePrompts: end?.latePrompts ?? [],
+    });
+  }
+}

@@ -1,0 +1,151 @@
+import { realpathSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { locateCapture } from '../capture/reader.js';
+import { expectationOf, type RecordedScenario } from '../model/scenario.js';
+import type { Verdict } from '../model/summary.js';
+import { Reading, type JudgedAttempt } from './reading.js';
+
+type Result = Verdict['result'];
+
+/** A retry hides nothing: one FAIL outranks any number of passes. */
+const precedence: Result[] = ['FAIL', 'PASS', 'N/A', 'INSUFFICIENT', 'PENDING'];
+
+export interface Cell {
+  result: Result;
+  attempts: number;
+  /** The attempt that gives the cell its result. */
+  deciding: JudgedAttempt;
+}
+
+export interface Row {
+  scenario: string;
+  message?: string;
+  cells: Map<string, Cell>;
+  ruledOut: string[];
+}
+
+export interface Header {
+  file: string;
+  run: string | null;
+  client: string | null;
+  t3Commit: string | null;
+  opencodeVersion: string | null;
+  model: string | null;
+  directories: string[];
+  injection: { armed: boolean; fired: boolean } | null;
+  replay: boolean;
+  published: boolean;
+  complete: boolean;
+  lines: number;
+  /** The facts that an auditor needs and this capture lacks. */
+  missing: string[];
+  warnings: string[];
+}
+
+export interface Report {
+  readings: Reading[];
+  headers: Header[];
+  sides: string[];
+  rows: Row[];
+  /** Attempts, by verdict. */
+  totals: Record<Result, number>;
+  neverRun: { scenario: string; sides: string[] }[];
+}
+
+function headerOf({ name, facts, directories, ended, lines, matchesManifest }: Reading): Header {
+  const meta = (key: string): string | null => {
+    const [, value] =
+      Object.entries(facts.meta ?? {}).find(([each]) => each.toLowerCase() === key.toLowerCase()) ??
+      [];
+    return typeof value === 'string' && value !== '' ? value : null;
+  };
+  const required = {
+    run: facts.run ?? null,
+    t3Commit: meta('t3Commit'),
+    opencodeVersion: facts.opencodeVersion ?? meta('opencodeVersion'),
+    model: meta('model'),
+  };
+  const missing = Object.entries(required).flatMap(([key, value]) => (value === null ? [key] : []));
+  const warnings = [
+    !ended && `incomplete: cut short after line ${lines}, with no run.end`,
+    matchesManifest === false &&
+      'altered: its hash is not the one in its manifest; run faultline verify',
+    facts.replay && 'HARNESS / replay: served from a recording, so none of it is native evidence',
+  ];
+  return {
+    file: name,
+    ...required,
+    client: meta('client'),
+    directories: [...directories],
+    injection: facts.injection ?? null,
+    replay: facts.replay === true,
+    published: facts.published === true,
+    complete: ended,
+    lines,
+    missing: directories.size === 0 ? [...missing, 'directory'] : missing,
+    warnings: warnings.filter((warning) => typeof warning === 'string'),
+  };
+}
+
+function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
+  const order = precedence.indexOf(result) - precedence.indexOf(cell.result);
+  // Of two equal verdicts, native and visible evidence is the better one to cite.
+  const weakness = ({ verdict, withheld }: JudgedAttempt): number =>
+    Number(!!verdict?.replay) + Number(!!withheld);
+  return order === 0 ? weakness(attempt) <= weakness(cell.deciding) : order < 0;
+}
+
+async function readAll(paths: string[]): Promise<Reading[]> {
+  const captures = [
+    ...new Map(paths.map(locateCapture).map((each) => [realpathSync(each.file), each])).values(),
+  ];
+  const readings: Reading[] = [];
+  for (const capture of captures) {
+    const { name, directory, file } = capture;
+    const namesakes = captures.filter((other) => other !== capture && other.name === name);
+    const folder = basename(resolve(directory));
+    const sharesFolderName = namesakes.some(
+      (other) => basename(resolve(other.directory)) === folder,
+    );
+    const cited = namesakes.length === 0 ? name : sharesFolderName ? file : `${folder}/${name}`;
+    readings.push(await new Reading(capture, cited).read());
+  }
+  return readings;
+}
+
+/** `known` are the scenarios that ought to have been run. */
+export async function buildReport(paths: string[], known: RecordedScenario[]): Promise<Report> {
+  const readings = await readAll(paths);
+  const recorded = readings.flatMap(({ scenarios }) => [...scenarios.values()]);
+  const scenarios = new Map([...known, ...recorded].map((scenario) => [scenario.id, scenario]));
+  const totals: Report['totals'] = { PASS: 0, FAIL: 0, INSUFFICIENT: 0, PENDING: 0, 'N/A': 0 };
+  const cells = new Map([...scenarios.keys()].map((id) => [id, new Map<string, Cell>()]));
+
+  for (const reading of readings) {
+    for (const attempt of reading.attempts()) {
+      const { scenario, side = '', verdict } = attempt;
+      if (scenario === undefined || !verdict) continue;
+      const { result } = verdict;
+      const row = cells.get(scenario) ?? new Map<string, Cell>();
+      const cell = row.get(side);
+      const best = cell && !outranks(attempt, result, cell) ? cell : { result, deciding: attempt };
+      cells.set(scenario, row.set(side, { ...best, attempts: (cell?.attempts ?? 0) + 1 }));
+      totals[result]++;
+    }
+  }
+
+  const rows: Row[] = [];
+  const neverRun: Report['neverRun'] = [];
+  const sides = new Set<string>();
+  for (const [id, row] of cells) {
+    const scenario = scenarios.get(id);
+    const named = Object.keys(scenario?.expect ?? {});
+    const ruledOut = named.filter((side) => scenario && !expectationOf(scenario, side));
+    const absent = named.filter((side) => !row.has(side) && !ruledOut.includes(side));
+    if (absent.length > 0) neverRun.push({ scenario: id, sides: absent });
+    if (row.size === 0) continue;
+    rows.push({ scenario: id, message: scenario?.message, cells: row, ruledOut });
+    for (const side of [...named, ...row.keys()]) sides.add(side);
+  }
+  return { readings, headers: readings.map(headerOf), sides: [...sides], rows, totals, neverRun };
+}

@@ -1,0 +1,77 @@
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import type { AttemptLog } from '../evidence/attempt-log.js';
+import { Ledger } from '../evidence/ledger.js';
+import { verdictOf } from '../evidence/verdict.js';
+import { FaultlineError } from '../model/errors.js';
+import { isSubmission } from '../model/labels.js';
+import type { CaptureRecord } from '../model/records.js';
+import { unknownWord } from '../model/suggest.js';
+import type { Verdict } from '../model/summary.js';
+import { LatePrompts } from './late-prompts.js';
+import { Masks } from './masks.js';
+
+/** The first of publishing's two passes: which lines stay, and what must be masked in them. */
+export class Selection {
+  readonly masks = new Masks();
+  readonly late = new LatePrompts();
+  readonly withheldVerdicts = new Map<string, Verdict | null>();
+  #chosen: Set<string>;
+  /** Lines outside the chosen attempts that their verdicts rest on. */
+  #groundLines = new Set<number | undefined>();
+  #groundExchanges = new Set<number>();
+  #owed = new Set<string>();
+
+  constructor(attempts: string[]) {
+    this.#chosen = new Set(attempts);
+  }
+
+  chooses(attempt: string | undefined): boolean {
+    return attempt !== undefined && (this.#chosen.size === 0 || this.#chosen.has(attempt));
+  }
+
+  /** Call for each record in order. */
+  keeps(record: CaptureRecord): boolean {
+    if (record.type === 'run.start' || record.type === 'run.end' || this.chooses(record.attempt))
+      return true;
+    if (record.type === 'note') return record.attempt === undefined && this.#owed.has(record.name);
+    const isGround = this.#groundLines.has(record.seq);
+    if (isGround && record.type === 'request') this.#groundExchanges.add(record.exchange);
+    return isGround || ('exchange' in record && this.#groundExchanges.has(record.exchange));
+  }
+
+  async survey(capture: CaptureFile): Promise<this> {
+    const ledger = new Ledger();
+    const seen = new Set<string>();
+    for await (const records of readRecords(capture)) {
+      for (const record of records) {
+        if (record.type === 'withheld') continue;
+        const ended = ledger.add(record);
+        this.masks.learnLists(record);
+        if (this.chooses(record.attempt)) this.masks.learnNames(record);
+        if (record.type === 'request') this.late.request(record);
+        if (record.type === 'attempt.start' && this.#chosen.size > 0) seen.add(record.attempt);
+        if (record.type !== 'attempt.end' || !ended) continue;
+        this.late.ended(ended, record.t);
+        if (this.chooses(record.attempt)) this.#keepGrounds(ended);
+        else
+          this.withheldVerdicts.set(
+            record.attempt,
+            record.withheld?.verdict ?? verdictOf(ended, record),
+          );
+      }
+    }
+    const unknown = [...this.#chosen].find((id) => !seen.has(id));
+    if (unknown !== undefined)
+      throw new FaultlineError('invalid', `--attempt: ${unknownWord('attempt', unknown, seen)}`);
+    return this;
+  }
+
+  #keepGrounds({ start: { scenario }, steps }: AttemptLog): void {
+    for (const name of scenario?.owed ?? []) this.#owed.add(name);
+    for (const { label, firstRead, turn } of steps) {
+      if (scenario?.given?.includes('fresh-directory')) this.#groundLines.add(firstRead);
+      if (scenario?.given?.includes('running-turn') && isSubmission(label))
+        this.#groundLines.add(turn?.line);
+    }
+  }
+}

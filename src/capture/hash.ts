@@ -1,0 +1,33 @@
+import { createHash } from 'node:crypto';
+
+const BOM = Buffer.from([0xef, 0xbb, 0xbf]);
+const CR = 0x0d;
+
+/**
+ * A capture's SHA-256 as it was written. A capture holds no BOM and no CR, so any that an editor or
+ * git added are left out of the hash, and noted.
+ */
+export class CaptureHash {
+  /** What was added to the file, if anything. */
+  resaved: 'a byte order mark' | 'CRLF line endings' | undefined;
+  #hash = createHash('sha256');
+  #isFirst = true;
+
+  add(chunk: Buffer): void {
+    let bytes: Uint8Array = chunk;
+    if (this.#isFirst && chunk.subarray(0, BOM.length).equals(BOM)) {
+      this.resaved = 'a byte order mark';
+      bytes = chunk.subarray(BOM.length);
+    }
+    if (chunk.includes(CR)) {
+      this.resaved = 'CRLF line endings';
+      bytes = bytes.filter((byte) => byte !== CR);
+    }
+    this.#isFirst = false;
+    this.#hash.update(bytes);
+  }
+
+  digest(): string {
+    return this.#hash.digest('hex');
+  }
+}

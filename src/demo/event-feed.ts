@@ -1,0 +1,71 @@
+import { EventEmitter, on } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OpenCode } from '@opencode/client';
+import { eventFacts, type EventFacts } from '../opencode/events.js';
+
+const RECONNECT_MS = 250;
+const PATIENCE_MS = 30_000;
+
+export type Api = ReturnType<typeof OpenCode.make>;
+
+// The client's event stream needs this, and Node 20 lacks it.
+if (!('withResolvers' in Promise)) {
+  Object.assign(Promise, {
+    withResolvers() {
+      const settlers = {};
+      const promise = new Promise((resolve, reject) =>
+        Object.assign(settlers, { resolve, reject }),
+      );
+      return { promise, ...settlers };
+    },
+  });
+}
+
+export function connect(baseUrl: string, headers: Record<string, string>): Api {
+  return OpenCode.make({ baseUrl, headers });
+}
+
+/** The client's one event stream. Like T3's, it reconnects when it breaks. */
+export class EventFeed {
+  #events = new EventEmitter().setMaxListeners(0);
+  #connection: { stop: AbortController; done: Promise<void> } | undefined;
+
+  constructor(private readonly api: Api) {}
+
+  async open(): Promise<void> {
+    const stop = new AbortController();
+    const connected = this.next(['server.connected']);
+    this.#connection = { stop, done: this.#follow(stop.signal) };
+    await connected;
+  }
+
+  async close(): Promise<void> {
+    this.#connection?.stop.abort();
+    await this.#connection?.done;
+  }
+
+  /** Ask before doing what causes the event. It is safe to drop the promise. */
+  next(types: readonly string[], session?: string): Promise<EventFacts> {
+    const arrivals = on(this.#events, 'event', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const found = (async () => {
+      for await (const [facts] of arrivals as AsyncIterable<[EventFacts]>) {
+        if (types.includes(facts.event ?? '') && facts.session === session) return facts;
+      }
+      throw new Error('the event stream closed');
+    })();
+    found.catch(() => undefined);
+    return found;
+  }
+
+  async #follow(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        for await (const event of this.api.event.subscribe({ signal }))
+          this.#events.emit('event', eventFacts(event));
+      } catch {
+        // A broken stream is handled as an ended one.
+      }
+      await sleep(RECONNECT_MS, undefined, { signal }).catch(() => undefined);
+    }
+  }
+}
