@@ -58,7 +58,7 @@ scenarios:
   - id: R04-builtins
     description: After a restart, the first skill list holds only the built-in skills.
     message: $greet again please
-    setup: { opencode: restarted }
+    setup: { opencode: restarted, pollFor: opencode }
     expect:
       before:
         - &builtins { label: S1, injected: false, empty: false, lacks: [greet, other] }
@@ -72,7 +72,7 @@ scenarios:
   - id: R05
     description: After a restart, the scan is caught half way.
     message: $greet $other
-    setup: { opencode: mid-scan }
+    setup: { opencode: restarted, project: slow-scan, pollFor: greet }
     expect:
       before:
         - { label: S1, injected: false, has: [greet], lacks: [other] }

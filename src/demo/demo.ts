@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { htmlReport } from '../audit/html.js';
 import { markdownReport } from '../audit/markdown.js';
 import { buildReport } from '../audit/report.js';
@@ -14,6 +15,9 @@ import { Driver, setupOf } from './driver.js';
 import { cachedOpenCode } from './opencode-binary.js';
 import { MODEL } from './opencode-server.js';
 import { ClientAfter, ClientBefore, type Thread } from './stand-in-client.js';
+
+/** Rows start in turn, slowest first, so that the times in the report are not those of a stampede. */
+const STAGGER_MS = 200;
 
 export interface DemoOptions {
   opencode?: string | undefined;
@@ -52,7 +56,11 @@ async function runScenarios(
 ): Promise<void> {
   const show = ({ id, verdict, notation }: Summary): void =>
     say(`  ${id.padEnd(30)} ${(verdict?.result ?? '').padEnd(13)} ${notation}`.trimEnd());
-  const warm = scenarios.filter((scenario) => !setupOf(scenario).opencode);
+  const waitsForTimeout = ({ expect }: RecordedScenario): number =>
+    Number(JSON.stringify(expect).includes('"timeout"'));
+  const warm = scenarios
+    .filter((scenario) => !setupOf(scenario).opencode)
+    .sort((left, right) => waitsForTimeout(right) - waitsForTimeout(left));
   const cold = scenarios.filter((scenario) => setupOf(scenario).opencode);
   const projects = new Map<RecordedScenario, string | undefined>();
 
@@ -67,7 +75,13 @@ async function runScenarios(
       projects.set(scenario, thread?.directory);
       threads.push(thread);
     }
-    await Promise.all(warm.map((scenario, at) => driver.run(scenario, threads[at], show)));
+    const runs: Promise<Summary>[] = [];
+    for (const [at, scenario] of warm.entries()) {
+      const run = driver.run(scenario, threads[at], show);
+      runs.push(run);
+      await Promise.race([run, sleep(STAGGER_MS)]);
+    }
+    await Promise.all(runs);
     await client.events.close();
   }
 

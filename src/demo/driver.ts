@@ -12,7 +12,9 @@ const POLLING_MS = 10_000;
 
 /** The `setup` hints of the shipped scenarios. */
 const setupSchema = z.object({
-  opencode: z.enum(['restarted', 'mid-scan']).optional(),
+  opencode: z.literal('restarted').optional(),
+  project: z.literal('slow-scan').optional(),
+  pollFor: z.string().optional(),
   thread: z.enum(['new', 'history', 'running']).optional(),
   stopAt: z.string().optional(),
   attach: z.string().optional(),
@@ -37,10 +39,10 @@ export class Driver {
 
   /** Does all that comes before the attempt. A thread's set-up read also warms its directory. */
   async prepare(scenario: RecordedScenario, project?: string): Promise<Thread | undefined> {
-    const { opencode, thread: kind } = setupOf(scenario);
+    const { opencode, project: layout, thread: kind } = setupOf(scenario);
     if (kind === 'new') return undefined;
     const thread = await this.client.openThread(
-      project ?? this.bed.newProject({ slowScan: opencode === 'mid-scan' }),
+      project ?? this.bed.newProject({ slowScan: layout === 'slow-scan' }),
     );
     if (opencode || kind === 'history')
       await this.client.send({ ...thread, text: 'hello', log: [] });
@@ -84,7 +86,7 @@ export class Driver {
     const thread = prepared ?? (await client.openThread(directory));
     const attachment = setup.attach && join(directory, setup.attach);
     const turn: Turn = { ...thread, text: scenario.message ?? '', attachment, log: [] };
-    if (setup.opencode === 'mid-scan') await this.#catchScan(attempt, directory);
+    if (setup.pollFor) await this.#catchScan(attempt, directory, setup.pollFor);
 
     const sending = running ? client.steer(turn).finally(running) : client.send(turn);
     // A client that throws is a finding, not a reason to stop the audit.
@@ -115,16 +117,16 @@ export class Driver {
   }
 
   /** Polls OpenCode directly, past the proxy, and says so on the timeline. */
-  async #catchScan(attempt: AttemptHandle, directory: string): Promise<void> {
+  async #catchScan(attempt: AttemptHandle, directory: string, skill: string): Promise<void> {
     await attempt.note(
       'polling',
-      'The driver lists skills directly until greet shows, then sends at once.',
+      `The driver lists skills directly until ${skill} shows, then sends at once.`,
     );
     const direct = connect(this.bed.opencode.url, this.bed.opencode.headers);
     const signal = AbortSignal.timeout(POLLING_MS);
     for (let seen = false; !seen;) {
       const { data } = await direct.skill.list({ location: { directory } }, { signal });
-      seen = data.some(({ id }) => id === 'greet');
+      seen = data.some(({ id }) => id === skill);
     }
   }
 

@@ -1,0 +1,26 @@
+import fc from 'fast-check';
+
+/** Fixed, so a failure repeats. FUZZ_SEED and FUZZ_FACTOR make a longer hunt. */
+const seed = Number(process.env.FUZZ_SEED ?? 20261);
+const factor = Number(process.env.FUZZ_FACTOR ?? 1);
+
+export async function holds(t, name, property, runs = 200) {
+  const details = await fc.check(property, { seed, numRuns: runs * factor });
+  t.notOk(
+    details.failed,
+    name,
+    details.failed
+      ? { why: fc.defaultReportMessage(details), cause: String(details.errorInstance) }
+      : {},
+  );
+}
+
+/** Cuts bytes at the given offsets, taken modulo their length. */
+export function chunked(bytes, offsets) {
+  const cuts = [...new Set(offsets.map((offset) => offset % (bytes.length + 1)))].sort(
+    (a, b) => a - b,
+  );
+  return [0, ...cuts]
+    .map((from, at) => bytes.subarray(from, cuts[at]))
+    .filter((chunk) => chunk.length > 0);
+}
