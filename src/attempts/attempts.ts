@@ -144,6 +144,9 @@ export class Attempts {
 
   async #settle(attempt: Attempt): Promise<Summary> {
     const { id, log, scenario } = attempt;
+    // Cutting a hold whose abort is still on its way would turn a timeout into a client's fault.
+    const { abortDeadline } = log;
+    await this.#waitUntil(attempt, () => Math.min(abortDeadline, log.abortDeadline));
     this.arming.disarm(this.arming.of(id), 'end');
     const graceEnds = this.journal.now() + STEP_GRACE_MS;
     await this.#waitUntil(attempt, () => (log.hasPendingSteps ? graceEnds : 0));

@@ -103,9 +103,10 @@ export class Masks {
   }
 
   #facts(facts: Facts): Facts {
-    const hide = (ids: string[] | undefined): string[] | undefined =>
-      ids?.map((id) => this.#id(id));
-    return { ...facts, skills: hide(facts.skills), commands: hide(facts.commands) };
+    const masked = { ...facts };
+    masked.skills &&= masked.skills.map((id) => this.#id(id));
+    masked.commands &&= masked.commands.map((name) => this.#id(name));
+    return masked;
   }
 
   #rule(rule: RuleDefinition): RuleDefinition {

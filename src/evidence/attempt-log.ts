@@ -12,6 +12,9 @@ import { isSuccess } from '../wire/http.js';
 /** Prompts can be long, and an attempt can stay open for days. */
 const MOST_FACT_CHARACTERS = 32_000_000;
 
+/** An abort and the client's next request travel on two sockets, and can arrive in either order. */
+export const ABORT_GRACE_MS = 250;
+
 export interface Moment {
   seq: number;
   t: number;
@@ -86,7 +89,16 @@ export class AttemptLog {
     return this.#pending.size > 0;
   }
 
+  /** The last `t` at which a held step's abort would still count as before the step that followed it. */
+  get abortDeadline(): number {
+    const [held] = [...this.#pending.values()].filter(({ injected }) => injected).slice(-1);
+    const next = held && this.steps[this.steps.lastIndexOf(held) + 1];
+    return next ? next.startedAt + ABORT_GRACE_MS : 0;
+  }
+
   add(record: CaptureRecord, background?: Background): void {
+    // Live, the summary is made just before the line that holds it.
+    if (record.type === 'attempt.end') return;
     this.lastLine = record.seq;
     if ('injected' in record) {
       if (record.injected) this.#sawFault(record.rule ?? '', record.seq);

@@ -1,11 +1,8 @@
 import { isSequenceLabel, isSkillRead } from '../model/labels.js';
 import type { ExpectedStep } from '../model/scenario.js';
-import type { AttemptLog, LoggedStep } from './attempt-log.js';
+import { ABORT_GRACE_MS, type AttemptLog, type LoggedStep } from './attempt-log.js';
 import { acceptedResults, compareReply, compareRequest } from './compare-step.js';
 import { fail, insufficient, requested, type Finding } from './finding.js';
-
-/** An abort and the client's next request travel on two sockets, and can arrive in either order. */
-const ABORT_GRACE_MS = 250;
 
 function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   if (step.responseLine === undefined || step.endedAt === undefined) return false;

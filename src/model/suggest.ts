@@ -7,7 +7,7 @@ export function nearestWord(word: string, candidates: Iterable<string>): string 
   const typed = word.slice(0, LONGEST_SHOWN).toLowerCase();
   const sortedLetters = (text: string): string => text.split('').sort().join('');
   let nearest: string | undefined;
-  let least = Math.max(2, Math.ceil(typed.length / 2)) + 1;
+  let least = Math.max(2, Math.round(typed.length * 0.4)) + 1;
   for (const candidate of candidates) {
     const known = candidate.toLowerCase();
     let cost = distance(typed, known);

@@ -1,4 +1,13 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+  type Document,
+} from 'yaml';
 import type { z } from 'zod';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
@@ -7,6 +16,7 @@ import { limits } from '../model/limits.js';
 
 const MOST_PROBLEMS = 20;
 const TOO_DEEP = `nested deeper than the limit of ${limits.jsonDepth} levels`;
+const TOO_MANY_ALIASES = `YAML aliases exceed the limit of ${limits.yamlAliases}`;
 
 export interface Located<T> {
   value: T;
@@ -14,9 +24,11 @@ export interface Located<T> {
   locate: (path: PropertyKey[]) => string;
 }
 
-export function refuse(problems: string[]): never {
+/** `describe` is called only for the few problems that are shown. */
+export function refuse<T>(problems: T[], describe: (problem: T) => string = String): never {
   const more = problems.length - MOST_PROBLEMS;
-  const shown = [...problems.slice(0, MOST_PROBLEMS), ...(more > 0 ? [`and ${more} more`] : [])];
+  const shown = problems.slice(0, MOST_PROBLEMS).map(describe);
+  if (more > 0) shown.push(`and ${more} more`);
   throw new FaultlineError('invalid', shown.join('\n'));
 }
 
@@ -56,8 +68,30 @@ function valuesLeft(value: unknown, room: number, depth = 0): number {
   return left;
 }
 
+/** The parser's own check for repeated keys is quadratic, and so is its search for anchors. */
+function firstExcess(document: Document): { offset: number; cause: string } | undefined {
+  let excess: { offset: number; cause: string } | undefined;
+  let aliases = 0;
+  visit(document, {
+    Alias(_key, { range }) {
+      if (++aliases > limits.yamlAliases)
+        excess ??= { offset: range?.[0] ?? 0, cause: TOO_MANY_ALIASES };
+    },
+    Map(_key, { items }) {
+      const seen = new Set<unknown>();
+      for (const key of items.map((item) => item.key).filter(isScalar)) {
+        if (seen.has(key.value))
+          excess ??= { offset: key.range?.[0] ?? 0, cause: 'keys must be unique in a mapping' };
+        seen.add(key.value);
+      }
+    },
+  });
+  return excess;
+}
+
 const yamlAdvice: Record<string, string> = {
   MULTIPLE_DOCS: 'a second YAML document; put everything in one, or use two files',
+  RESOURCE_EXHAUSTION: TOO_DEEP,
   TAB_AS_INDENT: 'a tab as indentation; YAML needs spaces',
 };
 
@@ -71,21 +105,30 @@ function parseYaml(text: string, source: string): Located<unknown> {
   if (deep !== undefined)
     refuse([`${source}:${text.slice(0, deep).split('\n').length}: ${TOO_DEEP}`]);
   // Pretty errors would quote the line, and it may hold a credential.
-  const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
+  const options = {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+    uniqueKeys: false,
+    logLevel: 'error',
+  } as const;
   const document = parseDocument(text, options);
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const cause = yamlAdvice[error.code] ?? error.message.replace(/: .*/s, '');
     refuse([`${place(error.pos[0])}: not valid YAML or JSON: ${cause}`]);
   }
+  const excess = firstExcess(document);
+  if (excess) refuse([`${place(excess.offset)}: ${excess.cause}`]);
   try {
     const value: unknown = document.toJS({ maxAliasCount: limits.yamlAliases });
     valuesLeft(value, limits.documentValues);
     return { value, locate: (path) => place(offsetOf(document, path)) };
   } catch (thrown) {
     const { message } = errorFacts(thrown);
-    const aliases = `YAML aliases expand past the limit of ${limits.yamlAliases}`;
-    return refuse([`${place(0)}: ${/excessive alias/i.test(message) ? aliases : message}`]);
+    return refuse([
+      `${place(0)}: ${/excessive alias/i.test(message) ? TOO_MANY_ALIASES : message}`,
+    ]);
   }
 }
 
@@ -93,9 +136,8 @@ export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Locate
   const result = validate(schema, input);
   if (!result.problems) return result.value;
   return refuse(
-    result.problems.map(
-      (problem) => (locate ? `${locate(problem.path)}: ` : '') + formatProblem(problem),
-    ),
+    result.problems,
+    (problem) => (locate ? `${locate(problem.path)}: ` : '') + formatProblem(problem),
   );
 }
 

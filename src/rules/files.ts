@@ -91,8 +91,10 @@ export function loadRuleFiles(paths: string[]): RuleSet {
   }
   // A rule in a broken file would be missed here too, and that would only mislead.
   if (problems.length > 0) refuse(problems);
-  const unknown = references
-    .filter(({ value }) => !set.rules.has(value))
-    .map(({ value, source }) => `${source}: ${unknownWord('rule', value, set.rules.keys())}`);
-  return unknown.length > 0 ? refuse(unknown) : set;
+  const unknown = references.filter(({ value }) => !set.rules.has(value));
+  if (unknown.length === 0) return set;
+  return refuse(
+    unknown,
+    ({ value, source }) => `${source}: ${unknownWord('rule', value, set.rules.keys())}`,
+  );
 }

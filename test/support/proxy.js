@@ -78,9 +78,13 @@ export async function proxyToMock(t, options) {
   return { upstream, proxy: await proxyTo(t, upstream, options) };
 }
 
-export function run(command, args, options = {}) {
+export function run(command, args, { isolated, ...options } = {}) {
   return new Promise((resolve) => {
-    const settings = { maxBuffer: 1 << 28, ...options, env: { ...cleanEnv, ...options.env } };
+    const settings = {
+      maxBuffer: 1 << 28,
+      ...options,
+      env: { ...(!isolated && cleanEnv), ...options.env },
+    };
     const child = execFile(command, args, settings, (error, stdout, stderr) =>
       resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );

@@ -24,3 +24,24 @@ export function chunked(bytes, offsets) {
     .map((from, at) => bytes.subarray(from, cuts[at]))
     .filter((chunk) => chunk.length > 0);
 }
+
+export const cuts = fc.array(fc.nat(), { maxLength: 12 });
+
+const sseLine = fc.oneof(
+  fc.constantFrom(
+    '',
+    '',
+    '',
+    ': heartbeat',
+    'data',
+    'data:',
+    'event: named',
+    'id: 1',
+    'datum: x',
+    'data: {"type":"a"}',
+  ),
+  fc.string({ unit: fc.constantFrom('a', ' ', ':', 'é', '€', '😀') }).map((text) => `data:${text}`),
+);
+export const sseStream = fc
+  .array(fc.tuple(sseLine, fc.constantFrom('\n', '\n', '\r\n', '\r')), { maxLength: 25 })
+  .map((lines) => Buffer.from(lines.flat().join('')));

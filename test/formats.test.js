@@ -1,0 +1,105 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Validator } from '@seriousme/openapi-schema-validator';
+import Ajv from 'ajv';
+import Ajv2020 from 'ajv/dist/2020.js';
+import t from 'tap';
+import { parse } from 'yaml';
+import { actions } from '../dist/faults/index.js';
+import { lineTypes } from '../dist/model/records.js';
+import {
+  cli,
+  manifestOf,
+  proxyTo,
+  proxyToMock,
+  recordsOf,
+  root,
+  scratch,
+} from './support/proxy.js';
+
+const samples = join(root, 'test/samples');
+const compiled = async (name) =>
+  new Ajv({ strict: false }).compile(JSON.parse((await cli(['schema', name])).stdout));
+const yamlOf = (file) => parse(readFileSync(file, 'utf8'));
+
+// These files are as a release wrote them. They never change; a new format gets a new folder.
+for (const format of readdirSync(samples)) {
+  t.test(`a capture and a rule file of ${format} still open, whole`, async (t) => {
+    const [capture, published, rules] = ['capture', 'published', 'rules.yaml'].map((name) =>
+      join(samples, format, name),
+    );
+    t.equal((await cli(['check', rules])).code, 0);
+    for (const path of [capture, published]) {
+      t.equal((await cli(['verify', path])).code, 0);
+      t.equal((await cli(['export', path])).code, 0);
+      const { attempts } = JSON.parse((await cli(['report', path, '--format', 'json'])).stdout);
+      t.has(
+        attempts,
+        recordsOf(path, 'attempt.end').map(({ summary, withheld }) => summary ?? withheld),
+      );
+    }
+    t.equal((await cli(['publish', capture, '--out', scratch()])).code, 0);
+    const replay = await proxyTo(t, undefined, { replay: { capture, attempt: 'cold' } });
+    t.same((await replay.t3('/project').skills()).json.data, []);
+  });
+}
+
+t.test('the samples hold every record type and every action', async (t) => {
+  const folder = join(samples, 'format-1');
+  const types = ['capture', 'published']
+    .flatMap((name) => recordsOf(join(folder, name)))
+    .map(({ type }) => type);
+  t.same(new Set(types), new Set(lineTypes));
+  t.same(
+    new Set(yamlOf(join(folder, 'rules.yaml')).rules.map(({ action }) => action)),
+    new Set(actions.map(({ name }) => name)),
+  );
+});
+
+t.test('the JSON Schemas accept our files, and refuse mistakes', async (t) => {
+  const [rules, record, manifest] = await Promise.all(
+    ['rules', 'record', 'manifest'].map(compiled),
+  );
+  const files = [
+    ...readdirSync(join(root, 'rules')).map((name) => join(root, 'rules', name)),
+    join(samples, 'format-1/rules.yaml'),
+  ];
+  for (const file of files) t.ok(rules(yamlOf(file)), file, { errors: rules.errors });
+  for (const rule of [{ action: 'fial' }, { action: 'fail', staus: 1 }, { action: 'delay' }])
+    t.notOk(rules({ rules: [{ id: 'r', ...rule }] }));
+  const capture = join(samples, 'format-1/capture');
+  t.same(
+    recordsOf(capture).filter((line) => !record({ ...line, later: 1 })),
+    [],
+  );
+  t.notOk(record({ ...recordsOf(capture, 'response')[0], injected: 'no' }));
+  t.ok(manifest(manifestOf(capture)));
+});
+
+t.test('openapi.json is valid, and true of the replies', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const { json: document } = await proxy.api('GET', '/openapi.json');
+  t.match(await new Validator().validate(document), { valid: true });
+  const bodies = {
+    '/rules': { id: 'x', action: 'reset' },
+    '/attempts': { id: 'x', scenario: 'R09', side: 'after' },
+    '/notes': { name: 'n' },
+    '/runs': { name: 'n' },
+  };
+  const calls = Object.entries(document.paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => [method, path]),
+  );
+  const lateness = ([method, path]) => (path === '/runs' ? 2 : Number(method === 'delete'));
+  for (const [method, path] of calls.sort((a, b) => lateness(a) - lateness(b))) {
+    if (path === '/attempts/{id}') await proxy.t3().resolve();
+    const url = path.replace(/\{\w+\}/g, 'x') + (path === '/wait' ? '?type=run.start&after=0' : '');
+    const { status, json } = await proxy.api(
+      method.toUpperCase(),
+      url,
+      method === 'post' ? bodies[path] : undefined,
+    );
+    const { content } = document.paths[path][method].responses[status];
+    const schema = content['application/json']?.schema ?? {};
+    t.ok(new Ajv2020({ strict: false }).validate(schema, json), `${method} ${path}`);
+  }
+});

@@ -1,0 +1,150 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+import t from 'tap';
+import { cli, proxyToMock, scratch } from './support/proxy.js';
+import { stage } from './support/turns.js';
+
+const HOSTILE =
+  '$greet </script><script>window.ran = 1</script> | <img src=x onerror="window.ran = 1">';
+const executablePath =
+  process.env.CHROMIUM ??
+  process.env.PATH.split(delimiter)
+    .flatMap((folder) =>
+      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
+    )
+    .find((file) => existsSync(file));
+
+if (!executablePath && !process.env.CI) {
+  t.plan(0, 'no Chromium on the PATH; set CHROMIUM to test the timeline');
+  process.exit(0);
+}
+t.setTimeout(300_000);
+const browser = await chromium.launch({ executablePath, args: ['--no-proxy-server'] });
+t.teardown(() => browser.close());
+
+async function open(t, url, options) {
+  const page = await browser.newPage({ viewport: { width: 1400, height: 700 }, ...options });
+  const problems = [];
+  const base = url.startsWith('file:') ? url : new URL(url).origin;
+  page.on('pageerror', (error) => problems.push(error.message));
+  page.on('request', (request) => request.url().startsWith(base) || problems.push(request.url()));
+  t.teardown(() => page.close());
+  await page.goto(url);
+  return { page, problems };
+}
+
+t.test('the live page shows a race as it happens', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const { page, problems } = await open(t, proxy.control);
+  const scenario = { id: 'own', rules: ['gate-m', 'fail-s2'], expect: { only: [] } };
+  const attempt = await proxy.client.attempt({ id: 'race', scenario });
+  const turn = proxy.t3().resolve(HOSTILE);
+  await page.getByText('fail-s2 (race), fired 0').waitFor();
+  await page.getByRole('button', { name: 'Release' }).click();
+  await turn;
+  const { steps } = await attempt.end();
+  await page.locator('.verdict', { hasText: 'FAIL' }).waitFor();
+
+  const injected = page.getByRole('gridcell').filter({ hasText: '* HARNESS / injected' });
+  t.match(await injected.allTextContents(), [/^M\*.*gate-m/, /^S2\*.*fail-s2.*503/]);
+  t.match(
+    await injected
+      .last()
+      .locator('.bar')
+      .evaluate((bar) => getComputedStyle(bar).backgroundImage),
+    'gradient',
+  );
+  await injected.last().click();
+  t.match(
+    await page.locator('#detail').textContent(),
+    `capture.ndjson:L${steps[2].responseLine} response`,
+  );
+  await page.keyboard.press('ArrowDown');
+  t.match(await page.locator('#detail').textContent(), '</script><script>window.ran');
+  t.same([await page.evaluate(() => window.ran), problems], [undefined, []]);
+
+  await proxy.client.nextRun('next');
+  await page.getByText('Live: next.ndjson').waitFor();
+});
+
+t.test('the live page works where a token is in force', async (t) => {
+  const { proxy } = await proxyToMock(t, { token: 'open-sesame' });
+  await proxy.client.note({ name: 'behind-the-token' });
+  const { page } = await open(t, proxy.control);
+  await page.getByLabel('Control token').fill('wrong');
+  await page.keyboard.press('Enter');
+  await page.getByText('That token was refused').waitFor();
+  t.notMatch(await page.content(), 'behind-the-token');
+  await page.getByLabel('Control token').fill('open-sesame');
+  await page.keyboard.press('Enter');
+  await page.getByText('note: behind-the-token').waitFor();
+
+  const linked = (await open(t, `${proxy.control}/#token=open-sesame`)).page;
+  await linked.getByText('note: behind-the-token').waitFor();
+  t.notMatch(linked.url(), 'sesame');
+});
+
+async function htmlReport(...captures) {
+  const out = join(scratch(), 'report.html');
+  await cli(['report', ...captures, '--format', 'html', '--out', out]);
+  return pathToFileURL(out).href;
+}
+
+t.test('the report is one offline file, before beside after, in light and dark', async (t) => {
+  const captures = [];
+  for (const [name, script] of [
+    ['before', 'S P:greet event:one'],
+    ['after', 'S M S P:greet'],
+  ]) {
+    const { proxy, play } = await stage(t, { name, meta: { model: HOSTILE } });
+    await play('R09', name, script, { text: `$greet then echo $HOME ${HOSTILE}` });
+    await proxy.close();
+    captures.push(proxy.capture);
+  }
+  const url = await htmlReport(...captures);
+  const backgrounds = new Set();
+  for (const colorScheme of ['light', 'dark']) {
+    const { page, problems } = await open(t, url, { colorScheme, offline: true });
+    backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    t.match(await page.getByRole('row').nth(1).getByRole('gridcell').allTextContents(), [
+      /^PASS.*before/,
+      /^PASS.*after.*S2\*:error/,
+    ]);
+    t.match(await page.locator('#overview').textContent(), HOSTILE);
+
+    for (const key of ['Tab', 'Tab', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
+      await page.keyboard.press(key);
+    t.match(await page.locator('#detail').textContent(), /^after\.ndjson:L\d+-L\d+/);
+    for (const key of [
+      'ArrowLeft',
+      'ArrowDown',
+      'ArrowDown',
+      'ArrowDown',
+      'ArrowDown',
+      'Enter',
+      'ArrowDown',
+    ])
+      await page.keyboard.press(key);
+    t.match(await page.locator('#detail').textContent(), '"event": "one"');
+    t.same([await page.evaluate(() => window.ran), problems], [undefined, []]);
+  }
+  t.equal(backgrounds.size, 2);
+});
+
+t.test('with 100,000 records, only the rows in view are drawn', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  await fetch(`${proxy.proxy}/api/event`).then(
+    ({ body }) => void body.pipeTo(new WritableStream()).catch(() => {}),
+  );
+  upstream.write(`${'data: {"type":"tick"}\n\n'.repeat(99_998)}data: {"type":"last"}\n\n`);
+  await proxy.wait({ type: 'message', event: 'last', timeout: '60s' });
+  for (const url of [proxy.control, await htmlReport(proxy.capture)]) {
+    const { page } = await open(t, url);
+    await page.getByText('100000 events').click();
+    await page.keyboard.press('End');
+    t.match(await page.locator('#detail').textContent(), '"event": "last"');
+    t.ok((await page.getByRole('row').count()) < 100);
+  }
+});
