@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import type { OpenExchange } from '../model/control.js';
-import type { ErrorFacts } from '../model/errors.js';
+import { errorFacts, type ErrorFacts } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { REPLAYED } from '../model/records.js';
 import type { Subject } from '../rules/matcher.js';
@@ -102,7 +102,12 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (staysOpen) record.uninspected = unframed(head);
     record.sawHead(head, staysOpen);
     if (staysOpen && !this.run.journal.write()) return;
-    client.head(head, bodyless);
+    try {
+      client.head(head, bodyless);
+    } catch (error) {
+      // Node's parsers accept some heads that Node will not write.
+      return this.fail(errorFacts(error));
+    }
     this.#hasHead = true;
     if (staysOpen) this.#openStream(head);
     // Usually the body follows in this same tick, and takes the head with it.

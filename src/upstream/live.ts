@@ -41,7 +41,7 @@ class Dispatch implements Dispatcher.DispatchHandler, Flow {
     const statusText = reason === 'OK' ? reason : Buffer.from(reason).toString('latin1');
     const head = { status, statusText, headers: latin1(raw) };
     this.#resume = resume;
-    if (status < 200) this.sink.interim(head);
+    if (status >= 100 && status < 200) this.sink.interim(head);
     else this.sink.head(head);
     // undici would go on to fail these for lacking the body that their Content-Length describes.
     if (status === 304 || status === 204) this.onComplete(null);

@@ -1,4 +1,4 @@
-import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import { Agent, ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
@@ -19,19 +19,26 @@ export function needsVerbatim({ method, target, headers, upgrade }: WireRequest)
   return payloadMethods.has(method) || headerValue(headers, 'transfer-encoding') !== undefined;
 }
 
-function open(url: URL, { method, target, headers, body, upgrade }: WireRequest): ClientRequest {
-  const { request } = url.protocol === 'https:' ? https : http;
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const all = ['Host', url.host, ...headers, ...(upgrade ? [] : ['Connection', 'close'])];
-  const options = { host, port: url.port, method, path: target, agent: false, setHost: false };
-  const limit = { maxHeaderSize: limits.headerBytes };
-  // Given its headers at once, Node would frame a POST that has no body as chunked.
-  if (body !== undefined || method === 'GET')
-    return request({ ...options, ...limit, headers: all });
-  const outgoing = request({ ...options, ...limit });
-  outgoing.useChunkedEncodingByDefault = false;
-  for (const [name, value] of headerPairs(all)) outgoing.appendHeader(name, value);
-  return outgoing;
+/** Node would frame a POST that has no body as chunked. Here only the client's headers frame it. */
+class VerbatimRequest extends ClientRequest {}
+Object.defineProperty(VerbatimRequest.prototype, 'useChunkedEncodingByDefault', {
+  get: () => false,
+  set: () => undefined,
+});
+
+function open(url: URL, { method, target, headers, upgrade }: WireRequest): ClientRequest {
+  const isSecure = url.protocol === 'https:';
+  return new VerbatimRequest({
+    protocol: url.protocol,
+    agent: isSecure ? new https.Agent() : new Agent(),
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: url.port || (isSecure ? 443 : 80),
+    method,
+    path: target,
+    headers: ['Host', url.host, ...headers, ...(upgrade ? [] : ['Connection', 'close'])],
+    setHost: false,
+    maxHeaderSize: limits.headerBytes,
+  });
 }
 
 function headOf(
@@ -83,7 +90,8 @@ export function sendVerbatim(url: URL, request: WireRequest, sink: ReplySink): F
     outgoing.on('information', (reply) => sink.interim(headOf(reply)));
     outgoing.on('response', (reply) => relay(headOf(reply), reply, () => reply.rawTrailers));
     outgoing.on('upgrade', (reply, socket, early) => {
-      tunnel = socket;
+      tunnel = socket.on('error', fail);
+      if (!request.upgrade) return fail(new Error('the upstream switched protocols unasked'));
       if (early.length > 0) socket.unshift(early);
       relay({ ...headOf(reply), tunnel }, socket);
     });

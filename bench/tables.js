@@ -1,0 +1,85 @@
+import { DOWNLOAD_MB, workloads } from './work.js';
+
+/** NaN if any round failed. */
+function median(values) {
+  if (values.some((value) => !Number.isFinite(value))) return NaN;
+  return values.toSorted((a, b) => a - b)[values.length >> 1];
+}
+
+const shown = (value, digits = 0) =>
+  Number.isFinite(value)
+    ? value.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits })
+    : '-';
+
+function table(title, head, rows) {
+  const lines = [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
+  console.log(`\n### ${title}\n\n${lines.join('\n')}`);
+}
+
+/** Each figure of one round is set against the other subject's in that same round. */
+function paired(subject, other, key, compare) {
+  return median(
+    subject.results[key].map((result, round) => compare(result, other.results[key][round])),
+  );
+}
+
+export function printTables(running) {
+  const [facts, full, ...peers] = running;
+  const direct = running.at(-1);
+  const [small, large] = workloads;
+  const rate = (subject, key) => median(subject.results[key].map(({ perSecond }) => perSecond));
+  const ratio = (ours, peer, key) =>
+    shown(
+      paired(ours, peer, key, (a, b) => a.perSecond / b.perSecond),
+      2,
+    );
+  const added = (subject, percentile) =>
+    paired(subject, direct, 'latency', (a, b) => a[percentile] - b[percentile]);
+
+  table(
+    "faultline's throughput over each peer's",
+    ['Peer', ...workloads.map(({ name }) => name.split(',')[0]), '30 KB, `--bodies full`'],
+    peers.map((peer) => [
+      peer.name,
+      ...workloads.map(({ name }) => ratio(facts, peer, name)),
+      ratio(full, peer, large.name),
+    ]),
+  );
+  table(
+    'Throughput',
+    [
+      'Proxy',
+      small.name,
+      'the same, a new token each',
+      ...workloads.slice(1).map(({ name }) => name),
+      'download, MB/s',
+    ],
+    running.map((subject) => [
+      subject.name,
+      ...[
+        small,
+        { name: 'tokens', units: 1 },
+        ...workloads.slice(1),
+        { name: 'download', units: DOWNLOAD_MB },
+      ].map(({ name, units }) => shown(rate(subject, name) * units)),
+    ]),
+  );
+  table(
+    'Latency, memory and start-up',
+    [
+      'Proxy',
+      'added p50, ms',
+      'added p99, ms',
+      'peak MB, 1 KB work',
+      'peak MB, all work',
+      'ready, ms',
+    ],
+    running
+      .slice(0, -1)
+      .map((subject) => [
+        subject.name,
+        ...['p50', 'p99'].map((percentile) => shown(added(subject, percentile), 3)),
+        ...[subject.peakSmall, subject.peakAll, subject.readyMs].map((value) => shown(value)),
+      ]),
+  );
+}

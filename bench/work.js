@@ -1,0 +1,32 @@
+export const EVENTS = 2000;
+export const DOWNLOAD_MB = 500;
+export const CONNECTIONS = 32;
+
+/** `units` is how many of what is counted one reply holds. */
+export const workloads = [
+  { name: '1 KB JSON, req/s', path: '/small', connections: CONNECTIONS, units: 1 },
+  { name: '30 KB JSON, req/s', path: '/large', connections: CONNECTIONS, units: 1 },
+  {
+    name: 'skill list, req/s',
+    path: '/api/skill?location%5Bdirectory%5D=%2Fbench',
+    connections: CONNECTIONS,
+    units: 1,
+  },
+  { name: 'SSE, events/s', path: '/api/event', connections: 4, units: EVENTS },
+];
+
+/** A list of small records, as an API would give. */
+export function jsonOfSize(bytes) {
+  const data = [];
+  while (JSON.stringify({ data }).length < bytes - 60) {
+    const n = data.length;
+    data.push({
+      id: `item-${n}`,
+      title: `Item number ${n} of the list`,
+      tags: ['alpha', 'beta'],
+      size: n * 37,
+      done: n % 2 === 0,
+    });
+  }
+  return Buffer.from(JSON.stringify({ data }));
+}
