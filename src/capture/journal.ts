@@ -4,6 +4,7 @@ import pino from 'pino';
 import { roundMs } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { CaptureRecord, Entry } from '../model/records.js';
+import { VerbatimJson } from '../privacy/bodies.js';
 import { redactEntry } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { LineIndex } from './line-index.js';
@@ -16,6 +17,15 @@ export function toFileBytes(lines: string): Buffer {
   const escape = (found: string): string =>
     `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return Buffer.from(lines.replace(UNSAFE_CHARACTERS, escape));
+}
+
+function serialise(entry: Entry): string {
+  if (!('body' in entry && entry.body instanceof VerbatimJson)) return JSON.stringify(entry);
+  const { body } = entry;
+  entry.body = undefined;
+  const others = JSON.stringify(entry);
+  entry.body = body.toJSON();
+  return `${others.slice(0, -1)},"body":${body.text}}`;
 }
 
 export type Stamp = Pick<CaptureRecord, 'seq' | 'time' | 't'>;
@@ -65,7 +75,7 @@ export class Journal {
 
   append<E extends Entry>(entry: E): E & Stamp {
     redactEntry(entry, this.secrets);
-    const fields = JSON.stringify(entry).slice(1);
+    const fields = serialise(entry).slice(1);
     const record = entry as E & Stamp;
     record.seq = this.closed ? this.seq : ++this.seq;
     record.time = this.#time();

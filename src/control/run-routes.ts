@@ -26,7 +26,7 @@ function statusOf({ capture, journal, arming, attempts, exchanges }: Run): Statu
       directory,
       seq: log.start.seq,
     })),
-    exchanges: [...exchanges].map((exchange) => exchange.describe()),
+    exchanges: exchanges.list().map((exchange) => exchange.describe()),
   };
 }
 

@@ -152,7 +152,6 @@ export class AttemptLog {
     this.lastActivity = request.t;
     if (!this.#hasRoom(this.steps)) return;
     const step: LoggedStep = {
-      ...background,
       label: request.label ?? '',
       exchange: request.exchange,
       result: 'pending',
@@ -163,6 +162,8 @@ export class AttemptLog {
       session: request.session,
       startedAt: request.t,
       gaveUp: false,
+      firstRead: background?.firstRead,
+      turn: background?.turn,
     };
     this.#factCharacters += step.facts.text?.length ?? 0;
     this.steps.push(step);
@@ -181,7 +182,7 @@ export class AttemptLog {
     step.status = response.status;
     step.responseLine = response.seq;
     step.durationMs = response.durationMs;
-    step.facts = { ...step.facts, ...response.facts };
+    step.facts = Object.assign({}, step.facts, response.facts);
     step.endedAt = response.t;
     step.gaveUp = response.outcome === 'client-abort';
   }

@@ -34,8 +34,10 @@ export function parseJson(text: string): unknown {
 export function isTooDeep(value: unknown, room: number = limits.jsonDepth): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;
-  for (const child of isList(value) ? value : Object.values(value)) {
-    if (isTooDeep(child, room - 1)) return true;
+  if (isList(value)) {
+    for (const item of value) if (isTooDeep(item, room - 1)) return true;
+  } else {
+    for (const key in value) if (isTooDeep((value as JsonObject)[key], room - 1)) return true;
   }
   return false;
 }

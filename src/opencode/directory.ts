@@ -12,7 +12,7 @@ export interface NamedDirectory {
 
 /** As OpenCode does it: by text alone, so a symlink is another directory. */
 export function normaliseDirectory(directory: string): string {
-  const normal = posix.normalize(directory);
+  const normal = /\/[/.]|^\./.test(directory) ? posix.normalize(directory) : directory;
   return normal.length > 1 && normal.endsWith('/') ? normal.slice(0, -1) : normal;
 }
 

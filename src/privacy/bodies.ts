@@ -3,17 +3,43 @@ import type { SecretScope } from '../opencode/secrets.js';
 import type { Content } from '../wire/content.js';
 import { learnJson, redactJson } from './json.js';
 import type { Secrets } from './secrets.js';
-import { redactQuery, redactText } from './text.js';
+import { maskUrls, redactQuery, redactText } from './text.js';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
 /** A number that would lose digits if its JSON were parsed and written again. */
-const LONG_NUMBER = /[:,[]\s?-?\d{16}/;
-/** Cheap, and errs towards yes: text without any of these marks no credential. */
-const MAY_MARK_CREDENTIAL =
-  /(?:word|wd|phrase|secret|token|ticket|credentials?|authorization|cookie|key|jwt|bearer|access|refresh|headers)"/i;
+const LONG_NUMBER = /\d{16}/;
+/** Escapes that could hide a name or a secret from a search of the raw text. */
+const DISGUISE = /\\[u/]/;
 
+/** Finds a JSON key that ends in one of these words, looking back from its colon, which is quick. */
+const keyEndingIn = (words: string): RegExp =>
+  new RegExp(String.raw`"\s*:(?<=(?:${words})[^a-z\d"]{0,4}"\s*:)`, 'i');
+const CREDENTIAL_WORDS =
+  'word|wd|phrase|secret|token|ticket|credentials?|authorization|cookie|key|jwt|bearer|access|refresh|headers';
+const CREDENTIAL_KEY = keyEndingIn(CREDENTIAL_WORDS);
+const REDACTED_KEY = keyEndingIn(`${CREDENTIAL_WORDS}|env|environment|vars|variables|query|value`);
+
+/** Cheap, and errs towards yes. */
 export function mayMarkCredential(text: string): boolean {
-  return MAY_MARK_CREDENTIAL.test(text);
+  return CREDENTIAL_KEY.test(text);
+}
+
+/** Whether JSON text plainly holds nothing to redact. Most does, and is spared the walk. */
+function isHarmless(text: string, secrets: Secrets): boolean {
+  if (REDACTED_KEY.test(text) || (text.includes('\\') && DISGUISE.test(text))) return false;
+  return maskUrls(text, secrets) === text && secrets.scrub(text) === text;
+}
+
+/** JSON that the journal copies into its line as it came, rather than writing it out again. */
+export class VerbatimJson {
+  constructor(
+    readonly text: string,
+    private readonly value: unknown,
+  ) {}
+
+  toJSON(): unknown {
+    return this.value;
+  }
 }
 
 export function learnBody(content: Content, scope: SecretScope, secrets: Secrets): void {
@@ -33,6 +59,12 @@ export function storeBody(
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
   if (text !== undefined && json !== undefined) {
+    if (!scope.carriesSecrets && isHarmless(text, secrets) && !LONG_NUMBER.test(text)) {
+      // In JSON, a raw line break can only be spacing.
+      const oneLine =
+        text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]\s*/g, '') : text;
+      return { body: new VerbatimJson(oneLine, json), bodyEncoding: 'json' };
+    }
     const body = redactJson(json, scope, secrets);
     if (body !== json || !LONG_NUMBER.test(text)) return { body, bodyEncoding: 'json' };
   } else if (scope.carriesSecrets) {

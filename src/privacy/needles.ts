@@ -1,19 +1,23 @@
-/** The shortest string that can be looked for, and the width of the rolling hash. */
+/** The shortest string that can be looked for. */
 export const NEEDLE_WIDTH = 8;
-const SLOTS = 1 << 18;
-const SHIFT = 4;
+const GRAM = 4;
+/** Any eight characters hold a whole gram that starts at a multiple of this. */
+const STRIDE = NEEDLE_WIDTH - GRAM + 1;
+const SLOT_BITS = 18;
 
 export type Span = [start: number, end: number];
 
-// Eight shifts of four bits push a character out of the 32-bit hash, so it rolls by itself.
-const roll = (hash: number, code: number): number => (hash << SHIFT) ^ code;
-const slotOf = (hash: number): number => Math.imul(hash, 0x9e3779b1) >>> 14;
-
-function prefixSlot(needle: string): number {
-  let hash = 0;
-  for (let at = 0; at < NEEDLE_WIDTH; at++) hash = roll(hash, needle.charCodeAt(at));
-  return slotOf(hash);
+function gramSlot(text: string, at: number): number {
+  const gram =
+    text.charCodeAt(at) ^
+    (text.charCodeAt(at + 1) << 8) ^
+    (text.charCodeAt(at + 2) << 16) ^
+    (text.charCodeAt(at + 3) << 24);
+  return Math.imul(gram, 0x9e3779b1) >>> (32 - SLOT_BITS);
 }
+
+const prefixKey = (text: string, at: number): number =>
+  (gramSlot(text, at) << 11) ^ gramSlot(text, at + GRAM);
 
 function count<Key>(counts: Map<Key, number>, key: Key, change: number): void {
   const total = (counts.get(key) ?? 0) + change;
@@ -24,8 +28,9 @@ function count<Key>(counts: Map<Key, number>, key: Key, change: number): void {
 /** Finds any of a changing set of strings in one pass, at a cost that does not grow with the set. */
 export class Needles {
   #needles = new Map<string, number>();
-  #occupied = new Uint8Array(SLOTS);
-  /** For each slot, the lengths of its needles. Tokens of one issuer share a prefix and a length. */
+  /** How many needles have each gram near their start. Most of a text is ruled out by this alone. */
+  #grams = new Uint32Array(1 << SLOT_BITS);
+  /** For each prefix, the lengths of its needles. Tokens of one issuer share both. */
   #lengths = new Map<number, Map<number, number>>();
 
   add(needle: string): void {
@@ -38,30 +43,30 @@ export class Needles {
 
   find(text: string): Span[] {
     const spans: Span[] = [];
-    if (this.#needles.size === 0) return spans;
-    const occupied = this.#occupied;
-    let hash = 0;
-    for (let at = 0; at < text.length; at++) {
-      hash = roll(hash, text.charCodeAt(at));
-      const slot = slotOf(hash);
-      if (occupied[slot] === 0 || at + 1 < NEEDLE_WIDTH) continue;
-      const start = at + 1 - NEEDLE_WIDTH;
-      for (const length of this.#lengths.get(slot)?.keys() ?? []) {
-        const end = start + length;
-        if (end <= text.length && this.#needles.has(text.slice(start, end)))
-          spans.push([start, end]);
+    const grams = this.#grams;
+    for (let at = 0; at + GRAM <= text.length; at += STRIDE) {
+      if (grams[gramSlot(text, at)] === 0) continue;
+      for (let start = Math.max(0, at + 1 - STRIDE); start <= at; start++) {
+        for (const length of this.#lengths.get(prefixKey(text, start))?.keys() ?? []) {
+          const end = start + length;
+          if (end <= text.length && this.#needles.has(text.slice(start, end)))
+            spans.push([start, end]);
+        }
       }
     }
     return spans;
   }
 
   #change(needle: string, change: number): void {
-    const slot = prefixSlot(needle);
-    const lengths = this.#lengths.get(slot) ?? new Map<number, number>();
+    for (let at = 0; at < STRIDE; at++) {
+      const slot = gramSlot(needle, at);
+      this.#grams[slot] = (this.#grams[slot] ?? 0) + change;
+    }
+    const prefix = prefixKey(needle, 0);
+    const lengths = this.#lengths.get(prefix) ?? new Map<number, number>();
     count(this.#needles, needle, change);
     count(lengths, needle.length, change);
-    this.#occupied[slot] = lengths.size > 0 ? 1 : 0;
-    if (lengths.size > 0) this.#lengths.set(slot, lengths);
-    else this.#lengths.delete(slot);
+    if (lengths.size > 0) this.#lengths.set(prefix, lengths);
+    else this.#lengths.delete(prefix);
   }
 }

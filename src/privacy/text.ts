@@ -26,38 +26,44 @@ function maskUserinfo(userinfo: string, secrets: Secrets): string {
   return `://${REDACTED}@`;
 }
 
-/** Masks, and remembers, credentials that their place in a text marks: in URLs and quoted JSON. */
-export function maskMarked(text: string, secrets: Secrets): string {
-  const mask = (value: string): string => {
-    secrets.remember(value);
-    return REDACTED;
-  };
+function mask(value: string, secrets: Secrets): string {
+  secrets.remember(value);
+  return REDACTED;
+}
+
+/** Masks, and remembers, the credentials of any URL in a text. */
+export function maskUrls(text: string, secrets: Secrets): string {
   let masked = text;
   if (masked.includes('@')) {
     masked = masked.replace(USERINFO, (_, userinfo: string) => maskUserinfo(userinfo, secrets));
   }
   if (masked.includes('/')) {
+    // A rule's glob and an OpenAPI placeholder are no codes.
     masked = masked.replace(PAIRING_PATH, (whole, prefix: string, code: string) =>
-      /^[*{]/.test(code) ? whole : prefix + mask(percentDecode(code)),
+      /^[*{]/.test(code) ? whole : prefix + mask(percentDecode(code), secrets),
     );
   }
-  if (masked.includes('=')) {
-    masked = masked
-      .replace(
-        PARAMETER,
-        (_, lead: string, key: string, value: string) =>
-          `${lead}${key}=${maskParameter(key, value, secrets)}`,
-      )
-      .replace(FORM_PART, (whole, head: string, key: string, value: string) =>
-        fieldKind(key) === 'credential' ? head + mask(value) : whole,
-      );
-  }
+  if (!masked.includes('=')) return masked;
+  return masked.replace(
+    PARAMETER,
+    (_, lead: string, key: string, value: string) =>
+      `${lead}${key}=${maskParameter(key, value, secrets)}`,
+  );
+}
+
+/** As `maskUrls`, and also the named fields of JSON or of a form that a text quotes. */
+export function maskMarked(text: string, secrets: Secrets): string {
+  const masked = maskUrls(text, secrets);
   if (!masked.includes('"')) return masked;
-  return masked.replace(QUOTED_FIELD, (whole, key: string, colon: string, value: string) => {
-    if (fieldKind(key) !== 'credential') return whole;
-    const unescaped = parseJson(`"${value}"`);
-    return `"${key}"${colon}${mask(typeof unescaped === 'string' ? unescaped : value)}`;
-  });
+  return masked
+    .replace(FORM_PART, (whole, head: string, key: string, value: string) =>
+      fieldKind(key) === 'credential' ? head + mask(value, secrets) : whole,
+    )
+    .replace(QUOTED_FIELD, (whole, key: string, colon: string, value: string) => {
+      if (fieldKind(key) !== 'credential') return whole;
+      const unescaped = parseJson(`"${value}"`);
+      return `"${key}"${colon}${mask(typeof unescaped === 'string' ? unescaped : value, secrets)}`;
+    });
 }
 
 export function redactText(text: string, secrets: Secrets): string {

@@ -35,6 +35,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   readonly record: ExchangeRecord;
   readonly subject: Subject;
   pacedBy: FaultTag | undefined;
+  slot = 0;
 
   #flow: Flow | undefined;
   #toClient: MessageRelay | undefined;
@@ -110,8 +111,9 @@ export class Exchange implements FaultedExchange, StreamHost {
     }
     this.#hasHead = true;
     if (staysOpen) this.#openStream(head);
-    // Usually the body follows in this same tick, and takes the head with it.
-    if (this.#remaining > 0) process.nextTick(() => this.#finished || client.flushHead());
+    // Usually the body follows in this same turn of the loop, and takes the head with it.
+    if (this.#remaining > 0)
+      this.run.journal.whenWritten(() => this.#finished || client.flushHead());
   }
 
   data(chunk: Buffer): boolean {

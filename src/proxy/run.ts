@@ -6,18 +6,13 @@ import { Holds } from '../attempts/holds.js';
 import { Placement } from '../attempts/placement.js';
 import type { Capture } from '../capture/capture.js';
 import type { Journal } from '../capture/journal.js';
-import type { OpenExchange } from '../model/control.js';
 import { Sessions } from '../opencode/sessions.js';
 import { Turns } from '../opencode/turns.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { RuleSet } from '../rules/files.js';
 import { Library } from '../rules/library.js';
 import type { Upstream } from '../upstream/upstream.js';
-
-interface Closable {
-  describe(): OpenExchange;
-  shutDown(): void;
-}
+import { OpenExchanges } from './open-exchanges.js';
 
 /** All that lives and dies with one capture. A new run is a restart, in place. */
 export class Run {
@@ -28,7 +23,7 @@ export class Run {
   readonly arming: Arming;
   readonly attempts: Attempts;
   readonly placement: Placement;
-  readonly exchanges = new Set<Closable>();
+  readonly exchanges = new OpenExchanges();
   readonly storesBodies: boolean;
   lastExchange = 0;
 
@@ -70,7 +65,7 @@ export class Run {
 
   finish(): void {
     // Exchanges go first: disarming would release their gates, and forward them.
-    for (const exchange of this.exchanges) exchange.shutDown();
+    for (const exchange of this.exchanges.list()) exchange.shutDown();
     this.attempts.abandonAll();
     this.arming.disarm(this.arming.of(undefined), 'disarm');
     this.capture.finish(this.upstream.rewind?.());

@@ -45,7 +45,7 @@ export function readContent(bytes: Buffer): Content {
   if (!isUtf8(bytes)) return { bytes };
   const text = bytes.toString();
   const json = /^\s*[[{"\dtfn-]/.test(text) ? parseJson(text) : undefined;
-  if (isTooDeep(json)) {
+  if (text.length > 2 * limits.jsonDepth && isTooDeep(json)) {
     return { uninspected: `JSON nested deeper than the limit of ${limits.jsonDepth}` };
   }
   return { bytes, text, json };
