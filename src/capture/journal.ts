@@ -50,6 +50,8 @@ export class Journal {
   #fd: number;
   #destination: { write(bytes: Buffer): unknown };
   #hash = createHash('sha256');
+  /** Written, and waiting to be hashed once nothing waits for them. */
+  #unhashed: Buffer[] = [];
   #started = performance.now();
   #batch = '';
   #waiting: (() => void)[] = [];
@@ -100,7 +102,7 @@ export class Journal {
       this.#batch = '';
       this.#destination.write(bytes);
       if (this.failure) return false;
-      this.#hash.update(bytes);
+      this.#unhashed.push(bytes);
       this.size += bytes.length;
       this.index.mark(this.seq, this.size);
     }
@@ -117,6 +119,7 @@ export class Journal {
   /** Gives the file's SHA-256. */
   close(): string {
     this.flush();
+    this.#hashWritten();
     this.closed = true;
     closeSync(this.#fd);
     return this.#hash.digest('hex');
@@ -136,7 +139,12 @@ export class Journal {
     setImmediate(() => {
       this.#scheduled = false;
       this.flush();
+      this.#hashWritten();
     });
+  }
+
+  #hashWritten(): void {
+    for (const bytes of this.#unhashed.splice(0)) this.#hash.update(bytes);
   }
 
   #time(): string {

@@ -72,6 +72,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     run.journal.whenWritten(() => {
       if (!this.#finished) this.#flow = run.upstream.send(request, this);
     });
+    // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
+    if (run.exchanges.size === 1) run.journal.flush();
   }
 
   describe(): OpenExchange {
@@ -168,6 +170,7 @@ export class Exchange implements FaultedExchange, StreamHost {
       if (this.#hasHead && this.#remaining > 0) client.flushHead();
       client.break();
     });
+    if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
   }
 
   #wireRequest(): WireRequest {

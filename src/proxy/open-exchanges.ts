@@ -14,6 +14,10 @@ export interface Closable {
 export class OpenExchanges {
   #open: Closable[] = [];
 
+  get size(): number {
+    return this.#open.length;
+  }
+
   add(exchange: Closable): void {
     exchange.slot = this.#open.push(exchange) - 1;
   }
