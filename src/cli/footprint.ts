@@ -1,11 +1,13 @@
 import { setFlagsFromString } from 'node:v8';
 
 /**
- * Trades a little speed for about 40 MB, in the command's own process only. Left alone, V8 grows its
- * young heap to 32 MB under load, and spends as much again optimising undici's WebAssembly parser.
+ * Trades a little speed for memory, in the command's own process only. Left alone under load, V8
+ * grows its young heap to 32 MB, lets the old one reach four times what is live, and spends 35 MB
+ * optimising undici's WebAssembly parser.
  */
 export function keepFootprintSmall(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=25');
   setFlagsFromString('--no-wasm-tier-up');
   setFlagsFromString('--no-wasm-dynamic-tiering');
 }

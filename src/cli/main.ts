@@ -13,9 +13,15 @@ function exitCodeFor(error: unknown): number {
   return error instanceof FaultlineError ? error.exitCode : 1;
 }
 
+/** `docker run faultline --name x` replaces the image's command, so bare options mean `serve`. */
+function withCommand(args: string[]): string[] {
+  const startsWithOption = /^--(?!help$|version$)./.test(args[0] ?? '');
+  return startsWithOption ? ['serve', ...args] : args;
+}
+
 surviveClosedOutput();
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(withCommand(process.argv.slice(2)), { from: 'user' });
 } catch (error) {
   process.exitCode = exitCodeFor(error);
 }

@@ -1,0 +1,90 @@
+// Installs the package outside the checkout, as users do. It takes minutes, so only CI runs it.
+import { spawn } from 'node:child_process';
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import t from 'tap';
+import { collect, t3 } from '../support/clients.js';
+import { root, run, scratch } from '../support/proxy.js';
+import { mockOpenCode } from '../support/servers.js';
+
+const MINUTES = 60_000;
+t.setTimeout(30 * MINUTES);
+
+async function succeeds(t, command, args, cwd) {
+  const { code, stdout, stderr } = await run(command, args, { cwd });
+  t.equal(code, 0, `${command} ${args[0]}`, { stdout, stderr });
+  return stdout;
+}
+
+async function servesAndDemos(t, bin) {
+  const cwd = scratch();
+  const upstream = await mockOpenCode(t);
+  const child = spawn(
+    bin,
+    ['serve', '--listen', '0', '--control', '0', '--upstream', upstream.url],
+    { cwd },
+  );
+  t.teardown(() => child.kill());
+  const { proxy, control } = JSON.parse(await collect(child.stdout).until('\n'));
+  await fetch(`${control}/rules/fail-s1/arm`, { method: 'POST' });
+  t.equal((await t3(proxy).skills()).status, 503);
+  t.match(await (await fetch(control)).text(), 'class Grid');
+  await succeeds(t, bin, ['demo'], cwd);
+}
+
+const DRIVER = `import { start, type Summary } from 'faultline';
+const { client, close } = await start({ listen: 0, control: 0 });
+const attempt = await client.attempt({ rules: [{ id: 'r', action: 'delay', duration: '1s' }] });
+// @ts-expect-error: a delay needs its duration
+export const incomplete = () => client.attempt({ rules: [{ id: 'r', action: 'delay' }] });
+await attempt.note('typed');
+const name: string = (await attempt.wait({ type: 'note' })).name;
+const summary: Summary = await attempt.end();
+console.log(name, summary.rules.unused.join());
+await close();
+`;
+
+t.test('from npm pack', async (t) => {
+  t.setTimeout(10 * MINUTES);
+  const project = scratch({ 'package.json': '{"type":"module"}' });
+  await succeeds(t, 'npm', ['pack', '--pack-destination', project], root);
+  const tarball = readdirSync(project).find((name) => name.endsWith('.tgz'));
+  await succeeds(t, 'npm', ['install', `./${tarball}`], project);
+  t.notMatch(
+    readdirSync(join(project, 'node_modules/@opencode')).join(),
+    /\bcli\b/,
+    'OpenCode is no dependency',
+  );
+  await servesAndDemos(t, join(project, 'node_modules/.bin/faultline'));
+
+  writeFileSync(join(project, 'driver.ts'), DRIVER);
+  const types = join(project, 'node_modules/@types');
+  if (!existsSync(join(types, 'node')))
+    symlinkSync(join(root, 'node_modules/@types'), join(project, 'types'));
+  const flags = [
+    '--strict',
+    '--skipLibCheck',
+    '--module',
+    'nodenext',
+    '--types',
+    'node',
+    '--typeRoots',
+    `${types},./types`,
+  ];
+  await succeeds(t, join(root, 'node_modules/.bin/tsc'), ['driver.ts', ...flags], project);
+  t.equal(await succeeds(t, process.execPath, ['driver.js'], project), 'typed r\n');
+});
+
+t.test('from a git URL, globally', async (t) => {
+  t.setTimeout(15 * MINUTES);
+  const prefix = scratch();
+  const url = `git+${pathToFileURL(root).href.replace(/\/$/, '')}`;
+  await succeeds(
+    t,
+    'npm',
+    ['install', '--global', '--install-links', '--prefix', prefix, url],
+    prefix,
+  );
+  await servesAndDemos(t, join(prefix, 'bin/faultline'));
+});
