@@ -1,5 +1,5 @@
 # Any image with Node 20.20 or later, npm, a shell and a `node` user will do.
-ARG BASE=node:24-slim
+ARG BASE=node:26-slim
 
 FROM ${BASE} AS build
 WORKDIR /app

@@ -8,13 +8,13 @@ import {
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { roundMs } from '../model/duration.js';
 import type { JsonObject } from '../model/json.js';
+import { limits } from '../model/limits.js';
 import { version } from '../model/package.js';
 import type { RecordedHeaders, RecordOf, StoredBody } from '../model/records.js';
 import { headerPairs, headerValue } from '../wire/headers.js';
 import { splitTarget } from '../wire/http.js';
 
 const UNKNOWN_SIZE = -1;
-const MOST_MESSAGES = 50_000;
 
 const named = (pairs: Iterable<[string, string]>): JsonObject[] =>
   [...pairs].map(([name, value]) => ({ name, value }));
@@ -145,7 +145,7 @@ export async function* harExport(capture: CaptureFile): AsyncGenerator<string> {
       const isSurplus =
         record.type === 'message' &&
         !record.injected &&
-        (gatherer.open.get(record.exchange)?.messages.length ?? 0) >= MOST_MESSAGES;
+        (gatherer.open.get(record.exchange)?.messages.length ?? 0) >= limits.harMessages;
       const ended = isSurplus ? undefined : gatherer.add(record);
       if (ended) add(ended);
     }

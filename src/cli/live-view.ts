@@ -1,11 +1,6 @@
 import { stepNotation } from '../evidence/notation.js';
 import { formatDuration } from '../model/duration.js';
-import {
-  INJECTED,
-  type CaptureRecord,
-  type Outcome,
-  type UnusedExchange,
-} from '../model/records.js';
+import { INJECTED, type CaptureRecord, type UnusedExchange } from '../model/records.js';
 import { printable } from '../model/text.js';
 import type { Faultline } from '../service/start.js';
 
@@ -52,7 +47,7 @@ export function liveView(show: (line: string) => void): (record: CaptureRecord) 
     } = record;
     const facts = { ...requests.get(exchange)?.facts, ...record.facts };
     requests.delete(exchange);
-    const ending: (Outcome | string | number | undefined)[] = [status, outcome, record.error?.code];
+    const ending = [status, outcome, record.error?.code];
     return [
       stepNotation({ label, injected, facts, result: 'ok' }),
       ending.filter((part) => part !== undefined && part !== 'complete').join(' '),

@@ -28,7 +28,7 @@ export interface ExchangeContext {
   /** Records the fault and tags the exchange. Call it before changing anything. */
   fire(): void;
   /** Fires, then waits for the driver's release. */
-  gate(): Promise<void>;
+  gate(): Promise<unknown>;
   /** Fires, then waits until the client leaves or the rule is disarmed. */
   hang(): Promise<never>;
   sleep(ms: number): Promise<void>;

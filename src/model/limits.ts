@@ -19,13 +19,14 @@ export const limits = {
   definedRules: 10_000,
   openAttempts: 1_000,
   attemptEntries: 10_000,
-  finishedAttemptBytes: 4 * MiB,
-  sessions: 20_000,
-  directories: 10_000,
-  secrets: 2_000,
+  finishedAttemptBytes: 2 * MiB,
+  sessions: 10_000,
+  directories: 2_000,
+  secrets: 1_000,
   secretLength: 16_384,
   captureLineBytes: 256 * MiB,
   timelineRecords: 200_000,
+  harMessages: 50_000,
   replayBytes: 512 * MiB,
 } as const;
 

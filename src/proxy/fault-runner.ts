@@ -135,7 +135,7 @@ export class FaultRunner implements Flow, ReplySink {
       chance,
       fire,
       real: () => this.#forward(),
-      gate: async () => void (await hold(true)),
+      gate: () => hold(true),
       hang: async () => Promise.reject(new HoldCut(await hold(false))),
       // A timer can fire a fraction of a millisecond early.
       sleep: (ms) => sleep(Math.max(0, Math.ceil(ms) + 1), undefined, { signal }),

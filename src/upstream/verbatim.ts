@@ -23,7 +23,7 @@ export function needsVerbatim({ method, target, headers, upgrade }: WireRequest)
 class VerbatimRequest extends ClientRequest {}
 Object.defineProperty(VerbatimRequest.prototype, 'useChunkedEncodingByDefault', {
   get: () => false,
-  set: () => undefined,
+  set() {},
 });
 
 function open(url: URL, { method, target, headers, upgrade }: WireRequest): ClientRequest {

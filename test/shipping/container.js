@@ -89,11 +89,13 @@ const { config } = JSON.parse(
   await buildah('inspect', '--type', 'image', 'localhost/faultline'),
 ).Docker;
 const container = await buildah('from', '--pull-never', 'localhost/faultline');
+// Docker leaves a non-root user no capabilities; buildah would let it write anywhere.
 const inContainer = (options, command) => [
   ...storage,
   'run',
   '--isolation',
   'chroot',
+  '--cap-drop=all',
   ...options,
   container,
   '--',

@@ -1,0 +1,152 @@
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, mkdirSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import t from 'tap';
+import { routes } from '../dist/control/routes.js';
+import { actions } from '../dist/faults/index.js';
+import { formatBytes, limits } from '../dist/model/limits.js';
+import { lineTypes } from '../dist/model/records.js';
+import { loadRuleFiles } from '../dist/rules/files.js';
+import { main, proxyToMock, root, run, scratch } from './support/proxy.js';
+import { mockOpenCode } from './support/servers.js';
+import { stage } from './support/turns.js';
+
+t.setTimeout(300_000);
+const pages = [
+  'README.md',
+  ...readdirSync(join(root, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+const read = (page) => readFileSync(join(root, page), 'utf8');
+const blocks = (page, language) =>
+  [...read(page).matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'))].map(
+    ([, code]) => code,
+  );
+const shell = (script, options) =>
+  run('bash', ['-ec', `faultline() { "${process.execPath}" "${main}" "$@"; }\n${script}`], options);
+const unlisted = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
+
+t.test('every link leads somewhere', async (t) => {
+  const anchors = (file) =>
+    [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title.toLowerCase().replaceAll(' ', '-'),
+    );
+  const broken = pages.flatMap((page) =>
+    [...read(page).matchAll(/\]\(([^)#]+)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
+      const file = join(root, dirname(page), path);
+      return existsSync(file) && (!anchor || anchors(file).includes(anchor))
+        ? []
+        : `${page} ${link}`;
+    }),
+  );
+  t.same(broken, []);
+});
+
+t.test('the reference pages are in step with the code', async (t) => {
+  t.same(
+    unlisted(
+      'docs/control-api.md',
+      routes.map(({ method, path }) => `${method} ${path}`),
+    ),
+    [],
+  );
+  t.same(unlisted('docs/capture.md', lineTypes), []);
+  t.same(unlisted('docs/rules.md', [...loadRuleFiles([]).rules.keys()]), []);
+  const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| ([^|]+?) +\|/gm)].map(
+    ([, name, value]) => [name, value],
+  );
+  const actual = Object.entries(limits).map(([name, value]) => [
+    name,
+    name.endsWith('Bytes') ? formatBytes(value) : value.toLocaleString('en'),
+  ]);
+  t.same(Object.fromEntries(stated), Object.fromEntries(actual));
+});
+
+t.test('each folder imports only from those above it', async (t) => {
+  const order = [...read('docs/architecture.md').matchAll(/^\| `(\w+)\/`/gm)].map(
+    ([, folder]) => folder,
+  );
+  const files = readdirSync(join(root, 'src'), { recursive: true }).filter((file) =>
+    /\/.*\.ts$/.test(file),
+  );
+  t.same(new Set(files.map((file) => file.split('/')[0])), new Set(order));
+  const rank = (path) => order.indexOf(path.split('/')[0]);
+  const upward = files.flatMap((file) =>
+    [...read(`src/${file}`).matchAll(/'(\.\.\/[^']+\.js)'/g)].flatMap(([, path]) =>
+      rank(join(dirname(file), path)) > rank(file) ? `${file} ${path}` : [],
+    ),
+  );
+  t.same(upward, []);
+});
+
+t.test('every YAML example is a valid rule file', async (t) => {
+  const examples = pages.flatMap((page) => blocks(page, 'yaml'));
+  t.ok(examples.length > 0);
+  for (const example of examples)
+    t.doesNotThrow(() => loadRuleFiles([scratch({ 'r.yaml': example })]));
+});
+
+t.test('the example of each fault fires', async (t) => {
+  const [helper, ...examples] = blocks('docs/faults.md', 'sh');
+  t.same(
+    actions.filter(({ name }) => !examples.join().includes(`action: ${name}`)),
+    [],
+  );
+  const outputs = await Promise.all(
+    examples.map(async (example) => {
+      const { proxy } = await proxyToMock(t);
+      return (
+        await shell(helper + example, { env: { PROXY: proxy.proxy, CONTROL: proxy.control } })
+      ).stdout;
+    }),
+  );
+  for (const [at, output] of outputs.entries())
+    t.match(output, '"fired":["example"]', examples[at].trim());
+});
+
+t.test('the README’s three curl lines give the summary that it shows', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  upstream.skills = ['greet'];
+  const script = blocks('README.md', 'sh').find((code) => code.startsWith('curl'));
+  const running = shell(script.replaceAll('localhost:4098', proxy.control));
+  await proxy.wait({ type: 'attempt.start' });
+  await proxy.t3().resolve();
+  t.match((await running).stdout, /# ("notation":"[^"]+")/.exec(script)[1]);
+});
+
+t.test('the commands that read captures run', async (t) => {
+  const cwd = scratch();
+  for (const [name, script] of [
+    ['before', 'S P:greet'],
+    ['after', 'S M S P:greet'],
+  ]) {
+    const { proxy, play } = await stage(t, { name });
+    await play('R09', name, script, { id: `R09-${name}-1` });
+    await proxy.close();
+    cpSync(proxy.capture, join(cwd, 'captures', `x-${name}`), { recursive: true });
+  }
+  const { code, stderr } = await shell(
+    [...blocks('docs/reports.md', 'sh'), ...blocks('docs/rules.md', 'sh')].join(''),
+    { cwd },
+  );
+  t.equal(code, 0, stderr);
+  t.same(readdirSync(cwd), [
+    'after.har',
+    'captures',
+    'public',
+    'report.html',
+    'report.md',
+    'rules.schema.json',
+  ]);
+});
+
+t.test('the driver example runs', async (t) => {
+  const cwd = scratch({ 'driver.mjs': blocks('docs/drivers.md', 'js')[0] });
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(root, join(cwd, 'node_modules/faultline'));
+  const env = { UPSTREAM: (await mockOpenCode(t)).url };
+  t.match(await run(process.execPath, ['driver.mjs'], { cwd, env }), {
+    code: 0,
+    stdout: /^S1\*=\[greet,other\] capture\.ndjson:L2-L\d+/,
+  });
+});
