@@ -26,6 +26,7 @@ t.test('bad usage exits 2, names the cause, and starts no capture', async (t) =>
     [['serve', '--secret-env', 'NOT_SET'], /NOT_SET is not set/],
     [['serve', '--rules', 'nowhere'], /nowhere: no such file/],
     [['serve'], /FAULTLINE_CONTROL: expected PORT/, { FAULTLINE_CONTROL: 'x' }],
+    [['check', '.'], /holds no \.yaml/],
     [['report', 'nowhere'], /nowhere: no such file/],
     [['verify', '.'], /holds 0 .ndjson/],
   ];
@@ -62,14 +63,14 @@ t.test('a port in use or an unwritable folder is one line, and leaves nothing', 
   }
 });
 
-t.test('variables set options, and a flag wins', async (t) => {
+t.test('variables set options, a flag wins, and options alone mean serve', async (t) => {
   const env = {
     FAULTLINE_NAME: 'variable',
     FAULTLINE_META: 'a=1,b=x=y',
     FAULTLINE_SEED: '9',
     FAULTLINE_BODIES: '',
   };
-  const proxy = await spawnProxy(t, ['--name', 'flag'], { env });
+  const proxy = await spawnProxy(t, ['flag'], { env, command: '--name' });
   t.hasStrict(manifestOf(proxy.capture), {
     name: 'flag',
     meta: { a: '1', b: 'x=y' },

@@ -11,12 +11,14 @@ import { locateCapture } from '../dist/capture/reader.js';
 import { FaultlineError } from '../dist/index.js';
 import { mergePatch } from '../dist/model/json.js';
 import { secretScope } from '../dist/opencode/secrets.js';
+import { storeBody } from '../dist/privacy/bodies.js';
 import { redactJson } from '../dist/privacy/json.js';
 import { Secrets } from '../dist/privacy/secrets.js';
 import { redactTarget } from '../dist/privacy/text.js';
 import { readDocument } from '../dist/rules/document.js';
 import { compileGlob } from '../dist/rules/glob.js';
 import { ruleFileSchema } from '../dist/rules/schema.js';
+import { readContent } from '../dist/wire/content.js';
 import { SseFramer } from '../dist/wire/sse.js';
 import { WebSocketFramer } from '../dist/wire/websocket.js';
 import { root, scratch } from './support/proxy.js';
@@ -246,3 +248,60 @@ t.test('a damaged capture', (t) =>
     }),
   ),
 );
+
+t.test('storing a body', (t) => {
+  const key = fc.constantFrom(
+    'a',
+    'id',
+    'apiKey',
+    'Access-Token',
+    'password_',
+    'env',
+    'variables',
+    'headers',
+    'query',
+    'name',
+    'value',
+    'code',
+    'key',
+  );
+  const text = fc.constantFrom(
+    'plain',
+    'Authorization',
+    'a known-secret',
+    'http://u:pw@h/',
+    '/x?ticket=1',
+    '{"token":"t"}',
+    '/auth/connect/c',
+  );
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      text,
+      fc.nat(),
+      fc.dictionary(key, tie('value'), { maxKeys: 2 }),
+    ),
+  }));
+  const spelling = fc.constantFrom(
+    (json) => json,
+    (json) => json.replaceAll('":', '"\n :'),
+    (json) => json.replaceAll('e', '\\u0065').replaceAll('/', '\\/'),
+  );
+  return holds(
+    t,
+    'by the quick path hides all that the full walk hides',
+    fc.property(value, spelling, (document, spell) => {
+      const [quick, walked] = [new Secrets(), new Secrets()];
+      for (const secrets of [quick, walked]) secrets.remember('known-secret');
+      const scope = secretScope('/api/x');
+      const { body } = storeBody(
+        readContent(Buffer.from(spell(JSON.stringify(document)))),
+        undefined,
+        scope,
+        quick,
+      );
+      assert.equal(JSON.stringify(body), JSON.stringify(redactJson(document, scope, walked)));
+    }),
+    2000,
+  );
+});

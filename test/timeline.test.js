@@ -47,7 +47,7 @@ t.test('the live page shows a race as it happens', async (t) => {
   const { steps } = await attempt.end();
   await page.locator('.verdict', { hasText: 'FAIL' }).waitFor();
 
-  const injected = page.getByRole('gridcell').filter({ hasText: '* HARNESS / injected' });
+  const injected = page.getByRole('gridcell').filter({ hasText: 'HARNESS / injected' });
   t.match(await injected.allTextContents(), [/^M\*.*gate-m/, /^S2\*.*fail-s2.*503/]);
   t.match(
     await injected

@@ -9,7 +9,7 @@ import { verifyCapture } from '../audit/verify.js';
 import { locateCapture, type CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../control/schemas.js';
 import { refuse } from '../rules/document.js';
-import { loadRuleFiles } from '../rules/files.js';
+import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
 import { onStopSignal, output, say } from './terminal.js';
 
@@ -36,6 +36,8 @@ function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void
 
 export function check(paths: string[]): void {
   const { files, rules, scenarios, warnings } = loadRuleFiles(paths);
+  const empty = paths.filter((path) => filesUnder(path, new Set(), true).length === 0);
+  if (empty.length > 0) refuse(empty, (path) => `${path}: holds no .yaml, .yml or .json file`);
   for (const warning of warnings) say(`faultline: warning: ${warning}`);
   say(
     `ok: ${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files, the shipped ones included`,

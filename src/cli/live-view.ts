@@ -4,7 +4,13 @@ import { INJECTED, type CaptureRecord, type UnusedExchange } from '../model/reco
 import { printable } from '../model/text.js';
 import type { Faultline } from '../service/start.js';
 
-export function banner({ proxy, control, capture, upstream, token }: Faultline): string {
+const MOST_UNUSED_SHOWN = 200;
+
+/** An address that means every interface is not one to paste. */
+const reachable = (url: string): string => url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:');
+
+export function banner({ capture, upstream, token, ...ports }: Faultline): string {
+  const [proxy, control] = [ports.proxy, ports.control].map(reachable);
   const authorization = token ? ' -H "Authorization: Bearer $FAULTLINE_TOKEN"' : '';
   return [
     `faultline is recording, in front of ${upstream}`,
@@ -16,10 +22,12 @@ export function banner({ proxy, control, capture, upstream, token }: Faultline):
 }
 
 export function unusedList(unused: UnusedExchange[]): string {
-  const lines = unused.map(
-    ({ line, label, method, url }) => `  L${line} ${label ?? '-'} ${method} ${url}`,
+  const lines = unused
+    .slice(0, MOST_UNUSED_SHOWN)
+    .map(({ line, label, method, url }) => `  L${line} ${label ?? '-'} ${method} ${url}`);
+  return [`Unused exchanges of the recording, also in run.end: ${unused.length}`, ...lines].join(
+    '\n',
   );
-  return [`Unused exchanges of the recording: ${unused.length}`, ...lines].join('\n');
 }
 
 /** Turns records into the lines that a terminal shows: one for each labelled exchange. */

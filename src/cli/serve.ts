@@ -6,6 +6,7 @@ import { banner, liveView, unusedList } from './live-view.js';
 import { onStopSignal, say } from './terminal.js';
 
 const MOST_WARNINGS = 200;
+const EXIT_GRACE_MS = 250;
 
 export interface ServeFlags {
   upstream?: string;
@@ -96,6 +97,11 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     );
   }
   process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
-  await Promise.race([stopped, faultline.closed]);
-  await faultline.close();
+  try {
+    await Promise.race([stopped, faultline.closed]);
+    await faultline.close();
+  } finally {
+    // A connection attempt to an upstream that never answers would keep the process alive.
+    setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
+  }
 }

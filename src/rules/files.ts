@@ -23,7 +23,7 @@ export interface RuleSet {
 }
 
 /** A file or folder reached twice, by name or by link, counts once. */
-function filesUnder(path: string, seen: Set<string>, named: boolean): string[] {
+export function filesUnder(path: string, seen: Set<string>, named: boolean): string[] {
   try {
     const stats = statSync(path, { throwIfNoEntry: named || RULE_FILE.test(path) });
     if (!stats || seen.has(realpathSync(path))) return [];

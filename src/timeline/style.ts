@@ -35,8 +35,9 @@ ul { margin: 0; padding-left: 18px; }
 .cell + .cell { border-left: 1px solid var(--rule); }
 .cell[aria-selected='true'] { background: var(--picked); box-shadow: inset 3px 0 var(--bar); }
 .title { background: var(--panel); border-top: 1px solid var(--rule); }
-.name { flex: 0 0 min(240px, 42%); }
-.name, .note { overflow: hidden; text-overflow: ellipsis; }
+.name { flex: 0 0 min(240px, 42%); min-width: 0; display: flex; gap: 6px; align-items: center; }
+.tag { flex: none; padding: 0 4px; border: 1px solid; border-radius: 3px; font: 700 10px/16px system-ui, sans-serif; }
+.what, .note { overflow: hidden; text-overflow: ellipsis; }
 .name, .code { font: 12px ui-monospace, monospace; }
 .note, .line { color: var(--soft); }
 .line { flex: none; margin-left: auto; min-width: 44px; text-align: right; font-size: 12px; }

@@ -89,13 +89,13 @@ const { config } = JSON.parse(
   await buildah('inspect', '--type', 'image', 'localhost/faultline'),
 ).Docker;
 const container = await buildah('from', '--pull-never', 'localhost/faultline');
-// Docker leaves a non-root user no capabilities; buildah would let it write anywhere.
+// buildah may mount the image's own volume over a bind mount at the same path.
+await buildah('config', '--volume', '/captures-', container);
 const inContainer = (options, command) => [
   ...storage,
   'run',
   '--isolation',
   'chroot',
-  '--cap-drop=all',
   ...options,
   container,
   '--',
@@ -182,8 +182,13 @@ for (const [uid, asUser] of [
 
 t.test('a mount that it cannot write to is refused, with what to do', async (t) => {
   const options = ['-v', `${mount({}, 0o755)}:/captures`];
-  t.match(await run('buildah', inContainer(options, [...config.Entrypoint, ...config.Cmd])), {
-    code: 1,
-    stderr: /cannot write captures.*--user/,
-  });
+  t.match(
+    await run('buildah', inContainer(options, [...config.Entrypoint, ...config.Cmd]), {
+      timeout: 60_000,
+    }),
+    {
+      code: 1,
+      stderr: /cannot write captures.*--user/,
+    },
+  );
 });

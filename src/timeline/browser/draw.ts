@@ -21,7 +21,7 @@ function nameOf({ first, response, rule }: Lane): string {
 }
 
 function captionOf({ first, response, rule }: Lane): string {
-  const tag = rule ? `* HARNESS / injected (${rule})` : '';
+  const tag = rule ? `${rule}:` : '';
   if (first.type === 'message') return rule ? `${tag} ${first.action ?? ''}` : '';
   if (first.type === 'note') return '';
   if (!response) return `${tag} open`;
@@ -47,8 +47,9 @@ function laneParts(lane: Lane, group: Group, span: number): HTMLElement[] {
   else if (from > 1 - to) caption.style.right = `max(${percent(1 - from)}, 10px)`;
   else caption.style.left = `max(${percent(to)}, ${percent(from)} + 10px)`;
   const track = element('span', 'track', bar(from, to), caption);
+  const tag = lane.rule ? [element('span', 'tag', 'HARNESS / injected')] : [];
   return [
-    element('span', 'name', nameOf(lane).slice(0, 200)),
+    element('span', 'name', element('span', 'what', nameOf(lane).slice(0, 200)), ...tag),
     track,
     element('span', 'line', `L${first.seq}`),
   ];
