@@ -62,7 +62,7 @@ function connection(port, nextRequest, deadline, latencies) {
 /** A closed loop on loopback: each connection sends again as soon as its reply is whole. */
 export async function load(port, { path, connections, freshTokens = false }, seconds) {
   const request = (token) =>
-    `GET ${path} HTTP/1.1\r\nHost: 127.0.0.1:${port}\r\nAccept-Encoding: gzip\r\nAuthorization: Bearer ${token}\r\n\r\n`;
+    `GET ${path} HTTP/1.1\r\nHost: 127.0.0.1:${port}\r\nConnection: keep-alive\r\nAccept-Encoding: gzip\r\nAuthorization: Bearer ${token}\r\n\r\n`;
   const fixed = Buffer.from(request('bench-token-0123456789'));
   const nextRequest = () => (freshTokens ? request(`bench-token-${Math.random()}`) : fixed);
   const latencies = [];

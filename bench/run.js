@@ -12,10 +12,11 @@ import { child, here, launch, memoryOf, subjects } from './subjects.js';
 import { printTables } from './tables.js';
 import { DOWNLOAD_MB, workloads } from './work.js';
 
+const WARM_UP_SECONDS = 10;
 const { values: flags } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
-    seconds: { type: 'string', default: '2' },
+    seconds: { type: 'string', default: '1' },
     only: { type: 'string', default: '' },
   },
 });
@@ -73,7 +74,7 @@ async function measure(subject, key, work, duration) {
 }
 
 console.error('Warming up');
-for (const subject of running) await measure(subject, 'warm-up', workloads[0], 5 * seconds);
+for (const subject of running) await measure(subject, 'warm-up', workloads[0], WARM_UP_SECONDS);
 
 async function interleaved(works) {
   for (let round = 0; round < rounds; round++) {

@@ -284,7 +284,7 @@ t.test('storing a body', (t) => {
   }));
   const spelling = fc.constantFrom(
     (json) => json,
-    (json) => json.replaceAll('":', '"\n :'),
+    (json) => json.replace(/(?<!\\)":/g, '"\n :'),
     (json) => json.replaceAll('e', '\\u0065').replaceAll('/', '\\/'),
   );
   return holds(
