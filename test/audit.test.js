@@ -193,6 +193,7 @@ t.test('verify names the first bad line', async (t) => {
     t.match(stderr, problem);
   }
   const unsealed = edited((text, copy) => (rmSync(join(copy, 'manifest.json')), text));
+  t.match((await reportOf(unsealed)).captures[0].warnings, [/unchecked/]);
   t.match(await cli(['verify', unsealed]), { code: 1, stderr: /manifest\.json is missing/ });
 });
 

@@ -47,6 +47,8 @@ t.test('a mistake is refused with its place and its cause', async (t) => {
     [`${clean}---\n${clean}`, /:7:1: .*second YAML document/],
     [`${clean}    headers: { a: "x\\ny" }\n`, /:7:\d+: .*one line/],
     [Buffer.from(clean, 'latin1'), /:3: not UTF-8/],
+    [`\`\`\`yaml\n${clean}\`\`\`\n`, /:1:1: .*code fence/],
+    [clean.replace('id: ', 'id:\u00a0'), /:2:\d+: .*non-breaking space/],
     ['- id: own\n', /:1:1: expected a mapping, got a list/],
     ['rules: [{ id: a, action: drop }]', /needs match\.message/],
     ['rules: [{ id: a, action: fail, match: { message: {} } }]', /whole requests/],

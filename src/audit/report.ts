@@ -70,6 +70,9 @@ function headerOf({ name, facts, directories, ended, lines, matchesManifest }: R
     !ended && `incomplete: cut short after line ${lines}, with no run.end`,
     matchesManifest === false &&
       'altered: its hash is not the one in its manifest; run faultline verify',
+    ended &&
+      matchesManifest === undefined &&
+      'unchecked: no finished manifest of its run lies beside it',
     facts.replay && 'HARNESS / replay: served from a recording, so none of it is native evidence',
   ];
   return {

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { errorFacts, FaultlineError } from '../model/errors.js';
+import { keepFootprintSmall } from './footprint.js';
 import { createProgram } from './program.js';
 import { say, surviveClosedOutput } from './terminal.js';
 
@@ -19,6 +20,7 @@ function withCommand(args: string[]): string[] {
   return startsWithOption ? ['serve', ...args] : args;
 }
 
+keepFootprintSmall();
 surviveClosedOutput();
 try {
   await createProgram().parseAsync(withCommand(process.argv.slice(2)), { from: 'user' });

@@ -2,7 +2,6 @@ import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
 import { defaults } from '../service/options.js';
 import type { DemoFlags, ReportFlags } from './commands.js';
-import { keepFootprintSmall } from './footprint.js';
 import type { ServeFlags } from './serve.js';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -10,10 +9,7 @@ const CAPTURE = "a capture's directory or its .ndjson";
 
 // Each command loads only its own code, which keeps start-up short.
 const commands = (): Promise<typeof import('./commands.js')> => import('./commands.js');
-function serving(): Promise<typeof import('./serve.js')> {
-  keepFootprintSmall();
-  return import('./serve.js');
-}
+const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
   return command

@@ -95,6 +95,13 @@ const yamlAdvice: Record<string, string> = {
   TAB_AS_INDENT: 'a tab as indentation; YAML needs spaces',
 };
 
+/** What text picks up when it is copied from a page, and the parser cannot name. */
+function pastedIn(text: string, offset: number): string | undefined {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
+  if (line.startsWith('```')) return 'a Markdown code fence; remove it';
+  return line.includes('\u00a0') ? 'a non-breaking space; use a plain one' : undefined;
+}
+
 function parseYaml(text: string, source: string): Located<unknown> {
   const lineCounter = new LineCounter();
   const place = (offset: number): string => {
@@ -115,7 +122,8 @@ function parseYaml(text: string, source: string): Located<unknown> {
   const document = parseDocument(text, options);
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
-    const cause = yamlAdvice[error.code] ?? error.message.replace(/: .*/s, '');
+    const cause =
+      pastedIn(text, error.pos[0]) ?? yamlAdvice[error.code] ?? error.message.replace(/: .*/s, '');
     refuse([`${place(error.pos[0])}: not valid YAML or JSON: ${cause}`]);
   }
   const excess = firstExcess(document);
