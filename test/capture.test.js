@@ -182,6 +182,21 @@ t.test('only full mode stores headers and bodies', async (t) => {
   }
 });
 
+t.test('stored JSON stays one valid line, however its sender spaced it', async (t) => {
+  const bodies = ['\ufeff{"a":1}', '\r\n{\r\t"a"\n: 1 }\n\n', ' {"a":1}\t'];
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response.end(bodies[upstream.seen.length - 1]),
+  );
+  const proxy = await proxyTo(t, upstream, { bodies: 'full' });
+  for (const _ of bodies) await send(proxy.proxy, '/');
+  await proxy.close();
+  t.strictSame(
+    proxy.records('response').map(({ body }) => body),
+    bodies.map(() => ({ a: 1 })),
+  );
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+});
+
 t.test('200 attempts in a row give one sequence, with M ended before S2 starts', async (t) => {
   const { proxy } = await proxyToMock(t);
   const client = await proxy.t3().open();

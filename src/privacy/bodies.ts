@@ -60,10 +60,10 @@ export function storeBody(
   if (bytes.length === 0) return {};
   if (text !== undefined && json !== undefined) {
     if (!scope.carriesSecrets && isHarmless(text, secrets) && !LONG_NUMBER.test(text)) {
-      // In JSON, a raw line break can only be spacing.
+      // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
       const oneLine =
         text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]\s*/g, '') : text;
-      return { body: new VerbatimJson(oneLine, json), bodyEncoding: 'json' };
+      return { body: new VerbatimJson(oneLine.trim(), json), bodyEncoding: 'json' };
     }
     const body = redactJson(json, scope, secrets);
     if (body !== json || !LONG_NUMBER.test(text)) return { body, bodyEncoding: 'json' };
