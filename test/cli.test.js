@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { spawn } from 'node:child_process';
 import t from 'tap';
 import { collect, openStream, t3 } from './support/clients.js';
-import { cleanEnv, cli, main, manifestOf, root, scratch, spawnProxy } from './support/proxy.js';
+import { cli, main, manifestOf, root, scratch, spawnProxy, unhooked } from './support/proxy.js';
 import { httpUpstream, mockOpenCode } from './support/servers.js';
 
 t.test('help and version', async (t) => {
@@ -120,9 +120,8 @@ t.test(
     const upstream = await mockOpenCode(t);
     upstream.skills = ['greet', '\x1b[2Jevil'];
     const command = `exec "${process.execPath}" "${main}" serve --listen 0 --control 0 --upstream ${upstream.url}`;
-    const child = spawn('script', ['-qec', command, '/dev/null'], {
+    const child = spawn(...unhooked(['script', '-qec', command, '/dev/null']), {
       cwd: scratch(),
-      env: cleanEnv,
     });
     const screen = collect(child.stdout);
     t.teardown(() => (child.stdin.end('\x03'), screen.closed));

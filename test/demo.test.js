@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { collect } from './support/clients.js';
-import { cleanEnv, cli, main, scratch } from './support/proxy.js';
+import { cli, main, scratch, unhooked } from './support/proxy.js';
 
 t.setTimeout(600_000);
 
@@ -58,8 +58,8 @@ t.test(
 
 t.test('Ctrl-C leaves no process and no folder behind', async (t) => {
   const TMPDIR = scratch();
-  const child = spawn(process.execPath, [main, 'demo', '--captures', scratch()], {
-    env: { ...cleanEnv, TMPDIR },
+  const child = spawn(...unhooked([process.execPath, main, 'demo', '--captures', scratch()]), {
+    env: { ...process.env, TMPDIR },
   });
   t.teardown(() => child.kill());
   await collect(child.stderr).until('PASS');

@@ -80,7 +80,8 @@ t.test(
     const clients = load(proxy);
     t.equal(await proxy.exited, 1);
     await clients.stop();
-    t.match(await proxy.stderr.until('EFBIG'), /faultline: cannot write the capture .*EFBIG/);
+    await proxy.stderr.closed;
+    t.match(proxy.stderr.text, /faultline: cannot write the capture .*EFBIG/);
     t.same(unrecorded(proxy, clients), []);
     t.match(await cli(['verify', proxy.capture]), { code: 1, stderr: /incomplete/ });
     t.match(await cli(['report', proxy.capture]), { code: 0, stdout: /R15[^]*cut short/ });

@@ -10,8 +10,11 @@ import { mockOpenCode } from './servers.js';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const main = join(root, 'dist/cli/main.js');
-/** The test runner's loaders would only slow a child down. */
-export const cleanEnv = { ...process.env, NODE_OPTIONS: '' };
+
+/** tap adds its loaders and signal handlers to every child's NODE_OPTIONS; `env` takes them off again. */
+export function unhooked(command, { NODE_OPTIONS = '' } = {}) {
+  return ['env', [`NODE_OPTIONS=${NODE_OPTIONS}`, ...command]];
+}
 
 const scratchRoot = mkdtempSync(join(tmpdir(), 'faultline-test-'));
 process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
@@ -83,10 +86,13 @@ export function run(command, args, { isolated, ...options } = {}) {
     const settings = {
       maxBuffer: 1 << 28,
       ...options,
-      env: { ...(!isolated && cleanEnv), ...options.env },
+      env: { ...(!isolated && process.env), ...options.env },
     };
-    const child = execFile(command, args, settings, (error, stdout, stderr) =>
-      resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+    const child = execFile(
+      ...unhooked([command, ...args], options.env),
+      settings,
+      (error, stdout, stderr) =>
+        resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
     );
     child.stdin.end();
   });
@@ -99,8 +105,8 @@ export function cli(args, options) {
 /** The proxy as a process of its own. `prefix` is a command to run it under. */
 export async function spawnProxy(t, args, { env, prefix = [], command = 'serve' } = {}) {
   const defaults = { FAULTLINE_LISTEN: '0', FAULTLINE_CONTROL: '0', FAULTLINE_CAPTURES: scratch() };
-  const [program, ...rest] = [...prefix, process.execPath, main, command, ...args];
-  const child = spawn(program, rest, { env: { ...cleanEnv, ...defaults, ...env } });
+  const line = unhooked([...prefix, process.execPath, main, command, ...args], env);
+  const child = spawn(...line, { env: { ...process.env, ...defaults, ...env } });
   const exited = once(child, 'exit').then(([code, signal]) => code ?? signal);
   t.teardown(() => child.kill('SIGKILL'));
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
