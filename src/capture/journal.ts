@@ -4,6 +4,7 @@ import pino from 'pino';
 import { roundMs } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { CaptureRecord, Entry } from '../model/records.js';
+import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../privacy/bodies.js';
 import { redactEntry } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
@@ -14,9 +15,7 @@ const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 const LARGEST_BATCH = 1 << 20;
 
 export function toFileBytes(lines: string): Buffer {
-  const escape = (found: string): string =>
-    `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, escape));
+  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
 }
 
 function serialise(entry: Entry): string {

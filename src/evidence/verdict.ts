@@ -1,5 +1,5 @@
 import { formatDuration } from '../model/duration.js';
-import { isSubmission } from '../model/labels.js';
+import { isSequenceLabel, isSubmission } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import { INJECTED, REPLAYED } from '../model/records.js';
 import { expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
@@ -30,9 +30,7 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
 
 /** The auditor takes S, M and P as one story only if they share a directory. */
 function scattered(log: AttemptLog): string | undefined {
-  const placed = log.steps.filter(
-    ({ label, directory }) => directory && (/^(S\d+|M)$/.test(label) || isSubmission(label)),
-  );
+  const placed = log.steps.filter(({ label, directory }) => directory && isSequenceLabel(label));
   const elsewhere = placed.find(({ directory }) => directory !== placed[0]?.directory);
   return elsewhere && `${requested(elsewhere)} is for another directory than the steps before it`;
 }

@@ -35,12 +35,13 @@ export function readTextFile(file: string): string {
   throw new FaultlineError('invalid', `${file}: larger than the limit of ${limit}`);
 }
 
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 /** Shows control and direction characters as escapes, so text cannot drive a terminal. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
-    (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text.replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, unicodeEscape);
 }
 
 export function escapeRegExp(text: string): string {

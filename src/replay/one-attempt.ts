@@ -12,7 +12,10 @@ export interface AttemptSpan {
   endLine: number;
 }
 
-type Narrowed = GatheredExchange & { isSetUp?: boolean };
+export interface Recorded extends GatheredExchange {
+  /** It lies outside the chosen attempt, and is there only in case the client asks. */
+  isSetUp?: boolean;
+}
 
 /** The prompt, sent before the attempt, whose turn was still running when the attempt submitted. */
 function runningPrompt(
@@ -38,7 +41,7 @@ function runningPrompt(
 export function narrowToAttempt(
   all: GatheredExchange[],
   { start, endLine }: AttemptSpan,
-): Narrowed[] {
+): Recorded[] {
   const own = all.filter(({ request }) => request.attempt === start.attempt);
   const requests = own.map(({ request }) => request);
   const sessions = new Set(
@@ -77,8 +80,8 @@ export function narrowToAttempt(
     };
   };
 
-  const kept: Narrowed[] = [];
-  const setUp = new Map<string, Narrowed>();
+  const kept: Recorded[] = [];
+  const setUp = new Map<string, Recorded>();
   for (const exchange of all) {
     const { request, response } = exchange;
     const { seq, label = '', session, directory } = request;

@@ -15,7 +15,7 @@ import {
 } from '../wire/http.js';
 import { SseFramer } from '../wire/sse.js';
 import { NORMAL_CLOSE, WebSocketFramer } from '../wire/websocket.js';
-import type { Recorded } from './recording.js';
+import type { Recorded } from './one-attempt.js';
 import type { Script } from './script.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */

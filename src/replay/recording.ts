@@ -1,4 +1,4 @@
-import { ExchangeGatherer, type GatheredExchange } from '../capture/exchanges.js';
+import { ExchangeGatherer } from '../capture/exchanges.js';
 import { locateCapture, readRecords } from '../capture/reader.js';
 import { FaultlineError } from '../model/errors.js';
 import { mapTexts } from '../model/json.js';
@@ -7,17 +7,12 @@ import type { CaptureLine, RecordOf } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import { escapeRegExp } from '../model/text.js';
 import { normaliseDirectory } from '../opencode/directory.js';
-import { narrowToAttempt, type AttemptSpan } from './one-attempt.js';
+import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
 
 export interface ReplayOptions {
   capture: string;
   attempt?: string | undefined;
   map: Record<string, string>;
-}
-
-export interface Recorded extends GatheredExchange {
-  /** It lies outside the chosen attempt, and is there only in case the client asks. */
-  isSetUp?: boolean;
 }
 
 export interface Recording {

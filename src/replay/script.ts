@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { isSubmission } from '../model/labels.js';
 import type { UnusedExchange } from '../model/records.js';
-import type { Recorded } from './recording.js';
+import type { Recorded } from './one-attempt.js';
 import { describeRequest, fitsRedacted } from './request-key.js';
 
 const LONGEST_COMPARED = 500;

@@ -5,8 +5,9 @@ import { redactText } from '../privacy/text.js';
 import type { Upstream } from '../upstream/upstream.js';
 import { headersForBody, headerValue } from '../wire/headers.js';
 import type { FaultTag, Flow, ReplySink, WireRequest } from '../wire/http.js';
+import type { Recorded } from './one-attempt.js';
 import { Performance, recordedFaults } from './performance.js';
-import { loadRecording, type Recorded, type Recording, type ReplayOptions } from './recording.js';
+import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
 import { describeLiveRequest } from './request-key.js';
 import { Script } from './script.js';
 
