@@ -19,4 +19,5 @@ if (!existsSync(compiler)) {
   run('npm', ['ci', ...local, '--ignore-scripts', '--no-audit', '--no-fund']);
 }
 run(process.execPath, [compiler]);
+await import('./bundle.js');
 chmodSync('dist/cli/main.js', 0o755);

@@ -10,7 +10,7 @@ import { buildReport } from '../dist/audit/report.js';
 import { locateCapture } from '../dist/capture/reader.js';
 import { FaultlineError } from '../dist/index.js';
 import { mergePatch } from '../dist/model/json.js';
-import { secretScope } from '../dist/opencode/secrets.js';
+import { secretScope } from '../dist/profiles/opencode/secrets.js';
 import { storeBody } from '../dist/privacy/bodies.js';
 import { redactJson } from '../dist/privacy/json.js';
 import { Secrets } from '../dist/privacy/secrets.js';

@@ -8,7 +8,7 @@ import { FaultlineError, type ErrorCode } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Summary } from '../model/summary.js';
-import type { Turns } from '../opencode/turns.js';
+import type { Turns } from '../profiles/opencode/turns.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { Arming } from './arming.js';
 import { FinishedAttempts } from './finished.js';

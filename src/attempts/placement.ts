@@ -1,8 +1,8 @@
 import type { Attribution } from '../model/records.js';
-import type { NamedDirectory } from '../opencode/directory.js';
-import { isSessionStep, type Route } from '../opencode/routes.js';
-import type { Sessions } from '../opencode/sessions.js';
-import type { Turns } from '../opencode/turns.js';
+import type { NamedDirectory } from '../profiles/opencode/directory.js';
+import { isSessionStep, type Route } from '../profiles/opencode/routes.js';
+import type { Sessions } from '../profiles/opencode/sessions.js';
+import type { Turns } from '../profiles/opencode/turns.js';
 import type { Attempts } from './attempts.js';
 
 /** Whose a request or message is, and how that is known. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FaultlineError } from '../model/errors.js';
 import { unknownWord } from '../model/suggest.js';
-import { normaliseDirectory } from '../opencode/directory.js';
+import { normaliseDirectory } from '../profiles/opencode/directory.js';
 import { refuse } from '../rules/document.js';
 import type { Library } from '../rules/library.js';
 import type { AttemptRequest, Rule, Scenario } from '../rules/schema.js';

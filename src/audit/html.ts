@@ -1,7 +1,7 @@
 import { readRecords } from '../capture/reader.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine } from '../model/records.js';
-import type { Embedded } from '../timeline/browser/embedded.js';
+import type { Embedded } from '../timeline/embedded.js';
 import { escapeHtml, pageEnd, pageStart } from '../timeline/page.js';
 import type { Reading } from './reading.js';
 import type { Report } from './report.js';

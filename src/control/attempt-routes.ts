@@ -4,7 +4,7 @@ import { planAttempt } from '../attempts/plan.js';
 import { attemptStarted, hold, holdFilter, noteRequest } from '../model/control.js';
 import { FaultlineError } from '../model/errors.js';
 import { summary } from '../model/summary.js';
-import type { Run } from '../proxy/run.js';
+import type { Run } from '../engine/run.js';
 import { attemptRequest, warningsFor } from '../rules/schema.js';
 import { route, type ControlRoute } from './route.js';
 import { armState, setArmed } from './rule-routes.js';

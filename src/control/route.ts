@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { z } from 'zod';
-import type { Run } from '../proxy/run.js';
+import type { Run } from '../engine/run.js';
 import type { RuleSet } from '../rules/files.js';
 
 /** The proxy, as the control API sees it. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { ruleDefinition } from '../model/match.js';
 import { recordedScenario } from '../model/scenario.js';
 import { redactRule, redactScenario } from '../privacy/entries.js';
-import type { Run } from '../proxy/run.js';
+import type { Run } from '../engine/run.js';
 import { ruleSchema, warningsFor, type Rule } from '../rules/schema.js';
 import { route, type ControlRoute } from './route.js';
 

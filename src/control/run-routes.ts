@@ -6,7 +6,7 @@ import { recordsQuery, runRequest, status, waitQuery, type Status } from '../mod
 import { formatDuration } from '../model/duration.js';
 import { FaultlineError } from '../model/errors.js';
 import { captureLine } from '../model/records.js';
-import type { Run } from '../proxy/run.js';
+import type { Run } from '../engine/run.js';
 import { requireAttempt } from './attempt-routes.js';
 import { route, type ControlRoute } from './route.js';
 

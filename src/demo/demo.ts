@@ -10,10 +10,10 @@ import { totalsLine } from '../audit/wording.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import { start, type Faultline } from '../service/start.js';
-import { TestBed } from './bed.js';
+import { TestBed } from '../programs/bed.js';
 import { Driver, setupOf } from './driver.js';
-import { cachedOpenCode } from './opencode-binary.js';
-import { MODEL } from './opencode-server.js';
+import { cachedOpenCode } from '../programs/opencode-binary.js';
+import { MODEL } from '../programs/opencode-server.js';
 import { ClientAfter, ClientBefore, type Thread } from './stand-in-client.js';
 
 /** Rows start in turn, slowest first, so that the times in the report are not those of a stampede. */

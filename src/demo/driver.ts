@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { AttemptHandle, ControlClient } from '../control/client.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
-import type { TestBed } from './bed.js';
+import type { TestBed } from '../programs/bed.js';
 import { connect } from './event-feed.js';
 import type { ClientBefore, Thread, Turn } from './stand-in-client.js';
 

@@ -1,7 +1,7 @@
 import { EventEmitter, on } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OpenCode } from '@opencode/client';
-import { eventFacts, type EventFacts } from '../opencode/events.js';
+import { eventFacts, type EventFacts } from '../profiles/opencode/events.js';
 
 const RECONNECT_MS = 250;
 const PATIENCE_MS = 30_000;

@@ -1,6 +1,6 @@
 import { mentionsIn } from '../evidence/notation.js';
 import { errorFacts } from '../model/errors.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../opencode/events.js';
+import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/events.js';
 import { connect, EventFeed, type Api } from './event-feed.js';
 
 export interface Thread {

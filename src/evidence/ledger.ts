@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { isSkillRead } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../opencode/events.js';
+import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/events.js';
 import { AttemptLog, isStep, type Background } from './attempt-log.js';
 
 /**

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { wireText } from '../model/match.js';
-import { errorBody } from '../opencode/facts.js';
+import { errorBody } from '../profiles/opencode/facts.js';
 import { endToEnd, headerValue } from '../wire/headers.js';
 import { defineAction, EITHER_STAGE } from './action.js';
 import { toPayload, withBody } from './rewrite.js';

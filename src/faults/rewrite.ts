@@ -1,4 +1,4 @@
-import { editList } from '../opencode/facts.js';
+import { editList } from '../profiles/opencode/facts.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';

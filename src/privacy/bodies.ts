@@ -1,5 +1,5 @@
 import type { StoredBody } from '../model/records.js';
-import type { SecretScope } from '../opencode/secrets.js';
+import type { SecretScope } from '../profiles/opencode/secrets.js';
 import type { Content } from '../wire/content.js';
 import { learnJson, redactJson } from './json.js';
 import type { Secrets } from './secrets.js';

@@ -3,7 +3,7 @@ import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Facts } from '../model/summary.js';
-import { FOREIGN, ORDINARY, secretScope, type SecretScope } from '../opencode/secrets.js';
+import { FOREIGN, ORDINARY, secretScope, type SecretScope } from '../profiles/opencode/secrets.js';
 import { mapValues, redactJson } from './json.js';
 import type { Secrets } from './secrets.js';
 import { redactTarget, redactText } from './text.js';

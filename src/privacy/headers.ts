@@ -1,5 +1,5 @@
 import type { RecordedHeaders } from '../model/records.js';
-import { DIRECTORY_HEADER } from '../opencode/directory.js';
+import { DIRECTORY_HEADER } from '../profiles/opencode/directory.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
 import { isCredentialHeader, REDACTED } from './names.js';

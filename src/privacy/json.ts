@@ -1,5 +1,5 @@
 import { digText, isList, isObject, type JsonObject } from '../model/json.js';
-import { isStoredCredential, type SecretScope } from '../opencode/secrets.js';
+import { isStoredCredential, type SecretScope } from '../profiles/opencode/secrets.js';
 import { learnHeader } from './headers.js';
 import { fieldKind, isCredentialHeader, isHarmlessHeader, REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';

@@ -1,6 +1,6 @@
 import { parseJson } from '../model/json.js';
-import { DIRECTORY_PARAMETER } from '../opencode/directory.js';
-import { BASIC_PARAMETER, PAIRING_PATH } from '../opencode/secrets.js';
+import { DIRECTORY_PARAMETER } from '../profiles/opencode/directory.js';
+import { BASIC_PARAMETER, PAIRING_PATH } from '../profiles/opencode/secrets.js';
 import { percentDecode, splitTarget } from '../wire/http.js';
 import { fieldKind, isCredentialParameter, REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';

@@ -1,6 +1,6 @@
 import { firstDifference } from '../model/json.js';
 import type { Direction, Match } from '../model/match.js';
-import { normaliseDirectory } from '../opencode/directory.js';
+import { normaliseDirectory } from '../profiles/opencode/directory.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
 import { compileGlob } from './glob.js';

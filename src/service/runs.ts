@@ -4,9 +4,9 @@ import type { Controlled } from '../control/route.js';
 import { FaultlineError } from '../model/errors.js';
 import { REPLAYED } from '../model/records.js';
 import type { Secrets } from '../privacy/secrets.js';
-import { Run } from '../proxy/run.js';
+import { Run } from '../engine/run.js';
 import { loadRuleFiles, type RuleSet } from '../rules/files.js';
-import type { Upstream } from '../upstream/upstream.js';
+import type { Upstream } from '../engine/upstream.js';
 import type { ServiceOptions } from './options.js';
 
 export interface RunHooks {

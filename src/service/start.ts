@@ -6,11 +6,11 @@ import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
 import { NEEDLE_WIDTH } from '../privacy/needles.js';
 import { Secrets } from '../privacy/secrets.js';
-import { createProxyServer } from '../proxy/server.js';
+import { createProxyServer } from '../transports/http/server.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
-import { LiveUpstream } from '../upstream/live.js';
-import type { Upstream } from '../upstream/upstream.js';
+import { LiveUpstream } from '../transports/http/upstream/live.js';
+import type { Upstream } from '../engine/upstream.js';
 import { percentDecode } from '../wire/http.js';
 import { listen, type Listener } from './listener.js';
 import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
@@ -63,7 +63,7 @@ function givenSecrets(
 
 async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
   if (!options.replay) return new LiveUpstream(options.upstream);
-  const { loadReplay } = await import('../replay/upstream.js');
+  const { loadReplay } = await import('../transports/http/replay/upstream.js');
   return loadReplay(options.replay, secrets);
 }
 

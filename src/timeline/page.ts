@@ -2,19 +2,13 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { style } from './style.js';
 
-/** In the order that they depend on each other. */
-const browserModules = ['store', 'rows', 'dom', 'draw', 'grid', 'embedded', 'live', 'main'];
-
 export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (found) => `&#${found.charCodeAt(0)};`);
 }
 
-/** The compiled modules as one script, so that a report is one file. They import only each other. */
+/** Bundled at build time, so that a report is one file. */
 function script(): string {
-  const sources = browserModules.map((name) =>
-    readFileSync(new URL(`browser/${name}.js`, import.meta.url), 'utf8'),
-  );
-  return sources.join('').replace(/^import .*\n|^export (\{\};\n)?/gm, '');
+  return readFileSync(new URL('browser.js', import.meta.url), 'utf8');
 }
 
 const hashOf = (text: string): string =>

@@ -1,5 +1,5 @@
-import { TestBed } from '../../dist/demo/bed.js';
-import { cachedOpenCode } from '../../dist/demo/opencode-binary.js';
+import { TestBed } from '../../dist/programs/bed.js';
+import { cachedOpenCode } from '../../dist/programs/opencode-binary.js';
 
 /** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */
 export async function realOpenCode(t) {

@@ -1,5 +1,3 @@
-/// <reference lib="dom" />
-
 /** Text goes in as text nodes. Nothing on the page is ever built from markup. */
 export function element(
   tag: string,

@@ -1,15 +1,6 @@
-import type { CaptureLine } from '../../model/records.js';
+import type { Embedded, Order } from '../embedded.js';
 import { byId } from './dom.js';
-import type { Order } from './rows.js';
-import { Store, type Judged } from './store.js';
-
-/** One line of the data that a report carries inside it. */
-export type Embedded =
-  | { order: Order }
-  | { capture: string }
-  | { record: CaptureLine }
-  | { judged: Judged }
-  | { notice: string };
+import { Store } from './store.js';
 
 export function readEmbedded(data: string, stores: Store[]): Order | undefined {
   let order: Order | undefined;

@@ -1,3 +1,4 @@
+import type { Order } from '../embedded.js';
 import { OUTSIDE, type Group, type Lane, type Store } from './store.js';
 
 /** `span` is the length of the time axis, which attempts that stand side by side share. */
@@ -9,11 +10,6 @@ export type Cell =
   | { kind: 'lane'; group: Group; span: number; lane: Lane };
 
 export type Row = (Cell | undefined)[];
-
-export interface Order {
-  scenarios: string[];
-  sides: string[];
-}
 
 const spanOf = (group: Group): number => Math.max(1, group.to - group.from);
 

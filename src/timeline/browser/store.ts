@@ -1,5 +1,5 @@
 import type { CaptureLine, CaptureRecord, RecordOf } from '../../model/records.js';
-import type { Summary } from '../../model/summary.js';
+import type { Judged } from '../embedded.js';
 
 /** The lines of one exchange, message or note: one row of the waterfall. */
 export interface Lane {
@@ -8,11 +8,6 @@ export interface Lane {
   response?: RecordOf<'response'>;
   rule?: string;
 }
-
-export type Judged = Pick<Summary, 'id'> &
-  Partial<Pick<Summary, 'scenario' | 'side' | 'notation' | 'cite' | 'verdict'>> & {
-    remarks?: string[];
-  };
 
 /** An attempt, or all that happened outside any. */
 export interface Group {

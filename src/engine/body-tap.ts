@@ -1,0 +1,52 @@
+import { limits } from '../model/limits.js';
+import type { StoredBody } from '../model/records.js';
+import type { SecretScope } from '../profiles/opencode/secrets.js';
+import { learnBody, mayMarkCredential, storeBody } from '../privacy/bodies.js';
+import { Collector, readContent, tooLarge, type Content } from '../wire/content.js';
+import { contentLength, headerValue, isJsonType, type RawHeaders } from '../wire/headers.js';
+import type { Run } from './run.js';
+
+/** The fields that a record gets for a body. Unless it is stored, its secrets are only learned. */
+export function bodyFields(
+  content: Content,
+  contentType: string | undefined,
+  scope: SecretScope,
+  { secrets, storesBodies }: Run,
+): StoredBody {
+  if (storesBodies) return storeBody(content, contentType, scope, secrets);
+  learnBody(content, scope, secrets);
+  return { uninspected: content.uninspected };
+}
+
+/** Watches a body pass, and keeps a copy only if something will read it. */
+export class BodyTap {
+  readonly contentType: string | undefined;
+  bytes = 0;
+  #coding: string | undefined;
+  #collector: Collector | undefined;
+
+  constructor(
+    headers: RawHeaders,
+    private readonly isNeeded: boolean,
+  ) {
+    this.contentType = headerValue(headers, 'content-type');
+    this.#coding = headerValue(headers, 'content-encoding');
+    // Any small JSON body may be a login or a token, so it is searched for credentials.
+    const limit = isNeeded ? limits.bodyBytes : limits.searchedBodyBytes;
+    const isWanted = isNeeded || (this.#coding === undefined && isJsonType(this.contentType));
+    if (isWanted && (contentLength(headers) ?? 0) <= limit) this.#collector = new Collector(limit);
+  }
+
+  add(chunk: Buffer): void {
+    this.bytes += chunk.length;
+    this.#collector?.add(chunk);
+  }
+
+  /** Undefined when there is nothing to say about the body. */
+  content(): Content | undefined {
+    if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);
+    if (this.isNeeded) return this.#collector?.content(this.#coding);
+    const bytes = this.#collector?.bytes();
+    return bytes && mayMarkCredential(bytes.toString('latin1')) ? readContent(bytes) : undefined;
+  }
+}

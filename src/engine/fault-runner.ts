@@ -1,0 +1,168 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Claim } from '../attempts/arming.js';
+import {
+  BreakConnection,
+  CannotApply,
+  type ExchangeContext,
+  type Reply,
+} from '../faults/action.js';
+import { errorFacts, type ErrorFacts } from '../model/errors.js';
+import type { Releaser } from '../model/records.js';
+import type { RawHeaders } from '../wire/headers.js';
+import type { FaultTag, Flow, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
+import type { Ending, ExchangeRecord } from './call.js';
+import { BufferedReply, UpstreamFailure } from './real-reply.js';
+import type { Run } from './run.js';
+
+/** What the runner needs of its exchange. */
+export interface FaultedExchange extends ReplySink {
+  readonly record: ExchangeRecord;
+  /** How the reply that follows differs from the upstream's. */
+  differs(how: { head: boolean; pace: boolean }): void;
+  finish(ending: Ending): void;
+}
+
+class HoldCut extends BreakConnection {
+  constructor(readonly by: Releaser) {
+    super();
+  }
+}
+
+/** Stands between an exchange and the upstream while one rule acts. To each it looks like the other. */
+export class FaultRunner implements Flow, ReplySink {
+  #over = new AbortController();
+  #upstream: Flow | undefined;
+  #real: Promise<BufferedReply> | undefined;
+  #reply: BufferedReply | undefined;
+  #settleReal: { resolve(reply: BufferedReply): void; reject(error: Error): void } | undefined;
+  #drained: (() => void) | undefined;
+  #cleanUp: (() => void) | undefined;
+
+  constructor(
+    private readonly run: Run,
+    private readonly request: WireRequest,
+    private readonly exchange: FaultedExchange,
+  ) {}
+
+  start(claim: Claim): void {
+    this.#apply(claim)
+      .then((reply) => this.#pump(reply))
+      .catch((error: unknown) => {
+        if (error instanceof BreakConnection) {
+          this.exchange.finish({
+            outcome: 'reset',
+            cutBy: error instanceof HoldCut ? error.by : undefined,
+          });
+        } else {
+          this.exchange.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
+        }
+      });
+  }
+
+  resume(): void {
+    this.#drained?.();
+  }
+
+  abort(): void {
+    this.#over.abort();
+    this.#cleanUp?.();
+    this.#upstream?.abort();
+    this.fail({ code: 'ABORTED', message: 'the exchange is over' });
+    this.#drained?.();
+  }
+
+  interim(head: ReplyHead): void {
+    this.exchange.interim(head);
+  }
+
+  wasInjected(tag: FaultTag): void {
+    this.exchange.wasInjected(tag);
+  }
+
+  head(head: ReplyHead): void {
+    this.#reply = new BufferedReply(head, this.request.method, {
+      resume: () => this.#upstream?.resume(),
+    });
+    this.#settleReal?.resolve(this.#reply);
+  }
+
+  data(chunk: Buffer): boolean {
+    return this.#reply?.push(chunk) ?? true;
+  }
+
+  end(trailers?: RawHeaders): void {
+    if (this.#reply) this.#reply.trailers = trailers;
+    this.#reply?.close('complete');
+  }
+
+  fail(error: ErrorFacts): void {
+    if (this.#reply) this.#reply.close(new UpstreamFailure(error));
+    else this.#settleReal?.reject(new UpstreamFailure(error));
+  }
+
+  async #apply(claim: Claim): Promise<Reply> {
+    const { record } = this.exchange;
+    const { stage, onExchange } = claim.armed.fault;
+    try {
+      if (stage === 'response') {
+        const real = await this.#forward();
+        const reads = record.readsNativeBody && !real.isStream;
+        record.sawNative(real.head, reads ? await real.content() : undefined);
+      }
+      if (!onExchange) throw new CannotApply('it acts only on messages');
+      return await onExchange(this.#context(claim));
+    } catch (error) {
+      if (!(error instanceof CannotApply)) throw error;
+      record.skip(error.message);
+      return this.#forward();
+    }
+  }
+
+  #context({ armed, chance }: Claim): ExchangeContext {
+    const { signal } = this.#over;
+    const fire = (): ReturnType<ExchangeRecord['fire']> => {
+      signal.throwIfAborted();
+      if (armed.disarmed) throw new CannotApply('it was disarmed before the reply came');
+      return this.exchange.record.fire();
+    };
+    const hold = (isGate: boolean): Promise<Releaser> => {
+      const fault = fire();
+      return new Promise((onEnd) => {
+        this.#cleanUp = this.run.holds.add({ fault, armed, isGate, onEnd });
+      });
+    };
+    return {
+      chance,
+      fire,
+      real: () => this.#forward(),
+      gate: () => hold(true),
+      hang: async () => Promise.reject(new HoldCut(await hold(false))),
+      // A timer can fire a fraction of a millisecond early.
+      sleep: (ms) => sleep(Math.max(0, Math.ceil(ms) + 1), undefined, { signal }),
+    };
+  }
+
+  #forward(): Promise<BufferedReply> {
+    this.#real ??= new Promise((resolve, reject) => {
+      this.#settleReal = { resolve, reject };
+      this.run.journal.whenWritten(() => {
+        if (!this.#over.signal.aborted) this.#upstream = this.run.upstream.send(this.request, this);
+      });
+    });
+    return this.#real;
+  }
+
+  async #pump({ head, body, paced = false }: Reply): Promise<void> {
+    const { exchange } = this;
+    const real = this.#reply?.head === head ? this.#reply : undefined;
+    if (!this.run.journal.write()) return;
+    exchange.differs({ head: !real, pace: paced });
+    exchange.head(head);
+    for await (const chunk of body) {
+      if (this.#over.signal.aborted) return;
+      if (chunk.length === 0 || exchange.data(chunk)) continue;
+      await new Promise<void>((resolve) => (this.#drained = resolve));
+    }
+    exchange.end(real?.trailers);
+  }
+}

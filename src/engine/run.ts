@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Arming } from '../attempts/arming.js';
+import { Attempts } from '../attempts/attempts.js';
+import { Chance } from '../attempts/chance.js';
+import { Holds } from '../attempts/holds.js';
+import { Placement } from '../attempts/placement.js';
+import type { Capture } from '../capture/capture.js';
+import type { Journal } from '../capture/journal.js';
+import { Sessions } from '../profiles/opencode/sessions.js';
+import { Turns } from '../profiles/opencode/turns.js';
+import type { Secrets } from '../privacy/secrets.js';
+import type { RuleSet } from '../rules/files.js';
+import { Library } from '../rules/library.js';
+import type { Upstream } from './upstream.js';
+import { OpenExchanges } from './open-exchanges.js';
+
+/** All that lives and dies with one capture. A new run is a restart, in place. */
+export class Run {
+  readonly journal: Journal;
+  readonly library: Library;
+  readonly sessions = new Sessions();
+  readonly holds: Holds;
+  readonly arming: Arming;
+  readonly attempts: Attempts;
+  readonly placement: Placement;
+  readonly exchanges = new OpenExchanges();
+  readonly storesBodies: boolean;
+  lastExchange = 0;
+
+  constructor(
+    readonly capture: Capture,
+    readonly upstream: Upstream,
+    readonly secrets: Secrets,
+    rules: RuleSet,
+  ) {
+    const { journal, facts } = capture;
+    const turns = new Turns();
+    this.journal = journal;
+    this.storesBodies = facts.bodies === 'full';
+    this.library = new Library(rules);
+    this.holds = new Holds(journal);
+    this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets);
+    this.attempts = new Attempts(journal, this.arming, turns, secrets, facts.replay === true);
+    this.placement = new Placement(this.attempts, this.sessions, turns);
+  }
+
+  armMarkedRules(): void {
+    for (const { value } of this.library.rules) if (value.armed) this.arming.arm(value);
+  }
+
+  /** A rule that the edit left alone keeps its state. Open attempts keep their own copies. */
+  reload(rules: RuleSet): void {
+    const before = new Map(this.library.rules.map(({ value }) => [value.id, value]));
+    this.library.replaceFiles(rules);
+    const changed = (id: string): boolean =>
+      !isDeepStrictEqual(before.get(id), this.library.find(id));
+    const stale = this.arming.of(undefined).filter(({ rule }) => changed(rule.id));
+    const armedByHand = stale.filter(({ rule }) => !rule.armed).map(({ rule }) => rule.id);
+    this.arming.disarm(stale, 'disarm');
+    for (const { value } of this.library.rules) {
+      if (changed(value.id) && (value.armed || armedByHand.includes(value.id)))
+        this.arming.arm(value);
+    }
+  }
+
+  finish(): void {
+    // Exchanges go first: disarming would release their gates, and forward them.
+    for (const exchange of this.exchanges.list()) exchange.shutDown();
+    this.attempts.abandonAll();
+    this.arming.disarm(this.arming.of(undefined), 'disarm');
+    this.capture.finish(this.upstream.rewind?.());
+  }
+}

@@ -1,0 +1,26 @@
+import { posix } from 'node:path';
+import { headerValue, type RawHeaders } from '../../wire/headers.js';
+import { percentDecode } from '../../wire/http.js';
+
+export const DIRECTORY_PARAMETER = 'location[directory]';
+export const DIRECTORY_HEADER = 'x-opencode-directory';
+
+export interface NamedDirectory {
+  directory: string;
+  attribution: 'query' | 'header';
+}
+
+/** As OpenCode does it: by text alone, so a symlink is another directory. */
+export function normaliseDirectory(directory: string): string {
+  const normal = /\/[/.]|^\./.test(directory) ? posix.normalize(directory) : directory;
+  return normal.length > 1 && normal.endsWith('/') ? normal.slice(0, -1) : normal;
+}
+
+export function namedDirectory(query: string, headers: RawHeaders): NamedDirectory | undefined {
+  const inQuery =
+    query.includes('directory') && new URLSearchParams(query).get(DIRECTORY_PARAMETER);
+  if (inQuery) return { directory: normaliseDirectory(inQuery), attribution: 'query' };
+  const inHeader = headerValue(headers, DIRECTORY_HEADER);
+  if (!inHeader) return undefined;
+  return { directory: normaliseDirectory(percentDecode(inHeader)), attribution: 'header' };
+}

@@ -1,0 +1,214 @@
+import { PassThrough } from 'node:stream';
+import type { OpenExchange } from '../../model/control.js';
+import { errorFacts, type ErrorFacts } from '../../model/errors.js';
+import { limits } from '../../model/limits.js';
+import { REPLAYED } from '../../model/records.js';
+import type { Subject } from '../../rules/matcher.js';
+import { contentLength, withoutHeaders, type RawHeaders } from '../../wire/headers.js';
+import {
+  isBodyless,
+  isStream,
+  RECORDED_RESET,
+  type FaultTag,
+  type Flow,
+  type ReplyHead,
+  type WireRequest,
+} from '../../wire/http.js';
+import type { Arrival } from './arrival.js';
+import type { ClientSide } from './client-side.js';
+import { ExchangeRecord, type Ending } from '../../engine/call.js';
+import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
+import type { MessageRelay } from '../../engine/message-relay.js';
+import type { Run } from '../../engine/run.js';
+import { relayToClient, relayToUpstream, unframed, type StreamHost } from './streams.js';
+
+const HARNESS = 'x-harness';
+const HARNESS_ONLY = new Set([HARNESS]);
+
+/**
+ * One request and its reply, from first byte to last.
+ *
+ * The request is forwarded only once its line is in the file, and the reply's last bytes wait in
+ * `#last` until the `response` line is. Every ending, good or bad, goes through `finish`.
+ */
+export class Exchange implements FaultedExchange, StreamHost {
+  readonly record: ExchangeRecord;
+  readonly subject: Subject;
+  pacedBy: FaultTag | undefined;
+  slot = 0;
+
+  #flow: Flow | undefined;
+  #toClient: MessageRelay | undefined;
+  #toUpstream: MessageRelay | undefined;
+  #nativeHead = true;
+  /** Body bytes still to come, where the head says. */
+  #remaining = Infinity;
+  #last: Buffer | undefined;
+  #trailers: RawHeaders | undefined;
+  #hasHead = false;
+  #hearsDrain = false;
+  #finished = false;
+
+  constructor(
+    readonly run: Run,
+    private readonly client: ClientSide,
+    private readonly arrival: Arrival,
+  ) {
+    this.subject = arrival.subject;
+    this.record = new ExchangeRecord(run, arrival);
+  }
+
+  start(): void {
+    const { run, client, record } = this;
+    run.exchanges.add(this);
+    if (client.isGone) return this.finish({ outcome: 'client-abort' });
+    client.onGone(() => this.finish({ outcome: 'client-abort' }));
+    const request = this.#wireRequest();
+    if (record.claim) {
+      const runner = new FaultRunner(run, request, this);
+      this.#flow = runner;
+      return runner.start(record.claim);
+    }
+    run.journal.whenWritten(() => {
+      if (!this.#finished) this.#flow = run.upstream.send(request, this);
+    });
+    // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
+    if (run.exchanges.size === 1) run.journal.flush();
+  }
+
+  describe(): OpenExchange {
+    const { exchange, attempt, label } = this.record.ids;
+    const { method, url, seq } = this.record.request;
+    return { exchange, attempt, label, method, url, line: seq };
+  }
+
+  differs({ head, pace }: { head: boolean; pace: boolean }): void {
+    this.#nativeHead = !head;
+    this.pacedBy = pace ? this.record.tag : undefined;
+  }
+
+  wasInjected(tag: FaultTag): void {
+    if (!this.#finished) this.record.wasInjected(tag);
+  }
+
+  interim(head: ReplyHead): void {
+    if (!this.#finished) this.client.interim(head);
+  }
+
+  head(untagged: ReplyHead): void {
+    if (this.#finished) return;
+    const { client, record, subject } = this;
+    const head = this.#tagged(untagged);
+    const bodyless = isBodyless(subject.method, head.status);
+    const staysOpen = isStream(subject.method, head);
+    if (!head.tunnel) this.#remaining = bodyless ? 0 : (contentLength(head.headers) ?? Infinity);
+    if (staysOpen) record.uninspected = unframed(head);
+    record.sawHead(head, staysOpen);
+    if (staysOpen && !this.run.journal.write()) return;
+    try {
+      client.head(head, bodyless);
+    } catch (error) {
+      // Node's parsers accept some heads that Node will not write.
+      return this.fail(errorFacts(error));
+    }
+    this.#hasHead = true;
+    if (staysOpen) this.#openStream(head);
+    // Usually the body follows in this same turn of the loop, and takes the head with it.
+    if (this.#remaining > 0)
+      this.run.journal.whenWritten(() => this.#finished || client.flushHead());
+  }
+
+  data(chunk: Buffer): boolean {
+    if (this.#finished) return true;
+    return this.#toClient ? this.#toClient.push(chunk) : this.send(chunk);
+  }
+
+  end(trailers?: RawHeaders): void {
+    this.#trailers = trailers;
+    if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
+    else this.finish({ outcome: 'complete' });
+  }
+
+  fail(error: ErrorFacts): void {
+    this.finish(
+      error === RECORDED_RESET ? { outcome: 'reset' } : { outcome: 'upstream-error', error },
+    );
+  }
+
+  send(bytes: Buffer): boolean {
+    if (this.#remaining <= 0) return true;
+    this.record.replyTap?.add(bytes);
+    this.#remaining -= bytes.length;
+    if (this.#remaining <= 0) this.#last = bytes;
+    if (this.#remaining <= 0 || this.client.write(bytes)) return true;
+    if (!this.#hearsDrain) this.client.onDrain(() => this.resumeUpstream());
+    this.#hearsDrain = true;
+    return false;
+  }
+
+  resumeUpstream(): void {
+    if (this.#toClient?.hasRoom !== false) this.#flow?.resume();
+  }
+
+  shutDown(): void {
+    this.finish({ outcome: 'shutdown' });
+  }
+
+  finish(ending: Ending): void {
+    if (this.#finished) return;
+    this.#finished = true;
+    const { run, client } = this;
+    run.exchanges.delete(this);
+    this.#flow?.abort();
+    this.#toClient?.close();
+    this.#toUpstream?.close();
+    // What is left of an upload is read and dropped, so the connection can serve the next request.
+    if (this.arrival.hasBody) client.request.unpipe().resume();
+    this.record.respond(ending, this.#nativeHead);
+    run.journal.whenWritten(() => {
+      if (ending.outcome === 'complete') return client.end(this.#last, this.#trailers);
+      if (this.#hasHead && this.#remaining > 0) client.flushHead();
+      client.break();
+    });
+    if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
+  }
+
+  #wireRequest(): WireRequest {
+    const { client, record, arrival } = this;
+    const { request } = client;
+    let body: WireRequest['body'] = arrival.bytes;
+    if (arrival.hasBody && !body) {
+      // A held upload is read ahead: a socket that is not read cannot tell that its client left.
+      const spool = new PassThrough(record.claim && { writableHighWaterMark: limits.bodyBytes });
+      body = request.pipe(spool.on('error', () => request.resume()));
+      request.on('data', (chunk: Buffer) => record.requestTap?.add(chunk));
+    }
+    const { method, headers, label } = this.subject;
+    const upgrade = client.incoming !== undefined;
+    return {
+      method,
+      target: arrival.target,
+      headers,
+      body,
+      upgrade,
+      label,
+      trailers: () => request.rawTrailers,
+    };
+  }
+
+  #tagged(head: ReplyHead): ReplyHead {
+    const { tag } = this.record;
+    if (!tag && this.run.upstream.origin !== REPLAYED) return head;
+    const value = tag ? `injected; rule=${tag.rule}` : 'replay';
+    return { ...head, headers: [...withoutHeaders(head.headers, HARNESS_ONLY), HARNESS, value] };
+  }
+
+  #openStream(head: ReplyHead): void {
+    const { incoming } = this.client;
+    const isFramed = this.record.uninspected === undefined;
+    if (isFramed) this.#toClient = relayToClient(this, head);
+    if (!head.tunnel || !incoming) return;
+    if (isFramed) this.#toUpstream = relayToUpstream(this, incoming, head.tunnel);
+    else incoming.pipe(head.tunnel);
+  }
+}
