@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createProject } from './fixture.js';
+import type { Generation } from './opencode-binary.js';
 import { OpenCodeServer } from './opencode-server.js';
 import { StandInModel } from './stand-in-model.js';
 
@@ -12,15 +13,16 @@ export class TestBed {
   #projects = 0;
 
   /** Call `opencode.start()` next, and `close()` whatever happens. */
-  static async create(binary: string): Promise<TestBed> {
-    return new TestBed(binary, await new StandInModel().start());
+  static async create(binary: string, generation: Generation = 2): Promise<TestBed> {
+    return new TestBed(binary, await new StandInModel().start(), generation);
   }
 
   private constructor(
     binary: string,
     readonly model: StandInModel,
+    generation: Generation,
   ) {
-    this.opencode = new OpenCodeServer(binary, join(this.root, 'home'), model.url);
+    this.opencode = new OpenCodeServer(binary, join(this.root, 'home'), model.url, generation);
   }
 
   newProject(options?: { slowScan?: boolean }): string {

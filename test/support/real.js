@@ -1,9 +1,14 @@
 import { TestBed } from '../../dist/programs/bed.js';
 import { cachedOpenCode } from '../../dist/programs/opencode-binary.js';
+import { cachedT3 } from '../../dist/programs/t3-binary.js';
+import { T3Client } from '../../dist/programs/t3-client.js';
+import { T3Server } from '../../dist/programs/t3-server.js';
+import { scratch } from './proxy.js';
 
 /** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */
-export async function realOpenCode(t) {
-  const bed = await TestBed.create(await cachedOpenCode((text) => t.comment(text)));
+export async function realOpenCode(t, generation = 2) {
+  const binary = await cachedOpenCode((text) => t.comment(text), undefined, generation);
+  const bed = await TestBed.create(binary, generation);
   t.teardown(() => bed.close());
   await bed.opencode.start();
   return bed;
@@ -15,4 +20,24 @@ export async function connected(t, Client, proxy, bed) {
   t.teardown(() => client.events.close());
   await client.events.open();
   return client;
+}
+
+/** The real T3, which finds the bed's OpenCode at `url`. */
+export async function realT3(t, bed, url) {
+  const server = new T3Server({
+    command: [await cachedT3((text) => t.comment(text))],
+    home: scratch(),
+    opencode: { url, password: bed.opencode.password },
+  });
+  t.teardown(() => server.close());
+  await server.start();
+  return server;
+}
+
+/** A user of that T3, who reaches it at `url`. */
+export async function t3User(t, server, url = server.url) {
+  const user = await T3Client.connect(url, server.token);
+  t.teardown(() => user.close());
+  await user.providerReady();
+  return user;
 }

@@ -1,0 +1,94 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+
+/** An executable and its arguments. */
+export type Command = readonly [string, ...string[]];
+
+const TAIL_CHARS = 2000;
+const GRACE_MS = 2000;
+const hasGroups = process.platform !== 'win32';
+
+/** A process in a group of its own, so that nothing it starts outlives it, or us. */
+export class Child {
+  readonly process: ChildProcess;
+  /** Why it ended, once its output has closed. */
+  readonly #ended: Promise<string>;
+  #tail = '';
+  #watch: ((text: string) => void) | undefined;
+  readonly #killNow = (): void => this.#kill('SIGKILL');
+
+  constructor(
+    readonly command: Command,
+    options: { cwd?: string; env: NodeJS.ProcessEnv },
+  ) {
+    const [executable, ...args] = command;
+    this.process = spawn(executable, args, {
+      ...options,
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: hasGroups,
+    });
+    process.on('exit', this.#killNow);
+    for (const output of [this.process.stdout, this.process.stderr]) {
+      output?.setEncoding('utf8').on('data', (chunk: string) => {
+        const text = this.#tail + chunk;
+        this.#watch?.(text);
+        this.#tail = text.slice(-TAIL_CHARS);
+      });
+    }
+    this.#ended = new Promise((resolve) => {
+      this.process.on('error', (error) => resolve(errorFacts(error).code));
+      this.process.on('close', (code, signal) =>
+        resolve(signal ? `it was ended by ${signal}` : `it exited with code ${code}`),
+      );
+    });
+  }
+
+  /** The end of what it has printed, on either stream. */
+  get tail(): string {
+    return this.#tail;
+  }
+
+  /** Waits for it to print `sign`. If it ends or is late instead, the error has its last words. */
+  ready(sign: RegExp, timeoutMs: number): Promise<RegExpExecArray> {
+    return new Promise<RegExpExecArray>((resolve, reject) => {
+      const fail = (cause: string): void => {
+        const message = `cannot start ${this.command[0]}: ${cause}\n${this.#tail}`;
+        reject(new FaultlineError('failed', message.trim()));
+      };
+      this.#watch = (text) => {
+        const found = sign.exec(text);
+        if (found) resolve(found);
+      };
+      this.#watch(this.#tail);
+      setTimeout(() => fail('it did not listen in time'), timeoutMs).unref();
+      void this.#ended.then(fail);
+    }).finally(() => (this.#watch = undefined));
+  }
+
+  async stop(): Promise<void> {
+    const { pid, exitCode, signalCode } = this.process;
+    if (pid !== undefined && exitCode === null && signalCode === null) {
+      const impatience = setTimeout(this.#killNow, GRACE_MS);
+      this.#kill('SIGTERM');
+      await once(this.process, 'exit');
+      clearTimeout(impatience);
+    }
+    this.#killNow();
+    process.off('exit', this.#killNow);
+  }
+
+  #kill(signal: NodeJS.Signals): void {
+    const { pid } = this.process;
+    try {
+      if (pid !== undefined) process.kill(hasGroups ? -pid : pid, signal);
+    } catch {
+      // It has already gone.
+    }
+  }
+}
+
+/** An environment with nothing of the user's but the PATH. */
+export function isolated(home: string): NodeJS.ProcessEnv {
+  return { PATH: process.env['PATH'], HOME: home, USERPROFILE: home, TMPDIR: home };
+}
