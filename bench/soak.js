@@ -8,8 +8,9 @@ import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { Pool } from 'undici';
 import { verifyCapture } from '../dist/audit/verify.js';
-import { locateCapture, readRecords } from '../dist/capture/reader.js';
+import { readRecords } from '../dist/capture/reader.js';
 import { ControlClient } from '../dist/index.js';
+import { openCapture } from '../dist/profiles/index.js';
 import { child, here, memoryOf } from './subjects.js';
 import { jsonOfSize } from './work.js';
 
@@ -138,7 +139,7 @@ await once(served, 'exit');
 
 const counts = { requests: 0, responses: 0, injected: 0, untaggedChanges: 0, tagsOnUnchanged: 0 };
 const open = new Map();
-for await (const records of readRecords(locateCapture(capture))) {
+for await (const records of readRecords(openCapture(capture))) {
   for (const { type, exchange, url, injected } of records) {
     if (type === 'request') open.set(exchange, Number(/n=(\d+)/.exec(url)[1]));
     counts.requests += type === 'request';
@@ -151,7 +152,7 @@ for await (const records of readRecords(locateCapture(capture))) {
     counts.tagsOnUnchanged += injected && !wasChanged;
   }
 }
-const { state } = await verifyCapture(locateCapture(capture));
+const { state } = await verifyCapture(openCapture(capture));
 console.log({ ...counts, verify: state });
 const isSound =
   counts.requests === total &&

@@ -1,8 +1,9 @@
 export { ControlClient, ControlError, type AttemptHandle, type WaitFor } from './control/client.js';
 export type { Hold, HoldFilter, Status } from './model/control.js';
 export { FaultlineError } from './model/errors.js';
-export type { CaptureRecord, Manifest, RecordOf, RecordType } from './model/records.js';
+export type { CaptureRecord, RecordOf, RecordType } from './model/records.js';
 export type { RecordedScenario } from './model/scenario.js';
 export type { Facts, Step, Summary, Verdict } from './model/summary.js';
+export type { Manifest } from './profiles/opencode/vocabulary.js';
 export type { AttemptInput, RuleInput } from './rules/schema.js';
 export { start, type Faultline, type StartOptions } from './service/start.js';

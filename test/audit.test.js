@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { har as validateHar } from 'har-validator';
 import t from 'tap';
 import { verifyCapture } from '../dist/audit/verify.js';
-import { locateCapture } from '../dist/capture/reader.js';
+import { openCapture } from '../dist/profiles/index.js';
 import { send } from './support/clients.js';
 import { captureFile, cli, manifestOf, recordsOf, scratch } from './support/proxy.js';
 import { stage } from './support/turns.js';
@@ -200,7 +200,7 @@ t.test('verify names the first bad line', async (t) => {
 t.test('one changed byte, in the capture or in its manifest, fails verify', async (t) => {
   const copy = edited((text) => text, before);
   const stateOf = () =>
-    verifyCapture(locateCapture(copy)).then(
+    verifyCapture(openCapture(copy)).then(
       ({ state }) => state,
       () => 'unreadable',
     );

@@ -5,6 +5,7 @@ import { routes } from '../dist/control/routes.js';
 import { actions } from '../dist/faults/index.js';
 import { formatBytes, limits } from '../dist/model/limits.js';
 import { lineTypes } from '../dist/model/records.js';
+import { openCode } from '../dist/profiles/opencode/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { main, proxyToMock, root, run, scratch } from './support/proxy.js';
 import { mockOpenCode } from './support/servers.js';
@@ -51,7 +52,7 @@ t.test('the reference pages are in step with the code', async (t) => {
     [],
   );
   t.same(unlisted('docs/capture.md', lineTypes), []);
-  t.same(unlisted('docs/rules.md', [...loadRuleFiles([]).rules.keys()]), []);
+  t.same(unlisted('docs/rules.md', [...loadRuleFiles(openCode, []).rules.keys()]), []);
   const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| ([^|]+?) +\|/gm)].map(
     ([, name, value]) => [name, value],
   );
@@ -77,13 +78,24 @@ t.test('each folder imports only from those above it', async (t) => {
     ),
   );
   t.same(upward, []);
+
+  const core = files.filter((file) => rank(file) < rank('profiles'));
+  const saying = (pattern, among) => among.filter((file) => pattern.test(read(`src/${file}`)));
+  t.ok(
+    ['engine', 'audit', 'timeline', 'transports'].every(
+      (folder) => rank(folder) < rank('profiles'),
+    ),
+  );
+  t.same(saying(/opencode|\bT3\b|\bS[12]\b|\bskills?\b|'delivery'/i, core), []);
+  const engine = files.filter((file) => rank(file) <= rank('engine'));
+  t.same(saying(/from '(node:(net|https?|tls|child_process)|undici|fastify)'/, engine), []);
 });
 
 t.test('every YAML example is a valid rule file', async (t) => {
   const examples = pages.flatMap((page) => blocks(page, 'yaml'));
   t.ok(examples.length > 0);
   for (const example of examples)
-    t.doesNotThrow(() => loadRuleFiles([scratch({ 'r.yaml': example })]));
+    t.doesNotThrow(() => loadRuleFiles(openCode, [scratch({ 'r.yaml': example })]));
 });
 
 t.test('the example of each fault fires', async (t) => {

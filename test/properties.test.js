@@ -5,19 +5,19 @@ import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import t from 'tap';
 import { Sender } from 'ws';
-import { verifyCapture } from '../dist/audit/verify.js';
 import { buildReport } from '../dist/audit/report.js';
-import { locateCapture } from '../dist/capture/reader.js';
+import { verifyCapture } from '../dist/audit/verify.js';
 import { FaultlineError } from '../dist/index.js';
 import { mergePatch } from '../dist/model/json.js';
-import { secretScope } from '../dist/profiles/opencode/secrets.js';
 import { storeBody } from '../dist/privacy/bodies.js';
 import { redactJson } from '../dist/privacy/json.js';
 import { Secrets } from '../dist/privacy/secrets.js';
 import { redactTarget } from '../dist/privacy/text.js';
+import { openCapture } from '../dist/profiles/index.js';
+import { openCode } from '../dist/profiles/opencode/index.js';
 import { readDocument } from '../dist/rules/document.js';
 import { compileGlob } from '../dist/rules/glob.js';
-import { ruleFileSchema } from '../dist/rules/schema.js';
+import { schemasOf } from '../dist/rules/schema.js';
 import { readContent } from '../dist/wire/content.js';
 import { SseFramer } from '../dist/wire/sse.js';
 import { WebSocketFramer } from '../dist/wire/websocket.js';
@@ -159,7 +159,7 @@ t.test('redaction', async (t) => {
     t,
     'scrubs a remembered secret in every spelling',
     fc.property(secret, fc.string(), fc.string(), (value, before, after) => {
-      const secrets = new Secrets();
+      const secrets = new Secrets(openCode.privacy);
       secrets.remember(value);
       const spellings = [
         value,
@@ -195,7 +195,11 @@ t.test('redaction', async (t) => {
       });
       const document = JSON.parse(JSON.stringify({ quote: `see ${value}`, noise, marked }));
       const original = JSON.stringify(document);
-      const redacted = redactJson(document, secretScope('/api/config'), new Secrets());
+      const redacted = redactJson(
+        document,
+        openCode.privacy.scopeOf('/api/config'),
+        new Secrets(openCode.privacy),
+      );
       assert.ok(!JSON.stringify(redacted).includes(JSON.stringify(value).slice(1, -1)));
       assert.equal(shape(redacted), shape(document));
       assert.equal(JSON.stringify(document), original);
@@ -208,7 +212,10 @@ t.test('redaction', async (t) => {
     'changes nothing in a URL but the credential',
     fc.property(secret, fc.stringMatching(/^[x-z0-9%;+=]*$/), (value, other) => {
       const url = (token) => `/p?a=${other}&auth_token=${token}&flag`;
-      assert.equal(redactTarget(url(encodeURIComponent(value)), new Secrets()), url('[REDACTED]'));
+      assert.equal(
+        redactTarget(url(encodeURIComponent(value)), new Secrets(openCode.privacy)),
+        url('[REDACTED]'),
+      );
     }),
   );
 });
@@ -219,7 +226,7 @@ t.test('a damaged rule file', (t) =>
     'loads, or is refused with a line',
     fc.property(damaged('rules/streams.yaml'), (text) => {
       try {
-        readDocument(ruleFileSchema, text, 'r.yaml');
+        readDocument(schemasOf(openCode).file, text, 'r.yaml');
       } catch (error) {
         assert.ok(error instanceof FaultlineError, error);
         assert.match(error.message, /^r\.yaml:\d+/);
@@ -238,10 +245,10 @@ t.test('a damaged capture', (t) =>
         readFileSync(join(root, 'test/samples/format-1/capture', name), 'utf8');
       const folder = scratch({ 'sample.ndjson': text, 'manifest.json': sample('manifest.json') });
       assert.equal(
-        (await verifyCapture(locateCapture(folder))).state === 'whole',
+        (await verifyCapture(openCapture(folder))).state === 'whole',
         text === sample('sample.ndjson'),
       );
-      await buildReport([folder], []).catch((error) => {
+      await buildReport([openCapture(folder)], () => []).catch((error) => {
         assert.ok(error instanceof FaultlineError, error);
         assert.match(error.message, /sample\.ndjson:\d+/);
       });
@@ -291,9 +298,9 @@ t.test('storing a body', (t) => {
     t,
     'by the quick path hides all that the full walk hides',
     fc.property(value, spelling, (document, spell) => {
-      const [quick, walked] = [new Secrets(), new Secrets()];
+      const [quick, walked] = [new Secrets(openCode.privacy), new Secrets(openCode.privacy)];
       for (const secrets of [quick, walked]) secrets.remember('known-secret');
-      const scope = secretScope('/api/x');
+      const scope = openCode.privacy.scopeOf('/api/x');
       const { body } = storeBody(
         readContent(Buffer.from(spell(JSON.stringify(document)))),
         undefined,

@@ -2,16 +2,17 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
+import { openCode } from '../dist/profiles/opencode/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { cli, root, scratch } from './support/proxy.js';
 
 const clean =
   'rules:\n  - id: own\n    description: café\n    match: { label: S2 }\n    action: fail\n    status: 500\n';
-const load = (content, name = 'r.yaml') => loadRuleFiles([scratch({ [name]: content })]);
+const load = (content, name = 'r.yaml') => loadRuleFiles(openCode, [scratch({ [name]: content })]);
 
 t.test('the shipped rules are valid, and naming them again is no duplicate', async (t) => {
   t.match(await cli(['check', join(root, 'rules')]), { code: 0, stderr: /^ok/ });
-  const { rules, scenarios } = loadRuleFiles([]);
+  const { rules, scenarios } = loadRuleFiles(openCode, []);
   for (const kind of ['fail', 'reset', 'hold', 'gate', 'empty']) {
     for (const read of ['s1', 'm', 's2'])
       t.equal(rules.get(`${kind}-${read}`).value.match.label, read.toUpperCase());
@@ -61,7 +62,6 @@ t.test('a mistake is refused with its place and its cause', async (t) => {
     ],
     [scenario('expect: { a: [{ label: S1, hass: [x] }] }'), /:3:\d+: .*did you mean "has"/],
     [scenario('expect: { a: [{ label: S1, result: eror }] }'), /did you mean "error"/],
-    [scenario('message: hi'), /expect: is required/],
   ];
   for (const [content, message] of mistakes)
     t.throws(() => load(content), { code: 'invalid', message }, message.source);
@@ -86,7 +86,10 @@ t.test('a file reads the same however it was saved', async (t) => {
 t.test('a folder that links to itself is read once', async (t) => {
   const folder = scratch({ 'r.yaml': clean, 'notes.txt': 'not rules' });
   symlinkSync(folder, join(folder, 'loop'));
-  t.equal(loadRuleFiles([folder]).files.filter((file) => file.startsWith(folder)).length, 1);
+  t.equal(
+    loadRuleFiles(openCode, [folder]).files.filter((file) => file.startsWith(folder)).length,
+    1,
+  );
 });
 
 t.test('past a limit, a file is refused with the limit named, under a small heap', async (t) => {

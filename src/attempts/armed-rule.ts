@@ -1,6 +1,8 @@
 import type { Fault } from '../faults/action.js';
-import { isSequenceLabel } from '../model/labels.js';
+import { traitsOf } from '../model/labels.js';
+import { isForMessages } from '../model/match.js';
 import type { NearestMiss } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
 import { compileMatch, type Condition, type Difference, type Subject } from '../rules/matcher.js';
@@ -40,10 +42,11 @@ export class ArmedRule {
     readonly rule: Rule,
     readonly attempt: string | undefined,
     private readonly chance: Chance,
+    private readonly vocabulary: Vocabulary,
   ) {
     this.fault = faultOf(rule);
     this.tag = { rule: rule.id, action: rule.action };
-    this.isForMessages = rule.match.message !== undefined;
+    this.isForMessages = isForMessages(rule.match);
     this.#conditions = compileMatch(rule.match);
   }
 
@@ -124,8 +127,8 @@ export class ArmedRule {
 
   #differed(condition: Condition, failures: number, subject: Subject, line: number): void {
     const difference = condition.explain(subject);
-    // Among equals, S1 is nearer to S2 than P is, and P nearer than unlabelled traffic.
-    const isStep = subject.label !== undefined && isSequenceLabel(subject.label);
+    // Among equals, a like name is nearest, and then a step is nearer than background traffic.
+    const isStep = !traitsOf(this.vocabulary, subject.label).background;
     const likeness = sharedPrefix(difference.expected, difference.actual) + (isStep ? 0.5 : 0);
     const distance = failures + 1 / (2 + likeness);
     if (distance >= (this.#miss?.distance ?? Infinity)) return;

@@ -1,11 +1,14 @@
 import type { Journal } from '../capture/journal.js';
 import type { Releaser } from '../model/records.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { Subject } from '../rules/matcher.js';
 import type { Rule } from '../rules/schema.js';
 import { ArmedRule } from './armed-rule.js';
 import type { Chance } from './chance.js';
 import type { Holds } from './holds.js';
+
+const OF_ONE_MESSAGE = ['message', 'event', 'facts', 'directory', 'session'];
 
 /** A rule's right to fire on one exchange or message. */
 export interface Claim {
@@ -26,6 +29,7 @@ export class Arming {
     private readonly holds: Holds,
     private readonly chance: Chance,
     private readonly secrets: Secrets,
+    private readonly vocabulary: Vocabulary,
   ) {}
 
   get all(): ArmedRule[] {
@@ -45,7 +49,7 @@ export class Arming {
     this.journal.append({ type: 'rule.armed', attempt, rule: rule.id, definition: rule });
     const already = this.find(rule.id, attempt);
     if (already) return already.restartCounts();
-    const armed = new ArmedRule(rule, attempt, this.chance);
+    const armed = new ArmedRule(rule, attempt, this.chance, this.vocabulary);
     this.#scopes.set(attempt, [...this.of(attempt), armed]);
     if (armed.isForMessages) this.#messageRules.add(armed);
     if (rule.match.body !== undefined) this.#bodyRules.add(armed);
@@ -67,11 +71,13 @@ export class Arming {
     for (const armed of rules) this.holds.endAllOf(armed, by);
   }
 
-  /** Whether a rule could hinge on this request's body. Its label is not known until that is read. */
-  needsBody(request: Subject, attempt: string | undefined, labelled: boolean): boolean {
+  /** Whether a rule could hinge on this request's body. Its label is given only as it is recorded. */
+  needsBody(request: Subject, attempt: string | undefined): boolean {
     for (const armed of this.#bodyRules) {
-      const inScope = armed.attempt === undefined || armed.attempt === attempt || labelled;
-      const unknown = labelled ? ['body', 'label', 'directory'] : ['body'];
+      // A session's request may be placed elsewhere by the time that its body has come.
+      const mayMove = request.session !== undefined;
+      const inScope = armed.attempt === undefined || armed.attempt === attempt || mayMove;
+      const unknown = mayMove ? ['body', 'label', 'directory'] : ['body', 'label'];
       if (inScope && !armed.isSpent && armed.mayMatch(request, unknown)) return true;
     }
     return false;
@@ -80,8 +86,7 @@ export class Arming {
   /** Whether a rule could fire on a message of this stream. */
   watches(stream: Subject): boolean {
     for (const armed of this.#messageRules) {
-      if (!armed.isSpent && armed.mayMatch(stream, ['message', 'directory', 'session']))
-        return true;
+      if (!armed.isSpent && armed.mayMatch(stream, OF_ONE_MESSAGE)) return true;
     }
     return false;
   }

@@ -6,9 +6,9 @@ import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
 import { FaultlineError, type ErrorCode } from '../model/errors.js';
 import { limits } from '../model/limits.js';
+import type { RecordOf } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Summary } from '../model/summary.js';
-import type { Turns } from '../profiles/opencode/turns.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { Arming } from './arming.js';
 import { FinishedAttempts } from './finished.js';
@@ -17,6 +17,14 @@ import type { AttemptPlan } from './plan.js';
 const STEP_GRACE_MS = 1000;
 /** How much longer than its `quiet` an attempt waits for a client that never falls silent. */
 const QUIET_PATIENCE_MS = 30_000;
+
+/** A profile's count of turns, where it keeps one. An attempt's start and its end both close a turn. */
+export interface Turns {
+  /** The directory of each open turn, up to two: enough to tell one from several. */
+  openDirectories(): (string | undefined)[];
+  /** Closes one directory's turn, or every turn. */
+  close(directory: string | undefined): void;
+}
 
 export interface Attempt extends AttemptPlan {
   id: string;
@@ -36,12 +44,12 @@ export class Attempts {
   constructor(
     private readonly journal: Journal,
     private readonly arming: Arming,
-    private readonly turns: Turns,
+    private readonly turns: Turns | undefined,
     private readonly secrets: Secrets,
-    replay: boolean,
+    start: RecordOf<'run.start'>,
   ) {
     this.finished = new FinishedAttempts(journal);
-    this.#ledger.replay = replay;
+    this.#ledger.add(start);
     journal.listeners.add((record) => this.#ledger.add(record));
   }
 
@@ -64,7 +72,7 @@ export class Attempts {
     }
     const { directory, session, side, scenario } = plan;
     this.#refuseOverlap(directory);
-    this.turns.close(directory);
+    this.turns?.close(directory);
     const rules = [...plan.rules.values()];
     this.journal.append({
       type: 'attempt.start',
@@ -173,7 +181,7 @@ export class Attempts {
     this.journal.append({ type: 'attempt.end', attempt: id, summary });
     this.open.delete(id);
     this.#byDirectory.delete(directory);
-    this.turns.close(directory);
+    this.turns?.close(directory);
     this.finished.add(summary, log.start.seq);
     return (attempt.summary = summary);
   }

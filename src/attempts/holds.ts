@@ -48,9 +48,9 @@ export class Holds {
     // Releasing one message can put the next on hold, and that one waits for its own release.
     for (const held of [...this.#held].filter(isWanted)) {
       if (!this.#held.delete(held)) continue;
-      const { attempt, exchange, label, session, rule } = held.fault;
+      const { attempt, exchange, label, session, path, rule } = held.fault;
       if (held.isGate)
-        this.journal.append({ type: 'release', attempt, exchange, label, session, rule, by });
+        this.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
       held.onEnd(by);
       ended++;
     }

@@ -1,9 +1,16 @@
 import type { Attribution } from '../model/records.js';
-import type { NamedDirectory } from '../profiles/opencode/directory.js';
-import { isSessionStep, type Route } from '../profiles/opencode/routes.js';
-import type { Sessions } from '../profiles/opencode/sessions.js';
-import type { Turns } from '../profiles/opencode/turns.js';
-import type { Attempts } from './attempts.js';
+import type { Attempts, Turns } from './attempts.js';
+import type { Sessions } from './sessions.js';
+
+/** What a request or message says of itself. */
+export interface Whereabouts {
+  session?: string;
+  directory?: string;
+  /** Where it named the directory. */
+  attribution?: Attribution;
+  /** It is some turn's for certain, so if it names no place, one may be found by elimination. */
+  isTurnStep?: boolean;
+}
 
 /** Whose a request or message is, and how that is known. */
 export interface Place {
@@ -17,50 +24,51 @@ export class Placement {
   constructor(
     private readonly attempts: Attempts,
     private readonly sessions: Sessions,
-    private readonly turns: Turns,
+    private readonly turns: Turns | undefined,
   ) {}
 
-  ofRequest(route: Route, named: NamedDirectory | undefined): Place {
-    // OpenCode runs a session's requests where the session lives, whatever they name.
-    const known = this.sessions.directoryOf(route.session);
-    if (known !== undefined) return this.#in(known, 'session');
-    if (named) return this.#in(named.directory, named.attribution);
+  ofRequest({ session, directory, attribution, isTurnStep }: Whereabouts): Place {
+    // A session's requests run where the session lives, whatever they name.
+    const known = this.sessions.directoryOf(session);
+    const own = known ?? directory;
+    const place = this.#byRoot(session, own) ?? (own === undefined ? undefined : this.#in(own));
+    if (place) return { attribution: known === undefined ? attribution : 'session', ...place };
+    return this.#byAttempt(session) ?? (isTurnStep ? this.#byElimination() : this.#in());
+  }
+
+  ofMessage({ session, directory }: Whereabouts): Place {
+    const own = directory ?? this.sessions.directoryOf(session);
     return (
-      this.#byAttempt(route.session) ?? (isSessionStep(route) ? this.#byElimination() : this.#in())
+      this.#byRoot(session, own) || (own === undefined && this.#byAttempt(session)) || this.#in(own)
     );
   }
 
-  ofMessage(directory: string | undefined, session: string | undefined): Place {
-    const known = directory ?? this.sessions.directoryOf(session);
-    return (known === undefined && this.#byAttempt(session)) || this.#in(known);
+  #in(directory?: string): Place {
+    return { directory, attempt: this.attempts.taking(directory)?.id };
   }
 
-  /** Labels a request that is being recorded, and so moves its directory's turn on. */
-  label({ kind }: Route, { directory, attempt }: Place): string | undefined {
-    if (kind === 'other') return undefined;
-    // An attempt that takes everything may have taken a prompt whose directory is unknown.
-    const takesAll = attempt !== undefined && attempt === this.attempts.taking(undefined)?.id;
-    if (kind === 'models' && takesAll && directory) this.turns.claimUnnamedSubmission(directory);
-    return this.turns.label(kind, directory);
-  }
-
-  #in(directory?: string, attribution?: Attribution): Place {
-    return { directory, attempt: this.attempts.taking(directory)?.id, attribution };
+  /** A child session belongs to its root's attempt, wherever it works itself. */
+  #byRoot(session: string | undefined, directory: string | undefined): Place | undefined {
+    const root = session && this.sessions.lineageOf(session).root;
+    if (root === session) return undefined;
+    const home = this.sessions.directoryOf(root);
+    const place = home === undefined ? this.#byAttempt(root) : this.#in(home);
+    return place && { ...place, directory: directory ?? place.directory, attribution: 'session' };
   }
 
   #byAttempt(session: string | undefined): Place | undefined {
     const attempt = this.attempts.naming(session);
     if (!attempt) return undefined;
-    const turns = this.turns.openDirectories();
+    const turns = this.turns?.openDirectories() ?? [];
     const directory = attempt.directory ?? (turns.length === 1 ? turns[0] : undefined);
     return { directory, attempt: attempt.id, attribution: 'attempt-session' };
   }
 
   #byElimination(): Place {
-    const turns = this.turns.openDirectories();
-    if (turns.length === 1) return this.#in(turns[0], 'only-open-turn');
+    const turns = this.turns?.openDirectories() ?? [];
+    if (turns.length === 1) return { ...this.#in(turns[0]), attribution: 'only-open-turn' };
     const [only, another] = this.attempts.open.values();
-    if (only && !another) return this.#in(only.directory, 'only-open-attempt');
+    if (only && !another) return { ...this.#in(only.directory), attribution: 'only-open-attempt' };
     return { attribution: another || turns.length > 1 ? 'ambiguous' : 'none' };
   }
 }

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { normaliseDirectory } from '../model/directory.js';
 import { FaultlineError } from '../model/errors.js';
+import { ANY_SIDE, sidesOf } from '../model/scenario.js';
 import { unknownWord } from '../model/suggest.js';
-import { normaliseDirectory } from '../profiles/opencode/directory.js';
 import { refuse } from '../rules/document.js';
 import type { Library } from '../rules/library.js';
 import type { AttemptRequest, Rule, Scenario } from '../rules/schema.js';
@@ -15,10 +16,13 @@ export interface AttemptPlan {
   rules: Map<string, Rule>;
 }
 
-function chooseSide({ id, expect }: Scenario, side: string | undefined): string | undefined {
-  const sides = Object.keys(expect);
+function chooseSide(scenario: Scenario, side: string | undefined): string | undefined {
+  const sides = sidesOf(scenario);
+  if (sides.length === 0) return side;
+  if (sides.includes(ANY_SIDE) && (side !== undefined || sides.length === 1))
+    return side ?? ANY_SIDE;
   if (side === undefined && sides.length > 1) {
-    refuse([`side: is required, because ${id} has several: ${sides.join(', ')}`]);
+    refuse([`side: is required, because ${scenario.id} has several: ${sides.join(', ')}`]);
   }
   if (side !== undefined && !sides.includes(side)) refuse([unknownWord('side', side, sides)]);
   return side ?? sides[0];

@@ -29,7 +29,7 @@ function slim(record: CaptureLine): CaptureLine {
 function overview(report: Report): string {
   const captures = report.headers.map((header) => {
     const facts = headerFacts(header).map(
-      ([name, value]) => `<dt>${name}</dt><dd>${escapeHtml(value)}</dd>`,
+      ([name, value]) => `<dt>${escapeHtml(name)}</dt><dd>${escapeHtml(value)}</dd>`,
     );
     return `<h2>${escapeHtml(header.file)}</h2><dl>${facts.join('')}</dl>`;
   });
@@ -56,8 +56,8 @@ async function* captureData(reading: Reading): AsyncGenerator<string> {
   for (const attempt of reading.attempts()) {
     const { id, scenario, side, verdict, notation, cite } = attempt;
     const facts = [
-      originText(attempt, reading.facts.replay === true),
-      timingText(attempt),
+      originText(attempt, reading.vocabulary, reading.facts.replay === true),
+      timingText(attempt, reading.vocabulary),
       ...remarks(attempt),
     ];
     yield embed({

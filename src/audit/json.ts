@@ -19,12 +19,19 @@ export function* jsonReport({
       }),
     ),
   }));
-  yield `${JSON.stringify({ captures: headers, totals, scenarios, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
+  const captures = headers.map(({ about, ...header }) => ({
+    ...Object.fromEntries(about.map(({ key, value }) => [key, value])),
+    ...header,
+  }));
+  yield `${JSON.stringify({ captures, totals, scenarios, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
   let separator = '';
   for (const reading of readings) {
+    const { vocabulary, facts } = reading;
     for (const attempt of reading.attempts()) {
-      const { run, replay = false } = reading.facts;
-      yield `${separator}\n    ${JSON.stringify({ ...attempt, run, origin: originText(attempt, replay) })}`;
+      const { timedMs, ...fields } = attempt;
+      const timed = vocabulary.timed && { [vocabulary.timed.field]: timedMs };
+      const origin = originText(attempt, vocabulary, facts.replay === true);
+      yield `${separator}\n    ${JSON.stringify({ ...fields, ...timed, run: facts.run, origin })}`;
       separator = ',';
     }
   }

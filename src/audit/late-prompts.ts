@@ -1,8 +1,9 @@
 import type { AttemptLog } from '../evidence/attempt-log.js';
-import { isSubmission } from '../model/labels.js';
+import { traitsOf } from '../model/labels.js';
 import type { RecordOf } from '../model/records.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 
-/** A little over T3's three 5 s timeouts: the longest that its resolver can still be running. */
+/** A little over three reads that time out at 5 s: the longest that a client is still preparing one. */
 const WINDOW_MS = 16_000;
 
 interface Ended {
@@ -28,8 +29,9 @@ export class LatePrompts {
     }
   }
 
-  request({ label = '', attempt, directory, session, seq, t }: RecordOf<'request'>): void {
-    if (attempt !== undefined || !isSubmission(label)) return;
+  request(record: RecordOf<'request'>, vocabulary: Vocabulary): void {
+    const { label, attempt, directory, session, seq, t } = record;
+    if (attempt !== undefined || !traitsOf(vocabulary, label).submits) return;
     const owner = [...this.#recent.values()].findLast(
       (ended) =>
         t - ended.t <= WINDOW_MS &&

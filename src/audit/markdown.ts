@@ -30,12 +30,12 @@ function verdictText({ verdict, latePrompts }: JudgedAttempt): string {
 function cellText({ cells, ruledOut }: Row, side: string): string {
   const cell = cells.get(side);
   if (!cell) return ruledOut.includes(side) ? 'N/A' : 'never run';
-  const { deciding, attempts } = cell;
+  const { deciding, attempts, vocabulary } = cell;
   return stack([
     `${verdictText(deciding)}${attempts > 1 ? `, of ${attempts} attempts` : ''}`,
     code(deciding.notation),
-    cell.result === 'N/A' ? '' : plain(originText(deciding, false)),
-    timingText(deciding),
+    cell.result === 'N/A' ? '' : plain(originText(deciding, vocabulary, false)),
+    plain(timingText(deciding, vocabulary)),
     code(deciding.cite),
   ]);
 }
@@ -44,12 +44,14 @@ export function* markdownReport(report: Report): Generator<string> {
   const { headers, sides, rows, readings } = report;
   yield `# faultline report\n\n${totalsLine(report)}\n\n`;
   yield head(['Capture', ...headers.map(({ file }) => code(file))]);
-  const facts = headers.map(headerFacts);
-  for (const [at, [name]] of (facts[0] ?? []).entries()) {
-    yield line([name, ...facts.map((each) => plain(each[at]?.[1] ?? ''))]);
+  const facts = headers.map((header) => new Map(headerFacts(header)));
+  for (const name of new Set(facts.flatMap((each) => [...each.keys()]))) {
+    yield line([plain(name), ...facts.map((each) => plain(each.get(name) ?? ''))]);
   }
   if (rows.length > 0) {
-    yield `\n## Scenarios\n\nA step marked \`*\` is ${INJECTED}. \`P(-)\` is a prompt with no skills.\n\n`;
+    const legends = new Set(readings.map(({ vocabulary }) => vocabulary.legend ?? ''));
+    const legend = [`A step marked \`*\` is ${INJECTED}.`, ...[...legends].map(plain)].join(' ');
+    yield `\n## Scenarios\n\n${legend.trim()}\n\n`;
     yield head(['Scenario', ...sides.map(plain)]);
     for (const row of rows) {
       yield line([
@@ -66,8 +68,10 @@ export function* markdownReport(report: Report): Generator<string> {
   for (const reading of readings) {
     for (const attempt of reading.attempts()) {
       const { id, scenario = '', side = '', notation, cite } = attempt;
-      const origin = originText(attempt, reading.facts.replay === true);
-      const notes = stack([...remarks(attempt), timingText(attempt)].map(plain));
+      const origin = originText(attempt, reading.vocabulary, reading.facts.replay === true);
+      const notes = stack(
+        [...remarks(attempt), timingText(attempt, reading.vocabulary)].map(plain),
+      );
       yield line([
         code(id),
         plain(`${scenario} ${side}`.trim()),

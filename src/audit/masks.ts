@@ -1,4 +1,5 @@
-import { mapTexts } from '../model/json.js';
+import { isList, mapTexts } from '../model/json.js';
+import { NO_VOCABULARY, traitsOf } from '../model/labels.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { CaptureRecord } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
@@ -23,6 +24,7 @@ function withoutStored<T extends object>(record: T): T {
 
 /** What a published copy hides. It learns from every kept record first, and then masks them. */
 export class Masks {
+  #vocabulary = NO_VOCABULARY;
   #homes = new HomeMask();
   #named = new Set<string>();
   #listed = new Set<string>();
@@ -30,38 +32,45 @@ export class Masks {
 
   /** Any record can show a name that a kept note or URL repeats. */
   learnLists(record: CaptureRecord): void {
+    if (record.type === 'run.start') this.#vocabulary = record.vocabulary ?? NO_VOCABULARY;
     if ('directory' in record) this.#homes.learn(record.directory);
     if (record.type !== 'request' && record.type !== 'response') return;
     for (const facts of [
       record.facts,
       record.type === 'response' ? record.native?.facts : undefined,
     ]) {
-      for (const id of [...(facts?.skills ?? []), ...(facts?.commands ?? [])]) this.#listed.add(id);
+      for (const id of this.#listOf(record.label, facts) ?? []) this.#listed.add(String(id));
     }
   }
 
   learnNames(record: CaptureRecord): void {
-    if (record.type === 'request')
-      this.#name(`${record.facts?.text ?? ''} ${record.facts?.name ?? ''}`);
+    if (record.type === 'request') {
+      for (const value of Object.values(record.facts ?? {}))
+        if (typeof value === 'string') this.#name(value);
+    }
     if (record.type !== 'attempt.start' || !record.scenario) return;
-    const { message = '', expect, rules } = record.scenario;
+    const { message = '', expect = {}, rules } = record.scenario;
     this.#name(message);
     mapTexts([Object.values(expect), rules], (text) => (this.#named.add(text), text));
   }
 
   mask<R extends CaptureRecord>(original: R): R {
     const record: CaptureRecord = withoutStored(original);
+    if ('path' in record && record.path && !record.label) record.path = this.#inText(record.path);
     switch (record.type) {
       case 'request': {
         const { path } = splitTarget(record.url);
         if (!record.label)
           record.url = this.#inText(path) + this.#inText(record.url.slice(path.length));
-        record.facts &&= this.#facts(record.facts);
+        record.facts &&= this.#facts(record.label, record.facts);
         break;
       }
       case 'response':
-        record.facts &&= this.#facts(record.facts);
-        record.native &&= { ...record.native, facts: this.#facts(record.native.facts) };
+        record.facts &&= this.#facts(record.label, record.facts);
+        record.native &&= {
+          ...record.native,
+          facts: this.#facts(record.label, record.native.facts),
+        };
         break;
       case 'message':
         record.native &&= withoutStored(record.native);
@@ -102,11 +111,15 @@ export class Masks {
     return hide(text).replace(QUALIFIED_WORD, hide).replace(WORD, hide);
   }
 
-  #facts(facts: Facts): Facts {
-    const masked = { ...facts };
-    masked.skills &&= masked.skills.map((id) => this.#id(id));
-    masked.commands &&= masked.commands.map((name) => this.#id(name));
-    return masked;
+  #listOf(label: string | undefined, facts: Facts | undefined): unknown[] | undefined {
+    const list = facts?.[traitsOf(this.#vocabulary, label).list ?? ''];
+    return isList(list) ? list : undefined;
+  }
+
+  #facts(label: string | undefined, facts: Facts): Facts {
+    const { list = '' } = traitsOf(this.#vocabulary, label);
+    const masked = this.#listOf(label, facts)?.map((id) => this.#id(String(id)));
+    return masked ? { ...facts, [list]: masked } : facts;
   }
 
   #rule(rule: RuleDefinition): RuleDefinition {

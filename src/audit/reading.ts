@@ -4,9 +4,11 @@ import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { AttemptLog } from '../evidence/attempt-log.js';
 import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
+import type { JsonObject } from '../model/json.js';
 import type { CaptureLine, RecordOf, RunFacts, RunFindings } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import { LatePrompts } from './late-prompts.js';
 import { PackedList } from './packed-list.js';
 
@@ -15,8 +17,8 @@ const MOST_DIRECTORIES = 1000;
 export interface JudgedAttempt extends Summary {
   /** `publish` left only its ID, scenario and verdict. */
   withheld?: true;
-  /** How long M took: the time that the second read adds. */
-  modelReadMs: number | null;
+  /** How long the vocabulary's timed step took. */
+  timedMs: number | null;
   /** Evidence that its scenario asks for and no note supplies. */
   owed: string[];
   /** Lines of prompts that came just after it ended, and so count for nothing. */
@@ -25,7 +27,7 @@ export interface JudgedAttempt extends Summary {
 
 /** One capture, read from first line to last and judged afresh. */
 export class Reading {
-  facts: Partial<RunFacts> & RunFindings = {};
+  facts: Partial<RunFacts> & RunFindings & JsonObject = {};
   lines = 0;
   ended = false;
   /** Undefined when there is no hash to compare with. */
@@ -46,6 +48,10 @@ export class Reading {
     readonly name: string,
   ) {}
 
+  get vocabulary(): Vocabulary {
+    return this.#ledger.vocabulary;
+  }
+
   async read(): Promise<this> {
     const hash = new CaptureHash();
     for await (const records of readRecords(this.capture, hash))
@@ -54,7 +60,8 @@ export class Reading {
     const manifest = readManifest(this.capture.directory);
     const isOwn = manifest?.run === this.facts.run;
     if (manifest?.complete && isOwn) this.matchesManifest = manifest.sha256 === hash.digest();
-    if (isOwn) this.facts.opencodeVersion ??= manifest?.opencodeVersion;
+    for (const { key, learned } of this.vocabulary.about ?? [])
+      if (isOwn && learned) this.facts[key] ??= manifest?.[key];
     this.facts.injection ??= (this.facts.published && manifest?.injection) || this.#injection;
     return this;
   }
@@ -88,7 +95,7 @@ export class Reading {
         return;
       case 'request':
         if (record.label) this.#sawDirectory(record.directory);
-        return this.#late.request(record);
+        return this.#late.request(record, this.vocabulary);
       case 'note':
         if (!this.#ledger.open.has(record.attempt ?? ''))
           this.#looseNotes.add(`${record.attempt ?? ''} ${record.name}`);
@@ -125,7 +132,9 @@ export class Reading {
         steps: [],
         events: [],
       }),
-      modelReadMs: summary.steps.find(({ label }) => label === 'M')?.durationMs ?? null,
+      timedMs:
+        summary.steps.find(({ label }) => label === log.vocabulary.timed?.label)?.durationMs ??
+        null,
       owed: (scenario?.owed ?? []).filter((name) => applies && !noted.has(name)),
       latePrompts: end?.latePrompts ?? [],
     });

@@ -1,8 +1,9 @@
 import { realpathSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
-import { locateCapture } from '../capture/reader.js';
-import { expectationOf, type RecordedScenario } from '../model/scenario.js';
+import type { CaptureFile } from '../capture/reader.js';
+import { ANY_SIDE, expectationOf, sidesOf, type RecordedScenario } from '../model/scenario.js';
 import type { Verdict } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import { Reading, type JudgedAttempt } from './reading.js';
 
 type Result = Verdict['result'];
@@ -15,6 +16,7 @@ export interface Cell {
   attempts: number;
   /** The attempt that gives the cell its result. */
   deciding: JudgedAttempt;
+  vocabulary: Vocabulary;
 }
 
 export interface Row {
@@ -28,9 +30,9 @@ export interface Header {
   file: string;
   run: string | null;
   client: string | null;
-  t3Commit: string | null;
-  opencodeVersion: string | null;
-  model: string | null;
+  profile: string;
+  /** What the profile wants stated about a capture. */
+  about: { key: string; title: string; value: string | null }[];
   directories: string[];
   injection: { armed: boolean; fired: boolean } | null;
   replay: boolean;
@@ -52,20 +54,24 @@ export interface Report {
   neverRun: { scenario: string; sides: string[] }[];
 }
 
-function headerOf({ name, facts, directories, ended, lines, matchesManifest }: Reading): Header {
+function headerOf(reading: Reading): Header {
+  const { name, facts, vocabulary, directories, ended, lines, matchesManifest } = reading;
   const meta = (key: string): string | null => {
     const [, value] =
       Object.entries(facts.meta ?? {}).find(([each]) => each.toLowerCase() === key.toLowerCase()) ??
       [];
     return typeof value === 'string' && value !== '' ? value : null;
   };
-  const required = {
-    run: facts.run ?? null,
-    t3Commit: meta('t3Commit'),
-    opencodeVersion: facts.opencodeVersion ?? meta('opencodeVersion'),
-    model: meta('model'),
-  };
-  const missing = Object.entries(required).flatMap(([key, value]) => (value === null ? [key] : []));
+  const about = (vocabulary.about ?? []).map(({ key, title, learned }) => {
+    const seen = learned ? facts[key] : undefined;
+    const value = typeof seen === 'string' || typeof seen === 'number' ? String(seen) : meta(key);
+    return { key, title, value };
+  });
+  const missing = [
+    ...(facts.run ? [] : ['run']),
+    ...about.flatMap(({ key, value }) => (value === null ? key : [])),
+    ...(vocabulary.needsDirectory && directories.size === 0 ? ['directory'] : []),
+  ];
   const warnings = [
     !ended && `incomplete: cut short after line ${lines}, with no run.end`,
     matchesManifest === false &&
@@ -77,7 +83,9 @@ function headerOf({ name, facts, directories, ended, lines, matchesManifest }: R
   ];
   return {
     file: name,
-    ...required,
+    run: facts.run ?? null,
+    profile: vocabulary.name,
+    about,
     client: meta('client'),
     directories: [...directories],
     injection: facts.injection ?? null,
@@ -85,7 +93,7 @@ function headerOf({ name, facts, directories, ended, lines, matchesManifest }: R
     published: facts.published === true,
     complete: ended,
     lines,
-    missing: directories.size === 0 ? [...missing, 'directory'] : missing,
+    missing,
     warnings: warnings.filter((warning) => typeof warning === 'string'),
   };
 }
@@ -98,10 +106,8 @@ function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
   return order === 0 ? weakness(attempt) <= weakness(cell.deciding) : order < 0;
 }
 
-async function readAll(paths: string[]): Promise<Reading[]> {
-  const captures = [
-    ...new Map(paths.map(locateCapture).map((each) => [realpathSync(each.file), each])).values(),
-  ];
+async function readAll(files: CaptureFile[]): Promise<Reading[]> {
+  const captures = [...new Map(files.map((each) => [realpathSync(each.file), each])).values()];
   const readings: Reading[] = [];
   for (const capture of captures) {
     const { name, directory, file } = capture;
@@ -116,10 +122,25 @@ async function readAll(paths: string[]): Promise<Reading[]> {
   return readings;
 }
 
-/** `known` are the scenarios that ought to have been run. */
-export async function buildReport(paths: string[], known: RecordedScenario[]): Promise<Report> {
-  const readings = await readAll(paths);
+/** A suite is owed once any of it has run. Scenarios in none are owed unless only suites were run. */
+function owedScenarios(
+  known: RecordedScenario[],
+  recorded: RecordedScenario[],
+): RecordedScenario[] {
+  const begun = new Set(recorded.length > 0 ? recorded.map(({ suite }) => suite) : [undefined]);
+  return known.filter(({ suite }) => begun.has(suite));
+}
+
+/** `knownTo` gives the scenarios that ought to have been run under a capture's profile. */
+export async function buildReport(
+  captures: CaptureFile[],
+  knownTo: (vocabulary: Vocabulary) => RecordedScenario[] | Promise<RecordedScenario[]>,
+): Promise<Report> {
+  const readings = await readAll(captures);
   const recorded = readings.flatMap(({ scenarios }) => [...scenarios.values()]);
+  const profiles = new Map(readings.map(({ vocabulary }) => [vocabulary.name, vocabulary]));
+  const loaded = await Promise.all([...profiles.values()].map(async (each) => knownTo(each)));
+  const known = owedScenarios(loaded.flat(), recorded);
   const scenarios = new Map([...known, ...recorded].map((scenario) => [scenario.id, scenario]));
   const totals: Report['totals'] = { PASS: 0, FAIL: 0, INSUFFICIENT: 0, PENDING: 0, 'N/A': 0 };
   const cells = new Map([...scenarios.keys()].map((id) => [id, new Map<string, Cell>()]));
@@ -131,7 +152,10 @@ export async function buildReport(paths: string[], known: RecordedScenario[]): P
       const { result } = verdict;
       const row = cells.get(scenario) ?? new Map<string, Cell>();
       const cell = row.get(side);
-      const best = cell && !outranks(attempt, result, cell) ? cell : { result, deciding: attempt };
+      const best =
+        cell && !outranks(attempt, result, cell)
+          ? cell
+          : { result, deciding: attempt, vocabulary: reading.vocabulary };
       cells.set(scenario, row.set(side, { ...best, attempts: (cell?.attempts ?? 0) + 1 }));
       totals[result]++;
     }
@@ -142,7 +166,10 @@ export async function buildReport(paths: string[], known: RecordedScenario[]): P
   const sides = new Set<string>();
   for (const [id, row] of cells) {
     const scenario = scenarios.get(id);
-    const named = Object.keys(scenario?.expect ?? {});
+    // Any side that was run stands for `any`.
+    const named = (scenario ? sidesOf(scenario) : []).filter(
+      (side) => side !== ANY_SIDE || row.size === 0,
+    );
     const ruledOut = named.filter((side) => scenario && !expectationOf(scenario, side));
     const absent = named.filter((side) => !row.has(side) && !ruledOut.includes(side));
     if (absent.length > 0) neverRun.push({ scenario: id, sides: absent });

@@ -3,7 +3,6 @@ import type { AttemptLog } from '../evidence/attempt-log.js';
 import { Ledger } from '../evidence/ledger.js';
 import { verdictOf } from '../evidence/verdict.js';
 import { FaultlineError } from '../model/errors.js';
-import { isSubmission } from '../model/labels.js';
 import type { CaptureRecord } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Verdict } from '../model/summary.js';
@@ -48,7 +47,7 @@ export class Selection {
         const ended = ledger.add(record);
         this.masks.learnLists(record);
         if (this.chooses(record.attempt)) this.masks.learnNames(record);
-        if (record.type === 'request') this.late.request(record);
+        if (record.type === 'request') this.late.request(record, ledger.vocabulary);
         if (record.type === 'attempt.start' && this.#chosen.size > 0) seen.add(record.attempt);
         if (record.type !== 'attempt.end' || !ended) continue;
         this.late.ended(ended, record.t);
@@ -68,9 +67,9 @@ export class Selection {
 
   #keepGrounds({ start: { scenario }, steps }: AttemptLog): void {
     for (const name of scenario?.owed ?? []) this.#owed.add(name);
-    for (const { label, firstRead, turn } of steps) {
+    for (const { traits, firstRead, turn } of steps) {
       if (scenario?.given?.includes('fresh-directory')) this.#groundLines.add(firstRead);
-      if (scenario?.given?.includes('running-turn') && isSubmission(label))
+      if (scenario?.given?.includes('running-turn') && traits.submits)
         this.#groundLines.add(turn?.line);
     }
   }

@@ -4,6 +4,7 @@ import { readLines } from '../capture/lines.js';
 import { MANIFEST, readManifest } from '../capture/manifest.js';
 import { parseLine, seqProblem, type CaptureFile } from '../capture/reader.js';
 import { runFacts, runFindings, type Manifest } from '../model/records.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import { Consistency } from './consistency.js';
 
 export interface Verification {
@@ -12,13 +13,18 @@ export interface Verification {
   message: string;
 }
 
-function manifestProblem(manifest: Manifest, { start, end }: Consistency): string | undefined {
+function manifestProblem(
+  manifest: Manifest,
+  { start, end }: Consistency,
+  assumed: Vocabulary,
+): string | undefined {
   const recorded: Record<string, unknown> = { ...start, startedAt: start?.time };
   const keys = [...Object.keys(runFacts.shape), 'startedAt'];
   if (end && manifest.complete) {
     const { format: _format, run: _run, ...findings } = end;
     Object.assign(recorded, findings, { endedAt: end.time });
-    keys.push(...Object.keys(runFindings.shape), 'endedAt');
+    const learned = (start?.vocabulary ?? assumed).about?.filter((each) => each.learned) ?? [];
+    keys.push(...Object.keys(runFindings.shape), ...learned.map(({ key }) => key), 'endedAt');
   }
   const differing = keys.find(
     (key) => !isDeepStrictEqual(Reflect.get(manifest, key), recorded[key]),
@@ -42,7 +48,11 @@ function gaps(
   ].filter((gap) => typeof gap === 'string');
 }
 
-export async function verifyCapture({ directory, file }: CaptureFile): Promise<Verification> {
+export async function verifyCapture({
+  directory,
+  file,
+  assumed,
+}: CaptureFile): Promise<Verification> {
   const altered = (line: number | undefined, problem: string): Verification => ({
     state: 'altered',
     message: `${file}${line ? `:${line}` : ''}: altered${line ? ` at line ${line}` : ''}: ${problem}`,
@@ -82,7 +92,7 @@ export async function verifyCapture({ directory, file }: CaptureFile): Promise<V
     const cause = 'a value changed somewhere, though the lines still agree with each other';
     return altered(undefined, `its SHA-256 hash is not the one in ${MANIFEST}: ${cause}`);
   }
-  const mismatch = manifest && manifestProblem(manifest, consistency);
+  const mismatch = manifest && manifestProblem(manifest, consistency, assumed);
   if (mismatch) return altered(undefined, mismatch);
   const missing = gaps(consistency, cutLine, manifest);
   if (missing.length > 0) {

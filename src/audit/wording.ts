@@ -1,16 +1,17 @@
 import { formatDuration } from '../model/duration.js';
-import { INJECTED, NATIVE, REPLAYED } from '../model/records.js';
+import { INJECTED, nativeOrigin, REPLAYED } from '../model/records.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { JudgedAttempt } from './reading.js';
 import type { Header, Report } from './report.js';
 
 // The sentences of a report, as plain text. Each format escapes them in its own way.
 
 const MOST_DIRECTORIES = 3;
-const factNames: Record<string, string> = {
-  t3Commit: 'T3 commit',
-  opencodeVersion: 'OpenCode version',
-  run: 'run ID',
-};
+
+function factName(key: string, about: Header['about']): string {
+  const { title = key } = about.find((each) => each.key === key) ?? {};
+  return key === 'run' ? 'run ID' : title.toLowerCase() === key ? key : title;
+}
 
 export function totalsLine({ totals }: Report): string {
   const counts = Object.entries(totals).filter(([, count]) => count > 0);
@@ -26,10 +27,8 @@ export function headerFacts(header: Header): [name: string, value: string][] {
   const armed = injection?.armed ? 'armed, never fired' : 'off';
   return [
     ['Client', header.client ?? 'not stated'],
-    ['T3 commit', header.t3Commit ?? 'missing'],
-    ['OpenCode version', header.opencodeVersion ?? 'missing'],
-    ['Model', header.model ?? 'missing'],
-    ['Directory', shown || 'missing'],
+    ...header.about.map(({ title, value }): [string, string] => [title, value ?? 'missing']),
+    ['Directory', shown || (header.missing.includes('directory') ? 'missing' : 'none')],
     ['Run ID', header.run ?? 'missing'],
     ['Injection', injection?.fired ? 'on' : armed],
     ['Lines', `${header.lines}${header.published ? ', published copy' : ''}`],
@@ -38,6 +37,7 @@ export function headerFacts(header: Header): [name: string, value: string][] {
 
 export function originText(
   { withheld, injected, rules, verdict, sequence }: JudgedAttempt,
+  vocabulary: Vocabulary,
   replay: boolean,
 ): string {
   if (withheld) return 'withheld';
@@ -45,14 +45,18 @@ export function originText(
     (replay || verdict?.replay) && REPLAYED,
     injected && `${INJECTED} (${rules.fired.join(', ')})`,
   ].filter((tag) => typeof tag === 'string');
-  const origin = tags.join(', ') || (sequence.length > 0 ? NATIVE : 'no steps');
+  const origin = tags.join(', ') || (sequence.length > 0 ? nativeOrigin(vocabulary) : 'no steps');
   return rules.unused.length > 0 ? `${origin}; unused: ${rules.unused.join(', ')}` : origin;
 }
 
-export function timingText({ modelReadMs, resolutionMs }: JudgedAttempt): string {
+export function timingText(
+  { timedMs, resolutionMs }: JudgedAttempt,
+  { timed, resolution }: Vocabulary,
+): string {
   return [
-    modelReadMs !== null && `M took ${formatDuration(modelReadMs)}`,
-    resolutionMs !== null && `S1 to P ${formatDuration(resolutionMs)}`,
+    timedMs !== null && `${timed?.label} took ${formatDuration(timedMs)}`,
+    resolutionMs !== null &&
+      `${resolution?.from} to ${resolution?.to} ${formatDuration(resolutionMs)}`,
   ]
     .filter(Boolean)
     .join('; ');
@@ -84,10 +88,10 @@ export function caveats({
       );
     }
   }
-  const warnings = headers.flatMap(({ file, warnings, missing }) => [
+  const warnings = headers.flatMap(({ file, warnings, missing, about }) => [
     ...warnings.map((warning) => `${file} is ${warning}`),
     ...(missing.length > 0
-      ? [`${file} is missing: ${missing.map((key) => factNames[key] ?? key).join(', ')}`]
+      ? [`${file} is missing: ${missing.map((key) => factName(key, about)).join(', ')}`]
       : []),
   ]);
   const owed = rows.flatMap(({ scenario, cells }) =>

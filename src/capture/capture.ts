@@ -8,10 +8,12 @@ import {
   FORMAT,
   type BodyMode,
   type CaptureRecord,
+  type RecordOf,
   type RunFacts,
   type RunFindings,
   type UnusedExchange,
 } from '../model/records.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import { redactObject } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
@@ -26,6 +28,7 @@ export interface CaptureSettings {
   bodies: BodyMode;
   seed: number;
   meta: Record<string, string>;
+  vocabulary: Vocabulary;
 }
 
 /** Node's own recursive mkdir spins for ever under a folder such as /proc. */
@@ -69,8 +72,8 @@ function unwritable(folder: string, error: unknown): FaultlineError {
 export class Capture {
   readonly facts: Required<Omit<RunFacts, 'published' | 'replay'>> & RunFacts;
   readonly journal: Journal;
-  #findings: Required<RunFindings>;
-  #startedAt: string;
+  readonly start: RecordOf<'run.start'>;
+  #findings: Required<RunFindings> & Record<string, unknown>;
 
   /** Leaves nothing behind if it cannot start. */
   static create(
@@ -92,7 +95,7 @@ export class Capture {
 
   private constructor(
     readonly directory: string,
-    { name, upstream, replay, bodies, seed, meta }: CaptureSettings,
+    { name, upstream, replay, bodies, seed, meta, vocabulary }: CaptureSettings,
     secrets: Secrets,
     onFailure: (error: FaultlineError) => void,
   ) {
@@ -100,6 +103,7 @@ export class Capture {
       format: FORMAT,
       run: randomUUID(),
       name,
+      profile: vocabulary.name,
       version,
       upstream: redactText(upstream, secrets),
       replay: replay || undefined,
@@ -107,12 +111,11 @@ export class Capture {
       seed,
       meta: redactObject(meta, secrets),
     };
-    this.#findings = {
-      opencodeVersion: digText(this.facts.meta, 'opencodeVersion') ?? null,
-      injection: { armed: false, fired: false },
-    };
+    this.#findings = { injection: { armed: false, fired: false } };
+    for (const { key, learned } of vocabulary.about ?? [])
+      if (learned) this.#findings[key] = digText(this.facts.meta, key) ?? null;
     this.journal = new Journal(join(directory, `${name}.ndjson`), secrets, onFailure);
-    this.#startedAt = this.journal.append({ type: 'run.start', ...this.facts }).time;
+    this.start = this.journal.append({ type: 'run.start', ...this.facts, vocabulary });
     this.journal.write();
     this.#save();
     if (this.journal.failure) throw this.journal.failure;
@@ -120,9 +123,9 @@ export class Capture {
   }
 
   /** What the server says of itself outranks what `--meta` said of it. */
-  sawVersion(opencodeVersion: string): void {
-    if (opencodeVersion === this.#findings.opencodeVersion) return;
-    this.#findings.opencodeVersion = opencodeVersion;
+  learn(key: string, value: string | number): void {
+    if (value === this.#findings[key]) return;
+    this.#findings[key] = value;
     this.#save();
   }
 
@@ -153,7 +156,7 @@ export class Capture {
       writeManifest(this.directory, {
         ...this.facts,
         ...this.#findings,
-        startedAt: this.#startedAt,
+        startedAt: this.start.time,
         ...(ending ?? { endedAt: null, complete: false, lines: null, sha256: null }),
       });
     } catch (error) {

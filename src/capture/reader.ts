@@ -6,6 +6,7 @@ import { isObject, isTooDeep, parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { captureLine, FORMAT, lineTypes, type CaptureLine } from '../model/records.js';
 import { utf16Order } from '../model/text.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { CaptureHash } from './hash.js';
 import { readLines, type Line } from './lines.js';
 
@@ -14,6 +15,8 @@ export interface CaptureFile {
   file: string;
   /** The file's own name, as citations give it. */
   name: string;
+  /** What its lines mean if the first does not say. */
+  assumed: Vocabulary;
 }
 
 const knownTypes = new Set<string>(lineTypes);
@@ -31,7 +34,7 @@ function refuseOtherEncodings(file: string): void {
 }
 
 /** Takes a capture's directory or its `.ndjson`. */
-export function locateCapture(path: string): CaptureFile {
+export function locateCapture(path: string, assumed: Vocabulary): CaptureFile {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new FaultlineError('invalid', `${path}: no such file or directory`);
   let file = path;
@@ -44,7 +47,7 @@ export function locateCapture(path: string): CaptureFile {
     file = join(path, found[0]);
   }
   refuseOtherEncodings(file);
-  return { directory: dirname(file), file, name: basename(file) };
+  return { directory: dirname(file), file, name: basename(file), assumed };
 }
 
 export type ParsedLine =
@@ -71,13 +74,14 @@ export function parseLine({ text, finished }: Line): ParsedLine {
   }
   if (isTooDeep(json, 2 * limits.jsonDepth)) return { kind: 'damaged', problem: 'nested too deep' };
   const parsed = captureLine.safeParse(json);
-  if (parsed.success) return { kind: 'known', record: parsed.data };
+  // Fields that this version does not know ride along.
+  if (parsed.success) return { kind: 'known', record: Object.assign(json, parsed.data) };
   return { kind: 'damaged', problem: firstIssue(parsed.error) };
 }
 
 /** Streams a capture's records in order, in batches. A last line that a kill cut short is left out. */
 export async function* readRecords(
-  { file }: CaptureFile,
+  { file, assumed }: CaptureFile,
   hash?: CaptureHash,
 ): AsyncGenerator<CaptureLine[]> {
   const damaged = (line: number, problem: string): FaultlineError =>
@@ -91,9 +95,10 @@ export async function* readRecords(
       if (parsed.kind === 'blank' || parsed.kind === 'cut') continue;
       const misplaced = seqProblem(parsed, line);
       if (misplaced) throw damaged(line.number, misplaced);
-      records.push(
-        parsed.kind === 'known' ? parsed.record : { seq: line.number, type: 'withheld' },
-      );
+      const record: CaptureLine =
+        parsed.kind === 'known' ? parsed.record : { seq: line.number, type: 'withheld' };
+      if (record.type === 'run.start') record.vocabulary ??= assumed;
+      records.push(record);
       isEmpty = false;
     }
     yield records;

@@ -3,15 +3,22 @@ import type { Journal } from './journal.js';
 import type { Mark } from './line-index.js';
 import { readLines, type Line } from './lines.js';
 
-/** Fields that a record must have, with these values. */
-export type RecordFilter = Record<string, string | number | undefined>;
+/** For each field, the value that a record must have, or a test of the record. */
+export type RecordFilter = Record<
+  string,
+  string | number | ((record: CaptureRecord) => boolean) | undefined
+>;
 
-function wantedFields(filter: RecordFilter): [string, unknown][] {
+type Wanted = [string, RecordFilter[string]][];
+
+function wantedFields(filter: RecordFilter): Wanted {
   return Object.entries(filter).filter(([, value]) => value !== undefined);
 }
 
-function holds(record: object, wanted: [string, unknown][]): boolean {
-  return wanted.every(([key, value]) => Reflect.get(record, key) === value);
+function holds(record: CaptureRecord, wanted: Wanted): boolean {
+  return wanted.every(([key, value]) =>
+    typeof value === 'function' ? value(record) : Reflect.get(record, key) === value,
+  );
 }
 
 function lineMatcher(filter: RecordFilter): (line: Line) => boolean {
@@ -19,10 +26,10 @@ function lineMatcher(filter: RecordFilter): (line: Line) => boolean {
   if (wanted.length === 0) return () => true;
   // Most lines can be ruled out without parsing them.
   const clues = wanted
-    .map(([, value]) => JSON.stringify(value))
+    .map(([, value]) => (typeof value === 'function' ? '' : JSON.stringify(value)))
     .filter((clue) => /^[ -~]*$/.test(clue));
   return ({ text }) =>
-    clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as object, wanted);
+    clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as CaptureRecord, wanted);
 }
 
 /** The next record that `accepts`; undefined once the run ends or the signal aborts. */

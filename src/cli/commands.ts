@@ -6,8 +6,9 @@ import { markdownReport } from '../audit/markdown.js';
 import { publishCapture } from '../audit/publish.js';
 import { buildReport } from '../audit/report.js';
 import { verifyCapture } from '../audit/verify.js';
-import { locateCapture, type CaptureFile } from '../capture/reader.js';
+import type { CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../control/schemas.js';
+import { chooseProfile, dialectOf, openCapture, profileFiles } from '../profiles/index.js';
 import { refuse } from '../rules/document.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
@@ -34,28 +35,47 @@ function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void
   }
 }
 
-export function check(paths: string[]): void {
-  const { files, rules, scenarios, warnings } = loadRuleFiles(paths);
+/** Files of several profiles are checked one by one, and the rest by themselves. */
+function checkedTogether(paths: string[]): string[][] {
+  const own = profileFiles(paths);
+  const names = own.map(({ value }) => (typeof value === 'string' ? value : value.name));
+  if (new Set(names).size <= 1) return [paths];
+  const files = own.map(({ file }) => file);
+  const seen = new Set<string>();
+  const rest = paths
+    .flatMap((path) => filesUnder(path, seen, true))
+    .filter((file) => !files.includes(file));
+  return [...files.map((file) => [file]), ...(rest.length > 0 ? [rest] : [])];
+}
+
+export async function check(paths: string[], flags: { profile?: string }): Promise<void> {
   const empty = paths.filter((path) => filesUnder(path, new Set(), true).length === 0);
   if (empty.length > 0) refuse(empty, (path) => `${path}: holds no .yaml, .yml or .json file`);
-  for (const warning of warnings) say(`faultline: warning: ${warning}`);
-  say(
-    `ok: ${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files, the shipped ones included`,
-  );
+  for (const group of flags.profile ? [paths] : checkedTogether(paths)) {
+    const profile = await chooseProfile(flags.profile, group);
+    const { files, rules, scenarios, warnings } = loadRuleFiles(profile, group);
+    for (const warning of warnings) say(`faultline: warning: ${warning}`);
+    const counts = `${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files`;
+    say(`ok: ${counts}, with those of the profile ${profile.vocabulary.name}`);
+  }
 }
 
 export async function report(
   paths: string[],
   { format, out, rules = [] }: ReportFlags,
 ): Promise<void> {
-  refuseOverwrite(out, paths.map(locateCapture));
-  const built = await buildReport(paths, new Library(loadRuleFiles(rules)).scenarios);
+  const captures = paths.map(openCapture);
+  refuseOverwrite(out, captures);
+  const built = await buildReport(
+    captures,
+    async (vocabulary) => new Library(loadRuleFiles(await dialectOf(vocabulary), rules)).scenarios,
+  );
   await output(reportFormats[format](built), out);
   if (built.totals.FAIL > 0) process.exitCode = 1;
 }
 
 export async function verify(path: string): Promise<void> {
-  const { state, message } = await verifyCapture(locateCapture(path));
+  const { state, message } = await verifyCapture(openCapture(path));
   say(message);
   if (state !== 'whole') process.exitCode = 1;
 }
@@ -64,24 +84,21 @@ export async function publish(
   path: string,
   { out, attempt = [] }: { out: string; attempt?: string[] },
 ): Promise<void> {
-  const { file, lines, withheld, complete } = await publishCapture(
-    locateCapture(path),
-    out,
-    attempt,
-  );
+  const { file, lines, withheld, complete } = await publishCapture(openCapture(path), out, attempt);
   say(
     `${file}: ${lines} lines, ${withheld} of them withheld${complete ? '' : '; incomplete, as the original is'}`,
   );
 }
 
 export async function exportHar(path: string, { out }: { out?: string }): Promise<void> {
-  const capture = locateCapture(path);
+  const capture = openCapture(path);
   refuseOverwrite(out, [capture]);
   await output(harExport(capture), out);
 }
 
-export async function schema(name: SchemaName): Promise<void> {
-  await output([`${JSON.stringify(fileSchema(name), null, 2)}\n`]);
+export async function schema(name: SchemaName, flags: { profile?: string }): Promise<void> {
+  const profile = await chooseProfile(flags.profile, []);
+  await output([`${JSON.stringify(fileSchema(name, profile), null, 2)}\n`]);
 }
 
 export async function demo(flags: DemoFlags): Promise<void> {

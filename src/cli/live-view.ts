@@ -1,5 +1,6 @@
 import { stepNotation } from '../evidence/notation.js';
 import { formatDuration } from '../model/duration.js';
+import { NO_VOCABULARY } from '../model/labels.js';
 import { INJECTED, type CaptureRecord, type UnusedExchange } from '../model/records.js';
 import { printable } from '../model/text.js';
 import type { Faultline } from '../service/start.js';
@@ -9,15 +10,16 @@ const MOST_UNUSED_SHOWN = 200;
 /** An address that means every interface is not one to paste. */
 const reachable = (url: string): string => url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:');
 
-export function banner({ capture, upstream, token, ...ports }: Faultline): string {
+export function banner({ capture, upstream, token, profile, ...ports }: Faultline): string {
   const [proxy, control] = [ports.proxy, ports.control].map(reachable);
   const authorization = token ? ' -H "Authorization: Bearer $FAULTLINE_TOKEN"' : '';
+  const attempt = JSON.stringify({ rules: profile.exampleRule && [profile.exampleRule] });
   return [
     `faultline is recording, in front of ${upstream}`,
     `  Server URL  ${proxy}`,
     `  Timeline    ${control}/`,
     `  Capture     ${capture}`,
-    `  Try         curl ${control}/attempts${authorization} -d '{"rules":["fail-s2"]}'`,
+    `  Try         curl ${control}/attempts${authorization} -d '${attempt}'`,
   ].join('\n');
 }
 
@@ -33,8 +35,12 @@ export function unusedList(unused: UnusedExchange[]): string {
 /** Turns records into the lines that a terminal shows: one for each labelled exchange. */
 export function liveView(show: (line: string) => void): (record: CaptureRecord) => void {
   const requests = new Map<number, Extract<CaptureRecord, { type: 'request' }>>();
+  let vocabulary = NO_VOCABULARY;
   const describe = (record: CaptureRecord): string | undefined => {
-    if (record.type === 'run.start') requests.clear();
+    if (record.type === 'run.start') {
+      requests.clear();
+      vocabulary = record.vocabulary ?? vocabulary;
+    }
     if (record.type === 'request' && record.label) requests.set(record.exchange, record);
     if (record.type === 'attempt.start') return 'attempt opened';
     if (record.type === 'attempt.end') {
@@ -57,7 +63,7 @@ export function liveView(show: (line: string) => void): (record: CaptureRecord) 
     requests.delete(exchange);
     const ending = [status, outcome, record.error?.code];
     return [
-      stepNotation({ label, injected, facts, result: 'ok' }),
+      stepNotation({ label, injected, facts, result: 'ok' }, vocabulary),
       ending.filter((part) => part !== undefined && part !== 'complete').join(' '),
       formatDuration(durationMs),
       injected ? `${INJECTED} (${rule})` : '',

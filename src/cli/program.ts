@@ -5,6 +5,10 @@ import type { DemoFlags, ReportFlags } from './commands.js';
 import type { ServeFlags } from './serve.js';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+const PROFILE = [
+  '--profile <name|path>',
+  'what the traffic means: opencode (the default), acp, t3, or a rule file',
+] as const;
 const CAPTURE = "a capture's directory or its .ndjson";
 
 // Each command loads only its own code, which keeps start-up short.
@@ -18,6 +22,7 @@ function withServeOptions(command: Command): Command {
       `the Server URL to give the client (default ${defaults.listen})`,
     )
     .option('--control <[host:]port>', `the control API and timeline (default ${defaults.control})`)
+    .option(...PROFILE)
     .option(
       '--rules <path>',
       'a rule file or folder, added to the shipped rules; repeatable',
@@ -64,7 +69,10 @@ export function createProgram(): Command {
     .command('check')
     .description('validate rule files')
     .argument('<path...>', 'rule files or folders')
-    .action(async (paths: string[]) => (await commands()).check(paths));
+    .option(...PROFILE)
+    .action(async (paths: string[], flags: { profile?: string }) =>
+      (await commands()).check(paths, flags),
+    );
 
   program
     .command('report')
@@ -128,7 +136,10 @@ export function createProgram(): Command {
     .command('schema')
     .description('print the JSON Schema of a rule file, a capture line or a manifest')
     .addArgument(new Argument('<name>').choices(['rules', 'record', 'manifest']))
-    .action(async (name: 'rules' | 'record' | 'manifest') => (await commands()).schema(name));
+    .option(...PROFILE)
+    .action(async (name: 'rules' | 'record' | 'manifest', flags: { profile?: string }) =>
+      (await commands()).schema(name, flags),
+    );
 
   return program;
 }

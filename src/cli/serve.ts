@@ -12,6 +12,7 @@ export interface ServeFlags {
   upstream?: string;
   listen?: string;
   control?: string;
+  profile?: string;
   rules?: string[];
   captures?: string;
   name?: string;
@@ -54,6 +55,7 @@ function readOptions(flags: ServeFlags, replay: ServiceInput['replay']): Service
     upstream: replay ? undefined : one('upstream'),
     listen: one('listen'),
     control: one('control'),
+    profile: one('profile'),
     rules: many('rules'),
     captures: one('captures'),
     name: one('name'),

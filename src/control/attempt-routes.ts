@@ -1,12 +1,14 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { planAttempt } from '../attempts/plan.js';
+import type { Run } from '../engine/run.js';
 import { attemptStarted, hold, holdFilter, noteRequest } from '../model/control.js';
 import { FaultlineError } from '../model/errors.js';
+import { formatProblem } from '../model/issues.js';
 import { summary } from '../model/summary.js';
-import type { Run } from '../engine/run.js';
-import { attemptRequest, warningsFor } from '../rules/schema.js';
-import { route, type ControlRoute } from './route.js';
+import { checkScenario } from '../rules/dialect.js';
+import { schemasOf, warningsFor } from '../rules/schema.js';
+import { requireWords, route, type ControlRoute } from './route.js';
 import { armState, setArmed } from './rule-routes.js';
 
 /** Streamed, because a long run has more summaries than should be in memory at once. */
@@ -34,11 +36,15 @@ export const attemptRoutes: ControlRoute[] = [
     path: '/attempts',
     summary: 'Open an attempt, and arm its rules',
     status: 201,
-    body: attemptRequest,
+    body: (dialect) => schemasOf(dialect).attempt,
     reply: attemptStarted,
     async handle({ proxy, run, body }) {
       const { id, log, rules } = await run.attempts.start(planAttempt(body, run.library), body.id);
-      const warnings = [...rules.values()].flatMap(warningsFor);
+      const written = typeof body.scenario === 'object' ? body.scenario : undefined;
+      const warnings = [
+        ...[...rules.values()].flatMap(warningsFor),
+        ...(written ? [...checkScenario(run.profile, written)].map(formatProblem) : []),
+      ];
       for (const warning of warnings) proxy.warn(warning);
       return { id, seq: log.start.seq, warnings: warnings.length > 0 ? warnings : undefined };
     },
@@ -94,9 +100,10 @@ export const attemptRoutes: ControlRoute[] = [
     method: 'POST',
     path: '/holds/release',
     summary: 'Release all holds, or those that match',
-    body: holdFilter,
+    body: () => holdFilter,
     reply: z.object({ released: z.int() }),
     async handle({ run, body }) {
+      requireWords(run, body);
       const released = run.holds.release(body);
       if (released > 0) return { released };
       await requireAttempt(run, body.attempt);
@@ -111,7 +118,7 @@ export const attemptRoutes: ControlRoute[] = [
     path: '/notes',
     summary: "Put one of the driver's own facts on the timeline",
     status: 201,
-    body: noteRequest,
+    body: () => noteRequest,
     reply: z.object({ seq: z.int() }),
     async handle({ run, body: { attempt, name, data } }) {
       await requireAttempt(run, attempt);

@@ -1,6 +1,9 @@
 import type { Readable } from 'node:stream';
 import type { z } from 'zod';
 import type { Run } from '../engine/run.js';
+import { formatProblem } from '../model/issues.js';
+import { checkEvent, checkLabel, type Dialect } from '../rules/dialect.js';
+import { refuse } from '../rules/document.js';
 import type { RuleSet } from '../rules/files.js';
 
 /** The proxy, as the control API sees it. */
@@ -30,11 +33,22 @@ export interface ControlRoute<Body = unknown, Query = unknown> {
   path: string;
   summary: string;
   status?: 201;
-  body?: z.ZodType<Body>;
+  /** What a body may say depends on the profile. */
+  body?: (dialect: Dialect) => z.ZodType<Body>;
   query?: z.ZodType<Query>;
   reply: z.ZodType;
   contentType?: string;
   handle(call: Call<Body, Query>): Answer | Promise<Answer>;
+}
+
+/** Refuses a label or kind that the run's profile does not have. */
+export function requireWords(
+  { profile }: Run,
+  { label, event }: { label?: string; event?: string },
+): void {
+  const slips = profile.predatesKinds ? [] : checkEvent(profile, event, ['event']);
+  const problems = [...checkLabel(profile, label, ['label']), ...slips];
+  if (problems.length > 0) refuse(problems, formatProblem);
 }
 
 export function route<Body, Query>(definition: ControlRoute<Body, Query>): ControlRoute {

@@ -18,7 +18,7 @@ export const routes: ControlRoute[] = [
     path: '/openapi.json',
     summary: 'This API, as OpenAPI 3.1',
     reply: jsonObject,
-    handle: () => openApi(routes),
+    handle: ({ run }) => openApi(routes, run.profile),
   }),
   ...schemaNames.map((name) =>
     route({
@@ -26,7 +26,7 @@ export const routes: ControlRoute[] = [
       path: `/schemas/${name}.json`,
       summary: `The JSON Schema "${name}"`,
       reply: jsonObject,
-      handle: () => fileSchema(name),
+      handle: ({ run }) => fileSchema(name, run.profile),
     }),
   ),
   route({

@@ -3,7 +3,7 @@ import { ruleDefinition } from '../model/match.js';
 import { recordedScenario } from '../model/scenario.js';
 import { redactRule, redactScenario } from '../privacy/entries.js';
 import type { Run } from '../engine/run.js';
-import { ruleSchema, warningsFor, type Rule } from '../rules/schema.js';
+import { schemasOf, warningsFor, type Rule } from '../rules/schema.js';
 import { route, type ControlRoute } from './route.js';
 
 export const armState = z.object({
@@ -46,7 +46,7 @@ export const ruleRoutes: ControlRoute[] = [
     path: '/rules',
     summary: 'Define a rule',
     status: 201,
-    body: ruleSchema,
+    body: (dialect) => schemasOf(dialect).rule,
     reply: listedRule.extend({ warnings }),
     handle({ proxy, run, body }) {
       run.library.define(body);

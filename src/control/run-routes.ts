@@ -1,24 +1,35 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import type { Line } from '../capture/lines.js';
-import { tail, waitForRecord } from '../capture/tail.js';
-import { recordsQuery, runRequest, status, waitQuery, type Status } from '../model/control.js';
+import { tail, waitForRecord, type RecordFilter } from '../capture/tail.js';
+import type { Run } from '../engine/run.js';
+import {
+  recordsQuery,
+  runRequest,
+  status,
+  waitQuery,
+  type Status,
+  type WaitQuery,
+} from '../model/control.js';
 import { formatDuration } from '../model/duration.js';
 import { FaultlineError } from '../model/errors.js';
-import { captureLine } from '../model/records.js';
-import type { Run } from '../engine/run.js';
+import { answersTo } from '../model/labels.js';
+import { captureLine, type CaptureRecord } from '../model/records.js';
+import { compilePath } from '../rules/matcher.js';
+import { splitTarget } from '../wire/http.js';
 import { requireAttempt } from './attempt-routes.js';
-import { route, type ControlRoute } from './route.js';
+import { requireWords, route, type ControlRoute } from './route.js';
 
 const DEFAULT_WAIT_MS = 10_000;
 
-function statusOf({ capture, journal, arming, attempts, exchanges }: Run): Status {
+function statusOf({ capture, journal, arming, attempts, exchanges, profile }: Run): Status {
   const { run, name, upstream } = capture.facts;
   return {
     run,
     name,
     capture: capture.directory,
     upstream,
+    vocabulary: profile.vocabulary,
     seq: journal.seq,
     armed: arming.all.map(({ rule, attempt, fired }) => ({ rule: rule.id, attempt, fired })),
     attempts: [...attempts.open.values()].map(({ id, directory, log }) => ({
@@ -35,6 +46,20 @@ function firstUsefulLine({ attempts }: Run, attempt: string | undefined, after =
   if (attempt === undefined) return after;
   const start = attempts.open.get(attempt)?.log.start.seq ?? attempts.finished.startLine(attempt);
   return Math.max(after, (start ?? 1) - 1);
+}
+
+function pathOf(record: CaptureRecord): string | undefined {
+  if (record.type === 'request') return splitTarget(record.url).path;
+  return 'path' in record ? record.path : undefined;
+}
+
+function filterOf({ event, path, ...fields }: Omit<WaitQuery, 'after' | 'timeout'>): RecordFilter {
+  const fits = path === undefined ? undefined : compilePath(path);
+  return {
+    ...fields,
+    event: event && ((record) => 'direction' in record && answersTo(record, event)),
+    path: fits && ((record) => fits(pathOf(record))),
+  };
 }
 
 async function* asText(batches: AsyncIterable<Line[]>): AsyncGenerator<string> {
@@ -65,9 +90,10 @@ export const runRoutes: ControlRoute[] = [
     query: waitQuery,
     reply: captureLine,
     async handle({ run, query: { after, timeout = DEFAULT_WAIT_MS, ...filter }, gone }) {
+      requireWords(run, filter);
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
       const from = firstUsefulLine(run, filter.attempt, after);
-      const record = await waitForRecord(run.journal, from, filter, timeout, gone);
+      const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);
       if (record) return record;
       if (run.journal.closed) throw new FaultlineError('conflict', 'the run ended first');
       throw new FaultlineError(
@@ -95,7 +121,7 @@ export const runRoutes: ControlRoute[] = [
     path: '/runs',
     summary: 'Finish this capture and start the next, as a restart would',
     status: 201,
-    body: runRequest,
+    body: () => runRequest,
     reply: status,
     handle({ proxy, body }) {
       proxy.nextRun(body.name, body.meta ?? {});

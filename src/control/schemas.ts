@@ -1,8 +1,11 @@
 import { z } from 'zod';
 import type { JsonObject } from '../model/json.js';
+import { labelWords } from '../model/labels.js';
+import { label, match } from '../model/match.js';
 import { version } from '../model/package.js';
 import { captureLine, manifest } from '../model/records.js';
-import { ruleFileSchema } from '../rules/schema.js';
+import type { Dialect } from '../rules/dialect.js';
+import { schemasOf } from '../rules/schema.js';
 import type { ControlRoute } from './route.js';
 
 const errorBody = z.object({ error: z.string(), message: z.string() });
@@ -13,13 +16,24 @@ function jsonSchema(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   return rest;
 }
 
-const fileSchemas = { rules: ruleFileSchema, record: captureLine, manifest };
-export type SchemaName = keyof typeof fileSchemas;
-export const schemaNames = Object.keys(fileSchemas) as SchemaName[];
+export const schemaNames = ['rules', 'record', 'manifest'] as const;
+export type SchemaName = (typeof schemaNames)[number];
 
-/** Draft 7, which editors support best. */
-export function fileSchema(name: SchemaName): JsonObject {
-  const schema = z.toJSONSchema(fileSchemas[name], { io: 'input', target: 'draft-7' });
+/** Draft 7, which editors support best. The profile's labels and kinds are offered for completion. */
+export function fileSchema(name: SchemaName, dialect: Dialect): JsonObject {
+  const { vocabulary } = dialect;
+  const schemas = { rules: schemasOf(dialect).file, record: captureLine, manifest };
+  const examples = new Map<unknown, string[]>([
+    [label, labelWords(vocabulary)],
+    [match.shape.event, vocabulary.kinds.map(({ id }) => id)],
+  ]);
+  const schema = z.toJSONSchema(schemas[name], {
+    io: 'input',
+    target: 'draft-7',
+    override({ zodSchema, jsonSchema }) {
+      if (examples.has(zodSchema)) jsonSchema.examples = examples.get(zodSchema);
+    },
+  });
   return { title: `faultline ${name}`, ...schema };
 }
 
@@ -41,7 +55,7 @@ function parameters({ path, query }: ControlRoute): JsonObject[] {
   ];
 }
 
-function operation(route: ControlRoute): JsonObject {
+function operation(route: ControlRoute, dialect: Dialect): JsonObject {
   const {
     method,
     path,
@@ -51,7 +65,7 @@ function operation(route: ControlRoute): JsonObject {
     status = 200,
     contentType = 'application/json',
   } = route;
-  const accepted = body && { schema: jsonSchema(body) };
+  const accepted = body && { schema: jsonSchema(body(dialect)) };
   return {
     operationId: `${method.toLowerCase()}${path.replace(/\W+/g, '_')}`,
     summary,
@@ -69,10 +83,13 @@ function operation(route: ControlRoute): JsonObject {
   };
 }
 
-export function openApi(routes: ControlRoute[]): JsonObject {
+export function openApi(routes: ControlRoute[], dialect: Dialect): JsonObject {
   const paths: Record<string, JsonObject> = {};
   for (const route of routes) {
-    paths[route.path] = { ...paths[route.path], [route.method.toLowerCase()]: operation(route) };
+    paths[route.path] = {
+      ...paths[route.path],
+      [route.method.toLowerCase()]: operation(route, dialect),
+    };
   }
   return {
     openapi: '3.1.0',

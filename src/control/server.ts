@@ -42,7 +42,7 @@ async function answer(
   const result = await route.handle({
     proxy,
     run,
-    body: route.body && readBody(route.body, text),
+    body: route.body && readBody(route.body(run.profile), text),
     query: route.query && checked(route.query, Object.fromEntries(query)),
     param: (name) => digText(request.params, name) ?? '',
     gone: gone.signal,

@@ -9,11 +9,12 @@ import { buildReport } from '../audit/report.js';
 import { totalsLine } from '../audit/wording.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
-import { start, type Faultline } from '../service/start.js';
+import { openCapture } from '../profiles/index.js';
 import { TestBed } from '../programs/bed.js';
-import { Driver, setupOf } from './driver.js';
 import { cachedOpenCode } from '../programs/opencode-binary.js';
 import { MODEL } from '../programs/opencode-server.js';
+import { start, type Faultline } from '../service/start.js';
+import { Driver, setupOf } from './driver.js';
 import { ClientAfter, ClientBefore, type Thread } from './stand-in-client.js';
 
 /** Rows start in turn, slowest first, so that the times in the report are not those of a stampede. */
@@ -98,7 +99,7 @@ async function writeReports(
   scenarios: RecordedScenario[],
   say: DemoOptions['say'],
 ): Promise<boolean> {
-  const report = await buildReport(captures, scenarios);
+  const report = await buildReport(captures.map(openCapture), () => scenarios);
   const folder = captures.at(-1) ?? '.';
   const [markdown, html] = [join(folder, 'report.md'), join(folder, 'report.html')];
   await pipeline(markdownReport(report), createWriteStream(markdown));
@@ -130,7 +131,7 @@ export async function runDemo({ opencode, captures, say, signal }: DemoOptions):
     signal.throwIfAborted();
     for (const name of ['before', 'after'] as const)
       sides.push(await openSide(bed, name, captures));
-    scenarios = (await sides[0]?.proxy.client.scenarios()) ?? [];
+    scenarios = ((await sides[0]?.proxy.client.scenarios()) ?? []).filter(({ suite }) => !suite);
     const failures = sides.map(({ proxy }) => proxy.closed);
     await Promise.race([
       runScenarios(sides, scenarios, (text) => signal.aborted || say(text)),

@@ -1,7 +1,8 @@
 import { EventEmitter, on } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OpenCode } from '@opencode/client';
-import { eventFacts, type EventFacts } from '../profiles/opencode/events.js';
+import type { Meaning } from '../engine/profile.js';
+import { eventFacts } from '../profiles/opencode/events.js';
 
 const RECONNECT_MS = 250;
 const PATIENCE_MS = 30_000;
@@ -45,10 +46,10 @@ export class EventFeed {
   }
 
   /** Ask before doing what causes the event. It is safe to drop the promise. */
-  next(types: readonly string[], session?: string): Promise<EventFacts> {
+  next(types: readonly string[], session?: string): Promise<Meaning> {
     const arrivals = on(this.#events, 'event', { signal: AbortSignal.timeout(PATIENCE_MS) });
     const found = (async () => {
-      for await (const [facts] of arrivals as AsyncIterable<[EventFacts]>) {
+      for await (const [facts] of arrivals as AsyncIterable<[Meaning]>) {
         if (types.includes(facts.event ?? '') && facts.session === session) return facts;
       }
       throw new Error('the event stream closed');

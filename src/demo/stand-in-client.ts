@@ -1,6 +1,5 @@
-import { mentionsIn } from '../evidence/notation.js';
 import { errorFacts } from '../model/errors.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/events.js';
+import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/vocabulary.js';
 import { connect, EventFeed, type Api } from './event-feed.js';
 
 export interface Thread {
@@ -15,6 +14,12 @@ export interface Turn extends Thread {
   stopped?: boolean;
   /** What went wrong and was survived. */
   log: string[];
+}
+
+/** The `$name` mentions in a message. */
+function mentionsIn(text: string): string[] {
+  const found = [...text.matchAll(/(?<!\S)\$([A-Za-z_][\w-]*(?:[.:/][\w-]+)*)/g)];
+  return [...new Set(found.map(([, name = '']) => name))];
 }
 
 /** A stand-in for T3 as it was before the fix: it trusts the first skill list. It is not T3. */

@@ -1,7 +1,8 @@
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
-import type { SecretScope } from '../profiles/opencode/secrets.js';
 import { learnBody, mayMarkCredential, storeBody } from '../privacy/bodies.js';
+import type { SecretScope } from '../privacy/policy.js';
+import type { Secrets } from '../privacy/secrets.js';
 import { Collector, readContent, tooLarge, type Content } from '../wire/content.js';
 import { contentLength, headerValue, isJsonType, type RawHeaders } from '../wire/headers.js';
 import type { Run } from './run.js';
@@ -43,10 +44,12 @@ export class BodyTap {
   }
 
   /** Undefined when there is nothing to say about the body. */
-  content(): Content | undefined {
+  content(secrets: Secrets): Content | undefined {
     if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);
     if (this.isNeeded) return this.#collector?.content(this.#coding);
     const bytes = this.#collector?.bytes();
-    return bytes && mayMarkCredential(bytes.toString('latin1')) ? readContent(bytes) : undefined;
+    return bytes && mayMarkCredential(bytes.toString('latin1'), secrets)
+      ? readContent(bytes)
+      : undefined;
   }
 }

@@ -8,17 +8,14 @@ import {
   type RecordOf,
   type Releaser,
 } from '../model/records.js';
-import { replyFacts, requestFacts, serverVersion } from '../profiles/opencode/facts.js';
-import { isListRead, readsReply } from '../profiles/opencode/routes.js';
-import { secretScope, type SecretScope } from '../profiles/opencode/secrets.js';
-import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import { learnBody } from '../privacy/bodies.js';
-import { redactTarget } from '../privacy/text.js';
+import { learnHeaders, redactHeaders } from '../privacy/headers.js';
+import type { SecretScope } from '../privacy/policy.js';
+import type { Subject } from '../rules/matcher.js';
 import type { Content } from '../wire/content.js';
-import { headerValue } from '../wire/headers.js';
 import { isSuccess, type FaultTag, type ReplyHead } from '../wire/http.js';
-import type { Arrival } from '../transports/http/arrival.js';
 import { bodyFields, BodyTap } from './body-tap.js';
+import type { Route } from './profile.js';
 import type { Run } from './run.js';
 
 export interface Ending {
@@ -27,15 +24,31 @@ export interface Ending {
   cutBy?: Releaser;
 }
 
-/** Writes one exchange's lines. It is the one place that tags an exchange as injected. */
-export class ExchangeRecord {
-  readonly request: Pick<RecordOf<'request'>, 'seq' | 't' | 'method' | 'url'>;
-  readonly ids: { attempt?: string; exchange: number; label?: string; session?: string };
+/** What is settled about a call once its `request` line is appended. */
+export interface Beginning {
+  subject: Subject;
+  route: Route;
+  scope: SecretScope;
+  request: Pick<RecordOf<'request'>, 'seq' | 't' | 'method' | 'url' | 'attribution'>;
+  ids: Pick<EntryOf<'response'>, 'attempt' | 'exchange' | 'label' | 'session' | 'path'>;
+  claim: Claim | undefined;
+}
+
+/**
+ * A request that has begun, on any transport, until that transport ends it with `respond`. It writes
+ * the exchange's remaining lines, and is the one place that tags an exchange as injected.
+ */
+export class Call implements Beginning {
+  readonly subject: Subject;
+  readonly route: Route;
   readonly scope: SecretScope;
+  readonly request: Beginning['request'];
+  readonly ids: Beginning['ids'];
   /** The rule that was picked, until it fires or is skipped. */
   claim: Claim | undefined;
   /** The first fault on the exchange, or on any of its messages. */
   tag: FaultTag | undefined;
+  /** For a request whose body streams past after its line. */
   requestTap: BodyTap | undefined;
   replyTap: BodyTap | undefined;
   /** Why a stream's messages are not being read. */
@@ -45,45 +58,16 @@ export class ExchangeRecord {
   #isStream = false;
   #native: EntryOf<'response'>['native'];
 
-  /** One synchronous step: attribute, label, pick a rule, write `request`. */
   constructor(
     private readonly run: Run,
-    private readonly arrival: Arrival,
+    beginning: Beginning,
   ) {
-    const { route, subject, content } = arrival;
-    const { headers, session } = subject;
-    const place = run.placement.ofRequest(route, arrival.named);
-    const { attempt, directory, attribution } = place;
-    const label = run.placement.label(route, place);
-    subject.label = label;
-    subject.directory = directory;
-    this.ids = { attempt, exchange: ++run.lastExchange, label, session };
-    this.scope = secretScope(subject.path);
-    this.claim = run.arming.pick(subject, attempt);
-
-    learnHeaders(headers, run.secrets);
-    if (arrival.hasBody && !content) this.requestTap = new BodyTap(headers, this.#readsAllBodies);
-    const entry: EntryOf<'request'> = {
-      type: 'request',
-      attempt,
-      exchange: this.ids.exchange,
-      label,
-      method: subject.method,
-      url: arrival.target,
-      directory,
-      session,
-      attribution,
-      facts: requestFacts(route, content?.json),
-    };
-    const body =
-      content && bodyFields(content, headerValue(headers, 'content-type'), this.scope, run);
-    if (run.storesBodies) {
-      // The URL may mark a secret that a header quotes.
-      entry.url = redactTarget(entry.url, run.secrets, label !== undefined);
-      entry.headers = redactHeaders(headers, run.secrets);
-    }
-    const { seq, t, method, url } = run.journal.append(body ? Object.assign(entry, body) : entry);
-    this.request = { seq, t, method, url };
+    this.subject = beginning.subject;
+    this.route = beginning.route;
+    this.scope = beginning.scope;
+    this.request = beginning.request;
+    this.ids = beginning.ids;
+    this.claim = beginning.claim;
   }
 
   get #readsAllBodies(): boolean {
@@ -92,7 +76,11 @@ export class ExchangeRecord {
 
   /** Whether the upstream's own body has something to tell, even if the client never gets it. */
   get readsNativeBody(): boolean {
-    return readsReply(this.arrival.route) || this.scope.carriesSecrets;
+    return this.route.readsReply || this.scope.carriesSecrets;
+  }
+
+  tapRequest(): BodyTap {
+    return (this.requestTap = new BodyTap(this.subject.headers, this.#readsAllBodies));
   }
 
   fire(): RecordOf<'fault'> {
@@ -100,47 +88,39 @@ export class ExchangeRecord {
     this.claim = undefined;
     armed.fired++;
     this.tag = armed.tag;
-    return this.run.journal.append({ type: 'fault', ...this.ids, ...armed.tag, origin: INJECTED });
+    return this.#writeFault(armed.tag);
   }
 
   skip(reason: string): void {
     if (!this.claim) return;
     const { armed } = this.claim;
     this.claim = undefined;
-    armed.unclaim(reason, this.arrival.subject, this.request.seq);
+    armed.unclaim(reason, this.subject, this.request.seq);
     this.run.journal.append({ type: 'fault.skipped', ...this.ids, ...armed.tag, reason });
   }
 
   wasInjected(tag: FaultTag): void {
     this.tag ??= tag;
-    this.run.journal.append({
-      type: 'fault',
-      ...this.ids,
-      ...tag,
-      origin: INJECTED,
-      replayed: true,
-    });
+    this.#writeFault(tag, true);
   }
 
   /** The upstream's reply, seen by a rule before the client gets anything. */
   sawNative(head: ReplyHead, content: Content = {}): void {
-    const { route } = this.arrival;
     learnHeaders(head.headers, this.run.secrets);
     learnBody(content, this.scope, this.run.secrets);
-    this.#learn(head.status, content);
-    const facts = isListRead(route) ? replyFacts(route, head.status, content) : {};
+    if (isSuccess(head.status)) this.route.learn(head, content);
+    const { facts = {} } = this.route.replyFacts(head, content, false);
     this.#native = { status: head.status, facts };
   }
 
   /** The head that the client gets. */
   sawHead(head: ReplyHead, isStream: boolean): void {
-    const { run, arrival, ids } = this;
+    const { run, ids } = this;
     this.#head = head;
     this.#isStream = isStream;
     learnHeaders(head.headers, run.secrets);
     // A rule's own reply to a step is read too, to tell whether a client could use it.
-    const isNeeded =
-      this.#readsAllBodies || readsReply(arrival.route) || (!!this.tag && !!ids.label);
+    const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
     this.replyTap = new BodyTap(head.headers, isNeeded && !isStream);
     if (!isStream) return;
     run.journal.append({
@@ -158,32 +138,36 @@ export class ExchangeRecord {
     this.skip(`the exchange ended first (${outcome})`);
     const { run, ids, tag, replyTap, requestTap } = this;
     const head = this.#head;
-    const sent = requestTap?.content();
+    const sent = requestTap?.content(run.secrets);
     const sentFields = sent && bodyFields(sent, requestTap?.contentType, this.scope, run);
-    const content = this.#isStream ? undefined : replyTap?.content();
-    const whole = outcome === 'complete' && head ? content : undefined;
-    if (head && outcome === 'complete' && nativeHead && !this.#native)
-      this.#learn(head.status, whole);
-    const native = tag && (outcome !== 'complete' || !nativeHead) ? this.#native : undefined;
+    const content = this.#isStream ? undefined : replyTap?.content(run.secrets);
+    const body = content && bodyFields(content, replyTap?.contentType, this.scope, run);
+    const whole = outcome === 'complete' ? head : undefined;
+    if (whole && nativeHead && !this.#native && isSuccess(whole.status))
+      this.route.learn(whole, content ?? {});
+    const gleaned = whole && this.route.replyFacts(whole, content ?? {}, tag !== undefined);
     const entry: EntryOf<'response'> = {
       type: 'response',
       attempt: ids.attempt,
       exchange: ids.exchange,
       label: ids.label,
       session: ids.session,
-      origin: tag ? INJECTED : run.upstream.origin,
+      path: ids.path,
+      origin: tag ? INJECTED : run.origin,
       injected: tag !== undefined,
       outcome,
       status: head?.status,
       durationMs: roundMs(run.journal.now() - this.request.t),
       bytes: replyTap?.bytes ?? 0,
       contentType: replyTap?.contentType,
-      facts: head && whole ? this.#facts(head.status, whole) : {},
+      facts: gleaned?.facts ?? {},
+      factProblems: gleaned?.factProblems,
     };
-    if (tag) Object.assign(entry, tag, { cutBy, native });
+    if (tag) {
+      Object.assign(entry, tag, { cutBy, native: whole && nativeHead ? undefined : this.#native });
+    }
     if (error) entry.error = error;
     if (this.uninspected) entry.uninspected = this.uninspected;
-    const body = content && bodyFields(content, replyTap?.contentType, this.scope, run);
     if (run.storesBodies && head) entry.headers = redactHeaders(head.headers, run.secrets);
     if (body) Object.assign(entry, body);
     if (sentFields) {
@@ -194,17 +178,15 @@ export class ExchangeRecord {
     run.journal.append(entry);
   }
 
-  #facts(status: number, content: Content): EntryOf<'response'>['facts'] {
-    const { route } = this.arrival;
-    // A native reply to a post is not judged, so that both body modes give the same verdict.
-    return isListRead(route) || this.tag ? replyFacts(route, status, content) : {};
-  }
-
-  #learn(status: number, content: Content | undefined): void {
-    const { route, content: sent } = this.arrival;
-    if (route.kind === 'other' || !isSuccess(status)) return;
-    this.run.sessions.learnFromExchange(route, sent?.json, content?.json);
-    const version = serverVersion(route, content?.json);
-    if (version) this.run.capture.sawVersion(this.run.secrets.scrub(version).slice(0, 100));
+  #writeFault(tag: FaultTag, replayed?: true): RecordOf<'fault'> {
+    const { ids, request } = this;
+    return this.run.journal.append({
+      type: 'fault',
+      ...ids,
+      method: request.method,
+      ...tag,
+      origin: INJECTED,
+      replayed,
+    });
   }
 }

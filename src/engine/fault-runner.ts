@@ -10,13 +10,13 @@ import { errorFacts, type ErrorFacts } from '../model/errors.js';
 import type { Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { FaultTag, Flow, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
-import type { Ending, ExchangeRecord } from './call.js';
+import type { Ending, Call } from './call.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
 import type { Run } from './run.js';
 
 /** What the runner needs of its exchange. */
 export interface FaultedExchange extends ReplySink {
-  readonly record: ExchangeRecord;
+  readonly call: Call;
   /** How the reply that follows differs from the upstream's. */
   differs(how: { head: boolean; pace: boolean }): void;
   finish(ending: Ending): void;
@@ -101,29 +101,29 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   async #apply(claim: Claim): Promise<Reply> {
-    const { record } = this.exchange;
+    const { call } = this.exchange;
     const { stage, onExchange } = claim.armed.fault;
     try {
       if (stage === 'response') {
         const real = await this.#forward();
-        const reads = record.readsNativeBody && !real.isStream;
-        record.sawNative(real.head, reads ? await real.content() : undefined);
+        const reads = call.readsNativeBody && !real.isStream;
+        call.sawNative(real.head, reads ? await real.content() : undefined);
       }
       if (!onExchange) throw new CannotApply('it acts only on messages');
       return await onExchange(this.#context(claim));
     } catch (error) {
       if (!(error instanceof CannotApply)) throw error;
-      record.skip(error.message);
+      call.skip(error.message);
       return this.#forward();
     }
   }
 
   #context({ armed, chance }: Claim): ExchangeContext {
     const { signal } = this.#over;
-    const fire = (): ReturnType<ExchangeRecord['fire']> => {
+    const fire = (): ReturnType<Call['fire']> => {
       signal.throwIfAborted();
       if (armed.disarmed) throw new CannotApply('it was disarmed before the reply came');
-      return this.exchange.record.fire();
+      return this.exchange.call.fire();
     };
     const hold = (isGate: boolean): Promise<Releaser> => {
       const fault = fire();
@@ -134,6 +134,7 @@ export class FaultRunner implements Flow, ReplySink {
     return {
       chance,
       fire,
+      errorBody: (status, message) => this.exchange.call.route.errorBody(status, message),
       real: () => this.#forward(),
       gate: () => hold(true),
       hang: async () => Promise.reject(new HoldCut(await hold(false))),

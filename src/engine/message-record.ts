@@ -1,13 +1,13 @@
 import type { Claim } from '../attempts/arming.js';
 import type { Direction } from '../model/match.js';
 import { INJECTED, type EntryOf, type RecordOf } from '../model/records.js';
-import { eventFacts } from '../profiles/opencode/events.js';
-import type { SecretScope } from '../profiles/opencode/secrets.js';
+import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
 import type { FaultTag } from '../wire/http.js';
 import { bodyFields } from './body-tap.js';
-import type { ExchangeRecord } from './call.js';
+import type { Call } from './call.js';
+import type { Meaning } from './profile.js';
 import type { Run } from './run.js';
 
 const LONGEST_NAME = 200;
@@ -17,14 +17,22 @@ export interface SeenMessage {
   wire: WireMessage;
   attempt: string | undefined;
   subject: Subject;
-  event: string | undefined;
+  meaning: Meaning & { eventName?: string };
   /** What changed it before any message rule saw it. */
   tag?: FaultTag;
 }
 
 type MessageIds = Pick<
   EntryOf<'message'>,
-  'attempt' | 'exchange' | 'label' | 'direction' | 'event' | 'session'
+  | 'attempt'
+  | 'exchange'
+  | 'label'
+  | 'path'
+  | 'direction'
+  | 'event'
+  | 'eventName'
+  | 'kind'
+  | 'session'
 >;
 
 /** Writes the lines of one direction of a stream. It is the one place that tags a message. */
@@ -34,13 +42,12 @@ export class MessageRecord {
 
   constructor(
     private readonly run: Run,
-    private readonly exchange: ExchangeRecord,
-    request: Subject,
+    private readonly call: Call,
     private readonly direction: Direction,
   ) {
-    this.#stream = { ...request, message: { direction, event: undefined, json: undefined } };
+    this.#stream = { ...call.subject, message: { direction, json: undefined } };
     // A terminal's route carries secrets in its JSON, but its frames are free text.
-    this.#scope = { ...exchange.scope, carriesSecrets: false };
+    this.#scope = { ...call.scope, carriesSecrets: false };
   }
 
   /** Whether a rule could fire on the next message. */
@@ -49,17 +56,16 @@ export class MessageRecord {
   }
 
   see(wire: WireMessage, native = true): SeenMessage {
-    const { json } = wire.content;
-    const facts = eventFacts(json);
-    if (native && this.direction === 'to-client') this.run.sessions.learnFromEvent(facts, json);
-    // A terminal's messages name nothing, and are its directory's. The event stream is everyone's.
-    const inherits = this.#stream.label === undefined && !facts.session && !facts.directory;
-    const own = inherits ? this.#stream : facts;
-    const { directory, attempt } = this.run.placement.ofMessage(own.directory, own.session);
-    const event = (facts.event ?? wire.name)?.slice(0, LONGEST_NAME);
-    const session = own.session?.slice(0, LONGEST_NAME);
-    const message = { direction: this.direction, event, json };
-    return { wire, attempt, event, subject: { ...this.#stream, directory, session, message } };
+    const { direction } = this;
+    const meaning: SeenMessage['meaning'] = this.call.route.message(wire, direction, native);
+    const { directory, attempt } = this.run.placement.ofMessage(meaning);
+    const event = (meaning.event = (meaning.event ?? wire.name)?.slice(0, LONGEST_NAME));
+    const name = wire.name?.slice(0, LONGEST_NAME);
+    const eventName = (meaning.eventName = name === event ? undefined : name);
+    const session = meaning.session?.slice(0, LONGEST_NAME);
+    const { kind, facts } = meaning;
+    const message = { direction, event, eventName, kind, facts, json: wire.content.json };
+    return { wire, attempt, meaning, subject: { ...this.#stream, directory, session, message } };
   }
 
   pick({ subject, attempt }: SeenMessage): Claim | undefined {
@@ -67,7 +73,7 @@ export class MessageRecord {
   }
 
   fire(seen: SeenMessage, tag: FaultTag, replayed?: true): RecordOf<'fault'> {
-    this.exchange.tag ??= tag;
+    this.call.tag ??= tag;
     return this.run.journal.append({
       type: 'fault',
       ...this.#ids(seen),
@@ -95,7 +101,9 @@ export class MessageRecord {
       type: 'message',
       ...this.#ids(seen),
       directory: seen.subject.directory,
-      origin: tag ? INJECTED : run.upstream.origin,
+      facts: seen.meaning.facts,
+      factProblems: seen.meaning.factProblems,
+      origin: tag ? INJECTED : run.origin,
       injected: tag !== undefined,
       rule: tag?.rule,
       action: tag?.action,
@@ -106,13 +114,16 @@ export class MessageRecord {
     };
     if (native) {
       const body = bodyFields(native.wire.content, undefined, this.#scope, run);
-      entry.native = { event: native.event, session: native.subject.session, ...body };
+      const { event, eventName, kind, facts } = native.meaning;
+      entry.native = { event, eventName, kind, facts, session: native.subject.session, ...body };
     }
     run.journal.append(Object.assign(entry, bodyFields(content, undefined, this.#scope, run)));
   }
 
-  #ids({ attempt, subject, event }: SeenMessage): MessageIds {
-    const { exchange, label } = this.exchange.ids;
-    return { attempt, exchange, label, direction: this.direction, event, session: subject.session };
+  #ids({ attempt, subject: { session }, meaning }: SeenMessage): MessageIds {
+    const { exchange, label, path } = this.call.ids;
+    const { direction } = this;
+    const { event, eventName, kind } = meaning;
+    return { attempt, exchange, label, path, direction, event, eventName, kind, session };
   }
 }

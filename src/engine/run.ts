@@ -4,21 +4,24 @@ import { Attempts } from '../attempts/attempts.js';
 import { Chance } from '../attempts/chance.js';
 import { Holds } from '../attempts/holds.js';
 import { Placement } from '../attempts/placement.js';
+import { Sessions } from '../attempts/sessions.js';
 import type { Capture } from '../capture/capture.js';
 import type { Journal } from '../capture/journal.js';
-import { Sessions } from '../profiles/opencode/sessions.js';
-import { Turns } from '../profiles/opencode/turns.js';
+import { nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { RuleSet } from '../rules/files.js';
 import { Library } from '../rules/library.js';
-import type { Upstream } from './upstream.js';
 import { OpenExchanges } from './open-exchanges.js';
+import type { Observer, Profile } from './profile.js';
+import type { Upstream } from './upstream.js';
 
 /** All that lives and dies with one capture. A new run is a restart, in place. */
 export class Run {
   readonly journal: Journal;
   readonly library: Library;
-  readonly sessions = new Sessions();
+  readonly observer: Observer;
+  /** The tag of whatever no rule changed. */
+  readonly origin: string;
   readonly holds: Holds;
   readonly arming: Arming;
   readonly attempts: Attempts;
@@ -30,18 +33,25 @@ export class Run {
   constructor(
     readonly capture: Capture,
     readonly upstream: Upstream,
+    readonly profile: Profile,
     readonly secrets: Secrets,
     rules: RuleSet,
   ) {
     const { journal, facts } = capture;
-    const turns = new Turns();
+    const { vocabulary } = profile;
+    const sessions = new Sessions();
+    const learn = (key: string, value: string | number): void =>
+      capture.learn(key, typeof value === 'string' ? secrets.scrub(value).slice(0, 100) : value);
+    this.observer = profile.observe({ sessions, secrets, learn });
+    const { turns } = this.observer;
+    this.origin = facts.replay ? REPLAYED : nativeOrigin(vocabulary);
     this.journal = journal;
     this.storesBodies = facts.bodies === 'full';
     this.library = new Library(rules);
     this.holds = new Holds(journal);
-    this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets);
-    this.attempts = new Attempts(journal, this.arming, turns, secrets, facts.replay === true);
-    this.placement = new Placement(this.attempts, this.sessions, turns);
+    this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets, vocabulary);
+    this.attempts = new Attempts(journal, this.arming, turns, secrets, capture.start);
+    this.placement = new Placement(this.attempts, sessions, turns);
   }
 
   armMarkedRules(): void {

@@ -1,12 +1,11 @@
-import type { Origin, UnusedExchange } from '../model/records.js';
+import type { UnusedExchange } from '../model/records.js';
 import type { FaultTag, Flow, ReplySink, WireRequest } from '../wire/http.js';
 
 /** Where replies come from: a live server, or a capture. */
 export interface Upstream {
   /** As the manifest names it. */
   readonly name: string;
-  /** The tag of a reply that no rule changed. */
-  readonly origin: Origin;
+  readonly isReplay: boolean;
   /** Sends once. It never retries, follows a redirect or times out. */
   send(request: WireRequest, sink: ReplySink): Flow;
   /** From a replay: the rule that had changed the message in this chunk. */

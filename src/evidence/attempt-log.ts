@@ -1,13 +1,20 @@
+import { isList } from '../model/json.js';
+import { answersTo, traitsOf } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import { REPLAYED, type CaptureRecord, type RecordOf, type Releaser } from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
+  expectedNotes,
   oneOrMany,
+  sidesOf,
+  type Expectation,
   type StepResult,
 } from '../model/scenario.js';
-import type { NearestMiss, Step, SummaryEvent } from '../model/summary.js';
+import type { Facts, NearestMiss, Step, SummaryEvent } from '../model/summary.js';
+import type { LabelTraits, Vocabulary } from '../model/vocabulary.js';
 import { isSuccess } from '../wire/http.js';
+import type { Witness } from './compare-facts.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
 const MOST_FACT_CHARACTERS = 32_000_000;
@@ -22,12 +29,13 @@ export interface Moment {
 
 /** What the capture showed, before a step, about its directory and session. */
 export interface Background {
-  /** The line of the directory's first list read. */
+  /** The line of the first request that warmed the directory. */
   firstRead?: number;
   turn?: { line: number; running: boolean };
 }
 
-export interface LoggedStep extends Step, Background {
+export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
+  traits: LabelTraits;
   directory?: string;
   session?: string;
   startedAt: number;
@@ -37,9 +45,7 @@ export interface LoggedStep extends Step, Background {
   release?: { line: number; by: Releaser };
 }
 
-export function isStep({ label }: { label?: string }): boolean {
-  return label !== undefined && label !== 'events';
-}
+export type LoggedEvent = SummaryEvent & Witness;
 
 function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult {
   const { outcome, status, facts, durationMs, cutBy } = response;
@@ -48,15 +54,32 @@ function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult
   return outcome === 'complete' && isSuccess(status) && !facts?.unreadable ? 'ok' : 'error';
 }
 
+function roughSize(facts: Facts | undefined): number {
+  let size = 0;
+  for (const name in facts) {
+    const value = facts[name];
+    if (typeof value === 'string') size += value.length;
+    else if (isList(value) && typeof value[0] === 'string') size += 16 * value.length;
+    else if (typeof value === 'object') size += JSON.stringify(value).length;
+  }
+  return size;
+}
+
 /** What one attempt's records amount to. It keeps no body, and is bounded. */
 export class AttemptLog {
   readonly steps: LoggedStep[] = [];
-  readonly events: SummaryEvent[] = [];
-  readonly notes: { name: string; line: number }[] = [];
+  /** Exchanges with no label on which a rule fired, each named by its method and path. */
+  readonly unlabelled: LoggedStep[] = [];
+  readonly events: LoggedEvent[] = [];
+  /** A note keeps its data only if the scenario asks about it. */
+  readonly notes: { name: string; line: number; data?: unknown }[] = [];
   readonly armed = new Set<string>();
   /** Each rule that changed something here, and the first line that shows it. */
   readonly fired = new Map<string, number>();
   readonly nearestMisses = new Map<string, NearestMiss>();
+  readonly side: string;
+  /** Undefined with no scenario, and on a side that is ruled out. */
+  readonly expected: Expectation | undefined;
   /** The first release of a gate that nobody but `end` opened. */
   releasedByEnd: number | undefined;
   omitted = 0;
@@ -67,22 +90,25 @@ export class AttemptLog {
   lastLine: number;
 
   #pending = new Map<number, LoggedStep>();
-  #expectedEvents: Set<string | undefined>;
+  #expectedEvents: string[];
   #factCharacters = 0;
 
   constructor(
     readonly start: RecordOf<'attempt.start'>,
+    readonly vocabulary: Vocabulary,
     public replay: boolean,
   ) {
+    const { scenario, side, rules = [] } = start;
     this.lastActivity = start.t;
     this.lastLine = start.seq;
-    for (const { id } of start.rules ?? []) this.armed.add(id);
-    const expected = start.scenario && expectationOf(start.scenario, this.side);
-    this.#expectedEvents = new Set(expected?.events?.flatMap(({ event }) => oneOrMany(event)));
+    for (const { id } of rules) this.armed.add(id);
+    this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
+    this.expected = scenario && expectationOf(scenario, this.side);
+    this.#expectedEvents = this.expected?.events?.flatMap(({ event }) => oneOrMany(event)) ?? [];
   }
 
-  get side(): string {
-    return this.start.side ?? Object.keys(this.start.scenario?.expect ?? {})[0] ?? '';
+  get auditsServer(): boolean {
+    return this.start.scenario?.audits === 'server';
   }
 
   get hasPendingSteps(): boolean {
@@ -91,8 +117,8 @@ export class AttemptLog {
 
   /** The last `t` at which a held step's abort would still count as before the step that followed it. */
   get abortDeadline(): number {
-    const [held] = [...this.#pending.values()].filter(({ injected }) => injected).slice(-1);
-    const next = held && this.steps[this.steps.lastIndexOf(held) + 1];
+    const held = this.steps.findLastIndex((step) => step.injected && !step.responseLine);
+    const next = held < 0 ? undefined : this.steps[held + 1];
     return next ? next.startedAt + ABORT_GRACE_MS : 0;
   }
 
@@ -106,17 +132,14 @@ export class AttemptLog {
     }
     switch (record.type) {
       case 'request':
-        return isStep(record) ? this.#addStep(record, background) : undefined;
+        return this.#addStep(record, background);
+      case 'response.start':
       case 'response':
-        return isStep(record) ? this.#endStep(record) : undefined;
+        return this.#endStep(record);
       case 'message':
         return this.#addEvent(record);
-      case 'fault': {
-        this.#sawFault(record.rule, record.seq);
-        const step = this.#pending.get(record.exchange);
-        if (step) Object.assign(step, { injected: true, rule: record.rule, faultLine: record.seq });
-        return;
-      }
+      case 'fault':
+        return this.#addFault(record);
       case 'release': {
         const step = this.#pending.get(record.exchange);
         if (step) step.release = { line: record.seq, by: record.by };
@@ -124,9 +147,7 @@ export class AttemptLog {
         return;
       }
       case 'note':
-        this.lastActivity = record.t;
-        if (this.#hasRoom(this.notes)) this.notes.push({ name: record.name, line: record.seq });
-        return;
+        return this.#addNote(record);
       case 'rule.armed':
         this.armed.add(record.rule);
         return;
@@ -148,53 +169,97 @@ export class AttemptLog {
     return false;
   }
 
-  #addStep(request: RecordOf<'request'>, background: Background | undefined): void {
-    this.lastActivity = request.t;
-    if (!this.#hasRoom(this.steps)) return;
+  #open(label: string, { exchange, seq, t }: RecordOf<'request' | 'fault'>): LoggedStep {
     const step: LoggedStep = {
-      label: request.label ?? '',
-      exchange: request.exchange,
+      label,
+      traits: traitsOf(this.vocabulary, label),
+      exchange,
       result: 'pending',
       injected: false,
-      requestLine: request.seq,
-      facts: request.facts ?? {},
-      directory: request.directory,
-      session: request.session,
-      startedAt: request.t,
+      requestLine: seq,
+      facts: {},
+      startedAt: t,
       gaveUp: false,
-      firstRead: background?.firstRead,
-      turn: background?.turn,
     };
-    this.#factCharacters += step.facts.text?.length ?? 0;
-    this.steps.push(step);
-    this.#pending.set(request.exchange, step);
+    this.#pending.set(exchange, step);
+    return step;
   }
 
-  #endStep(response: RecordOf<'response'>): void {
-    this.lastActivity = response.t;
-    const step = this.#pending.get(response.exchange);
+  #addStep(request: RecordOf<'request'>, background: Background | undefined): void {
+    const { label, facts = {}, factProblems, uninspected, directory, session } = request;
+    if (label === undefined) return;
+    const isNamed = this.expected?.steps?.some((step) => step.label === label);
+    if (traitsOf(this.vocabulary, label).stream && !isNamed) return;
+    this.lastActivity = request.t;
+    if (!this.#hasRoom(this.steps)) return;
+    this.#factCharacters += roughSize(facts);
+    const known = { facts, factProblems, uninspected, directory, session };
+    this.steps.push(Object.assign(this.#open(label, request), known, background));
+  }
+
+  #addFault(fault: RecordOf<'fault'>): void {
+    const { rule, seq, label, method, path = '' } = fault;
+    this.#sawFault(rule, seq);
+    const isNew = label === undefined && method !== undefined && !this.#pending.has(fault.exchange);
+    if (isNew && this.unlabelled.length < limits.attemptEntries)
+      this.unlabelled.push(this.#open(`${method} ${path}`.trim(), fault));
+    const step = this.#pending.get(fault.exchange);
+    if (step) Object.assign(step, { injected: true, rule, faultLine: seq });
+  }
+
+  /** A step whose reply is a stream is over once that stream has opened. */
+  #endStep(reply: RecordOf<'response' | 'response.start'>): void {
+    const step = this.#pending.get(reply.exchange);
     if (!step) return;
-    this.#pending.delete(response.exchange);
-    this.#factCharacters += (response.facts?.skills?.length ?? 0) * 16;
-    step.result = resultOf(response, this.start.scenario?.minWait ?? DEFAULT_MIN_WAIT_MS);
-    step.injected = response.injected;
-    step.rule = response.rule;
-    step.status = response.status;
-    step.responseLine = response.seq;
-    step.durationMs = response.durationMs;
-    step.facts = Object.assign({}, step.facts, response.facts);
-    step.endedAt = response.t;
-    step.gaveUp = response.outcome === 'client-abort';
+    this.#pending.delete(reply.exchange);
+    this.lastActivity = reply.t;
+    step.status = reply.status;
+    step.responseLine = reply.seq;
+    step.endedAt = reply.t;
+    if (reply.type === 'response.start') {
+      step.result = reply.status < 300 ? 'ok' : 'error';
+      return;
+    }
+    this.#factCharacters += roughSize(reply.facts);
+    step.result = resultOf(reply, this.start.scenario?.minWait ?? DEFAULT_MIN_WAIT_MS);
+    step.injected = reply.injected;
+    step.rule = reply.rule;
+    step.durationMs = reply.durationMs;
+    step.facts = { ...step.facts, ...reply.facts };
+    if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };
+    step.uninspected ??= reply.uninspected;
+    step.gaveUp = reply.outcome === 'client-abort';
   }
 
   #addEvent(message: RecordOf<'message'>): void {
-    const { event, seq: line, direction, session, injected, rule, action } = message;
+    const isExpected = this.#expectedEvents.some((name) => answersTo(message, name));
     // A flood of text deltas must not crowd out the events that the scenario is about.
-    if (!this.#expectedEvents.has(event) && this.events.length >= limits.attemptEntries) {
-      this.omitted++;
-    } else if (this.#hasRoom(this.events, 2 * limits.attemptEntries)) {
-      const delivered = message.delivered !== false;
-      this.events.push({ event, line, direction, session, injected, delivered, rule, action });
-    }
+    if (!isExpected && this.events.length >= limits.attemptEntries) return void this.omitted++;
+    if (!this.#hasRoom(this.events, 2 * limits.attemptEntries)) return;
+    const { event, eventName, kind, facts, factProblems, direction, session } = message;
+    const { seq: line, injected, rule, action } = message;
+    this.#factCharacters += roughSize(facts);
+    this.events.push({
+      event,
+      eventName,
+      kind,
+      facts,
+      factProblems,
+      line,
+      direction,
+      session,
+      injected,
+      delivered: message.delivered !== false,
+      rule,
+      action,
+    });
+  }
+
+  #addNote({ name, data, seq: line, t }: RecordOf<'note'>): void {
+    this.lastActivity = t;
+    if (!this.#hasRoom(this.notes)) return;
+    const isAsked = expectedNotes(this.expected ?? {}).some((note) => note.name === name);
+    if (isAsked) this.#factCharacters += roughSize({ data });
+    this.notes.push({ name, line, data: isAsked ? data : undefined });
   }
 }

@@ -1,8 +1,8 @@
-import { isSequenceLabel, isSkillRead } from '../model/labels.js';
+import { traitsOf } from '../model/labels.js';
 import type { ExpectedStep } from '../model/scenario.js';
 import { ABORT_GRACE_MS, type AttemptLog, type LoggedStep } from './attempt-log.js';
-import { acceptedResults, compareReply, compareRequest } from './compare-step.js';
 import { fail, insufficient, requested, type Finding } from './finding.js';
+import { acceptedResults, judgeReply, judgeRequest } from './judge-step.js';
 
 function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   if (step.responseLine === undefined || step.endedAt === undefined) return false;
@@ -14,10 +14,10 @@ function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] 
   const named = new Set(expected.map(({ label }) => label));
   const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
   const seen = new Set<string>();
-  return log.steps.filter(({ label }) => {
+  return log.steps.filter(({ label, traits }) => {
     if (repeating.has(label) && seen.has(label)) return false;
     seen.add(label);
-    return isSequenceLabel(label) || named.has(label);
+    return !traits.background || named.has(label);
   });
 }
 
@@ -28,20 +28,21 @@ function stopped(problem: string, log: AttemptLog): Finding {
   return insufficient(`${problem} by L${log.lastLine}, and the driver did not note "settled"`);
 }
 
-/** A skill read may be a menu's, which the wire cannot tell from the resolver's. */
+/** The wire cannot tell a read that the client makes for reasons of its own, such as a menu's. */
 function unexplainedRead(
   read: LoggedStep,
   expected: ExpectedStep[],
   steps: LoggedStep[],
   log: AttemptLog,
 ): Finding {
-  if (!expected.some(({ label }) => isSkillRead(label))) {
-    const rest = steps.filter(({ label }) => !isSkillRead(label) && label !== 'M');
+  const named = expected.map(({ label }) => label);
+  if (!named.some((label) => traitsOf(log.vocabulary, label).incidental)) {
+    const rest = steps.filter(({ label, traits }) => traits.submits || named.includes(label));
     const finding = firstDifference(expected, rest, log);
     if (finding?.result === 'FAIL')
       return fail(`${requested(read)} is not expected, and ${finding.reason}`);
   }
-  return insufficient(`${requested(read)} is a skill read that the row does not explain`);
+  return insufficient(`${requested(read)} is a read that the row does not explain`);
 }
 
 function firstDifference(
@@ -57,22 +58,21 @@ function firstDifference(
   for (const [at, step] of steps.entries()) {
     const wanted = remaining.splice(0, upcoming(step.label) + 1).at(-1);
     if (wanted?.label !== step.label) {
-      if (isSkillRead(step.label)) return unexplainedRead(step, expected, steps, log);
+      if (step.traits.incidental) return unexplainedRead(step, expected, steps, log);
       const place = wanted ? `where ${wanted.label} was expected` : 'after the last expected step';
       return fail(`the client sent ${requested(step)} ${place}`);
     }
-    const wrongRequest = compareRequest(wanted, step, log);
+    const wrongRequest = judgeRequest(wanted, step, log);
     if (wrongRequest) return wrongRequest;
 
     const next = steps[at + 1];
     const mayOverlap = acceptedResults(wanted).includes('pending');
     if (next && !mayOverlap && !endedBefore(step, next)) {
       const isExpected = remaining[upcoming(next.label)]?.label === next.label;
-      if (isSkillRead(next.label) && !isExpected)
-        return unexplainedRead(next, expected, steps, log);
+      if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);
       return fail(`the client sent ${requested(next)} before ${requested(step)} had ended`);
     }
-    const wrongReply = compareReply(wanted, step, log);
+    const wrongReply = judgeReply(wanted, step, log);
     if (wrongReply) return wrongReply;
   }
   const missing = remaining.find(({ optional }) => !optional);

@@ -6,6 +6,9 @@ export interface Finding {
   reason: string;
 }
 
+/** Says whose doing a difference is. */
+export type Blame = (reason: string) => Finding;
+
 export function fail(reason: string): Finding {
   return { result: 'FAIL', reason };
 }

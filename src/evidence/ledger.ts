@@ -1,9 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { isSkillRead } from '../model/labels.js';
+import { NO_VOCABULARY, startsTurn, traitsOf } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/events.js';
-import { AttemptLog, isStep, type Background } from './attempt-log.js';
+import { AttemptLog, type Background } from './attempt-log.js';
 
 /**
  * Folds a capture's records into one log per open attempt. The live proxy, `report` and `publish`
@@ -11,20 +10,23 @@ import { AttemptLog, isStep, type Background } from './attempt-log.js';
  */
 export class Ledger {
   readonly open = new Map<string, AttemptLog>();
-  replay = false;
+  vocabulary = NO_VOCABULARY;
+  #replay = false;
   #firstReads = new LRUCache<string, number>({ max: limits.directories });
   #turns = new LRUCache<string, NonNullable<Background['turn']>>({ max: limits.sessions });
 
   /** Gives an attempt's log when this record ends it. */
   add(record: CaptureLine): AttemptLog | undefined {
     if (record.type === 'withheld') return undefined;
-    if (record.type === 'run.start') this.replay = record.replay === true;
+    if (record.type === 'run.start') {
+      this.vocabulary = record.vocabulary ?? NO_VOCABULARY;
+      this.#replay = record.replay === true;
+    }
     if (record.type === 'message') this.#followTurn(record);
     if (record.type === 'attempt.start') {
-      this.open.set(record.attempt, new AttemptLog(record, this.replay));
+      this.open.set(record.attempt, new AttemptLog(record, this.vocabulary, this.#replay));
     }
-    const background =
-      record.type === 'request' && isStep(record) ? this.#before(record) : undefined;
+    const background = record.type === 'request' && record.label ? this.#before(record) : undefined;
     const log = record.attempt === undefined ? undefined : this.open.get(record.attempt);
     log?.add(record, background);
     if (record.type !== 'attempt.end') return undefined;
@@ -32,20 +34,19 @@ export class Ledger {
     return log;
   }
 
-  #before({ label = '', directory, session, seq }: RecordOf<'request'>): Background {
-    const isRead = isSkillRead(label) || label.startsWith('M') || label === 'command-list';
+  #before({ label, directory, session, seq }: RecordOf<'request'>): Background {
+    const { warms } = traitsOf(this.vocabulary, label);
     const firstRead = directory === undefined ? undefined : this.#firstReads.get(directory);
-    if (isRead && directory !== undefined && !firstRead) this.#firstReads.set(directory, seq);
+    if (warms && directory !== undefined && !firstRead) this.#firstReads.set(directory, seq);
     return { firstRead, turn: session === undefined ? undefined : this.#turns.get(session) };
   }
 
   /** Follows what the server did, whatever a rule then made of the event. */
   #followTurn(message: RecordOf<'message'>): void {
     if (message.action === 'inject' || message.direction !== 'to-client') return;
-    const { event = '', session } = message.native ?? message;
-    const running = event === TURN_STARTED;
-    if (session && (running || TURN_ENDINGS.includes(event))) {
-      this.#turns.set(session, { line: message.seq, running });
-    }
+    const native = message.native ?? message;
+    const running = startsTurn(this.vocabulary, native);
+    if (native.session && running !== undefined)
+      this.#turns.set(native.session, { line: message.seq, running });
   }
 }

@@ -1,32 +1,36 @@
-import { isSkillRead } from '../model/labels.js';
+import { isList } from '../model/json.js';
+import { isReplyFact, traitsOf } from '../model/labels.js';
 import type { Step } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 
 const MOST_SHOWN = 6;
 
-function showList(ids: string[], mentioned: ReadonlySet<string>): string {
+function showList(list: unknown[], notable: ReadonlySet<string>): string {
+  const ids = list.map(String);
   if (ids.length <= MOST_SHOWN) return ids.join(',');
-  const notable = ids.filter((id) => mentioned.has(id));
-  const shown = (notable.length > 0 ? notable : ids).slice(0, MOST_SHOWN);
+  const named = ids.filter((id) => notable.has(id));
+  const shown = (named.length > 0 ? named : ids).slice(0, MOST_SHOWN);
   return `${shown.join(',')},+${ids.length - shown.length}`;
 }
 
-/** One step as people read it: `S1=[greet]`, `S2*:error`, `P(greet)`. */
+/** One step as people read it: `list=[got]`, `send(sent)`, `read*:error`. A long list shows its `notable` IDs. */
 export function stepNotation(
   { label, injected, result, facts }: Pick<Step, 'label' | 'injected' | 'result' | 'facts'>,
-  mentioned: ReadonlySet<string> = new Set(),
+  vocabulary: Vocabulary,
+  notable: ReadonlySet<string> = new Set(),
 ): string {
+  const traits = traitsOf(vocabulary, label);
+  const { list, suffix, text } = traits;
+  const items = list && facts[list];
+  const shown = isList(items) ? showList(items, notable) : undefined;
   let detail = '';
-  if (label === 'P') {
-    const skills = facts.skills ? showList(facts.skills, mentioned) || '-' : '?';
-    detail = `(${skills})${facts.delivery ? `+${facts.delivery}` : ''}`;
-  } else if (isSkillRead(label) && facts.skills) {
-    detail = `=[${showList(facts.skills, mentioned)}]`;
-  }
+  if (list && isReplyFact(traits, list)) detail = shown === undefined ? '' : `=[${shown}]`;
+  else if (list && text) detail = `(${shown === undefined ? '?' : shown || '-'})`;
+  const after = suffix && facts[suffix];
+  if (after && typeof after === 'string') detail += `+${after}`;
   return `${label}${injected ? '*' : ''}${detail}${result === 'ok' ? '' : `:${result}`}`;
 }
 
-/** The `$name` mentions in a message. */
-export function mentionsIn(text: string): string[] {
-  const found = [...text.matchAll(/(?<!\S)\$([A-Za-z_][\w-]*(?:[.:/][\w-]+)*)/g)];
-  return [...new Set(found.map(([, name = '']) => name))];
+export function wordsIn(text: string): string[] {
+  return text.match(/[A-Za-z_][\w-]*(?:[.:/][\w-]+)*/g) ?? [];
 }

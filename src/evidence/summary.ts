@@ -1,8 +1,8 @@
 import { roundMs } from '../model/duration.js';
-import { isSequenceLabel } from '../model/labels.js';
+import { digText } from '../model/json.js';
 import type { Step, Summary } from '../model/summary.js';
 import type { AttemptLog, LoggedStep, Moment } from './attempt-log.js';
-import { mentionsIn, stepNotation } from './notation.js';
+import { stepNotation, wordsIn } from './notation.js';
 import { verdictOf } from './verdict.js';
 
 function shown(step: LoggedStep): Step {
@@ -22,19 +22,30 @@ function shown(step: LoggedStep): Step {
   };
 }
 
-function resolutionMs(steps: LoggedStep[]): number | null {
-  const read = steps.find(({ label }) => label === 'S1');
-  const prompt =
-    read && steps.find((step) => step.label === 'P' && step.requestLine > read.requestLine);
-  return read && prompt ? roundMs(prompt.startedAt - read.startedAt) : null;
+function resolutionMs({ steps, vocabulary: { resolution } }: AttemptLog): number | null {
+  const from = steps.find(({ label }) => label === resolution?.from);
+  const to = from && steps.find((it) => it.label === resolution?.to && it.exchange > from.exchange);
+  return from && to ? roundMs(to.startedAt - from.startedAt) : null;
+}
+
+/** The sequence, and whatever else a rule fired on. */
+function notationOf({ steps, unlabelled, start, vocabulary }: AttemptLog): string {
+  const noted = [
+    ...steps.filter(({ traits, injected }) => injected || !traits.background),
+    ...unlabelled,
+  ];
+  const texts = noted.map(({ facts, traits }) => digText(facts, traits.text ?? ''));
+  const notable = new Set([start.scenario?.message, ...texts].flatMap((it) => wordsIn(it ?? '')));
+  return noted
+    .sort((left, right) => left.exchange - right.exchange)
+    .map((step) => stepNotation(step, vocabulary, notable))
+    .join(' ');
 }
 
 /** `file` is the capture's file name; `end` is the `attempt.end` line, once there is one. */
 export function summarise(log: AttemptLog, file: string, end?: Moment): Summary {
   const { attempt: id, directory, scenario, side, seq } = log.start;
-  const sequence = log.steps.filter(({ label }) => isSequenceLabel(label));
-  const texts = [scenario?.message, ...sequence.map(({ facts }) => facts.text)];
-  const mentioned = new Set(texts.flatMap((text) => mentionsIn(text ?? '')));
+  const sequence = log.steps.filter(({ traits }) => !traits.background);
   const unused = [...log.armed].filter((rule) => !log.fired.has(rule));
   return {
     id,
@@ -43,15 +54,15 @@ export function summarise(log: AttemptLog, file: string, end?: Moment): Summary 
     scenario: scenario?.id,
     side,
     sequence: sequence.map(({ label }) => label),
-    notation: sequence.map((step) => stepNotation(step, mentioned)).join(' '),
+    notation: notationOf(log),
     steps: log.steps.map(shown),
-    events: [...log.events],
-    notes: [...log.notes],
+    events: log.events.map(({ factProblems: _problems, ...event }) => event),
+    notes: log.notes.map(({ name, line }) => ({ name, line })),
     omitted: log.omitted || undefined,
     rules: { fired: [...log.fired.keys()], unused },
     nearestMisses: unused.flatMap((rule) => log.nearestMisses.get(rule) ?? []),
     injected: log.fired.size > 0,
-    resolutionMs: resolutionMs(log.steps),
+    resolutionMs: resolutionMs(log),
     cite: `${file}:L${seq}-L${end?.seq ?? log.lastLine}`,
     verdict: verdictOf(log, end),
   };

@@ -1,13 +1,33 @@
 import { formatDuration } from '../model/duration.js';
-import { isSequenceLabel, isSubmission } from '../model/labels.js';
+import { idleFields } from '../model/expected-facts.js';
+import { dig, digText } from '../model/json.js';
 import { limits } from '../model/limits.js';
+import { isForMessages, type Match } from '../model/match.js';
 import { INJECTED, REPLAYED } from '../model/records.js';
-import { expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
+import {
+  expectedNotes,
+  ruleIdsOf,
+  type Expectation,
+  type RecordedScenario,
+} from '../model/scenario.js';
 import type { Verdict } from '../model/summary.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
 import { compareEvents } from './compare-events.js';
+import { compareNotes } from './compare-notes.js';
 import { compareSteps } from './compare-steps.js';
 import { insufficient, requested, type Finding } from './finding.js';
+
+/** Why the side, as it is written, could prove nothing. */
+function unjudgeable({ steps, events, notes }: Expectation, log: AttemptLog): string | undefined {
+  const written = `the scenario (L${log.start.seq})`;
+  if (!steps && !events?.length && !notes?.length) return `${written} expects nothing of this side`;
+  for (const step of steps ?? []) {
+    const idle = idleFields(step, log.vocabulary);
+    if (idle.length > 0)
+      return `${written} asks for ${idle.join(', ')}, which ${step.label} never has`;
+  }
+  return undefined;
+}
 
 /** Why the attempt was not a clean run of its scenario, whatever the client did. */
 function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefined {
@@ -20,17 +40,17 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
     return `a gate was released only by the attempt's end (L${log.releasedByEnd})`;
   const { message } = scenario;
   const stranger = log.steps.find(
-    ({ label, facts }) =>
-      label === 'P' && message !== undefined && !facts.text?.startsWith(message),
+    ({ traits: { text }, facts }) =>
+      text && message !== undefined && !digText(facts, text)?.startsWith(message),
   );
   if (stranger) return `${requested(stranger)} does not start with the scenario's message`;
   if (log.incomplete) return `it holds more than the limit of ${limits.attemptEntries} steps`;
   return undefined;
 }
 
-/** The auditor takes S, M and P as one story only if they share a directory. */
+/** Steps are one story only if they share a directory. */
 function scattered(log: AttemptLog): string | undefined {
-  const placed = log.steps.filter(({ label, directory }) => directory && isSequenceLabel(label));
+  const placed = log.steps.filter(({ traits, directory }) => directory && !traits.background);
   const elsewhere = placed.find(({ directory }) => directory !== placed[0]?.directory);
   return elsewhere && `${requested(elsewhere)} is for another directory than the steps before it`;
 }
@@ -40,7 +60,7 @@ function unmet({ given = [] }: RecordedScenario, log: AttemptLog): string | unde
   if (given.includes('fresh-directory') && seen) {
     return `the directory was already read (L${seen.firstRead}) before this attempt`;
   }
-  const submission = log.steps.find(({ label }) => isSubmission(label));
+  const submission = log.steps.find(({ traits }) => traits.submits);
   if (given.includes('running-turn') && submission && !submission.turn?.running) {
     const ended = submission.turn ? `; the last one ended at L${submission.turn.line}` : '';
     return `no turn of its session was running at ${requested(submission)}${ended}`;
@@ -48,14 +68,27 @@ function unmet({ given = [] }: RecordedScenario, log: AttemptLog): string | unde
   return undefined;
 }
 
-function missingNote(names: string[], log: AttemptLog): Finding | undefined {
-  let after = log.start.seq;
-  for (const wanted of names) {
-    const note = log.notes.find(({ name, line }) => name === wanted && line > after);
-    if (!note) return insufficient(`the driver did not note "${wanted}" after L${after}`);
-    after = note.line;
-  }
-  return undefined;
+/** A fault that never came tested nothing, unless the side is expected to stay out of its way. */
+function neverFired(
+  scenario: RecordedScenario,
+  { steps, unused = [] }: Expectation,
+  log: AttemptLog,
+): Finding | undefined {
+  const isAvoided = (id: string): boolean => {
+    const match = (dig(
+      log.start.rules?.find((rule) => rule.id === id),
+      'match',
+    ) ?? {}) as Match;
+    // A message rule's label names its stream, which steps leave out as a matter of course.
+    if (!steps || match.label === undefined || isForMessages(match)) return false;
+    return !steps.some(({ label }) => label === match.label);
+  };
+  const idle = ruleIdsOf(scenario).find(
+    (id) => !log.fired.has(id) && !unused.includes(id) && !isAvoided(id),
+  );
+  if (idle === undefined) return undefined;
+  const why = log.nearestMisses.get(idle)?.message ?? `it was armed at L${log.start.seq}`;
+  return insufficient(`the rule ${idle} never fired: ${why}`);
 }
 
 function tooShort({ quiet }: RecordedScenario, log: AttemptLog, end: Moment): Finding | undefined {
@@ -65,15 +98,17 @@ function tooShort({ quiet }: RecordedScenario, log: AttemptLog, end: Moment): Fi
 
 function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefined): Verdict {
   if (!end) return { result: 'PENDING', reasons: [`open since L${log.start.seq}`] };
-  const expected = expectationOf(scenario, log.side);
+  const { expected } = log;
   if (!expected) return { result: 'N/A', reasons: [`the scenario rules out ${log.side}`] };
-  const unclean = tainted(scenario, log) ?? scattered(log) ?? unmet(scenario, log);
+  const unclean =
+    unjudgeable(expected, log) ?? tainted(scenario, log) ?? scattered(log) ?? unmet(scenario, log);
   const finding =
     (unclean === undefined ? undefined : insufficient(unclean)) ??
     (expected.steps && compareSteps(expected.steps, log)) ??
     compareEvents(expected.events ?? [], log) ??
-    missingNote(expected.notes ?? [], log) ??
-    tooShort(scenario, log, end);
+    compareNotes(expectedNotes(expected), log) ??
+    tooShort(scenario, log, end) ??
+    neverFired(scenario, expected, log);
   return { result: finding?.result ?? 'PASS', reasons: finding ? [finding.reason] : [] };
 }
 

@@ -32,6 +32,8 @@ export interface ExchangeContext {
   /** Fires, then waits until the client leaves or the rule is disarmed. */
   hang(): Promise<never>;
   sleep(ms: number): Promise<void>;
+  /** An error as this service would word it. */
+  errorBody(status: number, message: string): unknown;
   /** This firing's seeded number, from 0 up to 1. */
   chance: number;
 }

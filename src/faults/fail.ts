@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { wireText } from '../model/match.js';
-import { errorBody } from '../profiles/opencode/facts.js';
 import { endToEnd, headerValue } from '../wire/headers.js';
 import { defineAction, EITHER_STAGE } from './action.js';
 import { toPayload, withBody } from './rewrite.js';
@@ -27,7 +26,8 @@ export const fail = defineAction(
         const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
         raw.push('content-type', type);
       }
-      const content = body === undefined ? errorBody(status, `Injected by rule ${id}`) : body;
+      const content =
+        body === undefined ? context.errorBody(status, `Injected by rule ${id}`) : body;
       return withBody({ status, headers: raw }, toPayload(status === 204 ? '' : content));
     },
   },

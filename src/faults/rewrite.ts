@@ -1,4 +1,4 @@
-import { editList } from '../profiles/opencode/facts.js';
+import { isList, isObject } from '../model/json.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
@@ -41,8 +41,9 @@ export async function rewriteList(
   const { status } = (await context.real()).head;
   if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
   return rewriteJson(context, (json) => {
-    const edited = editList(json, edit);
-    if (edited === undefined) throw new CannotApply('the reply has no data list');
-    return edited;
+    if (isList(json)) return edit(json);
+    // Clients validate the envelope, so it stays.
+    if (isObject(json) && isList(json['data'])) return { ...json, data: edit(json['data']) };
+    throw new CannotApply('the reply is no list, and has no data list');
   });
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { duration } from './duration.js';
 import { identifier } from './identifier.js';
-import { label } from './labels.js';
-import { direction, wireText } from './match.js';
+import { direction, label, match, wireText } from './match.js';
 import { lineTypes } from './records.js';
+import { vocabulary } from './vocabulary.js';
 
 const text = z.string().optional();
 const lineNumber = z
@@ -44,6 +44,7 @@ export const waitQuery = z
     after: lineNumber.optional(),
     label: label.optional(),
     event: text,
+    path: match.shape.path,
     rule: text,
     session: text,
     name: text,
@@ -105,6 +106,7 @@ export const status = z.object({
   name: z.string(),
   capture: z.string(),
   upstream: z.string(),
+  vocabulary,
   seq: z.int(),
   armed: z.array(armedRule),
   attempts: z.array(z.object({ id: z.string(), directory: text, seq: z.int() })),

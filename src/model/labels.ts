@@ -1,37 +1,43 @@
-import { z } from 'zod';
-import { unknownWord } from './suggest.js';
+import type { LabelTraits, Vocabulary } from './vocabulary.js';
 
-const SKILL_READ = /^S[1-9]\d*$/;
-const namedLabels = [
-  'M',
-  'M:extra',
-  'M:post-turn',
-  'M:setup',
-  'P',
-  'command',
-  'compact',
-  'command-list',
-  'interrupt',
-  'events',
-];
-const commonLabels = ['S1', 'S2', 'S3', ...namedLabels];
+/** For lines that come before their capture's first. */
+export const NO_VOCABULARY: Vocabulary = { name: '', title: '', labels: [], kinds: [] };
 
-export function isSkillRead(label: string): boolean {
-  return SKILL_READ.test(label);
+const UNKNOWN: LabelTraits = { id: '', background: true };
+
+export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | undefined {
+  return labels.find(({ id, numbered }) =>
+    numbered ? label.startsWith(id) && /^[1-9]\d*$/.test(label.slice(id.length)) : id === label,
+  );
 }
 
-/** The posts that hand a message to OpenCode, and so close a turn. */
-export function isSubmission(label: string): boolean {
-  return label === 'P' || label === 'command' || label === 'compact';
+/** No label, or one from a later release, is background and means nothing more. */
+export function traitsOf(vocabulary: Vocabulary, label: string | undefined): LabelTraits {
+  return (label !== undefined && findLabel(vocabulary, label)) || UNKNOWN;
 }
 
-export function isSequenceLabel(label: string): boolean {
-  return label === 'M' || isSubmission(label) || isSkillRead(label);
+/** The labels as people write them. */
+export function labelWords({ labels }: Vocabulary): string[] {
+  return labels.flatMap(({ id, numbered }) => (numbered ? [1, 2, 3].map((n) => id + n) : id));
 }
 
-export const label = z
-  .string()
-  .refine((value) => isSkillRead(value) || namedLabels.includes(value), {
-    error: (issue) => unknownWord('label', String(issue.input), commonLabels),
-  })
-  .meta({ examples: commonLabels });
+export function isReplyFact({ replyFacts = [] }: LabelTraits, fact: string): boolean {
+  return replyFacts.includes(fact);
+}
+
+export interface NamedMessage {
+  event?: string;
+  eventName?: string;
+  kind?: string;
+}
+
+/** A message answers to its own type, its SSE `event:` name and its kind. */
+export function answersTo({ event, eventName, kind }: NamedMessage, name: string): boolean {
+  return name === event || name === kind || name === eventName;
+}
+
+/** True if the message starts a turn, false if it ends one. */
+export function startsTurn({ turn }: Vocabulary, message: NamedMessage): boolean | undefined {
+  if (turn?.starts.some((name) => answersTo(message, name))) return true;
+  return turn?.ends.some((name) => answersTo(message, name)) ? false : undefined;
+}

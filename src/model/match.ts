@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { identifier } from './identifier.js';
-import { label } from './labels.js';
 import { limits } from './limits.js';
 
 export const direction = z.enum(['to-client', 'to-upstream']);
@@ -13,7 +12,10 @@ export const wireText = z
 
 export const jsonObject = z.record(z.string(), z.unknown());
 
-const match = z.strictObject({
+/** Any text here: each profile has labels of its own. */
+export const label = z.string().min(1);
+
+export const match = z.strictObject({
   label: label.optional(),
   method: z
     .string()
@@ -33,9 +35,15 @@ const match = z.strictObject({
   headers: z.record(z.string(), wireText).optional(),
   body: z.unknown().describe("A subset of the request's JSON; arrays compare whole").optional(),
   message: jsonObject.describe("A subset of a message's JSON; {} is any message").optional(),
+  event: z.string().min(1).describe("A message's own type, or its kind").optional(),
+  facts: jsonObject.describe("A subset of a message's facts").optional(),
   direction: direction.optional(),
 });
 export type Match = z.infer<typeof match>;
+
+export function isForMessages({ message, event, facts }: Match): boolean {
+  return message !== undefined || event !== undefined || facts !== undefined;
+}
 
 /** What every rule has, whatever its action. */
 export const ruleFields = {

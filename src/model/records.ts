@@ -2,15 +2,18 @@ import { z } from 'zod';
 import { direction, ruleDefinition } from './match.js';
 import { recordedScenario } from './scenario.js';
 import { facts, nearestMiss, summary, verdict } from './summary.js';
+import { vocabulary } from './vocabulary.js';
 
 export const FORMAT = 1;
-export const NATIVE = 'native OpenCode';
 export const INJECTED = 'HARNESS / injected';
 export const REPLAYED = 'HARNESS / replay';
 
 const text = z.string().optional();
-const origin = z.enum([NATIVE, INJECTED, REPLAYED]);
-export type Origin = z.infer<typeof origin>;
+const origin = z.string().describe(`native and the service's name, ${INJECTED} or ${REPLAYED}`);
+
+export function nativeOrigin({ title }: { title: string }): string {
+  return `native ${title}`;
+}
 
 export const bodyMode = z.enum(['facts', 'full']);
 export type BodyMode = z.infer<typeof bodyMode>;
@@ -21,6 +24,7 @@ export type Outcome = z.infer<typeof outcome>;
 const attribution = z.enum([
   'query',
   'header',
+  'profile',
   'session',
   'attempt-session',
   'only-open-turn',
@@ -55,7 +59,20 @@ function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shap
   return envelope.extend({ type: z.literal(type) }).extend(shape);
 }
 
-const ofExchange = { exchange: z.int(), label: text, session: text };
+const ofRequest = { exchange: z.int(), label: text, session: text };
+const ofExchange = { ...ofRequest, path: text };
+const gleaned = {
+  facts: facts.optional(),
+  factProblems: z
+    .record(z.string(), z.string())
+    .describe('Why a fact is missing, or cannot be relied on')
+    .optional(),
+};
+const ofMessage = {
+  event: text.describe('Its own type'),
+  eventName: text.describe('Its SSE `event:` name, where that is another'),
+  kind: text.describe('What its profile takes it for'),
+};
 const tag = { origin, injected: z.boolean(), rule: text, action: text };
 const replyHead = { status: z.int().optional(), contentType: text, headers: headers.optional() };
 
@@ -64,6 +81,7 @@ export const runFacts = z.object({
   format: z.int(),
   run: z.string(),
   name: text,
+  profile: text,
   version: text.describe("The proxy's version"),
   upstream: text,
   replay: z.boolean().optional(),
@@ -74,9 +92,8 @@ export const runFacts = z.object({
 });
 export type RunFacts = z.infer<typeof runFacts>;
 
-/** What a run learns as it goes. The manifest and the last line both hold it. */
+/** What a run learns as it goes, beside its vocabulary's `about`. The manifest and last line hold it. */
 export const runFindings = z.object({
-  opencodeVersion: z.string().nullable().optional(),
   injection: z.object({ armed: z.boolean(), fired: z.boolean() }).optional(),
 });
 export type RunFindings = z.infer<typeof runFindings>;
@@ -90,7 +107,7 @@ const unusedExchange = z.object({
 export type UnusedExchange = z.infer<typeof unusedExchange>;
 
 export const captureLine = z.discriminatedUnion('type', [
-  line('run.start', runFacts.shape),
+  line('run.start', { ...runFacts.shape, vocabulary: vocabulary.optional() }),
   line('run.end', {
     format: z.int().optional(),
     run: text,
@@ -119,12 +136,12 @@ export const captureLine = z.discriminatedUnion('type', [
     nearestMiss: nearestMiss.optional(),
   }),
   line('request', {
-    ...ofExchange,
+    ...ofRequest,
     method: z.string(),
     url: z.string(),
     directory: text,
-    attribution: attribution.optional(),
-    facts: facts.optional(),
+    attribution: attribution.or(z.string()).optional(),
+    ...gleaned,
     headers: headers.optional(),
     ...storedBody.shape,
   }),
@@ -133,7 +150,8 @@ export const captureLine = z.discriminatedUnion('type', [
     rule: z.string(),
     action: z.string(),
     origin,
-    event: text,
+    method: text,
+    ...ofMessage,
     direction: direction.describe('Present when the fault acts on one message').optional(),
     replayed: z.boolean().describe('It fired in the capture being replayed').optional(),
   }),
@@ -142,7 +160,7 @@ export const captureLine = z.discriminatedUnion('type', [
     rule: z.string(),
     action: z.string(),
     reason: z.string(),
-    event: text,
+    ...ofMessage,
     direction: direction.optional(),
   }),
   line('release', { ...ofExchange, rule: text, by: releaser }),
@@ -151,13 +169,16 @@ export const captureLine = z.discriminatedUnion('type', [
     ...ofExchange,
     ...tag,
     direction,
-    event: text,
+    ...ofMessage,
+    ...gleaned,
     directory: text,
     bytes: z.int().optional(),
     binary: z.boolean().optional(),
     delivered: z.boolean().describe('False when it never reached its receiver').optional(),
     fields: text.describe("An SSE event's other lines, such as `event:` and `id:`"),
-    native: z.object({ event: text, session: text, ...storedBody.shape }).optional(),
+    native: z
+      .looseObject({ ...ofMessage, ...gleaned, session: text, ...storedBody.shape })
+      .optional(),
     ...storedBody.shape,
   }),
   line('response', {
@@ -167,7 +188,7 @@ export const captureLine = z.discriminatedUnion('type', [
     outcome,
     durationMs: z.number(),
     bytes: z.int().optional(),
-    facts: facts.optional(),
+    ...gleaned,
     native: z.object({ status: z.int(), facts }).optional(),
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     cutBy: releaser.describe('What reset a timeout hold').optional(),
@@ -193,7 +214,7 @@ export const lineTypes: CaptureLine['type'][] = captureLine.options.map(
   (option) => option.shape.type.value,
 );
 
-export const manifest = z.object({
+export const manifest = z.looseObject({
   ...runFacts.shape,
   ...runFindings.shape,
   startedAt: text,

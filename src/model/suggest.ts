@@ -3,9 +3,10 @@ import { distance } from 'fastest-levenshtein';
 const LONGEST_SHOWN = 80;
 const MOST_LISTED = 20;
 
+const sortedLetters = (text: string): string => text.split('').sort().join('');
+
 export function nearestWord(word: string, candidates: Iterable<string>): string | undefined {
   const typed = word.slice(0, LONGEST_SHOWN).toLowerCase();
-  const sortedLetters = (text: string): string => text.split('').sort().join('');
   let nearest: string | undefined;
   let least = Math.max(2, Math.round(typed.length * 0.4)) + 1;
   for (const candidate of candidates) {
@@ -17,6 +18,16 @@ export function nearestWord(word: string, candidates: Iterable<string>): string 
     if (cost < least) [nearest, least] = [candidate, cost];
   }
   return nearest;
+}
+
+/** The candidate that differs from the word only by one slip of the pen. */
+export function slipFor(word: string, candidates: string[]): string | undefined {
+  const typed = word.slice(0, LONGEST_SHOWN).toLowerCase();
+  return candidates.find((candidate) => {
+    const known = candidate.toLowerCase();
+    const cost = distance(typed, known);
+    return cost <= 1 || (cost === 2 && sortedLetters(typed) === sortedLetters(known));
+  });
 }
 
 export function unknownWord(kind: string, word: string, candidates: Iterable<string>): string {

@@ -4,17 +4,13 @@ import { stepResult } from './scenario.js';
 
 const names = z.array(z.string());
 
-export const facts = z.object({
-  skills: names.optional(),
-  commands: names.optional(),
-  models: z.int().optional(),
-  text: z.string().optional(),
-  delivery: z.string().nullable().optional(),
-  files: names.optional(),
-  name: z.string().optional(),
-  unreadable: z.boolean().describe('A 2xx reply that a client could not use').optional(),
-});
-export type Facts = z.infer<typeof facts>;
+/** What a profile read from a request, a reply or a message. */
+export interface Facts {
+  /** A 2xx reply that a client could not use. */
+  unreadable?: boolean;
+  [name: string]: unknown;
+}
+export const facts: z.ZodType<Facts> = z.record(z.string(), z.unknown());
 
 export const nearestMiss = z.object({
   rule: z.string(),
@@ -43,6 +39,9 @@ export type Step = z.infer<typeof step>;
 
 const summaryEvent = z.object({
   event: z.string().optional(),
+  eventName: z.string().optional(),
+  kind: z.string().optional(),
+  facts: facts.optional(),
   line: z.int(),
   direction,
   session: z.string().optional(),
@@ -56,7 +55,7 @@ export type SummaryEvent = z.infer<typeof summaryEvent>;
 export const verdict = z.object({
   result: z.enum(['PASS', 'FAIL', 'INSUFFICIENT', 'PENDING', 'N/A']),
   reasons: names,
-  replay: z.boolean().describe('Judged on a replay, so no evidence about OpenCode').optional(),
+  replay: z.boolean().describe('Judged on a replay, so no evidence about the server').optional(),
 });
 export type Verdict = z.infer<typeof verdict>;
 

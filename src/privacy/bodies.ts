@@ -1,7 +1,7 @@
 import type { StoredBody } from '../model/records.js';
-import type { SecretScope } from '../profiles/opencode/secrets.js';
 import type { Content } from '../wire/content.js';
 import { learnJson, redactJson } from './json.js';
+import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { maskUrls, redactQuery, redactText } from './text.js';
 
@@ -19,14 +19,19 @@ const CREDENTIAL_WORDS =
 const CREDENTIAL_KEY = keyEndingIn(CREDENTIAL_WORDS);
 const REDACTED_KEY = keyEndingIn(`${CREDENTIAL_WORDS}|env|environment|vars|variables|query|value`);
 
+function hasOwnSecretKey(text: string, { names }: Secrets): boolean {
+  return names.ownSecrets !== '' && keyEndingIn(names.ownSecrets).test(text);
+}
+
 /** Cheap, and errs towards yes. */
-export function mayMarkCredential(text: string): boolean {
-  return CREDENTIAL_KEY.test(text);
+export function mayMarkCredential(text: string, secrets: Secrets): boolean {
+  return CREDENTIAL_KEY.test(text) || hasOwnSecretKey(text, secrets);
 }
 
 /** Whether JSON text plainly holds nothing to redact. Most does, and is spared the walk. */
 function isHarmless(text: string, secrets: Secrets): boolean {
-  if (REDACTED_KEY.test(text) || (text.includes('\\') && DISGUISE.test(text))) return false;
+  if (REDACTED_KEY.test(text) || hasOwnSecretKey(text, secrets)) return false;
+  if (text.includes('\\') && DISGUISE.test(text)) return false;
   return maskUrls(text, secrets) === text && secrets.scrub(text) === text;
 }
 
@@ -44,7 +49,7 @@ export class VerbatimJson {
 
 export function learnBody(content: Content, scope: SecretScope, secrets: Secrets): void {
   if (content.json === undefined || content.text === undefined) return;
-  if (scope.carriesSecrets || mayMarkCredential(content.text)) {
+  if (scope.carriesSecrets || mayMarkCredential(content.text, secrets)) {
     learnJson(content.json, scope, secrets);
   }
 }

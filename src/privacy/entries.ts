@@ -1,16 +1,31 @@
-import { dig, digText, isObject, parseJson, type JsonObject } from '../model/json.js';
+import {
+  dig,
+  digText,
+  isList,
+  isObject,
+  mapTexts,
+  parseJson,
+  type JsonObject,
+} from '../model/json.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import type { Facts } from '../model/summary.js';
-import { FOREIGN, ORDINARY, secretScope, type SecretScope } from '../profiles/opencode/secrets.js';
 import { mapValues, redactJson } from './json.js';
+import { PLAIN, WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
-import { redactTarget, redactText } from './text.js';
+import { redactText } from './text.js';
 
 /** Settings of a rule that hold a piece of traffic, and are redacted as that traffic would be. */
 const payloadFields = new Set(['body', 'patch', 'data', 'message']);
-const identityFields = new Set(['action', 'ids', 'session', 'method', 'stage', 'direction']);
+const identityFields = new Set([
+  'action',
+  'ids',
+  'session',
+  'method',
+  'event',
+  'stage',
+  'direction',
+]);
 
 function redactPayload(payload: unknown, scope: SecretScope, secrets: Secrets): unknown {
   const json = typeof payload === 'string' ? parseJson(payload) : undefined;
@@ -23,60 +38,83 @@ function redactSettings(settings: JsonObject, scope: SecretScope, secrets: Secre
   return mapValues(settings, (value, key) => {
     if (identityFields.has(key)) return value;
     if (key === 'match' && isObject(value)) return redactSettings(value, scope, secrets);
+    if (key === 'facts') return redactFacts(value, secrets);
     if (payloadFields.has(key)) return redactPayload(value, scope, secrets);
-    return dig(redactJson({ [key]: value }, FOREIGN, secrets), key);
+    return dig(redactJson({ [key]: value }, PLAIN, secrets), key);
   });
 }
 
 export function redactRule(rule: RuleDefinition, secrets: Secrets): RuleDefinition {
-  const scope = { ...secretScope(digText(rule, 'match', 'path') ?? ''), opencode: true };
+  const scope = {
+    ...secrets.policy.scopeOf(digText(rule, 'match', 'path') ?? ''),
+    holdsSettings: true,
+  };
   // The first pass learns what the second scrubs from the description.
   redactSettings(rule, scope, secrets);
   return { ...redactSettings(rule, scope, secrets), id: rule.id, action: rule.action };
 }
 
 export function redactObject(object: JsonObject, secrets: Secrets): JsonObject {
-  const redacted = redactJson(object, ORDINARY, secrets);
+  const redacted = redactJson(object, WARY, secrets);
   return isObject(redacted) ? redacted : {};
 }
 
+/** Expected facts and note data are redacted as the real ones will be, so they still compare. */
+function redactExpected(value: unknown, secrets: Secrets): unknown {
+  if (isList(value)) return value.map((item) => redactExpected(item, secrets));
+  if (!isObject(value)) return value;
+  return mapValues(value, (child, key) => {
+    if (key === 'facts') return redactFacts(child, secrets);
+    return key === 'data' ? redactJson(child, WARY, secrets) : redactExpected(child, secrets);
+  });
+}
+
 export function redactScenario(scenario: RecordedScenario, secrets: Secrets): RecordedScenario {
-  const { rules, description, message, setup } = scenario;
+  const { rules, description, message, setup, expect } = scenario;
   return {
     ...scenario,
     rules: rules?.map((rule) => (typeof rule === 'string' ? rule : redactRule(rule, secrets))),
+    expect: expect && (redactExpected(expect, secrets) as typeof expect),
     setup: setup && redactObject(setup, secrets),
     description: description && redactText(description, secrets),
     message: message && redactText(message, secrets),
   };
 }
 
-function redactFacts(facts: Facts | undefined, secrets: Secrets): void {
-  if (facts?.text) facts.text = redactText(facts.text, secrets);
-  if (facts?.files) facts.files = facts.files.map((name) => redactText(name, secrets));
+/** A fact's name is its profile's choice, and says nothing of what it holds. */
+function redactFacts<T>(facts: T, secrets: Secrets): T {
+  if (!isObject(facts)) return facts;
+  return mapValues(facts, (value, name) =>
+    secrets.policy.identityFacts?.includes(name)
+      ? value
+      : mapTexts(value, (text) => redactText(text, secrets)),
+  ) as T;
 }
 
 /**
- * Redacts an entry in place, on its way into the journal. Headers and bodies arrive redacted:
- * that takes their route, which only the exchange knows.
+ * Redacts an entry in place, on its way into the journal. URLs, headers and bodies arrive redacted:
+ * that takes their route, which only the call knows.
  */
 export function redactEntry(entry: Entry, secrets: Secrets): void {
   switch (entry.type) {
     case 'request':
-      entry.url = redactTarget(entry.url, secrets, entry.label !== undefined);
-      return redactFacts(entry.facts, secrets);
+      entry.facts &&= redactFacts(entry.facts, secrets);
+      return;
     case 'response':
     case 'response.start':
       entry.contentType &&= secrets.scrub(entry.contentType);
-      if (entry.type === 'response' && entry.error) {
-        entry.error = { ...entry.error, message: redactText(entry.error.message, secrets) };
-      }
+      if (entry.type === 'response.start') return;
+      entry.facts &&= redactFacts(entry.facts, secrets);
+      if (entry.native) entry.native.facts = redactFacts(entry.native.facts, secrets);
+      entry.error &&= { ...entry.error, message: redactText(entry.error.message, secrets) };
       return;
     case 'message':
       entry.fields &&= redactText(entry.fields, secrets);
+      entry.facts &&= redactFacts(entry.facts, secrets);
+      if (entry.native?.facts) entry.native.facts = redactFacts(entry.native.facts, secrets);
       return;
     case 'note':
-      entry.data = redactJson(entry.data, ORDINARY, secrets);
+      entry.data = redactJson(entry.data, WARY, secrets);
       entry.name = redactText(entry.name, secrets);
       return;
     case 'rule.armed':

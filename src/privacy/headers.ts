@@ -1,8 +1,7 @@
 import type { RecordedHeaders } from '../model/records.js';
-import { DIRECTORY_HEADER } from '../profiles/opencode/directory.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
-import { isCredentialHeader, REDACTED } from './names.js';
+import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { redactText } from './text.js';
 
@@ -18,13 +17,14 @@ export function learnHeader(name: string, value: string, secrets: Secrets): void
 export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
   for (let at = 0; at < headers.length; at += 2) {
     const name = headers[at] as string;
-    if (isCredentialHeader(name)) learnHeader(name, headers[at + 1] as string, secrets);
+    if (secrets.names.isCredentialHeader(name))
+      learnHeader(name, headers[at + 1] as string, secrets);
   }
 }
 
 function redactHeader(name: string, value: string, secrets: Secrets): string {
-  if (isCredentialHeader(name)) return REDACTED;
-  return name === DIRECTORY_HEADER ? value : redactText(value, secrets);
+  if (secrets.names.isCredentialHeader(name)) return REDACTED;
+  return secrets.policy.directoryNames?.includes(name) ? value : redactText(value, secrets);
 }
 
 /** Names in lower case; a repeated header becomes a list. */

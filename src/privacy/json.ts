@@ -1,7 +1,7 @@
 import { digText, isList, isObject, type JsonObject } from '../model/json.js';
-import { isStoredCredential, type SecretScope } from '../profiles/opencode/secrets.js';
 import { learnHeader } from './headers.js';
-import { fieldKind, isCredentialHeader, isHarmlessHeader, REDACTED } from './names.js';
+import { isHarmlessHeader, isIdentity, REDACTED } from './names.js';
+import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { maskMarked, maskParameter, redactText } from './text.js';
 
@@ -33,9 +33,7 @@ function blank(value: unknown, learn?: (secret: string) => void): unknown {
   if (typeof value === 'number') return 0;
   if (isList(value)) return value.map((item) => blank(item, learn));
   if (!isObject(value)) return value;
-  return mapValues(value, (child, key) =>
-    fieldKind(key) === 'identity' ? child : blank(child, learn),
-  );
+  return mapValues(value, (child, key) => (isIdentity(key) ? child : blank(child, learn)));
 }
 
 function blankEnvironment(value: unknown): unknown {
@@ -43,10 +41,10 @@ function blankEnvironment(value: unknown): unknown {
 }
 
 function walkHeader(name: string, value: unknown, walk: Walk): unknown {
-  if (walk.scope.opencode && !isHarmlessHeader(name)) {
+  if (walk.scope.holdsSettings && !isHarmlessHeader(name) && !walk.secrets.names.isPublic(name)) {
     return blank(value, (secret) => walk.secrets.rememberCredential(secret, 'lasting'));
   }
-  if (!isCredentialHeader(name)) return walkValue(value, name, walk);
+  if (!walk.secrets.names.isCredentialHeader(name)) return walkValue(value, name, walk);
   return blank(value, (secret) => learnHeader(name, secret, walk.secrets));
 }
 
@@ -55,16 +53,21 @@ function walkQuery(key: string, value: unknown, walk: Walk): unknown {
   return walk.text(maskParameter(key, value, walk.secrets), walk.secrets);
 }
 
+/** A stored credential is `{value: {key | access | refresh}}`, wherever it turns up. */
+function isStoredCredential(parent: string, field: string): boolean {
+  return parent === 'value' && (field === 'key' || field === 'access' || field === 'refresh');
+}
+
 function walkField(key: string, value: unknown, parent: string, walk: Walk): unknown {
   const { scope, secrets } = walk;
-  const kind = fieldKind(key);
+  const kind = secrets.names.fieldKind(key);
   const isText = typeof value === 'string';
   if (kind === 'credential' || scope.fields.has(key) || isStoredCredential(parent, key)) {
     return blank(value, (secret) => secrets.rememberCredential(secret, 'lasting'));
   }
   if (kind === 'identity' && isText) return value;
   if (typeof value === 'object' && value !== null) {
-    if (kind === 'environment' || (scope.opencode && key === 'variables')) {
+    if (kind === 'environment' || (scope.holdsSettings && key === 'variables')) {
       return blankEnvironment(value);
     }
     if (isObject(value) && (key === 'headers' || key === 'query')) {
@@ -85,13 +88,13 @@ function walkValue(value: unknown, parent: string, walk: Walk): unknown {
   // Headers also travel as lists of {name, value}.
   const name = 'value' in value ? digText(value, 'name') : undefined;
   const walked = mapValues(value, (child, key) =>
-    key === 'value' && name !== undefined && isCredentialHeader(name)
+    key === 'value' && name !== undefined && walk.secrets.names.isCredentialHeader(name)
       ? walkHeader(name, child, walk)
       : walkField(key, child, parent, walk),
   );
   if (Object.keys(walked).every((key) => walk.secrets.scrub(key) === key)) return walked;
   const scrubKey = (key: string): string =>
-    fieldKind(key) === 'ordinary' ? walk.secrets.scrub(key) : key;
+    walk.secrets.names.fieldKind(key) === 'ordinary' ? walk.secrets.scrub(key) : key;
   return Object.fromEntries(Object.entries(walked).map(([key, child]) => [scrubKey(key), child]));
 }
 

@@ -1,3 +1,5 @@
+import type { PrivacyPolicy } from './policy.js';
+
 export const REDACTED = '[REDACTED]';
 
 const CREDENTIAL =
@@ -23,22 +25,49 @@ function cached<T>(classify: (name: string) => T): (name: string) => T {
   };
 }
 
-export const fieldKind = cached((name) => {
-  if (CREDENTIAL.test(plain(name))) return 'credential';
-  if (ENVIRONMENT.test(plain(name))) return 'environment';
-  return IDENTITY.test(name) ? 'identity' : 'ordinary';
-});
+type FieldKind = 'credential' | 'environment' | 'identity' | 'ordinary';
 
-export const isCredentialHeader = cached(
-  (name) =>
-    !/^(access-control-|sec-websocket-key)/i.test(name) &&
-    (fieldKind(name) === 'credential' || /(auth|signature|-key)$/i.test(name)),
-);
+/** Tells from a name what its value is. A profile's public and secret names come first. */
+export class Names {
+  /** The profile's secret names, in any spelling, as a pattern. Empty if it has none. */
+  readonly ownSecrets: string;
+  #isSecret: Map<string, boolean>;
 
-export const isCredentialParameter = cached(
-  (name) =>
-    fieldKind(name) === 'credential' || /^(key|code|auth|sig)$|signature$/.test(plain(name)),
-);
+  constructor({ public: harmless = [], secret = [] }: PrivacyPolicy) {
+    this.#isSecret = new Map([
+      ...harmless.map((name) => [plain(name), false] as const),
+      ...secret.map((name) => [plain(name), true] as const),
+    ]);
+    this.ownSecrets = secret.map((name) => plain(name).split('').join('[^a-z\\d"]{0,4}')).join('|');
+  }
+
+  readonly fieldKind = cached((name): FieldKind => {
+    if (this.#isSecret.get(plain(name)) ?? CREDENTIAL.test(plain(name))) return 'credential';
+    if (ENVIRONMENT.test(plain(name)) && !this.isPublic(name)) return 'environment';
+    return IDENTITY.test(name) ? 'identity' : 'ordinary';
+  });
+
+  readonly isCredentialHeader = cached(
+    (name) =>
+      this.#isSecret.get(plain(name)) ??
+      (!/^(access-control-|sec-websocket-key)/i.test(name) &&
+        (CREDENTIAL.test(plain(name)) || /(auth|signature|-key)$/i.test(name))),
+  );
+
+  readonly isCredentialParameter = cached(
+    (name) =>
+      this.#isSecret.get(plain(name)) ??
+      (CREDENTIAL.test(plain(name)) || /^(key|code|auth|sig)$|signature$/.test(plain(name))),
+  );
+
+  isPublic(name: string): boolean {
+    return this.#isSecret.get(plain(name)) === false;
+  }
+}
+
+export function isIdentity(name: string): boolean {
+  return IDENTITY.test(name);
+}
 
 export function isHarmlessHeader(name: string): boolean {
   return HARMLESS_HEADER.test(name);

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../model/limits.js';
-import { REDACTED } from './names.js';
+import { Names, REDACTED } from './names.js';
 import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
+import { PLAIN_POLICY, type PrivacyPolicy } from './policy.js';
 
 /**
  * Each kind has its own pool, so a flood of one-off tokens cannot push a password out.
@@ -57,8 +58,13 @@ function findEncoded(needles: Needles, text: string): Span[] {
 export class Secrets {
   /** Grows with each new secret, so a caller can tell that a second pass is due. */
   learned = 0;
+  readonly names: Names;
   #needles = new Needles();
   #pools = { lasting: this.#pool(), passing: this.#pool() };
+
+  constructor(readonly policy: PrivacyPolicy = PLAIN_POLICY) {
+    this.names = new Names(policy);
+  }
 
   remember(secret: string, kind: SecretKind = 'lasting'): void {
     if (secret.length < NEEDLE_WIDTH || secret.includes(REDACTED)) return;

@@ -1,8 +1,6 @@
 import { parseJson } from '../model/json.js';
-import { DIRECTORY_PARAMETER } from '../profiles/opencode/directory.js';
-import { BASIC_PARAMETER, PAIRING_PATH } from '../profiles/opencode/secrets.js';
 import { percentDecode, splitTarget } from '../wire/http.js';
-import { fieldKind, isCredentialParameter, REDACTED } from './names.js';
+import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 
 const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
@@ -12,8 +10,8 @@ const QUOTED_FIELD = /"([\w.-]{1,64})"(\s{0,16}:\s{0,16}")((?:[^"\\]|\\.){1,1638
 const FORM_PART = /(; name="([\w.-]{1,64})"\r\n\r\n)([^\r]+)/g;
 
 export function maskParameter(key: string, value: string, secrets: Secrets): string {
-  if (value === '' || !isCredentialParameter(percentDecode(key))) return value;
-  if (key === BASIC_PARAMETER) secrets.rememberBasic(percentDecode(value));
+  if (value === '' || !secrets.names.isCredentialParameter(percentDecode(key))) return value;
+  if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
   else secrets.remember(percentDecode(value), 'passing');
   if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
   return REDACTED;
@@ -37,9 +35,10 @@ export function maskUrls(text: string, secrets: Secrets): string {
   if (masked.includes('@')) {
     masked = masked.replace(USERINFO, (_, userinfo: string) => maskUserinfo(userinfo, secrets));
   }
-  if (masked.includes('/')) {
+  const { secretSegment } = secrets.policy;
+  if (secretSegment && masked.includes('/')) {
     // A rule's glob and an OpenAPI placeholder are no codes.
-    masked = masked.replace(PAIRING_PATH, (whole, prefix: string, code: string) =>
+    masked = masked.replace(secretSegment, (whole, prefix: string, code: string) =>
       /^[*{]/.test(code) ? whole : prefix + mask(percentDecode(code), secrets),
     );
   }
@@ -57,10 +56,10 @@ export function maskMarked(text: string, secrets: Secrets): string {
   if (!masked.includes('"')) return masked;
   return masked
     .replace(FORM_PART, (whole, head: string, key: string, value: string) =>
-      fieldKind(key) === 'credential' ? head + mask(value, secrets) : whole,
+      secrets.names.fieldKind(key) === 'credential' ? head + mask(value, secrets) : whole,
     )
     .replace(QUOTED_FIELD, (whole, key: string, colon: string, value: string) => {
-      if (fieldKind(key) !== 'credential') return whole;
+      if (secrets.names.fieldKind(key) !== 'credential') return whole;
       const unescaped = parseJson(`"${value}"`);
       return `"${key}"${colon}${mask(typeof unescaped === 'string' ? unescaped : value, secrets)}`;
     });
@@ -83,13 +82,13 @@ export function redactQuery(query: string, secrets: Secrets): string {
     return `${key}=${inner === decoded ? value : encodeURIComponent(inner)}`;
   });
   const namesDirectory = (pair: string): boolean =>
-    pair.startsWith('location') && percentDecode(pair).startsWith(`${DIRECTORY_PARAMETER}=`);
+    secrets.policy.directoryNames?.includes(percentDecode(pair.split('=', 1)[0] ?? '')) ?? false;
   return masked.map((pair) => (namesDirectory(pair) ? pair : redactText(pair, secrets))).join('&');
 }
 
-/** A labelled path holds nothing but a route and a session ID, so it is kept. */
 export function redactTarget(target: string, secrets: Secrets, labelled = false): string {
   const { path, query } = splitTarget(target);
   const shownQuery = path === target ? '' : `?${redactQuery(query, secrets)}`;
-  return (labelled ? path : redactText(path, secrets)) + shownQuery;
+  const isKept = labelled && secrets.policy.keepsLabelledPaths;
+  return (isKept ? path : redactText(path, secrets)) + shownQuery;
 }

@@ -1,11 +1,14 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Declaration } from '../model/declaration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { packagePath } from '../model/package.js';
+import { formatProblem } from '../model/issues.js';
 import { unknownWord } from '../model/suggest.js';
 import { readTextFile } from '../model/text.js';
+import { checkScenario, type Dialect } from './dialect.js';
 import { readDocument, refuse } from './document.js';
-import { ruleFileSchema, warningsFor, type Rule, type Scenario } from './schema.js';
+import { schemasOf, warningsFor, type Rule, type Scenario } from './schema.js';
 
 const RULE_FILE = /\.(ya?ml|json)$/i;
 
@@ -53,10 +56,19 @@ function register<T extends { id: string }>(
   return [];
 }
 
-/** Reads the shipped rules and those under `paths`, or refuses with every problem found. */
-export function loadRuleFiles(paths: string[]): RuleSet {
+function profileClash(named: string | Declaration, dialect: Dialect): string | undefined {
+  const { vocabulary, declaration = named } = dialect;
+  const name = typeof named === 'string' ? named : named.name;
+  if (name !== vocabulary.name)
+    return `is for the profile ${name}, and ${vocabulary.name} is in use`;
+  if (typeof named === 'string' || isDeepStrictEqual(named, declaration)) return undefined;
+  return `differs from the profile ${name} that is in use, which only a restart can change`;
+}
+
+/** Reads the profile's own files and those under `paths`, or refuses with every problem found. */
+export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   const seen = new Set<string>();
-  const files = [packagePath('rules'), ...paths].flatMap((path) => filesUnder(path, seen, true));
+  const files = [...dialect.ruleFiles, ...paths].flatMap((path) => filesUnder(path, seen, true));
   const set: RuleSet = { files, rules: new Map(), scenarios: new Map(), warnings: [] };
   const problems: string[] = [];
   const references: Sourced<string>[] = [];
@@ -66,7 +78,9 @@ export function loadRuleFiles(paths: string[]): RuleSet {
 
   for (const file of files) {
     try {
-      const { value, locate } = readDocument(ruleFileSchema, readTextFile(file), file);
+      const { value, locate } = readDocument(schemasOf(dialect).file, readTextFile(file), file);
+      const clash = value.profile && profileClash(value.profile, dialect);
+      if (clash) problems.push(`${locate(['profile'])}: profile: ${clash}`);
       for (const [at, rule] of (value.rules ?? []).entries()) {
         const source = locate(['rules', at, 'id']);
         problems.push(...register(set.rules, 'rule', { value: rule, source }));
@@ -75,6 +89,11 @@ export function loadRuleFiles(paths: string[]): RuleSet {
       for (const [at, scenario] of (value.scenarios ?? []).entries()) {
         const source = locate(['scenarios', at, 'id']);
         problems.push(...register(set.scenarios, 'scenario', { value: scenario, source }));
+        for (const warning of checkScenario(dialect, scenario)) {
+          set.warnings.push(
+            `${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`,
+          );
+        }
         const own = new Map<string, Sourced<{ id: string }>>();
         for (const [index, rule] of (scenario.rules ?? []).entries()) {
           const place = locate(['scenarios', at, 'rules', index]);

@@ -1,6 +1,8 @@
+import { normaliseDirectory } from '../model/directory.js';
 import { firstDifference } from '../model/json.js';
-import type { Direction, Match } from '../model/match.js';
-import { normaliseDirectory } from '../profiles/opencode/directory.js';
+import { answersTo, type NamedMessage } from '../model/labels.js';
+import { isForMessages, type Direction, type Match } from '../model/match.js';
+import type { Facts } from '../model/summary.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
 import { compileGlob } from './glob.js';
@@ -9,13 +11,14 @@ import { compileGlob } from './glob.js';
 export interface Subject {
   label: string | undefined;
   method: string;
-  path: string;
+  /** Absent on a transport that has none. */
+  path?: string;
   query: string;
   headers: RawHeaders;
   directory: string | undefined;
   session: string | undefined;
   body: unknown;
-  message?: { direction: Direction; event: string | undefined; json: unknown };
+  message?: NamedMessage & { direction: Direction; json: unknown; facts?: Facts };
 }
 
 export interface Difference {
@@ -76,15 +79,39 @@ function messageCondition(subset: Record<string, unknown>): Condition {
   };
 }
 
+/** A glob fits a path as it was typed, or as it reads once decoded. */
+export function compilePath(glob: string): (path: string | undefined) => boolean {
+  const fits = compileGlob(glob);
+  return (path) =>
+    path !== undefined &&
+    (fits(path) || (path.includes('%') && fits(percentDecode(path.replace(/%2f/gi, '%252F')))));
+}
+
+function messageConditions({ direction = 'to-client', event, message, facts }: Match): Condition[] {
+  const conditions = [shown('direction', direction, (it) => it.message?.direction)];
+  if (event !== undefined) {
+    const holds = (it: Subject): boolean => answersTo(it.message ?? {}, event);
+    conditions.push(shown('event', event, (it) => it.message?.event, holds));
+  }
+  if (message) conditions.push(messageCondition(message));
+  if (facts) {
+    // A fact that is absent equals null.
+    const absent = Object.fromEntries(Object.keys(facts).map((name) => [name, null]));
+    conditions.push(
+      hidden('facts', (it) => firstDifference(facts, { ...absent, ...it.message?.facts }, 'facts')),
+    );
+  }
+  return conditions;
+}
+
 export function compileMatch(match: Match): Condition[] {
-  const { label, method, path, directory, session, query, headers, body, message } = match;
+  const { label, method, path, directory, session, query, headers, body } = match;
   const conditions: Condition[] = [];
   if (label) conditions.push(shown('label', label, (subject) => subject.label));
   if (method) conditions.push(shown('method', method, (subject) => subject.method));
   if (path) {
-    const fits = compileGlob(path);
-    const holds = ({ path: typed }: Subject): boolean =>
-      fits(typed) || (typed.includes('%') && fits(percentDecode(typed.replace(/%2f/gi, '%252F'))));
+    const fits = compilePath(path);
+    const holds = (subject: Subject): boolean => fits(subject.path);
     conditions.push(shown('path', path, (subject) => subject.path, holds));
   }
   if (directory) {
@@ -108,10 +135,5 @@ export function compileMatch(match: Match): Condition[] {
   if (body !== undefined) {
     conditions.push(hidden('body', (subject) => firstDifference(body, subject.body, 'body')));
   }
-  if (message) {
-    const direction = match.direction ?? 'to-client';
-    conditions.push(shown('direction', direction, (subject) => subject.message?.direction));
-    conditions.push(messageCondition(message));
-  }
-  return conditions;
+  return isForMessages(match) ? [...conditions, ...messageConditions(match)] : conditions;
 }

@@ -2,8 +2,11 @@ import { z } from 'zod';
 import type { Fault } from '../faults/action.js';
 import { actions } from '../faults/index.js';
 import { attemptFields } from '../model/control.js';
+import { profileKey } from '../model/declaration.js';
 import type { Problem } from '../model/issues.js';
+import { isForMessages } from '../model/match.js';
 import { scenarioFields } from '../model/scenario.js';
+import { checkMatch, checkScenario, type Dialect, type Finding } from './dialect.js';
 
 const [firstAction, ...otherActions] = actions;
 const anyRule = z.discriminatedUnion('action', [
@@ -20,8 +23,8 @@ function actionOf(rule: Rule): (typeof actions)[number] {
 /** A setting that would be ignored is a mistake, and would pass for evidence. */
 function* misfits(rule: Rule): Generator<Problem> {
   const { name, stages, actsOnMessages, canBeOvertaken } = actionOf(rule);
-  const needsMessage = 'needs match.message; {} matches any message';
-  if (rule.match.message === undefined) {
+  const needsMessage = 'needs match.message or match.event; message: {} matches any';
+  if (!isForMessages(rule.match)) {
     if (stages.length === 0) yield { path: ['action'], message: `${name} ${needsMessage}` };
     if (rule.match.direction) yield { path: ['match', 'direction'], message: needsMessage };
     if (rule.overtake) yield { path: ['overtake'], message: needsMessage };
@@ -33,7 +36,7 @@ function* misfits(rule: Rule): Generator<Problem> {
     }
     return;
   }
-  const forRequests = 'is for whole requests, so it cannot go with match.message';
+  const forRequests = 'is for whole requests, so it cannot go with match.message or match.event';
   if (!actsOnMessages) yield { path: ['action'], message: `${name} ${forRequests}` };
   if (rule.stage) yield { path: ['stage'], message: forRequests };
   if (rule.match.body !== undefined) yield { path: ['match', 'body'], message: forRequests };
@@ -42,30 +45,46 @@ function* misfits(rule: Rule): Generator<Problem> {
   }
 }
 
-export const ruleSchema = anyRule.superRefine((rule, context) => {
-  for (const problem of misfits(rule)) context.addIssue({ code: 'custom', ...problem });
-});
+function refuseAll(findings: Iterable<Finding>, context: z.RefinementCtx): void {
+  for (const { path, message, isWarning } of findings)
+    if (!isWarning) context.addIssue({ code: 'custom', path, message });
+}
 
-const ruleList = z.array(z.union([z.string(), ruleSchema], 'expected a rule ID or a rule'));
+function buildSchemas(dialect: Dialect) {
+  const rule = anyRule.superRefine((value, context) =>
+    refuseAll([...misfits(value), ...checkMatch(dialect, value.match)], context),
+  );
+  const rules = z.array(z.union([z.string(), rule], 'expected a rule ID or a rule')).optional();
+  const scenario = z
+    .strictObject({ ...scenarioFields(dialect.shorthand ?? {}), rules })
+    .superRefine((value, context) => refuseAll(checkScenario(dialect, value), context));
+  const file = z.strictObject({
+    $schema: z.string().optional(),
+    profile: profileKey.optional(),
+    rules: z.array(rule).nullish(),
+    scenarios: z.array(scenario).nullish(),
+  });
+  const attempt = z.strictObject({
+    ...attemptFields,
+    rules,
+    scenario: z.union([z.string(), scenario], 'expected a scenario ID or a scenario').optional(),
+  });
+  return { rule, scenario, file, attempt };
+}
 
-export const scenarioSchema = z.strictObject({ ...scenarioFields, rules: ruleList.optional() });
-export type Scenario = z.output<typeof scenarioSchema>;
+type Schemas = ReturnType<typeof buildSchemas>;
+export type Scenario = z.output<Schemas['scenario']>;
+export type AttemptRequest = z.output<Schemas['attempt']>;
+export type AttemptInput = z.input<Schemas['attempt']>;
 
-export const ruleFileSchema = z.strictObject({
-  $schema: z.string().optional(),
-  rules: z.array(ruleSchema).nullish(),
-  scenarios: z.array(scenarioSchema).nullish(),
-});
+const built = new WeakMap<Dialect, Schemas>();
 
-export const attemptRequest = z.strictObject({
-  ...attemptFields,
-  rules: ruleList.optional(),
-  scenario: z
-    .union([z.string(), scenarioSchema], 'expected a scenario ID or a scenario')
-    .optional(),
-});
-export type AttemptRequest = z.output<typeof attemptRequest>;
-export type AttemptInput = z.input<typeof attemptRequest>;
+/** The schemas that also refuse a label, kind or fact that the profile does not have. */
+export function schemasOf(dialect: Dialect): Schemas {
+  const schemas = built.get(dialect) ?? buildSchemas(dialect);
+  built.set(dialect, schemas);
+  return schemas;
+}
 
 export function faultOf(rule: Rule): Fault {
   return actionOf(rule).bind(rule);

@@ -39,6 +39,7 @@ export const serviceOptions = z.strictObject({
   upstream: upstream.default(defaults.upstream),
   listen: address.prefault(defaults.listen),
   control: address.prefault(defaults.control),
+  profile: z.string().min(1).optional(),
   rules: z.array(z.string()).default([]),
   captures: z.string().min(1).default(defaults.captures),
   name: captureName.default(defaults.name),

@@ -1,12 +1,12 @@
 import { Capture } from '../capture/capture.js';
 import type { Listener } from '../capture/journal.js';
 import type { Controlled } from '../control/route.js';
-import { FaultlineError } from '../model/errors.js';
-import { REPLAYED } from '../model/records.js';
-import type { Secrets } from '../privacy/secrets.js';
+import type { Profile } from '../engine/profile.js';
 import { Run } from '../engine/run.js';
-import { loadRuleFiles, type RuleSet } from '../rules/files.js';
 import type { Upstream } from '../engine/upstream.js';
+import { FaultlineError } from '../model/errors.js';
+import type { Secrets } from '../privacy/secrets.js';
+import { loadRuleFiles, type RuleSet } from '../rules/files.js';
 import type { ServiceOptions } from './options.js';
 
 export interface RunHooks {
@@ -22,6 +22,7 @@ export class Runs implements Controlled {
 
   constructor(
     private readonly options: ServiceOptions,
+    private readonly profile: Profile,
     private rules: RuleSet,
     private readonly upstream: Upstream,
     private readonly secrets: Secrets,
@@ -32,7 +33,7 @@ export class Runs implements Controlled {
   }
 
   reloadRules(): RuleSet {
-    const rules = loadRuleFiles(this.options.rules);
+    const rules = loadRuleFiles(this.profile, this.options.rules);
     this.run.reload(rules);
     rules.warnings.forEach(this.warn);
     return (this.rules = rules);
@@ -49,20 +50,23 @@ export class Runs implements Controlled {
   }
 
   #open(name: string, meta: Record<string, string>): Run {
-    const { options, upstream, secrets, hooks } = this;
+    const { options, profile, upstream, secrets, hooks } = this;
     const settings = {
       ...options,
       name,
       meta: { ...options.meta, ...meta },
       upstream: upstream.name,
-      replay: upstream.origin === REPLAYED,
+      replay: upstream.isReplay,
+      vocabulary: profile.vocabulary,
     };
     const run = new Run(
       Capture.create(settings, secrets, hooks.onFailure),
       upstream,
+      profile,
       secrets,
       this.rules,
     );
+    hooks.onRecord?.(run.capture.start);
     if (hooks.onRecord) run.journal.listeners.add(hooks.onRecord);
     run.armMarkedRules();
     run.journal.write();

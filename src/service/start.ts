@@ -2,15 +2,17 @@ import { randomBytes } from 'node:crypto';
 import { ControlClient } from '../control/client.js';
 import { isLoopback } from '../control/guards.js';
 import { createControlServer } from '../control/server.js';
+import type { Profile } from '../engine/profile.js';
+import type { Upstream } from '../engine/upstream.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
 import { NEEDLE_WIDTH } from '../privacy/needles.js';
 import { Secrets } from '../privacy/secrets.js';
-import { createProxyServer } from '../transports/http/server.js';
+import { chooseProfile, openCapture, profileForReplay } from '../profiles/index.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
+import { createProxyServer } from '../transports/http/server.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
-import type { Upstream } from '../engine/upstream.js';
 import { percentDecode } from '../wire/http.js';
 import { listen, type Listener } from './listener.js';
 import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
@@ -30,6 +32,8 @@ export interface Faultline {
   readonly capture: string;
   /** With its credentials redacted. */
   readonly upstream: string;
+  /** The name of the profile in use, and one of its rules to try, if it has any. */
+  readonly profile: { name: string; exampleRule: string | undefined };
   /** The control token in force, given or made up. */
   readonly token: string | undefined;
   readonly client: ControlClient;
@@ -41,9 +45,10 @@ export interface Faultline {
 
 function givenSecrets(
   { secretEnv, upstream }: ServiceOptions,
+  { privacy }: Profile,
   warn: (message: string) => void,
 ): Secrets {
-  const secrets = new Secrets();
+  const secrets = new Secrets(privacy);
   for (const name of secretEnv) {
     const value = process.env[name];
     // A value passed by mistake for a name must not be echoed.
@@ -64,7 +69,7 @@ function givenSecrets(
 async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
   if (!options.replay) return new LiveUpstream(options.upstream);
   const { loadReplay } = await import('../transports/http/replay/upstream.js');
-  return loadReplay(options.replay, secrets);
+  return loadReplay({ ...options.replay, capture: openCapture(options.replay.capture) }, secrets);
 }
 
 function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener): void {
@@ -85,9 +90,12 @@ export async function start({
 }: StartOptions = {}): Promise<Faultline> {
   const options = checked(serviceOptions, input);
   const warn = onWarning ?? ((message: string): void => process.emitWarning(message));
-  const rules = loadRuleFiles(options.rules);
+  const profile = await (options.replay
+    ? profileForReplay(openCapture(options.replay.capture), options.profile, options.rules)
+    : chooseProfile(options.profile, options.rules));
+  const rules = loadRuleFiles(profile, options.rules);
   rules.warnings.forEach((warning) => warn(warning));
-  const secrets = givenSecrets(options, warn);
+  const secrets = givenSecrets(options, profile, warn);
   const exposed = !isLoopback(options.control.host);
   const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
   if (token) secrets.remember(token, 'given');
@@ -103,7 +111,7 @@ export async function start({
     failure ??= error;
     stop();
   };
-  const runs = new Runs(options, rules, upstream, secrets, { onRecord, onFailure, warn });
+  const runs = new Runs(options, profile, rules, upstream, secrets, { onRecord, onFailure, warn });
   let proxy: Listener;
   let control: Listener;
   try {
@@ -136,6 +144,10 @@ export async function start({
       return runs.run.capture.directory;
     },
     upstream: runs.run.capture.facts.upstream,
+    profile: {
+      name: profile.vocabulary.name,
+      exampleRule: profile.exampleRule ?? [...rules.rules.keys()][0],
+    },
     token,
     client: new ControlClient(control.url, { token }),
     closed,

@@ -11,7 +11,8 @@ export interface WireRequest {
   trailers: () => RawHeaders;
   /** The client asked to switch protocols. */
   upgrade: boolean;
-  label: string | undefined;
+  /** What its `request` line says of it. */
+  place: { label?: string; session?: string; directory?: string; attribution?: string };
 }
 
 export interface ReplyHead {

@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { normaliseDirectory } from '../../model/directory.js';
 import { headerValue, type RawHeaders } from '../../wire/headers.js';
 import { percentDecode } from '../../wire/http.js';
 
@@ -8,12 +8,6 @@ export const DIRECTORY_HEADER = 'x-opencode-directory';
 export interface NamedDirectory {
   directory: string;
   attribution: 'query' | 'header';
-}
-
-/** As OpenCode does it: by text alone, so a symlink is another directory. */
-export function normaliseDirectory(directory: string): string {
-  const normal = /\/[/.]|^\./.test(directory) ? posix.normalize(directory) : directory;
-  return normal.length > 1 && normal.endsWith('/') ? normal.slice(0, -1) : normal;
 }
 
 export function namedDirectory(query: string, headers: RawHeaders): NamedDirectory | undefined {

@@ -2,7 +2,7 @@ import { dig, digText, isList, isObject, type JsonObject } from '../../model/jso
 import type { Facts } from '../../model/summary.js';
 import type { Content } from '../../wire/content.js';
 import { isSuccess } from '../../wire/http.js';
-import { isListRead, isSessionStep, type Route } from './routes.js';
+import { isListRead, isSessionStep, type Endpoint } from './routes.js';
 
 /** One text field of every item. Undefined if any item lacks it: half a list is no fact. */
 function pluck(list: unknown, key: string): string[] | undefined {
@@ -18,11 +18,11 @@ function fileName(file: unknown): string {
   return digText(file, 'name') ?? (fromUri || '(unnamed)');
 }
 
-export function requestFacts(route: Route, body: unknown): Facts {
+export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
   if (!isObject(body)) return {};
   const text = digText(body, 'text');
-  if (route.kind === 'command') return { name: digText(body, 'name'), text };
-  if (route.kind !== 'prompt') return {};
+  if (endpoint.kind === 'command') return { name: digText(body, 'name'), text };
+  if (endpoint.kind !== 'prompt') return {};
   return {
     text,
     skills: pluck(body['skills'] ?? [], 'id'),
@@ -31,27 +31,18 @@ export function requestFacts(route: Route, body: unknown): Facts {
   };
 }
 
-function listFacts(route: Route, list: unknown): Facts | undefined {
-  if (route.kind === 'models') return isList(list) ? { models: list.length } : undefined;
-  const names = pluck(list, route.kind === 'skills' ? 'id' : 'name');
-  return names && (route.kind === 'skills' ? { skills: names } : { commands: names });
+function listFacts(endpoint: Endpoint, list: unknown): Facts | undefined {
+  if (endpoint.kind === 'models') return isList(list) ? { models: list.length } : undefined;
+  const names = pluck(list, endpoint.kind === 'skills' ? 'id' : 'name');
+  return names && (endpoint.kind === 'skills' ? { skills: names } : { commands: names });
 }
 
-export function replyFacts(route: Route, status: number, content: Content): Facts {
+export function replyFacts(endpoint: Endpoint, status: number, content: Content): Facts {
   if (!isSuccess(status) || (content.uninspected && !content.corrupt)) return {};
-  if (isListRead(route)) return listFacts(route, dig(content.json, 'data')) ?? { unreadable: true };
-  const needsJson = isSessionStep(route) && status !== 204;
+  if (isListRead(endpoint))
+    return listFacts(endpoint, dig(content.json, 'data')) ?? { unreadable: true };
+  const needsJson = isSessionStep(endpoint) && status !== 204;
   return needsJson && content.json === undefined ? { unreadable: true } : {};
-}
-
-export function serverVersion(route: Route, reply: unknown): string | undefined {
-  return route.kind === 'info' ? digText(reply, 'version') : undefined;
-}
-
-/** A list reply with other entries. Clients validate the envelope, so it stays. */
-export function editList(reply: unknown, edit: (items: unknown[]) => unknown[]): unknown {
-  if (!isObject(reply) || !isList(reply['data'])) return undefined;
-  return { ...reply, data: edit(reply['data']) };
 }
 
 const errorTags: Record<number, string> = {

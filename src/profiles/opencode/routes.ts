@@ -1,4 +1,4 @@
-export type RouteKind =
+export type EndpointKind =
   | 'skills'
   | 'models'
   | 'commands'
@@ -13,15 +13,15 @@ export type RouteKind =
   | 'sessions'
   | 'other';
 
-export interface Route {
-  kind: RouteKind;
+export interface Endpoint {
+  kind: EndpointKind;
   session?: string;
 }
 
-const OTHER: Route = { kind: 'other' };
+const OTHER: Endpoint = { kind: 'other' };
 const SESSION_PATH = /^\/api\/session\/([^/]+)(?:\/(.*))?$/;
 
-const reads = new Map<string, Route>([
+const reads = new Map<string, Endpoint>([
   ['/api/skill', { kind: 'skills' }],
   ['/api/model', { kind: 'models' }],
   ['/api/command', { kind: 'commands' }],
@@ -29,7 +29,7 @@ const reads = new Map<string, Route>([
   ['/api/info', { kind: 'info' }],
 ]);
 
-const sessionPosts = new Map<string | undefined, RouteKind>([
+const sessionPosts = new Map<string | undefined, EndpointKind>([
   ['prompt', 'prompt'],
   ['command', 'command'],
   ['compact', 'compact'],
@@ -38,7 +38,7 @@ const sessionPosts = new Map<string | undefined, RouteKind>([
   ['fork', 'sessions'],
 ]);
 
-export function routeOf(method: string, path: string): Route {
+export function endpointOf(method: string, path: string): Endpoint {
   if (!path.startsWith('/api/')) return OTHER;
   if (path === '/api/session') return { kind: 'sessions' };
   const [, session, rest] = SESSION_PATH.exec(path) ?? [];
@@ -48,20 +48,20 @@ export function routeOf(method: string, path: string): Route {
 }
 
 /** A labelled post: it names a session, and no directory. */
-export function isSessionStep({ kind }: Route): boolean {
+export function isSessionStep({ kind }: Endpoint): boolean {
   return kind === 'prompt' || kind === 'command' || kind === 'compact' || kind === 'interrupt';
 }
 
-export function isListRead({ kind }: Route): boolean {
+export function isListRead({ kind }: Endpoint): boolean {
   return kind === 'skills' || kind === 'models' || kind === 'commands';
 }
 
 /** Whether the request's body must be read before the request can be recorded. */
-export function readsRequest({ kind }: Route): boolean {
+export function readsRequest({ kind }: Endpoint): boolean {
   return kind === 'prompt' || kind === 'command' || kind === 'move';
 }
 
 /** Whether the reply's body holds facts, sessions or the server's version. */
-export function readsReply(route: Route): boolean {
-  return isListRead(route) || route.kind === 'sessions' || route.kind === 'info';
+export function readsReply(endpoint: Endpoint): boolean {
+  return isListRead(endpoint) || endpoint.kind === 'sessions' || endpoint.kind === 'info';
 }

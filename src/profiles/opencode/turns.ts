@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../../model/limits.js';
-import type { RouteKind } from './routes.js';
+import type { EndpointKind } from './routes.js';
 
 interface Turn {
   skillReads: number;
@@ -21,7 +21,7 @@ export class Turns {
     return [first, second].filter((key) => key !== undefined).map((key) => key || undefined);
   }
 
-  label(kind: RouteKind, directory = UNNAMED): string | undefined {
+  label(kind: EndpointKind, directory = UNNAMED): string | undefined {
     switch (kind) {
       case 'skills':
         return this.#skillRead(directory);

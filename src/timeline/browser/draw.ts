@@ -1,3 +1,6 @@
+import { stepNotation } from '../../evidence/notation.js';
+import { digText } from '../../model/json.js';
+import { traitsOf } from '../../model/labels.js';
 import { element } from './dom.js';
 import type { Cell } from './rows.js';
 import type { Group, Lane } from './store.js';
@@ -9,15 +12,15 @@ const time = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 const percent = (fraction: number): string => `${Math.max(0, Math.min(1, fraction)) * 100}%`;
 
-function nameOf({ first, response, rule }: Lane): string {
+function nameOf({ first, response, rule }: Lane, { vocabulary }: Group): string {
   const star = rule ? '*' : '';
   if (first.type === 'note') return `note: ${first.name}`;
-  if (first.type === 'message') return `${first.event ?? 'message'}${star}`;
+  if (first.type === 'message') return `${first.event ?? first.kind ?? 'message'}${star}`;
   if (!first.label) return `${first.method}${star} ${first.url}`;
-  if (first.label === 'P')
-    return `P${star}(${first.facts?.skills?.join(',') || '-'}) ${first.facts?.text ?? ''}`;
-  const skills = response?.facts?.skills;
-  return `${first.label}${star}${skills ? `=[${skills.join(',')}]` : ''}`;
+  const { label } = first;
+  const facts = { ...first.facts, ...response?.facts };
+  const notation = stepNotation({ label, injected: !!rule, result: 'ok', facts }, vocabulary);
+  return `${notation} ${digText(facts, traitsOf(vocabulary, label).text ?? '') ?? ''}`.trim();
 }
 
 function captionOf({ first, response, rule }: Lane): string {
@@ -49,7 +52,7 @@ function laneParts(lane: Lane, group: Group, span: number): HTMLElement[] {
   const track = element('span', 'track', bar(from, to), caption);
   const tag = lane.rule ? [element('span', 'tag', 'HARNESS / injected')] : [];
   return [
-    element('span', 'name', element('span', 'what', nameOf(lane).slice(0, 200)), ...tag),
+    element('span', 'name', element('span', 'what', nameOf(lane, group).slice(0, 200)), ...tag),
     track,
     element('span', 'line', `L${first.seq}`),
   ];
@@ -112,7 +115,7 @@ export function drawCell(cell: Cell | undefined): HTMLElement {
     default: {
       const { first, rule, response } = cell.lane;
       const isStep =
-        first.type === 'request' && /^(S\d+|M|P|command|compact)$/.test(first.label ?? '');
+        first.type === 'request' && !traitsOf(cell.group.vocabulary, first.label).background;
       const look = `${rule ? 'injected' : isStep ? '' : 'quiet'} ${first.type === 'request' && !response ? 'open' : ''}`;
       return element('div', `cell ${look}`, ...laneParts(cell.lane, cell.group, cell.span));
     }

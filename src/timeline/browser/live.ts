@@ -89,9 +89,9 @@ function parse(line: string): CaptureLine {
 }
 
 async function followRun(stores: Store[], changed: () => void): Promise<void> {
-  const { name, seq, upstream } = await read<Status>('status');
+  const { name, seq, upstream, vocabulary } = await read<Status>('status');
   const after = Math.max(0, seq - WINDOW_RECORDS);
-  const store = new Store(`${name}.ndjson`);
+  const store = new Store(`${name}.ndjson`, vocabulary);
   stores.splice(0, stores.length, store);
   byId('status').textContent =
     `Live: ${store.file}${after ? ` from line ${after + 1}` : ''}, in front of ${upstream}`;

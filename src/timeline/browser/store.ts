@@ -1,4 +1,6 @@
+import { NO_VOCABULARY } from '../../model/labels.js';
 import type { CaptureLine, CaptureRecord, RecordOf } from '../../model/records.js';
+import type { Vocabulary } from '../../model/vocabulary.js';
 import type { Judged } from '../embedded.js';
 
 /** The lines of one exchange, message or note: one row of the waterfall. */
@@ -12,6 +14,7 @@ export interface Lane {
 /** An attempt, or all that happened outside any. */
 export interface Group {
   file: string;
+  vocabulary: Vocabulary;
   judged: Judged;
   start?: RecordOf<'attempt.start'>;
   end?: RecordOf<'attempt.end'>;
@@ -31,13 +34,17 @@ export class Store {
   count = 0;
   private readonly exchanges = new Map<number, Lane>();
 
-  constructor(readonly file: string) {}
+  constructor(
+    readonly file: string,
+    private vocabulary: Vocabulary = NO_VOCABULARY,
+  ) {}
 
   group(id: string): Group {
     let group = this.groups.get(id);
     if (!group) {
       group = {
         file: this.file,
+        vocabulary: this.vocabulary,
         judged: { id },
         lanes: [],
         events: [],
@@ -52,6 +59,7 @@ export class Store {
 
   add(record: CaptureLine): void {
     this.count++;
+    if (record.type === 'run.start') this.vocabulary = record.vocabulary ?? this.vocabulary;
     if (
       record.type === 'withheld' ||
       record.type.startsWith('run.') ||

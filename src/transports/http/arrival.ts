@@ -1,31 +1,16 @@
 import type { IncomingMessage } from 'node:http';
+import type { Incoming } from '../../engine/begin.js';
 import { limits } from '../../model/limits.js';
-import { namedDirectory, type NamedDirectory } from '../../profiles/opencode/directory.js';
-import {
-  isSessionStep,
-  readsRequest,
-  routeOf,
-  type Route,
-} from '../../profiles/opencode/routes.js';
-import type { Subject } from '../../rules/matcher.js';
 import { decodeContent, joinChunks, tooLarge, type Content } from '../../wire/content.js';
-import { contentLength, headerValue, isJsonType, type RawHeaders } from '../../wire/headers.js';
+import { contentLength, headerValue, type RawHeaders } from '../../wire/headers.js';
 import { splitTarget } from '../../wire/http.js';
 import type { ClientSide } from './client-side.js';
-import type { Run } from '../../engine/run.js';
 
 /** A request as it came, before it has a place in any run. */
-export interface Arrival {
-  target: string;
-  route: Route;
-  named: NamedDirectory | undefined;
-  /** Filled in with its label and directory when the request is recorded. */
-  subject: Subject;
+export interface Arrival extends Incoming {
   hasBody: boolean;
   /** The body, if it was read whole before forwarding. */
   bytes?: Buffer;
-  /** Set if reading it was tried. */
-  content?: Content;
 }
 
 export function hasBody(headers: RawHeaders): boolean {
@@ -39,12 +24,8 @@ export function arrive(
   target: string,
 ): Arrival {
   const { path, query } = splitTarget(target);
-  const route = routeOf(method, path);
-  const { session } = route;
   return {
     target,
-    route,
-    named: namedDirectory(query, headers),
     subject: {
       label: undefined,
       method,
@@ -52,19 +33,11 @@ export function arrive(
       query,
       headers,
       directory: undefined,
-      session,
+      session: undefined,
       body: undefined,
     },
     hasBody: hasBody(headers),
   };
-}
-
-export function mustReadBody({ hasBody, route, named, subject }: Arrival, run: Run): boolean {
-  if (!hasBody) return false;
-  if (readsRequest(route)) return true;
-  if (!isJsonType(headerValue(subject.headers, 'content-type'))) return false;
-  const { directory, attempt } = run.placement.ofRequest(route, named);
-  return run.arming.needsBody({ ...subject, directory }, attempt, isSessionStep(route));
 }
 
 /** Reads the body into `arrival`. Past the limit it puts back what it took, and the body streams. */

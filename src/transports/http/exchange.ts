@@ -1,9 +1,12 @@
 import { PassThrough } from 'node:stream';
+import { begin } from '../../engine/begin.js';
+import type { Call, Ending } from '../../engine/call.js';
+import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
+import type { MessageRelay } from '../../engine/message-relay.js';
+import type { Run } from '../../engine/run.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
-import { REPLAYED } from '../../model/records.js';
-import type { Subject } from '../../rules/matcher.js';
 import { contentLength, withoutHeaders, type RawHeaders } from '../../wire/headers.js';
 import {
   isBodyless,
@@ -16,10 +19,6 @@ import {
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
 import type { ClientSide } from './client-side.js';
-import { ExchangeRecord, type Ending } from '../../engine/call.js';
-import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
-import type { MessageRelay } from '../../engine/message-relay.js';
-import type { Run } from '../../engine/run.js';
 import { relayToClient, relayToUpstream, unframed, type StreamHost } from './streams.js';
 
 const HARNESS = 'x-harness';
@@ -32,8 +31,7 @@ const HARNESS_ONLY = new Set([HARNESS]);
  * `#last` until the `response` line is. Every ending, good or bad, goes through `finish`.
  */
 export class Exchange implements FaultedExchange, StreamHost {
-  readonly record: ExchangeRecord;
-  readonly subject: Subject;
+  readonly call: Call;
   pacedBy: FaultTag | undefined;
   slot = 0;
 
@@ -54,20 +52,19 @@ export class Exchange implements FaultedExchange, StreamHost {
     private readonly client: ClientSide,
     private readonly arrival: Arrival,
   ) {
-    this.subject = arrival.subject;
-    this.record = new ExchangeRecord(run, arrival);
+    this.call = begin(run, arrival);
   }
 
   start(): void {
-    const { run, client, record } = this;
+    const { run, client, call } = this;
     run.exchanges.add(this);
     if (client.isGone) return this.finish({ outcome: 'client-abort' });
     client.onGone(() => this.finish({ outcome: 'client-abort' }));
     const request = this.#wireRequest();
-    if (record.claim) {
+    if (call.claim) {
       const runner = new FaultRunner(run, request, this);
       this.#flow = runner;
-      return runner.start(record.claim);
+      return runner.start(call.claim);
     }
     run.journal.whenWritten(() => {
       if (!this.#finished) this.#flow = run.upstream.send(request, this);
@@ -77,18 +74,18 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   describe(): OpenExchange {
-    const { exchange, attempt, label } = this.record.ids;
-    const { method, url, seq } = this.record.request;
+    const { exchange, attempt, label } = this.call.ids;
+    const { method, url, seq } = this.call.request;
     return { exchange, attempt, label, method, url, line: seq };
   }
 
   differs({ head, pace }: { head: boolean; pace: boolean }): void {
     this.#nativeHead = !head;
-    this.pacedBy = pace ? this.record.tag : undefined;
+    this.pacedBy = pace ? this.call.tag : undefined;
   }
 
   wasInjected(tag: FaultTag): void {
-    if (!this.#finished) this.record.wasInjected(tag);
+    if (!this.#finished) this.call.wasInjected(tag);
   }
 
   interim(head: ReplyHead): void {
@@ -97,13 +94,14 @@ export class Exchange implements FaultedExchange, StreamHost {
 
   head(untagged: ReplyHead): void {
     if (this.#finished) return;
-    const { client, record, subject } = this;
+    const { client, call } = this;
+    const { subject } = call;
     const head = this.#tagged(untagged);
     const bodyless = isBodyless(subject.method, head.status);
     const staysOpen = isStream(subject.method, head);
     if (!head.tunnel) this.#remaining = bodyless ? 0 : (contentLength(head.headers) ?? Infinity);
-    if (staysOpen) record.uninspected = unframed(head);
-    record.sawHead(head, staysOpen);
+    if (staysOpen) call.uninspected = unframed(head);
+    call.sawHead(head, staysOpen);
     if (staysOpen && !this.run.journal.write()) return;
     try {
       client.head(head, bodyless);
@@ -137,7 +135,7 @@ export class Exchange implements FaultedExchange, StreamHost {
 
   send(bytes: Buffer): boolean {
     if (this.#remaining <= 0) return true;
-    this.record.replyTap?.add(bytes);
+    this.call.replyTap?.add(bytes);
     this.#remaining -= bytes.length;
     if (this.#remaining <= 0) this.#last = bytes;
     if (this.#remaining <= 0 || this.client.write(bytes)) return true;
@@ -164,7 +162,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#toUpstream?.close();
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
-    this.record.respond(ending, this.#nativeHead);
+    this.call.respond(ending, this.#nativeHead);
     run.journal.whenWritten(() => {
       if (ending.outcome === 'complete') return client.end(this.#last, this.#trailers);
       if (this.#hasHead && this.#remaining > 0) client.flushHead();
@@ -174,16 +172,18 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   #wireRequest(): WireRequest {
-    const { client, record, arrival } = this;
+    const { client, call, arrival } = this;
     const { request } = client;
     let body: WireRequest['body'] = arrival.bytes;
     if (arrival.hasBody && !body) {
       // A held upload is read ahead: a socket that is not read cannot tell that its client left.
-      const spool = new PassThrough(record.claim && { writableHighWaterMark: limits.bodyBytes });
+      const spool = new PassThrough(call.claim && { writableHighWaterMark: limits.bodyBytes });
       body = request.pipe(spool.on('error', () => request.resume()));
-      request.on('data', (chunk: Buffer) => record.requestTap?.add(chunk));
+      const tap = arrival.content ? undefined : call.tapRequest();
+      if (tap) request.on('data', (chunk: Buffer) => tap.add(chunk));
     }
-    const { method, headers, label } = this.subject;
+    const { method, headers, label, session, directory } = call.subject;
+    const { attribution } = call.request;
     const upgrade = client.incoming !== undefined;
     return {
       method,
@@ -191,21 +191,21 @@ export class Exchange implements FaultedExchange, StreamHost {
       headers,
       body,
       upgrade,
-      label,
+      place: { label, session, directory, attribution },
       trailers: () => request.rawTrailers,
     };
   }
 
   #tagged(head: ReplyHead): ReplyHead {
-    const { tag } = this.record;
-    if (!tag && this.run.upstream.origin !== REPLAYED) return head;
+    const { tag } = this.call;
+    if (!tag && !this.run.upstream.isReplay) return head;
     const value = tag ? `injected; rule=${tag.rule}` : 'replay';
     return { ...head, headers: [...withoutHeaders(head.headers, HARNESS_ONLY), HARNESS, value] };
   }
 
   #openStream(head: ReplyHead): void {
     const { incoming } = this.client;
-    const isFramed = this.record.uninspected === undefined;
+    const isFramed = this.call.uninspected === undefined;
     if (isFramed) this.#toClient = relayToClient(this, head);
     if (!head.tunnel || !incoming) return;
     if (isFramed) this.#toUpstream = relayToUpstream(this, incoming, head.tunnel);

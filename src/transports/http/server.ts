@@ -3,11 +3,12 @@ import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
 import fastify, { type FastifyInstance } from 'fastify';
+import { needsBody } from '../../engine/begin.js';
+import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
-import { arrive, hasBody, mustReadBody, readBody } from './arrival.js';
+import { arrive, hasBody, readBody } from './arrival.js';
 import { ClientSide, resetSocket } from './client-side.js';
 import { Exchange } from './exchange.js';
-import type { Run } from '../../engine/run.js';
 
 const methods = METHODS.filter((method) => method !== 'CONNECT');
 
@@ -74,7 +75,8 @@ export async function createProxyServer(
       if (run.journal.closed) resetSocket(client.socket);
       else new Exchange(run, client, arrival).start();
     };
-    if (mustReadBody(arrival, currentRun())) readBody(arrival, client, open);
+    if (arrival.hasBody && needsBody(currentRun(), arrival.subject))
+      readBody(arrival, client, open);
     else open();
   };
 

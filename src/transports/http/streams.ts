@@ -1,12 +1,11 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Direction } from '../../model/match.js';
-import type { Subject } from '../../rules/matcher.js';
 import type { Framer } from '../../wire/framing.js';
 import { contentLength, headerValue } from '../../wire/headers.js';
 import type { FaultTag, ReplyHead } from '../../wire/http.js';
 import { SseFramer } from '../../wire/sse.js';
 import { WebSocketFramer } from '../../wire/websocket.js';
-import type { Ending, ExchangeRecord } from '../../engine/call.js';
+import type { Call, Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay, type RelayEnds } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
@@ -14,8 +13,7 @@ import type { Run } from '../../engine/run.js';
 /** What the streams need of their exchange. */
 export interface StreamHost {
   readonly run: Run;
-  readonly record: ExchangeRecord;
-  readonly subject: Subject;
+  readonly call: Call;
   pacedBy: FaultTag | undefined;
   send(bytes: Buffer): boolean;
   resumeUpstream(): void;
@@ -38,7 +36,7 @@ function relay(
   framer: Framer,
   ends: Omit<RelayEnds, 'cut'>,
 ): MessageRelay {
-  const record = new MessageRecord(host.run, host.record, host.subject, direction);
+  const record = new MessageRecord(host.run, host.call, direction);
   const cut = (): void => host.finish({ outcome: 'reset' });
   return new MessageRelay(host.run, framer, record, { ...ends, cut });
 }

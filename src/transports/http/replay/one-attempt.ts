@@ -1,11 +1,9 @@
 import type { GatheredExchange } from '../../../capture/exchanges.js';
 import { digText } from '../../../model/json.js';
-import { isSequenceLabel, isSubmission } from '../../../model/labels.js';
+import { startsTurn, traitsOf } from '../../../model/labels.js';
 import type { RecordOf } from '../../../model/records.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../../../profiles/opencode/events.js';
-import { routeOf } from '../../../profiles/opencode/routes.js';
-import { splitTarget } from '../../../wire/http.js';
-import { describeRequest } from './request-key.js';
+import type { Vocabulary } from '../../../model/vocabulary.js';
+import type { Keyed } from './request-key.js';
 
 export interface AttemptSpan {
   start: RecordOf<'attempt.start'>;
@@ -22,18 +20,22 @@ function runningPrompt(
   all: GatheredExchange[],
   submission: RecordOf<'request'> | undefined,
   startLine: number,
+  vocabulary: Vocabulary,
 ): GatheredExchange | undefined {
   if (!submission) return undefined;
   const { session, seq } = submission;
   const lastTurnEvent = all
     .flatMap(({ messages }) => messages)
     .filter((message) => message.session === session && message.seq < seq)
-    .findLast(({ event = '' }) => event === TURN_STARTED || TURN_ENDINGS.includes(event));
-  if (lastTurnEvent?.event !== TURN_STARTED || submission.facts?.delivery !== 'steer')
-    return undefined;
+    .findLast((message) => startsTurn(vocabulary, message) !== undefined);
+  const { suffix = '' } = traitsOf(vocabulary, submission.label);
+  const isRunning = lastTurnEvent && startsTurn(vocabulary, lastTurnEvent);
+  if (!isRunning || !submission.facts?.[suffix]) return undefined;
   return all.findLast(
     ({ request }) =>
-      request.seq < startLine && request.session === session && isSubmission(request.label ?? ''),
+      request.seq < startLine &&
+      request.session === session &&
+      traitsOf(vocabulary, request.label).submits,
   );
 }
 
@@ -41,6 +43,8 @@ function runningPrompt(
 export function narrowToAttempt(
   all: GatheredExchange[],
   { start, endLine }: AttemptSpan,
+  vocabulary: Vocabulary,
+  describe: (request: Keyed) => string,
 ): Recorded[] {
   const own = all.filter(({ request }) => request.attempt === start.attempt);
   const requests = own.map(({ request }) => request);
@@ -50,15 +54,16 @@ export function narrowToAttempt(
   const directories = new Set([start.directory, ...requests.map(({ directory }) => directory)]);
   const running = runningPrompt(
     all,
-    requests.find(({ label = '' }) => isSubmission(label)),
+    requests.find(({ label }) => traitsOf(vocabulary, label).submits),
     start.seq,
+    vocabulary,
   );
   const fromLine = running?.request.seq ?? start.seq;
   // A turn's last events can trail its attempt. They stop at the directory's next step.
   const next = all.find(
     ({ request }) =>
       request.seq > endLine &&
-      isSequenceLabel(request.label ?? '') &&
+      !traitsOf(vocabulary, request.label).background &&
       directories.has(request.directory),
   );
   const untilLine = next?.request.seq ?? Infinity;
@@ -93,19 +98,15 @@ export function narrowToAttempt(
     }
     if (isOwn) kept.push(exchange);
     if (isOwn || seq > untilLine || response?.outcome !== 'complete' || response.injected) continue;
-    const { kind } = routeOf(request.method, splitTarget(request.url).path);
-    const about =
-      (kind === 'sessions' ? digText(response.body, 'data', 'id') : undefined) ?? session;
+    const about = session ?? digText(response.body, 'data', 'id');
     const place = directory ?? digText(response.body, 'data', 'location', 'directory');
     const isRelevant =
       about && sessions.size > 0 ? sessions.has(about) : !place || directories.has(place);
-    const isStep =
-      isSequenceLabel(label) ||
-      label === 'interrupt' ||
-      (label === 'M:post-turn' && seq < start.seq);
-    const key = `${label} ${describeRequest(request)}`;
+    const when = label ? traitsOf(vocabulary, label).setUp : 'always';
+    const isSetUp = when === 'always' || (when === 'afterwards' && seq > start.seq);
+    const key = `${label} ${describe(request)}`;
     // The last answer before the attempt is the one that was true for it.
-    if (isRelevant && !isStep && (seq < start.seq || !setUp.has(key)))
+    if (isRelevant && isSetUp && (seq < start.seq || !setUp.has(key)))
       setUp.set(key, { ...exchange, isSetUp: true });
   }
   return [...kept, ...setUp.values()].sort((left, right) => left.request.seq - right.request.seq);

@@ -1,22 +1,25 @@
 import { ExchangeGatherer } from '../../../capture/exchanges.js';
-import { locateCapture, readRecords } from '../../../capture/reader.js';
+import { readRecords, type CaptureFile } from '../../../capture/reader.js';
+import { normaliseDirectory } from '../../../model/directory.js';
 import { FaultlineError } from '../../../model/errors.js';
 import { mapTexts } from '../../../model/json.js';
 import { formatBytes, limits } from '../../../model/limits.js';
 import type { CaptureLine, RecordOf } from '../../../model/records.js';
 import { unknownWord } from '../../../model/suggest.js';
 import { escapeRegExp } from '../../../model/text.js';
-import { normaliseDirectory } from '../../../profiles/opencode/directory.js';
+import type { Vocabulary } from '../../../model/vocabulary.js';
 import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
+import type { Keyed } from './request-key.js';
 
 export interface ReplayOptions {
-  capture: string;
+  capture: CaptureFile;
   attempt?: string | undefined;
   map: Record<string, string>;
 }
 
 export interface Recording {
   name: string;
+  vocabulary: Vocabulary;
   /** In the order of their requests. */
   exchanges: Recorded[];
 }
@@ -73,12 +76,11 @@ class DirectoryMap {
   }
 }
 
-export async function loadRecording({
-  capture: path,
-  attempt,
-  map,
-}: ReplayOptions): Promise<Recording> {
-  const capture = locateCapture(path);
+export async function loadRecording(
+  { capture, attempt, map }: ReplayOptions,
+  describe: (request: Keyed) => string,
+): Promise<Recording> {
+  let vocabulary = capture.assumed;
   const directories = new DirectoryMap(map);
   const gatherer = new ExchangeGatherer();
   const ended: Recorded[] = [];
@@ -86,7 +88,10 @@ export async function loadRecording({
   let size = 0;
   for await (const records of readRecords(capture)) {
     for (const original of records) {
-      if (original.type === 'run.start') requireBodies(capture.file, original);
+      if (original.type === 'run.start') {
+        requireBodies(capture.file, original);
+        vocabulary = original.vocabulary ?? vocabulary;
+      }
       const record = directories.apply(original);
       if (record.type === 'attempt.start')
         spans.set(record.attempt, { start: record, endLine: Infinity });
@@ -104,9 +109,13 @@ export async function loadRecording({
   const all = [...ended, ...gatherer.open.values()].sort(
     (left, right) => left.request.seq - right.request.seq,
   );
-  if (attempt === undefined) return { name: capture.name, exchanges: all };
+  if (attempt === undefined) return { name: capture.name, vocabulary, exchanges: all };
   const span =
     spans.get(attempt) ??
     refuse(capture.file, `--attempt: ${unknownWord('attempt', attempt, spans.keys())}`);
-  return { name: capture.name, exchanges: narrowToAttempt(all, span) };
+  return {
+    name: capture.name,
+    vocabulary,
+    exchanges: narrowToAttempt(all, span, vocabulary, describe),
+  };
 }

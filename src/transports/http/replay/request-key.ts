@@ -1,31 +1,24 @@
-import type { RecordOf } from '../../../model/records.js';
-import { DIRECTORY_PARAMETER, namedDirectory } from '../../../profiles/opencode/directory.js';
-import { routeOf } from '../../../profiles/opencode/routes.js';
-import { isCredentialParameter, REDACTED } from '../../../privacy/names.js';
+import { REDACTED } from '../../../privacy/names.js';
+import type { Secrets } from '../../../privacy/secrets.js';
 import { percentDecode, splitTarget, type WireRequest } from '../../../wire/http.js';
 
+export type Keyed = WireRequest['place'] & { method: string; url: string };
+
 /** Method, path and query in one spelling, with no credential, and the directory however it was named. */
-function keyOf(method: string, target: string, directory: string | undefined): string {
-  const { path, query } = splitTarget(target);
+export function describeRequest(request: Keyed, { policy, names }: Secrets): string {
+  const { method, url, session, directory, attribution } = request;
+  const { path, query } = splitTarget(url);
   const parameters = new URLSearchParams(query);
-  parameters.delete(DIRECTORY_PARAMETER);
-  if (directory !== undefined) parameters.set(DIRECTORY_PARAMETER, directory);
+  const { directoryNames = [] } = policy;
+  for (const name of directoryNames) parameters.delete(name);
+  // A session's requests run where the session lives, whatever directory they name.
+  const isNamed = !session && (attribution === 'query' || attribution === 'header');
+  if (isNamed && directory) parameters.set(directoryNames[0] ?? 'directory', directory);
   parameters.sort();
   const pairs = [...parameters]
-    .filter(([key]) => !isCredentialParameter(key))
+    .filter(([key]) => !names.isCredentialParameter(key))
     .map(([key, value]) => `${key}=${value.replaceAll('&', '%26')}`);
   return `${method} ${percentDecode(path)}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
-}
-
-export function describeRequest({ method, url, directory, session }: RecordOf<'request'>): string {
-  return keyOf(method, url, session ? undefined : directory);
-}
-
-export function describeLiveRequest({ method, target, headers }: WireRequest): string {
-  const { path, query } = splitTarget(target);
-  // A session's requests run where the session lives, whatever directory they name.
-  const named = routeOf(method, path).session ? undefined : namedDirectory(query, headers);
-  return keyOf(method, target, named?.directory);
 }
 
 /** Whether a live key fits a recorded one in which a credential was redacted. */

@@ -1,8 +1,9 @@
 import { distance } from 'fastest-levenshtein';
-import { isSubmission } from '../../../model/labels.js';
+import { traitsOf } from '../../../model/labels.js';
 import type { UnusedExchange } from '../../../model/records.js';
 import type { Recorded } from './one-attempt.js';
-import { describeRequest, fitsRedacted } from './request-key.js';
+import type { Recording } from './recording.js';
+import { fitsRedacted, type Keyed } from './request-key.js';
 
 const LONGEST_COMPARED = 500;
 
@@ -18,11 +19,15 @@ export class Script {
   /** For each directory, the line of the last prompt made. */
   #lastSubmission = new Map<string | undefined, number>();
 
-  constructor(exchanges: Recorded[]) {
+  constructor(
+    private readonly recording: Recording,
+    describe: (request: Keyed) => string,
+  ) {
+    const { exchanges } = recording;
     this.#unused = new Set(exchanges);
     this.#causes = exchanges.filter(({ isSetUp }) => !isSetUp).map(({ request }) => request.seq);
     for (const exchange of exchanges) {
-      const key = describeRequest(exchange.request);
+      const key = describe(exchange.request);
       const same = this.#byKey.get(key);
       if (same) same.push(exchange);
       else this.#byKey.set(key, [exchange]);
@@ -34,7 +39,7 @@ export class Script {
     const recorded =
       this.#byKey.get(key) ?? [...this.#byKey].find(([each]) => fitsRedacted(each, key))?.[1];
     const unused = (recorded ?? []).filter((exchange) => this.#unused.has(exchange));
-    // A set-up read must not stand in for M, nor a read that the client skipped for its next turn's.
+    // A set-up read must not stand in for a step, nor a read that the client skipped for its next turn's.
     const fits = ({ isSetUp, request }: Recorded): boolean =>
       isSetUp
         ? request.label === label
@@ -45,9 +50,10 @@ export class Script {
   }
 
   /** The client has made this request, so all that it skipped before it holds nothing back. */
-  reach({ request: { seq, label = '', directory }, isSetUp }: Recorded): void {
+  reach({ request: { seq, label, directory }, isSetUp }: Recorded): void {
     if (isSetUp) return;
-    if (isSubmission(label)) this.#lastSubmission.set(directory, seq);
+    if (traitsOf(this.recording.vocabulary, label).submits)
+      this.#lastSubmission.set(directory, seq);
     this.#reached = Math.max(this.#reached, seq);
     for (const watcher of this.watchers) watcher();
   }

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { REPLAYED, type UnusedExchange } from '../../../model/records.js';
+import type { UnusedExchange } from '../../../model/records.js';
 import type { Secrets } from '../../../privacy/secrets.js';
 import { redactText } from '../../../privacy/text.js';
 import type { Upstream } from '../../../engine/upstream.js';
@@ -8,7 +8,7 @@ import type { FaultTag, Flow, ReplySink, WireRequest } from '../../../wire/http.
 import type { Recorded } from './one-attempt.js';
 import { Performance, recordedFaults } from './performance.js';
 import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
-import { describeLiveRequest } from './request-key.js';
+import { describeRequest, type Keyed } from './request-key.js';
 import { Script } from './script.js';
 
 const MOST_UNUSED = 10_000;
@@ -27,21 +27,22 @@ function whyUnplayable(
 
 /** A capture, standing where the server would. It opens no connection. */
 class ReplayUpstream implements Upstream {
-  readonly origin = REPLAYED;
+  readonly isReplay = true;
   readonly name: string;
   #script: Script;
+  #describe = (request: Keyed): string => describeRequest(request, this.secrets);
 
   constructor(
     private readonly recording: Recording,
     private readonly secrets: Secrets,
   ) {
     this.name = `replay:${recording.name}`;
-    this.#script = new Script(recording.exchanges);
+    this.#script = new Script(recording, this.#describe);
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    const key = describeLiveRequest(request);
-    const recorded = this.#script.take(key, request.label);
+    const key = this.#describe({ ...request.place, method: request.method, url: request.target });
+    const recorded = this.#script.take(key, request.place.label);
     const obstacle = recorded && whyUnplayable(recorded, request);
     const performance =
       recorded && !obstacle ? new Performance(recorded, this.#script, request, sink) : undefined;
@@ -67,7 +68,7 @@ class ReplayUpstream implements Upstream {
 
   rewind(): UnusedExchange[] {
     const unused = this.#script.unused().slice(0, MOST_UNUSED);
-    this.#script = new Script(this.recording.exchanges);
+    this.#script = new Script(this.recording, this.#describe);
     return unused;
   }
 
@@ -94,5 +95,8 @@ class ReplayUpstream implements Upstream {
 }
 
 export async function loadReplay(options: ReplayOptions, secrets: Secrets): Promise<Upstream> {
-  return new ReplayUpstream(await loadRecording(options), secrets);
+  return new ReplayUpstream(
+    await loadRecording(options, (request) => describeRequest(request, secrets)),
+    secrets,
+  );
 }

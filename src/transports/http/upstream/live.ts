@@ -1,13 +1,12 @@
 import { Pool, type Dispatcher } from 'undici';
 import { errorFacts } from '../../../model/errors.js';
 import { limits } from '../../../model/limits.js';
-import { NATIVE } from '../../../model/records.js';
 import { endToEnd, headerValue, withoutHeaders } from '../../../wire/headers.js';
 import type { Flow, ReplySink, WireRequest } from '../../../wire/http.js';
 import type { Upstream } from '../../../engine/upstream.js';
 import { needsVerbatim, sendVerbatim } from './verbatim.js';
 
-/** Well under OpenCode's 5 s, so no request goes out on a connection that it is just closing. */
+/** Well under a server's usual 5 s, so no request goes out on a connection that it is just closing. */
 const IDLE_MS = 1000;
 const HOST = new Set(['host']);
 
@@ -66,7 +65,7 @@ class Dispatch implements Dispatcher.DispatchHandler, Flow {
 }
 
 export class LiveUpstream implements Upstream {
-  readonly origin = NATIVE;
+  readonly isReplay = false;
   #url: URL;
   #prefix: string;
   #pool: Pool;

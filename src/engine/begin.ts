@@ -1,0 +1,71 @@
+import type { EntryOf } from '../model/records.js';
+import { learnHeaders, redactHeaders } from '../privacy/headers.js';
+import { redactTarget } from '../privacy/text.js';
+import type { Subject } from '../rules/matcher.js';
+import type { Content } from '../wire/content.js';
+import { headerValue, isJsonType } from '../wire/headers.js';
+import { splitTarget } from '../wire/http.js';
+import { bodyFields } from './body-tap.js';
+import { Call } from './call.js';
+import type { Run } from './run.js';
+
+/** A request as its transport hands it over. */
+export interface Incoming {
+  /** `begin` fills in its label, directory and session. */
+  subject: Subject;
+  /** As the client typed it. */
+  target: string;
+  /** Set if reading the body was tried. */
+  content?: Content;
+}
+
+/** Whether the profile, or a rule, cannot do without this request's body. */
+export function needsBody(run: Run, subject: Subject): boolean {
+  const { readsRequest, whereabouts } = run.observer.route(subject, undefined);
+  if (readsRequest) return true;
+  if (!isJsonType(headerValue(subject.headers, 'content-type'))) return false;
+  const { directory, attempt } = run.placement.ofRequest(whereabouts);
+  return run.arming.needsBody({ ...subject, directory, session: whereabouts.session }, attempt);
+}
+
+/** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
+export function begin(run: Run, { subject, target, content }: Incoming): Call {
+  const { secrets } = run;
+  const { method, headers } = subject;
+  learnHeaders(headers, secrets);
+  const scope = secrets.policy.scopeOf(subject.path ?? method);
+  const body = content && bodyFields(content, headerValue(headers, 'content-type'), scope, run);
+
+  const route = run.observer.route(subject, content);
+  const { session } = route.whereabouts;
+  const { attempt, directory, attribution } = run.placement.ofRequest(route.whereabouts);
+  const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
+  const label = route.label(directory, takesAll);
+  subject.label = label;
+  subject.directory = directory;
+  subject.session = session;
+  const claim = run.arming.pick(subject, attempt);
+
+  const exchange = ++run.lastExchange;
+  // Before the headers and facts, which may quote a secret that the URL marks.
+  const url = redactTarget(target, secrets, label !== undefined);
+  const { facts = {}, factProblems } = route.requestFacts();
+  const entry: EntryOf<'request'> = {
+    type: 'request',
+    attempt,
+    exchange,
+    label,
+    method,
+    url,
+    directory,
+    session,
+    attribution,
+    facts,
+    factProblems,
+    headers: run.storesBodies ? redactHeaders(headers, secrets) : undefined,
+  };
+  const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry);
+  const ids = { attempt, exchange, label, session, path: subject.path && splitTarget(url).path };
+  const request = { seq, t, method, url, attribution };
+  return new Call(run, { subject, route, scope, request, ids, claim });
+}

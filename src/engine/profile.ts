@@ -1,0 +1,70 @@
+/**
+ * A profile says what a service's traffic means. The engine asks it six things about a request or
+ * message: where it belongs, its label, its facts, whether its body is needed, where its secrets sit,
+ * and what an error looks like. What verdicts need of it is its vocabulary, which the capture keeps.
+ */
+import type { Turns } from '../attempts/attempts.js';
+import type { Whereabouts } from '../attempts/placement.js';
+import type { Sessions } from '../attempts/sessions.js';
+import type { Direction } from '../model/match.js';
+import type { Facts } from '../model/summary.js';
+import type { PrivacyPolicy } from '../privacy/policy.js';
+import type { Secrets } from '../privacy/secrets.js';
+import type { Dialect } from '../rules/dialect.js';
+import type { Subject } from '../rules/matcher.js';
+import type { Content } from '../wire/content.js';
+import type { WireMessage } from '../wire/framing.js';
+import type { ReplyHead } from '../wire/http.js';
+
+export interface Profile extends Dialect {
+  privacy: PrivacyPolicy;
+  /** A shipped rule for the banner's example. */
+  exampleRule?: string;
+  /** Called once for each run. */
+  observe(knowledge: Knowledge): Observer;
+}
+
+/** What a run knows, and a profile adds to. */
+export interface Knowledge {
+  sessions: Sessions;
+  secrets: Secrets;
+  /** Puts one of the vocabulary's `about` facts in the manifest. */
+  learn(key: string, value: string | number): void;
+}
+
+export interface Observer {
+  /** Changes nothing: it may be asked before the body is read, and again after. */
+  route(request: Subject, body: Content | undefined): Route;
+  /** Where labels are counted by turn. */
+  turns?: Turns;
+}
+
+export interface Gleaned {
+  facts?: Facts;
+  /** Why a fact is missing, or cannot be relied on. */
+  factProblems?: Record<string, string>;
+}
+
+export interface Meaning extends Gleaned, Pick<Whereabouts, 'session' | 'directory'> {
+  /** The message's own type. */
+  event?: string;
+  kind?: string;
+}
+
+/** One request, as its profile reads it. */
+export interface Route {
+  /** The request's body must be read before the request can be recorded. */
+  readonly readsRequest: boolean;
+  readonly readsReply: boolean;
+  readonly whereabouts: Whereabouts;
+  /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
+  label(directory: string | undefined, takesAll: boolean): string | undefined;
+  requestFacts(): Gleaned;
+  /** Of a whole reply. `injected` says that a rule had a hand in it. */
+  replyFacts(head: ReplyHead, body: Content, injected: boolean): Gleaned;
+  /** Called with the upstream's own reply, if that is a success. */
+  learn(head: ReplyHead, body: Content): void;
+  /** Of a message on this request's stream. One that a rule made is not `native`, and teaches nothing. */
+  message(message: WireMessage, direction: Direction, native: boolean): Meaning;
+  errorBody(status: number, message: string): unknown;
+}

@@ -1,0 +1,122 @@
+import { formatDuration } from '../model/duration.js';
+import { expectedFacts } from '../model/expected-facts.js';
+import { digText, isList } from '../model/json.js';
+import { isReplyFact } from '../model/labels.js';
+import { oneOrMany, type ExpectedStep, type StepResult } from '../model/scenario.js';
+import type { AttemptLog, LoggedStep } from './attempt-log.js';
+import { compareFacts, doubtAbout } from './compare-facts.js';
+import {
+  answered,
+  fail,
+  insufficient,
+  listed,
+  requested,
+  type Blame,
+  type Finding,
+} from './finding.js';
+
+function listProblem(
+  { has = [], lacks = [], empty }: ExpectedStep,
+  ids: unknown,
+): string | undefined {
+  if (!isList(ids)) return 'shows no readable list';
+  const missing = has.filter((id) => !ids.includes(id));
+  if (missing.length > 0) return `lacks ${listed(missing)}`;
+  const unwanted = lacks.filter((id) => ids.includes(id));
+  if (unwanted.length > 0) return `holds ${listed(unwanted)}`;
+  if (empty === undefined || empty === (ids.length === 0)) return undefined;
+  return empty ? 'is not empty' : 'is empty';
+}
+
+/** Compares the facts of one half of a step. */
+function compareHalf(
+  half: 'request' | 'reply',
+  expected: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+  blame: Blame,
+): Finding | undefined {
+  const { traits } = step;
+  const isHere = (fact: string): boolean => isReplyFact(traits, fact) === (half === 'reply');
+  const who = half === 'reply' ? answered(step) : requested(step);
+  const wanted = Object.entries(expectedFacts(expected, log.vocabulary));
+  const here = Object.fromEntries(wanted.filter(([fact]) => isHere(fact)));
+  const wrongFact = compareFacts(here, step, who, blame);
+  const asksOfList = expected.has?.length || expected.lacks?.length || expected.empty !== undefined;
+  if (wrongFact || !asksOfList || !traits.list || !isHere(traits.list)) return wrongFact;
+  const problem = listProblem(expected, step.facts[traits.list]);
+  if (!problem) return undefined;
+  return (doubtAbout(traits.list, step) ? insufficient : blame)(`${who} ${problem}`);
+}
+
+function hasAttachment({ traits, facts }: LoggedStep, log: AttemptLog): boolean {
+  const text = digText(facts, traits.text ?? '') ?? '';
+  const files = facts[traits.attachments ?? ''];
+  const message = log.start.scenario?.message ?? text;
+  return (isList(files) && files.length > 0) || text.trim() !== message.trim();
+}
+
+/** Judges what the client sent. */
+export function judgeRequest(
+  expected: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
+  if (expected.attachment !== undefined && expected.attachment !== hasAttachment(step, log)) {
+    return insufficient(`${requested(step)} shows ${expected.attachment ? 'no' : 'an'} attachment`);
+  }
+  return compareHalf('request', expected, step, log, fail);
+}
+
+export function acceptedResults({ result, injected, status }: ExpectedStep): StepResult[] {
+  if (result) return oneOrMany(result);
+  return injected || status ? ['ok', 'error', 'timeout'] : ['ok'];
+}
+
+function judgeDuring(
+  { during }: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
+  const from = step.faultLine ?? step.requestLine;
+  const until = step.release?.line ?? step.responseLine ?? Infinity;
+  const isNoted = log.notes.some(
+    ({ name, line }) => name === during && line > from && line < until,
+  );
+  if (during === undefined || isNoted) return undefined;
+  return insufficient(`the driver did not note "${during}" while ${requested(step)} was held`);
+}
+
+/** Judges how the step ended, and what came back. */
+export function judgeReply(
+  expected: ExpectedStep,
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
+  const accepted = acceptedResults(expected);
+  const wanted = accepted.join(' or ');
+  const isAccepted = accepted.includes(step.result);
+  if (!isAccepted && step.result === 'aborted') {
+    const waited = formatDuration(step.durationMs ?? 0);
+    return fail(`the client gave up on ${answered(step)} after only ${waited}; expected ${wanted}`);
+  }
+  if (expected.injected !== undefined && expected.injected !== step.injected) {
+    const [is, needs] = step.injected ? ['injected', 'native'] : ['native', 'injected'];
+    return insufficient(`${answered(step)} is ${is}; the row needs it ${needs}`);
+  }
+  // What a rule did to a reply is never the server's doing.
+  const isServers = log.auditsServer && !step.injected;
+  const blame = isServers ? fail : insufficient;
+  if (!isAccepted) {
+    const status = step.status === undefined ? '' : ` with status ${step.status}`;
+    return blame(`${answered(step)} ended as ${step.result}${status}; the row needs ${wanted}`);
+  }
+  if (expected.status !== undefined && expected.status !== step.status) {
+    return blame(`${answered(step)} has status ${step.status}, not ${expected.status}`);
+  }
+  const notSetUp: Blame = (reason) => insufficient(`${reason}, so the row was not set up`);
+  return (
+    compareHalf('reply', expected, step, log, isServers ? fail : notSetUp) ??
+    judgeDuring(expected, step, log)
+  );
+}

@@ -1,0 +1,35 @@
+import type { JsonObject } from './json.js';
+import { traitsOf } from './labels.js';
+import type { ExpectedStep } from './scenario.js';
+import type { LabelTraits, Vocabulary } from './vocabulary.js';
+
+export function factsOfLabel({ facts = [], replyFacts = [] }: LabelTraits): string[] {
+  return [...facts, ...replyFacts];
+}
+
+/** Each shorthand field that the step gives, and the fact that it stands for, if its label has one. */
+function shorthandOf(step: ExpectedStep, vocabulary: Vocabulary): [string, string | undefined][] {
+  const traits = traitsOf(vocabulary, step.label);
+  return Object.entries(vocabulary.shorthand ?? {})
+    .filter(([field]) => step[field] !== undefined)
+    .map(([field, meaning]) => [
+      field,
+      meaning === 'list' ? traits.list : factsOfLabel(traits).find((fact) => fact === field),
+    ]);
+}
+
+/** A step's `facts`, with its shorthand written out. */
+export function expectedFacts(step: ExpectedStep, vocabulary: Vocabulary): JsonObject {
+  const facts: JsonObject = {};
+  for (const [field, fact] of shorthandOf(step, vocabulary)) if (fact) facts[fact] = step[field];
+  return { ...facts, ...step.facts };
+}
+
+/** The step's fields that ask about something that its label never has. */
+export function idleFields(step: ExpectedStep, vocabulary: Vocabulary): string[] {
+  const { list, attachments } = traitsOf(vocabulary, step.label);
+  const needs = { has: list, lacks: list, empty: list, attachment: attachments };
+  return [...Object.entries(needs), ...shorthandOf(step, vocabulary)].flatMap(([field, fact]) =>
+    step[field] !== undefined && fact === undefined ? field : [],
+  );
+}

@@ -1,0 +1,103 @@
+import type { Declaration, DeclaredEvent, DeclaredLabel } from '../../model/declaration.js';
+import { errorFacts } from '../../model/errors.js';
+import { formatProblem, type Problem } from '../../model/issues.js';
+import { unknownWord } from '../../model/suggest.js';
+import { refuse, type Located } from '../../rules/document.js';
+import { compileMatch, type Condition } from '../../rules/matcher.js';
+import { Expression, type Sources } from './expression.js';
+
+const request = ['method', 'path', 'segments', 'query', 'headers', 'body'];
+const LABEL_SOURCES: Sources = { request, response: ['status', 'headers', 'body'] };
+const EVENT_SOURCES: Sources = { message: null, request };
+
+/** A declared label or kind, ready to be applied to traffic. */
+export interface Meaning {
+  id: string;
+  conditions: Condition[];
+  facts: [name: string, expression: Expression][];
+  session?: Expression;
+  directory?: Expression;
+  /** Whether any of its expressions reads this part of the traffic. */
+  reads(...path: string[]): boolean;
+}
+
+function compileMeaning(
+  declared: DeclaredLabel | DeclaredEvent,
+  path: PropertyKey[],
+  problems: Problem[],
+): Meaning {
+  const isEvent = path[0] === 'events';
+  const all: Expression[] = [];
+  const compile = (text: string | undefined, ...field: string[]): Expression | undefined => {
+    try {
+      if (text !== undefined)
+        all.push(new Expression(text, isEvent ? EVENT_SOURCES : LABEL_SOURCES));
+      return text === undefined ? undefined : all.at(-1);
+    } catch (error) {
+      problems.push({ path: [...path, ...field], message: errorFacts(error).message });
+      return undefined;
+    }
+  };
+  return {
+    id: declared.id,
+    conditions: compileMatch(isEvent ? { message: {}, ...declared.match } : declared.match),
+    facts: Object.entries(declared.facts ?? {}).flatMap(([name, text]): Meaning['facts'] => {
+      const expression = compile(text, 'facts', name);
+      return expression ? [[name, expression]] : [];
+    }),
+    session: compile(declared.session, 'session'),
+    directory: compile(declared.directory, 'directory'),
+    reads: (...wanted) => all.some((expression) => expression.reads(...wanted)),
+  };
+}
+
+function* misfits(
+  declaration: Declaration,
+  locate: Located<unknown>['locate'],
+): Generator<Problem> {
+  const { labels = [], events = [], secret = [] } = declaration;
+  for (const [key, word, list] of [
+    ['labels', 'label', labels],
+    ['events', 'kind', events],
+  ] as const) {
+    const ids = list.map(({ id }) => id);
+    for (const [at, id] of ids.entries()) {
+      if (ids.indexOf(id) === at) continue;
+      const message = `duplicate ${word} "${id}", first at ${locate([key, ids.indexOf(id), 'id'])}`;
+      yield { path: [key, at, 'id'], message };
+    }
+  }
+  for (const [at, { facts = {} }] of labels.entries()) {
+    const message = 'is kept for a reply that a client could not use; choose another name';
+    if ('unreadable' in facts) yield { path: ['labels', at, 'facts', 'unreadable'], message };
+  }
+  const known = labels.map(({ id }) => id);
+  for (const [at, { match }] of events.entries()) {
+    if (match.label === undefined || known.includes(match.label)) continue;
+    yield {
+      path: ['events', at, 'match', 'label'],
+      message: unknownWord('label', match.label, known),
+    };
+  }
+  for (const [at, name] of (declaration.public ?? []).entries()) {
+    if (secret.some((each) => each.toLowerCase() === name.toLowerCase()))
+      yield { path: ['public', at], message: `"${name}" is also listed as secret` };
+  }
+}
+
+/** Refuses with every problem found, each at its line. */
+export function compileDeclaration({ value, locate }: Located<Declaration>): {
+  labels: Meaning[];
+  events: Meaning[];
+} {
+  const problems = [...misfits(value, locate)];
+  const [labels = [], events = []] = (['labels', 'events'] as const).map((key) =>
+    (value[key] ?? []).map((each, at) => compileMeaning(each, [key, at], problems)),
+  );
+  if (problems.length === 0) return { labels, events };
+  return refuse(
+    problems,
+    ({ path, message }) =>
+      `${locate(path)}: ${formatProblem({ path: ['profile', ...path], message })}`,
+  );
+}

@@ -1,0 +1,98 @@
+import {
+  compile,
+  getRegisteredFunctions,
+  TreeInterpreter,
+  type JSONValue,
+} from '@jmespath-community/jmespath';
+import { errorFacts } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
+import { unknownWord } from '../../model/suggest.js';
+
+type Node = ReturnType<typeof compile>;
+
+/** The top two levels of what expressions may read; null where any field may follow. */
+export type Sources = Record<string, string[] | null>;
+
+/** Each path, cut off where the expression stops naming plain fields. The empty path is everything. */
+function pathsRead(node: Node): string[][] {
+  const plain = plainPath(node);
+  if (plain) return [plain];
+  switch (node.type) {
+    // Their right sides read what the left gives, and not the traffic.
+    case 'Subexpression':
+    case 'Pipe':
+    case 'IndexExpression':
+    case 'Projection':
+    case 'ValueProjection':
+    case 'FilterProjection':
+      return pathsRead(node.left);
+    case 'ExpressionReference':
+      return [];
+    default:
+      return childrenOf(node).flatMap(pathsRead);
+  }
+}
+
+function plainPath(node: Node): string[] | undefined {
+  if (node.type === 'Field') return [node.name];
+  if (node.type === 'Current' || node.type === 'Identity' || node.type === 'Root') return [];
+  if (node.type !== 'Subexpression' && node.type !== 'Pipe') return undefined;
+  const [left, right] = [plainPath(node.left), plainPath(node.right)];
+  return left && right && [...left, ...right];
+}
+
+function childrenOf(node: Node): Node[] {
+  if (node.type === 'Literal') return [];
+  const values: unknown[] = Object.values(node).flat();
+  return values.filter((value): value is Node => isObject(value) && 'type' in value);
+}
+
+const allNodes = (node: Node): Node[] => [node, ...childrenOf(node).flatMap(allNodes)];
+
+/** A JMESPath expression, and which parts of the traffic it reads. */
+export class Expression {
+  #tree: Node;
+  #paths: string[][];
+
+  /** Throws, in words for the user, if it could never give anything. */
+  constructor(text: string, sources: Sources) {
+    try {
+      this.#tree = compile(text);
+    } catch (error) {
+      const hint = /\w-\w/.test(text) ? '; a name with a hyphen needs double quotes' : '';
+      throw new Error(`not valid JMESPath (${errorFacts(error).message})${hint}`);
+    }
+    const nodes = allNodes(this.#tree);
+    this.#paths = pathsRead(this.#tree);
+    if (nodes.some(({ type }) => type === 'Root')) this.#paths.push([]);
+    const functions = getRegisteredFunctions();
+    for (const node of nodes) {
+      if (node.type === 'Function' && !functions.includes(node.name))
+        throw new Error(unknownWord('function', node.name, functions));
+    }
+    for (const path of this.#paths) checkPath(path, sources, text);
+  }
+
+  reads(...wanted: string[]): boolean {
+    return this.#paths.some((path) => wanted.every((name, at) => (path[at] ?? name) === name));
+  }
+
+  /** Null is nothing. Throws if it cannot be applied to this traffic. */
+  evaluate(traffic: object): unknown {
+    return TreeInterpreter.search(this.#tree, traffic as JSONValue);
+  }
+}
+
+function checkPath([source, part, name]: string[], sources: Sources, text: string): void {
+  if (source === undefined) return;
+  if (!Object.hasOwn(sources, source)) {
+    const hint = `; a name with a hyphen needs double quotes`;
+    const problem = unknownWord('source', source, Object.keys(sources));
+    throw new Error(text.includes(`-${source}`) ? problem + hint : problem);
+  }
+  const parts = sources[source];
+  if (part !== undefined && parts && !parts.includes(part))
+    throw new Error(unknownWord(`part of ${source}`, part, parts));
+  if (parts && part === 'headers' && name !== undefined && name !== name.toLowerCase())
+    throw new Error(`header names are in lower case here; write "${name.toLowerCase()}"`);
+}

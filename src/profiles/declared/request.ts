@@ -1,0 +1,178 @@
+import type { Whereabouts } from '../../attempts/placement.js';
+import type { Gleaned, Knowledge, Meaning as MessageMeaning, Route } from '../../engine/profile.js';
+import { normaliseDirectory } from '../../model/directory.js';
+import { errorFacts } from '../../model/errors.js';
+import { digText } from '../../model/json.js';
+import { formatBytes, limits } from '../../model/limits.js';
+import type { Direction } from '../../model/match.js';
+import { REDACTED } from '../../privacy/names.js';
+import type { Subject } from '../../rules/matcher.js';
+import type { Content } from '../../wire/content.js';
+import type { WireMessage } from '../../wire/framing.js';
+import type { ReplyHead } from '../../wire/http.js';
+import type { Meaning } from './compile.js';
+import type { Expression } from './expression.js';
+import { bodyView, requestView, responseView } from './traffic.js';
+
+const LONGEST_PLACE = 4096;
+
+export function isReplyFact([, expression]: Meaning['facts'][number]): boolean {
+  return expression.reads('response');
+}
+
+/** Evaluates expressions over one view of the traffic. One that fails gives nothing, and says why. */
+class Gleaning implements Gleaned {
+  facts: Gleaned['facts'];
+  factProblems: Gleaned['factProblems'];
+
+  /** `unread` holds the sources whose body could not be read, and why. */
+  constructor(
+    private readonly traffic: object,
+    private readonly unread: Record<string, string | undefined>,
+  ) {}
+
+  take(facts: Meaning['facts']): Gleaned {
+    for (const [name, expression] of facts) {
+      const value = this.#evaluate(name, expression);
+      if (value !== null) this.facts = { ...this.facts, [name]: value };
+    }
+    return { facts: this.facts, factProblems: this.factProblems };
+  }
+
+  place({ session, directory }: Partial<Meaning>): Pick<Whereabouts, 'session' | 'directory'> {
+    const named = this.#name('directory', directory);
+    return {
+      session: this.#name('session', session),
+      directory: named && normaliseDirectory(named),
+    };
+  }
+
+  #name(what: string, expression: Expression | undefined): string | undefined {
+    const value = expression ? this.#evaluate(what, expression) : null;
+    if (value === null || value === '') return undefined;
+    const text = typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
+    if (text !== undefined && !text.includes(REDACTED)) return text.slice(0, LONGEST_PLACE);
+    this.#complain(what, text === undefined ? 'it is neither text nor a number' : 'it is redacted');
+    return undefined;
+  }
+
+  #evaluate(name: string, expression: Expression): unknown {
+    for (const [source, why] of Object.entries(this.unread)) {
+      if (why && expression.reads(source, 'body'))
+        return this.#complain(name, `the body is ${why}`);
+    }
+    try {
+      const value = expression.evaluate(this.traffic) ?? null;
+      if (JSON.stringify(value).length <= limits.factBytes) return value;
+      return this.#complain(
+        name,
+        `it is larger than the limit of ${formatBytes(limits.factBytes)}`,
+      );
+    } catch (error) {
+      return this.#complain(name, errorFacts(error).message.slice(0, 200));
+    }
+  }
+
+  #complain(name: string, why: string): null {
+    this.factProblems = { ...this.factProblems, [name]: why };
+    return null;
+  }
+}
+
+const holdsFor =
+  (subject: Subject, unknown?: string) =>
+  (meaning: Meaning): boolean =>
+    meaning.conditions.every((each) => each.name === unknown || each.holds(subject));
+
+/** One request, read by a declared profile. With no label it costs the matching and nothing more. */
+export class DeclaredRequest implements Route {
+  readonly readsRequest: boolean = false;
+  readonly readsReply: boolean = false;
+  #label: Meaning | undefined;
+  #view: object | undefined;
+  #read: { whereabouts: Whereabouts; gleaned: Gleaned } | undefined;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly body: Content | undefined,
+    private readonly declared: { labels: Meaning[]; events: Meaning[] },
+    private readonly known: Knowledge,
+  ) {
+    const first = declared.labels.find(holdsFor(subject, 'body'));
+    if (!first) return;
+    this.#label = declared.labels.find(holdsFor(subject));
+    this.readsRequest =
+      first.reads('request', 'body') || first.conditions.some(({ name }) => name === 'body');
+    this.readsReply = this.#label?.reads('response', 'body') ?? false;
+  }
+
+  get whereabouts(): Whereabouts {
+    return this.#readRequest().whereabouts;
+  }
+
+  label(): string | undefined {
+    return this.#label?.id;
+  }
+
+  requestFacts(): Gleaned {
+    return this.#readRequest().gleaned;
+  }
+
+  replyFacts(head: ReplyHead, body: Content): Gleaned {
+    const facts = this.#label?.facts.filter(isReplyFact) ?? [];
+    return facts.length > 0 ? this.#gleanReply(head, body).take(facts) : {};
+  }
+
+  /** A request that gives both a session and a directory shows where that session lives. */
+  learn(head: ReplyHead, body: Content): void {
+    if (!this.#label?.session || !this.#label.directory) return;
+    const { session, directory } = this.#gleanReply(head, body).place(this.#label);
+    this.known.sessions.learn(session, { directory });
+  }
+
+  message({ content, name }: WireMessage, direction: Direction, native: boolean): MessageMeaning {
+    const { subject, known } = this;
+    const event = digText(content.json, 'type');
+    const message = { direction, event, eventName: name, json: content.json };
+    const kind = this.declared.events.find(holdsFor({ ...subject, message }));
+    const inherited = { event, session: subject.session, directory: subject.directory };
+    if (!kind) return inherited;
+    const request = kind.reads('request') ? this.#request : null;
+    const gleaning = new Gleaning({ message: bodyView(content, [], known.secrets), request }, {});
+    const own = gleaning.place(kind);
+    if (native) known.sessions.learn(own.session, { directory: own.directory });
+    const { facts, factProblems } = gleaning.take(kind.facts);
+    const place = own.session
+      ? own
+      : { ...inherited, directory: own.directory ?? subject.directory };
+    // A session that is not known to live anywhere is where its stream is.
+    place.directory ??= known.sessions.directoryOf(place.session) ?? subject.directory;
+    return { ...place, event, kind: kind.id, facts, factProblems };
+  }
+
+  errorBody(status: number, message: string): unknown {
+    return { error: { status, message } };
+  }
+
+  get #request(): object {
+    const body = this.#label?.reads('request', 'body') ? this.body : undefined;
+    return (this.#view ??= requestView(this.subject, body, this.known.secrets));
+  }
+
+  #readRequest(): { whereabouts: Whereabouts; gleaned: Gleaned } {
+    const label = this.#label;
+    if (!label?.reads('request') && !label?.facts.length) return { whereabouts: {}, gleaned: {} };
+    if (this.#read) return this.#read;
+    const gleaning = new Gleaning({ request: this.#request }, { request: this.body?.uninspected });
+    const { session, directory } = gleaning.place(label);
+    const gleaned = gleaning.take(label.facts.filter((fact) => !isReplyFact(fact)));
+    const attribution = directory === undefined ? undefined : 'profile';
+    return (this.#read = { whereabouts: { session, directory, attribution }, gleaned });
+  }
+
+  #gleanReply(head: ReplyHead, body: Content): Gleaning {
+    const response = responseView(head, this.readsReply ? body : undefined, this.known.secrets);
+    const unread = { request: this.body?.uninspected, response: body.uninspected };
+    return new Gleaning({ request: this.#request, response }, unread);
+  }
+}
