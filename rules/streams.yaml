@@ -1,8 +1,9 @@
-# The common races on OpenCode's event stream.
+# The common races on OpenCode's event stream, in either generation.
+
 rules:
   - id: turn-end-gated
     description: A turn's terminal event waits for the driver to release it.
-    match: &turn-end { label: events, message: { type: session.execution.succeeded } }
+    match: &turn-end { label: events, event: turn-end, facts: { outcome: succeeded } }
     action: hold-until-released
 
   - id: turn-end-overtaken
@@ -29,7 +30,7 @@ rules:
 
   - id: mid-turn-cut
     description: The event stream breaks once, as a turn's text begins.
-    match: &mid-turn { label: events, message: { type: session.text.started } }
+    match: &mid-turn { label: events, event: text, facts: { begins: true } }
     action: cut
     times: 1
 
@@ -41,7 +42,7 @@ rules:
 
   - id: wake-up-overtaken
     description: The event that starts a turn waits for its release while later events pass it.
-    match: { label: events, message: { type: session.execution.started } }
+    match: { label: events, event: turn-start }
     action: hold-until-released
     overtake: true
     times: 1

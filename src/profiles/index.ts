@@ -11,7 +11,10 @@ import { filesUnder } from '../rules/files.js';
 import { openCode } from './opencode/index.js';
 
 /** Each loads only when it is chosen, which keeps start-up short. */
-const shipped = new Map<string, () => Promise<Profile>>([['opencode', async () => openCode]]);
+const shipped = new Map<string, () => Promise<Profile>>([
+  ['opencode', async () => openCode],
+  ['t3', async () => (await import('./t3/index.js')).t3],
+]);
 
 export const shippedProfiles: string[] = [...shipped.keys()];
 

@@ -3,6 +3,7 @@ import { headerValue, type RawHeaders } from '../../wire/headers.js';
 import { percentDecode } from '../../wire/http.js';
 
 export const DIRECTORY_PARAMETER = 'location[directory]';
+export const V1_DIRECTORY_PARAMETER = 'directory';
 export const DIRECTORY_HEADER = 'x-opencode-directory';
 
 export interface NamedDirectory {
@@ -10,9 +11,12 @@ export interface NamedDirectory {
   attribution: 'query' | 'header';
 }
 
-export function namedDirectory(query: string, headers: RawHeaders): NamedDirectory | undefined {
-  const inQuery =
-    query.includes('directory') && new URLSearchParams(query).get(DIRECTORY_PARAMETER);
+export function namedDirectory(
+  query: string,
+  headers: RawHeaders,
+  parameter = DIRECTORY_PARAMETER,
+): NamedDirectory | undefined {
+  const inQuery = query.includes('directory') && new URLSearchParams(query).get(parameter);
   if (inQuery) return { directory: normaliseDirectory(inQuery), attribution: 'query' };
   const inHeader = headerValue(headers, DIRECTORY_HEADER);
   if (!inHeader) return undefined;

@@ -60,6 +60,8 @@ export function addLineage(meaning: Meaning, sessions: Sessions): Meaning {
 
 export function addKind(meaning: Meaning, json: unknown): Meaning {
   meaning.kind = kinds.get(meaning.event);
+  if (meaning.kind === 'turn-end') meaning.facts = { outcome: meaning.event?.split('.').at(-1) };
+  if (meaning.event === 'session.text.started') meaning.facts = { begins: true };
   if (meaning.event === 'session.inbox.enqueued') meaning.facts = inboxFacts(json);
   return meaning;
 }

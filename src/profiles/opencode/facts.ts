@@ -5,17 +5,16 @@ import { isSuccess } from '../../wire/http.js';
 import { isListRead, isSessionStep, type Endpoint } from './routes.js';
 
 /** One text field of every item. Undefined if any item lacks it: half a list is no fact. */
-function pluck(list: unknown, key: string): string[] | undefined {
+export function pluck(list: unknown, key: string): string[] | undefined {
   if (!isList(list)) return undefined;
   const values = list.map((item) => digText(item, key));
   return values.every((value) => value !== undefined) ? values : undefined;
 }
 
-function fileName(file: unknown): string {
-  const uri = digText(file, 'uri') ?? '';
+export function fileName(name: string | undefined, uri = ''): string {
   // A data: URI is the file's content, not its name.
   const fromUri = /^data:/i.test(uri) ? undefined : uri.split(/[?#]/)[0]?.split('/').pop();
-  return digText(file, 'name') ?? (fromUri || '(unnamed)');
+  return name ?? (fromUri || '(unnamed)');
 }
 
 export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
@@ -27,7 +26,9 @@ export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
     text,
     skills: pluck(body['skills'] ?? [], 'id'),
     delivery: digText(body, 'delivery') ?? null,
-    files: isList(body['files']) ? body['files'].map(fileName) : [],
+    files: isList(body['files'])
+      ? body['files'].map((file) => fileName(digText(file, 'name'), digText(file, 'uri')))
+      : [],
   };
 }
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Manifest as AnyManifest } from '../../model/records.js';
 import type { LabelTraits, Vocabulary } from '../../model/vocabulary.js';
+import { ownLabels } from './v1/routes.js';
 
 declare module '../../model/summary.js' {
   interface Facts {
@@ -59,6 +60,7 @@ const labels: LabelTraits[] = [
   },
   { id: 'interrupt', background: true },
   { id: 'events', background: true, stream: true },
+  ...ownLabels,
 ];
 
 /** Also what a capture that names no profile means, so nothing here may change its sense. */
@@ -66,7 +68,11 @@ export const vocabulary: Vocabulary = {
   name: 'opencode',
   title: 'OpenCode',
   labels,
-  kinds: [{ id: 'turn-start' }, { id: 'text' }, { id: 'turn-end' }],
+  kinds: [
+    { id: 'turn-start' },
+    { id: 'text', facts: ['begins'] },
+    { id: 'turn-end', facts: ['outcome'] },
+  ],
   messageFacts: ['depth', 'parent', 'item', 'child', 'state'],
   shorthand: { skills: 'list', delivery: 'fact', name: 'fact' },
   turn: { starts: ['turn-start', TURN_STARTED], ends: ['turn-end', ...TURN_ENDINGS] },
