@@ -5,6 +5,7 @@ import { routes } from '../dist/control/routes.js';
 import { actions } from '../dist/faults/index.js';
 import { formatBytes, limits } from '../dist/model/limits.js';
 import { lineTypes } from '../dist/model/records.js';
+import { chooseProfile } from '../dist/profiles/index.js';
 import { openCode } from '../dist/profiles/opencode/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { main, proxyToMock, root, run, scratch } from './support/proxy.js';
@@ -94,8 +95,11 @@ t.test('each folder imports only from those above it', async (t) => {
 t.test('every YAML example is a valid rule file', async (t) => {
   const examples = pages.flatMap((page) => blocks(page, 'yaml'));
   t.ok(examples.length > 0);
-  for (const example of examples)
-    t.doesNotThrow(() => loadRuleFiles(openCode, [scratch({ 'r.yaml': example })]));
+  for (const example of examples) {
+    const paths = [scratch({ 'r.yaml': example })];
+    const profile = await chooseProfile(undefined, paths);
+    t.doesNotThrow(() => loadRuleFiles(profile, paths));
+  }
 });
 
 t.test('the example of each fault fires', async (t) => {

@@ -38,6 +38,14 @@ function compileMeaning(
       return undefined;
     }
   };
+  const session = compile(declared.session, 'session');
+  const directory = compile(declared.directory, 'directory');
+  const lone = declared.session && declared.directory ? undefined : (session ?? directory);
+  if (lone?.reads('response') && !lone.reads('request')) {
+    const message =
+      'a request is placed before it has a reply; read `request`, or give both session and directory';
+    problems.push({ path: [...path, session ? 'session' : 'directory'], message });
+  }
   return {
     id: declared.id,
     conditions: compileMatch(isEvent ? { message: {}, ...declared.match } : declared.match),
@@ -45,8 +53,8 @@ function compileMeaning(
       const expression = compile(text, 'facts', name);
       return expression ? [[name, expression]] : [];
     }),
-    session: compile(declared.session, 'session'),
-    directory: compile(declared.directory, 'directory'),
+    session,
+    directory,
     reads: (...wanted) => all.some((expression) => expression.reads(...wanted)),
   };
 }
