@@ -6,12 +6,13 @@ import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
 import { FaultlineError, type ErrorCode } from '../model/errors.js';
 import { limits } from '../model/limits.js';
-import type { RecordOf } from '../model/records.js';
+import type { Doubt, RecordOf } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Summary } from '../model/summary.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { Arming } from './arming.js';
 import { FinishedAttempts } from './finished.js';
+import type { Pauses } from './pauses.js';
 import type { AttemptPlan } from './plan.js';
 
 const STEP_GRACE_MS = 1000;
@@ -24,6 +25,16 @@ export interface Turns {
   openDirectories(): (string | undefined)[];
   /** Closes one directory's turn, or every turn. */
   close(directory: string | undefined): void;
+}
+
+/** What the attempts need of their run. */
+export interface Surroundings {
+  journal: Journal;
+  arming: Arming;
+  turns: Turns | undefined;
+  secrets: Secrets;
+  pauses: Pauses;
+  doubts: { collect(attempt: string): Doubt[] };
 }
 
 export interface Attempt extends AttemptPlan {
@@ -40,14 +51,16 @@ export class Attempts {
   #byDirectory = new Map<string | undefined, Attempt>();
   #ledger = new Ledger();
   #numbered = 0;
+  private readonly journal: Journal;
+  private readonly arming: Arming;
 
   constructor(
-    private readonly journal: Journal,
-    private readonly arming: Arming,
-    private readonly turns: Turns | undefined,
-    private readonly secrets: Secrets,
+    private readonly run: Surroundings,
     start: RecordOf<'run.start'>,
   ) {
+    const { journal } = run;
+    this.journal = journal;
+    this.arming = run.arming;
     this.finished = new FinishedAttempts(journal);
     this.#ledger.add(start);
     journal.listeners.add((record) => this.#ledger.add(record));
@@ -56,6 +69,12 @@ export class Attempts {
   /** The attempt that takes this directory's traffic. */
   taking(directory: string | undefined): Attempt | undefined {
     return this.#byDirectory.get(directory) ?? this.#byDirectory.get(undefined);
+  }
+
+  /** The open attempts that take one session's traffic, wherever it is. */
+  get ofSessions(): Attempt[] {
+    if (this.open.size === this.#byDirectory.size) return [];
+    return [...this.open.values()].filter((attempt) => this.#isOfSession(attempt));
   }
 
   /** The one open attempt that names this session. */
@@ -71,8 +90,8 @@ export class Attempts {
       throw new FaultlineError('conflict', `the attempt ID "${id}" was used before in this run`);
     }
     const { directory, session, side, scenario } = plan;
-    this.#refuseOverlap(directory);
-    this.turns?.close(directory);
+    this.#refuseOverlap(plan);
+    this.run.turns?.close(directory);
     const rules = [...plan.rules.values()];
     this.journal.append({
       type: 'attempt.start',
@@ -87,7 +106,7 @@ export class Attempts {
     if (!log) throw new FaultlineError('conflict', 'the run has ended');
     const attempt = { ...plan, id, log };
     this.open.set(id, attempt);
-    this.#byDirectory.set(directory, attempt);
+    if (!this.#isOfSession(plan)) this.#byDirectory.set(directory, attempt);
     for (const rule of rules) this.arming.arm(rule, id);
     return attempt;
   }
@@ -104,7 +123,9 @@ export class Attempts {
     const summary = summarise(log, basename(this.journal.file));
     const nearestMisses = summary.rules.unused.flatMap(
       (rule) =>
-        this.arming.find(rule, id)?.nearestMiss(this.secrets) ?? log.nearestMisses.get(rule) ?? [],
+        this.arming.find(rule, id)?.nearestMiss(this.run.secrets) ??
+        log.nearestMisses.get(rule) ??
+        [],
     );
     return { ...summary, nearestMisses };
   }
@@ -136,10 +157,17 @@ export class Attempts {
     return (await this.finished.find(id)) !== undefined || this.open.has(id);
   }
 
-  #refuseOverlap(directory: string | undefined): void {
-    const [other] = directory === undefined ? this.open.values() : [this.taking(directory)];
+  /** Where turns are counted by directory, a session alone cannot say whose a read is. */
+  #isOfSession({ directory, session }: AttemptPlan): boolean {
+    return directory === undefined && session !== undefined && !this.run.turns;
+  }
+
+  #refuseOverlap(plan: AttemptPlan): void {
+    const { directory, session } = plan;
+    let other = directory === undefined ? [...this.open.values()][0] : this.taking(directory);
+    if (this.#isOfSession(plan)) other = this.taking(undefined) ?? this.naming(session);
     if (other) {
-      const takes = other.directory ?? 'all traffic';
+      const takes = other.directory ?? (this.#isOfSession(other) ? other.session : 'all traffic');
       throw new FaultlineError('conflict', `attempt ${other.id} is open and takes ${takes}`);
     }
     if (this.open.size >= limits.openAttempts) {
@@ -163,6 +191,9 @@ export class Attempts {
       const latest = this.journal.now() + quiet + QUIET_PATIENCE_MS;
       await this.#waitUntil(attempt, () => Math.min(log.lastActivity + quiet, latest));
     }
+    // What arrived while the proxy stood still may be the attempt's, and is seen first.
+    const patience = this.journal.now() + STEP_GRACE_MS;
+    await this.#waitUntil(attempt, () => Math.min(this.run.pauses.caughtUpAt, patience));
     return attempt.summary ?? this.#freeze(attempt);
   }
 
@@ -176,12 +207,14 @@ export class Attempts {
 
   #freeze(attempt: Attempt): Summary {
     const { id, log, directory } = attempt;
-    const end = { seq: this.journal.seq + 1, t: this.journal.now() };
+    const raised = this.run.doubts.collect(id);
+    const doubts = raised.length > 0 ? raised : undefined;
+    const end = { seq: this.journal.seq + 1, t: this.journal.now(), doubts };
     const summary = summarise(log, basename(this.journal.file), end);
-    this.journal.append({ type: 'attempt.end', attempt: id, summary });
+    this.journal.append({ type: 'attempt.end', attempt: id, summary, doubts });
     this.open.delete(id);
-    this.#byDirectory.delete(directory);
-    this.turns?.close(directory);
+    if (!this.#isOfSession(attempt)) this.#byDirectory.delete(directory);
+    this.run.turns?.close(directory);
     this.finished.add(summary, log.start.seq);
     return (attempt.summary = summary);
   }

@@ -31,7 +31,10 @@ export class Placement {
     // A session's requests run where the session lives, whatever they name.
     const known = this.sessions.directoryOf(session);
     const own = known ?? directory;
-    const place = this.#byRoot(session, own) ?? (own === undefined ? undefined : this.#in(own));
+    const place =
+      this.#bySessionAlone(session, own) ??
+      this.#byRoot(session, own) ??
+      (own === undefined ? undefined : this.#in(own));
     if (place) return { attribution: known === undefined ? attribution : 'session', ...place };
     return this.#byAttempt(session) ?? (isTurnStep ? this.#byElimination() : this.#in());
   }
@@ -39,12 +42,27 @@ export class Placement {
   ofMessage({ session, directory }: Whereabouts): Place {
     const own = directory ?? this.sessions.directoryOf(session);
     return (
-      this.#byRoot(session, own) || (own === undefined && this.#byAttempt(session)) || this.#in(own)
+      this.#bySessionAlone(session, own) ||
+      this.#byRoot(session, own) ||
+      (own === undefined && this.#byAttempt(session)) ||
+      this.#in(own)
     );
   }
 
   #in(directory?: string): Place {
     return { directory, attempt: this.attempts.taking(directory)?.id };
+  }
+
+  /** An attempt that names only a session takes it, and while it is alone, what names no session. */
+  #bySessionAlone(session: string | undefined, directory: string | undefined): Place | undefined {
+    const { ofSessions, open } = this.attempts;
+    if (ofSessions.length === 0) return undefined;
+    const root = session && this.sessions.lineageOf(session).root;
+    const attempt = ofSessions.find((it) =>
+      root === undefined ? open.size === 1 : it.session === root,
+    );
+    const attribution = root === undefined ? 'only-open-attempt' : 'attempt-session';
+    return attempt && { directory, attempt: attempt.id, attribution };
   }
 
   /** A child session belongs to its root's attempt, wherever it works itself. */

@@ -5,6 +5,8 @@ interface Open {
   rules: Set<string | undefined>;
   /** Faults on single messages that no tagged message has answered for yet. */
   untaggedFaults: number;
+  /** A fault fired on it, or on a message of its own attempt. */
+  mustBeTagged: boolean;
   isStream: boolean;
 }
 
@@ -52,7 +54,13 @@ export class Consistency {
       if (exchange <= this.#lastExchange) return `exchange ${exchange} is numbered out of order`;
       this.#lastExchange = exchange;
       const request = { seq, label, attempt };
-      this.open.set(exchange, { request, rules: new Set(), untaggedFaults: 0, isStream: false });
+      this.open.set(exchange, {
+        request,
+        rules: new Set(),
+        untaggedFaults: 0,
+        mustBeTagged: false,
+        isStream: false,
+      });
       return undefined;
     }
     const open = this.open.get(exchange);
@@ -64,6 +72,7 @@ export class Consistency {
     if (record.type === 'response.start') open.isStream = true;
     if (record.type === 'fault') {
       open.rules.add(record.rule);
+      open.mustBeTagged ||= open.request.attempt === undefined || open.request.attempt === attempt;
       if (record.direction) open.untaggedFaults++;
     }
     if (record.type === 'response') {
@@ -87,7 +96,7 @@ export class Consistency {
       if (record.injected && open.untaggedFaults > 0) open.untaggedFaults--;
       return undefined;
     }
-    if (!record.injected && open.rules.size > 0)
+    if (!record.injected && open.mustBeTagged)
       return 'a fault fired on this exchange, but it is not tagged';
     return open.untaggedFaults > 0
       ? 'a fault fired on a message, but no message is tagged'

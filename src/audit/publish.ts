@@ -50,9 +50,10 @@ async function* publishedLines(
     if (original.type === 'withheld') return original;
     if (!selection.keeps(original)) return withhold(original, selection);
     const record = selection.masks.mask(original);
-    const ended = ledger.add(record);
     if (record.type === 'run.start') record.published = true;
+    const ended = ledger.add(record);
     if (record.type === 'attempt.end' && ended && !record.withheld) {
+      record.doubts = selection.doubts.get(record.attempt);
       // Folded again from the masked lines, so a summary can show nothing that they hide.
       record.summary = summarise(ended, capture.name, record);
       record.latePrompts ??= selection.late.linesByAttempt.get(record.attempt);

@@ -1,9 +1,9 @@
 import { readRecords, type CaptureFile } from '../capture/reader.js';
-import type { AttemptLog } from '../evidence/attempt-log.js';
+import type { AttemptLog, Moment } from '../evidence/attempt-log.js';
 import { Ledger } from '../evidence/ledger.js';
-import { verdictOf } from '../evidence/verdict.js';
+import { doubtsOf, verdictOf } from '../evidence/verdict.js';
 import { FaultlineError } from '../model/errors.js';
-import type { CaptureRecord } from '../model/records.js';
+import type { CaptureRecord, Doubt } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Verdict } from '../model/summary.js';
 import { LatePrompts } from './late-prompts.js';
@@ -14,10 +14,12 @@ export class Selection {
   readonly masks = new Masks();
   readonly late = new LatePrompts();
   readonly withheldVerdicts = new Map<string, Verdict | null>();
+  /** For each chosen attempt, what its verdict doubts on the strength of lines that may not stay. */
+  readonly doubts = new Map<string, Doubt[]>();
   #chosen: Set<string>;
   /** Lines outside the chosen attempts that their verdicts rest on. */
   #groundLines = new Set<number | undefined>();
-  #groundExchanges = new Set<number>();
+  #groundExchanges = new Map<number, { attempt?: string }>();
   #owed = new Set<string>();
 
   constructor(attempts: string[]) {
@@ -34,8 +36,14 @@ export class Selection {
       return true;
     if (record.type === 'note') return record.attempt === undefined && this.#owed.has(record.name);
     const isGround = this.#groundLines.has(record.seq);
-    if (isGround && record.type === 'request') this.#groundExchanges.add(record.exchange);
-    return isGround || ('exchange' in record && this.#groundExchanges.has(record.exchange));
+    if (isGround && record.type === 'request')
+      this.#groundExchanges.set(record.exchange, { attempt: record.attempt });
+    // A stream's messages are other attempts' too, and stay only one by one.
+    const isOfExchange =
+      'exchange' in record &&
+      !('direction' in record) &&
+      record.attempt === this.#groundExchanges.get(record.exchange)?.attempt;
+    return isGround || (isOfExchange && this.#groundExchanges.has(record.exchange));
   }
 
   async survey(capture: CaptureFile): Promise<this> {
@@ -51,7 +59,7 @@ export class Selection {
         if (record.type === 'attempt.start' && this.#chosen.size > 0) seen.add(record.attempt);
         if (record.type !== 'attempt.end' || !ended) continue;
         this.late.ended(ended, record.t);
-        if (this.chooses(record.attempt)) this.#keepGrounds(ended);
+        if (this.chooses(record.attempt)) this.#keepGrounds(ended, record);
         else
           this.withheldVerdicts.set(
             record.attempt,
@@ -65,7 +73,15 @@ export class Selection {
     return this;
   }
 
-  #keepGrounds({ start: { scenario }, steps }: AttemptLog): void {
+  #keepGrounds(log: AttemptLog, end: Moment): void {
+    const {
+      start: { attempt, scenario },
+      steps,
+      sharedLines,
+    } = log;
+    const doubts = scenario ? doubtsOf(log, end) : [];
+    if (doubts.length > 0) this.doubts.set(attempt, doubts);
+    for (const line of sharedLines) this.#groundLines.add(line);
     for (const name of scenario?.owed ?? []) this.#owed.add(name);
     for (const { traits, firstRead, turn } of steps) {
       if (scenario?.given?.includes('fresh-directory')) this.#groundLines.add(firstRead);

@@ -28,6 +28,18 @@ export function needsBody(run: Run, subject: Subject): boolean {
   return run.arming.needsBody({ ...subject, directory, session: whereabouts.session }, attempt);
 }
 
+/** A request gets its line only once its body has come. Gives a function to call when it has. */
+export function awaitBody(run: Run, subject: Subject): () => void {
+  const line = run.journal.seq;
+  return run.doubts.watch((id) => {
+    const { readsRequest, whereabouts } = run.observer.route(subject, undefined);
+    const { attempt, directory } = run.placement.ofRequest(whereabouts);
+    const couldBeIts = attempt === id || (attempt === undefined && directory === undefined);
+    const reason = `a ${subject.method} that began after this line was still sending its body`;
+    return readsRequest && couldBeIts ? { about: 'steps', line, reason } : undefined;
+  });
+}
+
 /** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
 export function begin(run: Run, { subject, target, content }: Incoming): Call {
   const { secrets } = run;
@@ -57,6 +69,7 @@ export function begin(run: Run, { subject, target, content }: Incoming): Call {
     label,
     method,
     url,
+    lateMs: label === undefined ? undefined : run.pauses.lateness(),
     directory,
     session,
     attribution,

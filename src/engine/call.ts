@@ -56,6 +56,8 @@ export class Call implements Beginning {
 
   #head: ReplyHead | undefined;
   #isStream = false;
+  /** The latest fault on a message of another attempt than the stream's own. */
+  #foreignTag: FaultTag | undefined;
   #native: EntryOf<'response'>['native'];
 
   constructor(
@@ -99,6 +101,12 @@ export class Call implements Beginning {
     this.run.journal.append({ type: 'fault.skipped', ...this.ids, ...armed.tag, reason });
   }
 
+  /** Another attempt's message marks the stream only if it ends up breaking it. */
+  messageWasInjected(tag: FaultTag, attempt: string | undefined): void {
+    if (attempt === this.ids.attempt || this.ids.attempt === undefined) this.tag ??= tag;
+    else this.#foreignTag = tag;
+  }
+
   wasInjected(tag: FaultTag): void {
     this.tag ??= tag;
     this.#writeFault(tag, true);
@@ -136,7 +144,8 @@ export class Call implements Beginning {
   /** `nativeHead` is true when the client got the upstream's own head. */
   respond({ outcome, error, cutBy }: Ending, nativeHead: boolean): void {
     this.skip(`the exchange ended first (${outcome})`);
-    const { run, ids, tag, replyTap, requestTap } = this;
+    const { run, ids, replyTap, requestTap } = this;
+    const tag = this.tag ?? (outcome === 'reset' ? this.#foreignTag : undefined);
     const head = this.#head;
     const sent = requestTap?.content(run.secrets);
     const sentFields = sent && bodyFields(sent, requestTap?.contentType, this.scope, run);
@@ -166,6 +175,7 @@ export class Call implements Beginning {
     if (tag) {
       Object.assign(entry, tag, { cutBy, native: whole && nativeHead ? undefined : this.#native });
     }
+    if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
     if (error) entry.error = error;
     if (this.uninspected) entry.uninspected = this.uninspected;
     if (run.storesBodies && head) entry.headers = redactHeaders(head.headers, run.secrets);

@@ -73,7 +73,7 @@ export class MessageRecord {
   }
 
   fire(seen: SeenMessage, tag: FaultTag, replayed?: true): RecordOf<'fault'> {
-    this.call.tag ??= tag;
+    this.call.messageWasInjected(tag, seen.attempt);
     return this.run.journal.append({
       type: 'fault',
       ...this.#ids(seen),

@@ -30,6 +30,8 @@ export interface Knowledge {
   secrets: Secrets;
   /** Puts one of the vocabulary's `about` facts in the manifest. */
   learn(key: string, value: string | number): void;
+  /** Says that a bounded table has let go of something that a directory's labels rest on. */
+  forgot(directory: string, reason: string): void;
 }
 
 export interface Observer {

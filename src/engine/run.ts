@@ -3,6 +3,7 @@ import { Arming } from '../attempts/arming.js';
 import { Attempts } from '../attempts/attempts.js';
 import { Chance } from '../attempts/chance.js';
 import { Holds } from '../attempts/holds.js';
+import { Pauses } from '../attempts/pauses.js';
 import { Placement } from '../attempts/placement.js';
 import { Sessions } from '../attempts/sessions.js';
 import type { Capture } from '../capture/capture.js';
@@ -11,6 +12,7 @@ import { nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Secrets } from '../privacy/secrets.js';
 import type { RuleSet } from '../rules/files.js';
 import { Library } from '../rules/library.js';
+import { Doubts } from './doubts.js';
 import { OpenExchanges } from './open-exchanges.js';
 import type { Observer, Profile } from './profile.js';
 import type { Upstream } from './upstream.js';
@@ -22,6 +24,8 @@ export class Run {
   readonly observer: Observer;
   /** The tag of whatever no rule changed. */
   readonly origin: string;
+  readonly doubts = new Doubts();
+  readonly pauses: Pauses;
   readonly holds: Holds;
   readonly arming: Arming;
   readonly attempts: Attempts;
@@ -42,7 +46,11 @@ export class Run {
     const sessions = new Sessions();
     const learn = (key: string, value: string | number): void =>
       capture.learn(key, typeof value === 'string' ? secrets.scrub(value).slice(0, 100) : value);
-    this.observer = profile.observe({ sessions, secrets, learn });
+    const forgot = (directory: string, reason: string): void => {
+      const attempt = this.attempts.taking(directory);
+      if (attempt) this.doubts.raise(attempt.id, { about: 'all', line: journal.seq + 1, reason });
+    };
+    this.observer = profile.observe({ sessions, secrets, learn, forgot });
     const { turns } = this.observer;
     this.origin = facts.replay ? REPLAYED : nativeOrigin(vocabulary);
     this.journal = journal;
@@ -50,7 +58,12 @@ export class Run {
     this.library = new Library(rules);
     this.holds = new Holds(journal);
     this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets, vocabulary);
-    this.attempts = new Attempts(journal, this.arming, turns, secrets, capture.start);
+    this.pauses = new Pauses(journal);
+    const { arming, pauses, doubts } = this;
+    this.attempts = new Attempts(
+      { journal, arming, turns, secrets, pauses, doubts },
+      capture.start,
+    );
     this.placement = new Placement(this.attempts, sessions, turns);
   }
 
@@ -78,6 +91,7 @@ export class Run {
     for (const exchange of this.exchanges.list()) exchange.shutDown();
     this.attempts.abandonAll();
     this.arming.disarm(this.arming.of(undefined), 'disarm');
+    this.pauses.stop();
     this.capture.finish(this.upstream.rewind?.());
   }
 }

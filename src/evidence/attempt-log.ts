@@ -1,7 +1,13 @@
 import { isList } from '../model/json.js';
-import { answersTo, traitsOf } from '../model/labels.js';
+import { answersTo, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
-import { REPLAYED, type CaptureRecord, type RecordOf, type Releaser } from '../model/records.js';
+import {
+  REPLAYED,
+  type CaptureRecord,
+  type Doubt,
+  type RecordOf,
+  type Releaser,
+} from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
@@ -25,6 +31,8 @@ export const ABORT_GRACE_MS = 250;
 export interface Moment {
   seq: number;
   t: number;
+  /** What the proxy knew, as the attempt ended, that it may have missed. */
+  doubts?: Doubt[];
 }
 
 /** What the capture showed, before a step, about its directory and session. */
@@ -41,6 +49,9 @@ export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
   startedAt: number;
   endedAt?: number;
   gaveUp: boolean;
+  /** How much earlier than recorded it may have started, and ended. */
+  lateStartMs: number;
+  lateEndMs: number;
   faultLine?: number;
   release?: { line: number; by: Releaser };
 }
@@ -77,6 +88,12 @@ export class AttemptLog {
   /** Each rule that changed something here, and the first line that shows it. */
   readonly fired = new Map<string, number>();
   readonly nearestMisses = new Map<string, NearestMiss>();
+  /** The first of each sort. */
+  readonly doubts: Doubt[] = [];
+  /** Lines of no attempt that this one counts as its own. */
+  readonly sharedLines: number[] = [];
+  /** A stream that could carry its messages was open at some time. */
+  heardStream = false;
   readonly side: string;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
@@ -122,12 +139,44 @@ export class AttemptLog {
     return next ? next.startedAt + ABORT_GRACE_MS : 0;
   }
 
+  get minWaitMs(): number {
+    return this.start.scenario?.minWait ?? DEFAULT_MIN_WAIT_MS;
+  }
+
+  /** Whether a step with this label counts toward the verdict. */
+  compares(label: string): boolean {
+    return !traitsOf(this.vocabulary, label).background || this.#names(label);
+  }
+
+  expects(message: NamedMessage): boolean {
+    return this.#expectedEvents.some((name) => answersTo(message, name));
+  }
+
+  /** A stream that names no place is everyone's, and so are its messages that name none. */
+  shares(record: CaptureRecord): boolean {
+    if (!('exchange' in record) || record.attempt !== undefined) return false;
+    if (record.type !== 'request' && record.type !== 'message')
+      return this.#pending.has(record.exchange);
+    const { label = '', directory, session } = record;
+    if (directory !== undefined || session !== undefined) return false;
+    const isNamed = record.type === 'request' ? this.#names(label) : this.expects(record);
+    return isNamed && traitsOf(this.vocabulary, label).stream === true;
+  }
+
+  doubt(doubt: Doubt): void {
+    if (!this.doubts.some(({ about }) => about === doubt.about)) this.doubts.push(doubt);
+  }
+
   add(record: CaptureRecord, background?: Background): void {
     // Live, the summary is made just before the line that holds it.
     if (record.type === 'attempt.end') return;
     this.lastLine = record.seq;
+    if (record.attempt === undefined && this.sharedLines.length < 3 * limits.attemptEntries)
+      this.sharedLines.push(record.seq);
     if ('injected' in record) {
-      if (record.injected) this.#sawFault(record.rule ?? '', record.seq);
+      // A stream's `response` can be tagged for another attempt's sake; its own faults have lines.
+      if (record.injected && record.type === 'message')
+        this.#sawFault(record.rule ?? '', record.seq);
       this.replay ||= record.origin === REPLAYED;
     }
     switch (record.type) {
@@ -158,6 +207,10 @@ export class AttemptLog {
     }
   }
 
+  #names(label: string): boolean {
+    return this.expected?.steps?.some((step) => step.label === label) ?? false;
+  }
+
   #sawFault(rule: string, line: number): void {
     if (!this.fired.has(rule)) this.fired.set(rule, line);
   }
@@ -180,6 +233,8 @@ export class AttemptLog {
       facts: {},
       startedAt: t,
       gaveUp: false,
+      lateStartMs: 0,
+      lateEndMs: 0,
     };
     this.#pending.set(exchange, step);
     return step;
@@ -188,12 +243,18 @@ export class AttemptLog {
   #addStep(request: RecordOf<'request'>, background: Background | undefined): void {
     const { label, facts = {}, factProblems, uninspected, directory, session } = request;
     if (label === undefined) return;
-    const isNamed = this.expected?.steps?.some((step) => step.label === label);
-    if (traitsOf(this.vocabulary, label).stream && !isNamed) return;
+    if (traitsOf(this.vocabulary, label).stream && !this.#names(label)) return;
     this.lastActivity = request.t;
     if (!this.#hasRoom(this.steps)) return;
     this.#factCharacters += roughSize(facts);
-    const known = { facts, factProblems, uninspected, directory, session };
+    const known = {
+      facts,
+      factProblems,
+      uninspected,
+      directory,
+      session,
+      lateStartMs: request.lateMs ?? 0,
+    };
     this.steps.push(Object.assign(this.#open(label, request), known, background));
   }
 
@@ -221,7 +282,8 @@ export class AttemptLog {
       return;
     }
     this.#factCharacters += roughSize(reply.facts);
-    step.result = resultOf(reply, this.start.scenario?.minWait ?? DEFAULT_MIN_WAIT_MS);
+    step.result = resultOf(reply, this.minWaitMs);
+    step.lateEndMs = reply.lateMs ?? 0;
     step.injected = reply.injected;
     step.rule = reply.rule;
     step.durationMs = reply.durationMs;
@@ -232,7 +294,8 @@ export class AttemptLog {
   }
 
   #addEvent(message: RecordOf<'message'>): void {
-    const isExpected = this.#expectedEvents.some((name) => answersTo(message, name));
+    const isExpected = this.expects(message);
+    this.heardStream = true;
     // A flood of text deltas must not crowd out the events that the scenario is about.
     if (!isExpected && this.events.length >= limits.attemptEntries) return void this.omitted++;
     if (!this.#hasRoom(this.events, 2 * limits.attemptEntries)) return;

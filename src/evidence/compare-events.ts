@@ -19,16 +19,33 @@ function difference(wanted: ExpectedEvent, actual: LoggedEvent, blame: Blame): F
   return compareFacts(wanted.facts ?? {}, actual, cited(actual), blame);
 }
 
-/** Compares the delivered events of the types and kinds that the scenario names, in order. */
-export function compareEvents(expected: ExpectedEvent[], log: AttemptLog): Finding | undefined {
-  const named = log.events.filter((actual) => expected.some((each) => isNamed(each, actual)));
+/** An attempt that names its session hears that session, its descendants, and what names none. */
+function ownEvents({ events, start }: AttemptLog): LoggedEvent[] {
+  if (start.session === undefined) return events;
+  const family = new Set<unknown>([undefined, start.session]);
+  return events.filter(({ session, facts }) => {
+    if (facts?.['parent'] !== undefined && family.has(facts['parent'])) family.add(session);
+    return family.has(session);
+  });
+}
+
+/**
+ * Compares the delivered events of the types and kinds that the scenario names, in order.
+ * `excuse` is why the server may not be to blame for a difference.
+ */
+export function compareEvents(
+  expected: ExpectedEvent[],
+  log: AttemptLog,
+  excuse: string | undefined,
+): Finding | undefined {
+  const named = ownEvents(log).filter((actual) => log.expects(actual));
   const events = named.filter(({ delivered }) => delivered);
-  // The server is not to blame for an order that a rule had a hand in.
   const disturbed = named.find(({ injected, delivered }) => injected || !delivered);
-  let blameServer: Blame = log.auditsServer ? fail : insufficient;
-  if (log.auditsServer && disturbed) {
-    blameServer = (reason) => insufficient(`${reason}, and L${disturbed.line} is not native`);
-  }
+  const doubt = disturbed ? `L${disturbed.line} is not native` : excuse;
+  const blameServer: Blame = (reason) => {
+    if (!log.auditsServer) return insufficient(reason);
+    return doubt ? insufficient(`${reason}; ${doubt}`) : fail(reason);
+  };
   const blameFor = ({ direction }: LoggedEvent): Blame =>
     direction === 'to-upstream' ? fail : blameServer;
 

@@ -10,14 +10,20 @@ function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   return step.gaveUp && step.endedAt - next.startedAt <= ABORT_GRACE_MS;
 }
 
+/** An abort and the next request that arrived while the proxy stood still have no known order. */
+function blurredOrder(step: LoggedStep, next: LoggedStep): boolean {
+  if (!step.gaveUp || step.endedAt === undefined) return false;
+  const gap = step.endedAt - next.startedAt;
+  return gap - step.lateEndMs <= ABORT_GRACE_MS && gap + next.lateStartMs > ABORT_GRACE_MS;
+}
+
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
-  const named = new Set(expected.map(({ label }) => label));
   const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
   const seen = new Set<string>();
-  return log.steps.filter(({ label, traits }) => {
+  return log.steps.filter(({ label }) => {
     if (repeating.has(label) && seen.has(label)) return false;
     seen.add(label);
-    return !traits.background || named.has(label);
+    return log.compares(label);
   });
 }
 
@@ -67,6 +73,10 @@ function firstDifference(
 
     const next = steps[at + 1];
     const mayOverlap = acceptedResults(wanted).includes('pending');
+    if (next && !mayOverlap && blurredOrder(step, next)) {
+      const both = `${requested(next)} came before or after the client gave up on ${requested(step)}`;
+      return insufficient(`the proxy stood still, and cannot tell whether ${both}`);
+    }
     if (next && !mayOverlap && !endedBefore(step, next)) {
       const isExpected = remaining[upcoming(next.label)]?.label === next.label;
       if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);

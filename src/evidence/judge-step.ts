@@ -87,6 +87,22 @@ function judgeDuring(
   return insufficient(`the driver did not note "${during}" while ${requested(step)} was held`);
 }
 
+/** The proxy's own pause can hide on which side of `minWait` the client gave up. */
+function blurredWait(
+  accepted: StepResult[],
+  step: LoggedStep,
+  log: AttemptLog,
+): Finding | undefined {
+  const { gaveUp, durationMs = 0, lateStartMs, lateEndMs } = step;
+  const [least, most] = [Math.max(0, durationMs - lateEndMs), durationMs + lateStartMs];
+  const eitherWillDo = accepted.includes('timeout') && accepted.includes('aborted');
+  if (!gaveUp || eitherWillDo || least >= log.minWaitMs || most < log.minWaitMs) return undefined;
+  const range = `${formatDuration(least)} and ${formatDuration(most)}`;
+  return insufficient(
+    `the proxy stood still, so the client waited for ${answered(step)} anywhere between ${range}`,
+  );
+}
+
 /** Judges how the step ended, and what came back. */
 export function judgeReply(
   expected: ExpectedStep,
@@ -96,6 +112,8 @@ export function judgeReply(
   const accepted = acceptedResults(expected);
   const wanted = accepted.join(' or ');
   const isAccepted = accepted.includes(step.result);
+  const blurred = blurredWait(accepted, step, log);
+  if (blurred) return blurred;
   if (!isAccepted && step.result === 'aborted') {
     const waited = formatDuration(step.durationMs ?? 0);
     return fail(`the client gave up on ${answered(step)} after only ${waited}; expected ${wanted}`);

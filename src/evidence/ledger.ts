@@ -3,6 +3,7 @@ import { NO_VOCABULARY, startsTurn, traitsOf } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
 import { AttemptLog, type Background } from './attempt-log.js';
+import { BlindSpots } from './blind-spots.js';
 
 /**
  * Folds a capture's records into one log per open attempt. The live proxy, `report` and `publish`
@@ -12,7 +13,14 @@ export class Ledger {
   readonly open = new Map<string, AttemptLog>();
   vocabulary = NO_VOCABULARY;
   #replay = false;
-  #firstReads = new LRUCache<string, number>({ max: limits.directories });
+  /** Absent for a published copy, which lacks the lines, and has the answers on `attempt.end`. */
+  #blindSpots: BlindSpots | undefined;
+  /** The line of the latest first read that has been forgotten. */
+  #forgottenRead: number | undefined;
+  #firstReads = new LRUCache<string, number>({
+    max: limits.directories,
+    dispose: (line) => (this.#forgottenRead = line),
+  });
   #turns = new LRUCache<string, NonNullable<Background['turn']>>({ max: limits.sessions });
 
   /** Gives an attempt's log when this record ends it. */
@@ -21,24 +29,39 @@ export class Ledger {
     if (record.type === 'run.start') {
       this.vocabulary = record.vocabulary ?? NO_VOCABULARY;
       this.#replay = record.replay === true;
+      this.#blindSpots = record.published ? undefined : new BlindSpots(this.open);
     }
     if (record.type === 'message') this.#followTurn(record);
     if (record.type === 'attempt.start') {
-      this.open.set(record.attempt, new AttemptLog(record, this.vocabulary, this.#replay));
+      const log = new AttemptLog(record, this.vocabulary, this.#replay);
+      log.heardStream = !this.#blindSpots;
+      this.open.set(record.attempt, log);
     }
     const background = record.type === 'request' && record.label ? this.#before(record) : undefined;
     const log = record.attempt === undefined ? undefined : this.open.get(record.attempt);
     log?.add(record, background);
+    if (!log) for (const each of this.open.values()) if (each.shares(record)) each.add(record);
+    this.#blindSpots?.add(record);
     if (record.type !== 'attempt.end') return undefined;
     this.open.delete(record.attempt);
     return log;
   }
 
-  #before({ label, directory, session, seq }: RecordOf<'request'>): Background {
+  #before({ label, attempt = '', directory, session, seq }: RecordOf<'request'>): Background {
     const { warms } = traitsOf(this.vocabulary, label);
     const firstRead = directory === undefined ? undefined : this.#firstReads.get(directory);
-    if (warms && directory !== undefined && !firstRead) this.#firstReads.set(directory, seq);
+    if (warms && directory !== undefined && !firstRead) {
+      this.#doubtFreshness(this.open.get(attempt));
+      this.#firstReads.set(directory, seq);
+    }
     return { firstRead, turn: session === undefined ? undefined : this.#turns.get(session) };
+  }
+
+  #doubtFreshness(log: AttemptLog | undefined): void {
+    const line = this.#forgottenRead;
+    if (!line || !log?.start.scenario?.given?.includes('fresh-directory')) return;
+    const reason = `this read is past the limit of ${limits.directories} directories and was forgotten, so none is known to be fresh`;
+    log.doubt({ about: 'all', line, reason });
   }
 
   /** Follows what the server did, whatever a rule then made of the event. */

@@ -3,7 +3,7 @@ import { idleFields } from '../model/expected-facts.js';
 import { dig, digText } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { isForMessages, type Match } from '../model/match.js';
-import { INJECTED, REPLAYED } from '../model/records.js';
+import { INJECTED, REPLAYED, type Doubt } from '../model/records.js';
 import {
   expectedNotes,
   ruleIdsOf,
@@ -37,7 +37,7 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
     return `L${line} is ${INJECTED} by ${rule}, a rule that the scenario does not name`;
   }
   if (log.releasedByEnd)
-    return `a gate was released only by the attempt's end (L${log.releasedByEnd})`;
+    return `a hold was released only by the attempt's end (L${log.releasedByEnd})`;
   const { message } = scenario;
   const stranger = log.steps.find(
     ({ traits: { text }, facts }) =>
@@ -53,6 +53,43 @@ function scattered(log: AttemptLog): string | undefined {
   const placed = log.steps.filter(({ traits, directory }) => directory && !traits.background);
   const elsewhere = placed.find(({ directory }) => directory !== placed[0]?.directory);
   return elsewhere && `${requested(elsewhere)} is for another directory than the steps before it`;
+}
+
+function otherSession({ start, steps }: AttemptLog): string | undefined {
+  const stray = steps.find(
+    ({ traits, session }) => !traits.background && session && session !== start.session,
+  );
+  return (
+    start.session && stray && `${requested(stray)} is for another session than the attempt names`
+  );
+}
+
+/** All that the proxy may have missed in an attempt. */
+export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
+  const all = [...log.doubts, ...(end.doubts ?? [])];
+  if (!log.heardStream && log.expected?.events?.length) {
+    const reason = 'no stream was open at any time in this attempt, so no event could be seen';
+    all.push({ about: 'messages', line: log.start.seq, reason });
+  }
+  return all;
+}
+
+function doubtAbout(
+  sorts: (string | false | undefined)[],
+  log: AttemptLog,
+  end: Moment,
+): string | undefined {
+  const doubt = doubtsOf(log, end).find(({ about }) => sorts.includes(about));
+  return doubt && `L${doubt.line}: ${doubt.reason}`;
+}
+
+/** Only a doubt about what the side looks at counts. */
+function missed(
+  { steps, events = [] }: Expectation,
+  log: AttemptLog,
+  end: Moment,
+): string | undefined {
+  return doubtAbout(['all', steps && 'steps', events.length > 0 && 'messages'], log, end);
 }
 
 function unmet({ given = [] }: RecordedScenario, log: AttemptLog): string | undefined {
@@ -101,11 +138,16 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
   const { expected } = log;
   if (!expected) return { result: 'N/A', reasons: [`the scenario rules out ${log.side}`] };
   const unclean =
-    unjudgeable(expected, log) ?? tainted(scenario, log) ?? scattered(log) ?? unmet(scenario, log);
+    unjudgeable(expected, log) ??
+    tainted(scenario, log) ??
+    scattered(log) ??
+    otherSession(log) ??
+    unmet(scenario, log) ??
+    missed(expected, log, end);
   const finding =
     (unclean === undefined ? undefined : insufficient(unclean)) ??
     (expected.steps && compareSteps(expected.steps, log)) ??
-    compareEvents(expected.events ?? [], log) ??
+    compareEvents(expected.events ?? [], log, doubtAbout(['server'], log, end)) ??
     compareNotes(expectedNotes(expected), log) ??
     tooShort(scenario, log, end) ??
     neverFired(scenario, expected, log);

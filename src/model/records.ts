@@ -98,6 +98,21 @@ export const runFindings = z.object({
 });
 export type RunFindings = z.infer<typeof runFindings>;
 
+const doubt = z.object({
+  about: z
+    .string()
+    .describe('What it puts in doubt: `steps`, `messages`, a FAIL of the `server`, or `all`'),
+  line: z.int().describe('The line that shows it'),
+  reason: z.string(),
+});
+/** Something that the proxy may have missed. */
+export type Doubt = z.infer<typeof doubt>;
+
+const lateMs = z
+  .number()
+  .describe('The proxy had stood still, so this may have happened up to so much earlier')
+  .optional();
+
 const unusedExchange = z.object({
   line: z.int(),
   label: text,
@@ -126,6 +141,7 @@ export const captureLine = z.discriminatedUnion('type', [
   line('attempt.end', {
     attempt: z.string(),
     summary: summary.partial().optional(),
+    doubts: z.array(doubt).optional(),
     withheld: z.object({ verdict: verdict.nullable() }).describe('Set by `publish`').optional(),
     latePrompts: z.array(z.int()).describe('Set by `publish`').optional(),
   }),
@@ -139,6 +155,7 @@ export const captureLine = z.discriminatedUnion('type', [
     ...ofRequest,
     method: z.string(),
     url: z.string(),
+    lateMs,
     directory: text,
     attribution: attribution.or(z.string()).optional(),
     ...gleaned,
@@ -187,6 +204,7 @@ export const captureLine = z.discriminatedUnion('type', [
     ...replyHead,
     outcome,
     durationMs: z.number(),
+    lateMs,
     bytes: z.int().optional(),
     ...gleaned,
     native: z.object({ status: z.int(), facts }).optional(),

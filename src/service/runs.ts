@@ -4,7 +4,7 @@ import type { Controlled } from '../control/route.js';
 import type { Profile } from '../engine/profile.js';
 import { Run } from '../engine/run.js';
 import type { Upstream } from '../engine/upstream.js';
-import { FaultlineError } from '../model/errors.js';
+import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { loadRuleFiles, type RuleSet } from '../rules/files.js';
 import type { ServiceOptions } from './options.js';
@@ -49,6 +49,20 @@ export class Runs implements Controlled {
     this.run = next;
   }
 
+  /** A listener's mistake is its own: the exchange and the capture go on. */
+  #tell: Listener = (record) => {
+    const complain = (error: unknown): void =>
+      this.warn(
+        `onRecord threw at line ${record.seq}: ${this.secrets.scrub(errorFacts(error).message)}`,
+      );
+    try {
+      const result: unknown = this.hooks.onRecord?.(record);
+      if (result instanceof Promise) result.catch(complain);
+    } catch (error) {
+      complain(error);
+    }
+  };
+
   #open(name: string, meta: Record<string, string>): Run {
     const { options, profile, upstream, secrets, hooks } = this;
     const settings = {
@@ -66,8 +80,8 @@ export class Runs implements Controlled {
       secrets,
       this.rules,
     );
-    hooks.onRecord?.(run.capture.start);
-    if (hooks.onRecord) run.journal.listeners.add(hooks.onRecord);
+    this.#tell(run.capture.start);
+    if (hooks.onRecord) run.journal.listeners.add(this.#tell);
     run.armMarkedRules();
     run.journal.write();
     return run;

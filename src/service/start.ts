@@ -127,6 +127,7 @@ export async function start({
       (control = await listen(createControlServer(runs, token), options.control, '--control')),
     );
   } catch (error) {
+    runs.run.pauses.stop();
     runs.run.capture.discard();
     await Promise.all(listeners.map((listener) => listener.close()));
     throw error;

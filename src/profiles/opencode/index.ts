@@ -16,7 +16,7 @@ export const openCode: Profile = {
   predatesKinds: true,
   exampleRule: 'fail-s2',
   observe(known) {
-    const turns = new Turns();
+    const turns = new Turns(known);
     const events = new EventReader(known.sessions);
     return {
       turns,

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Knowledge } from '../../engine/profile.js';
 import { limits } from '../../model/limits.js';
 import type { EndpointKind } from './routes.js';
 
@@ -12,8 +13,16 @@ const UNNAMED = '';
 
 /** Gives each request its positional label, by following the turns of each directory. */
 export class Turns {
-  #open = new LRUCache<string, Turn>({ max: limits.directories });
+  #open = new LRUCache<string, Turn>({
+    max: limits.directories,
+    dispose: (_turn, directory, why) => {
+      const reason = `its turn was forgotten, past the limit of ${limits.directories} directories`;
+      if (why === 'evict') this.known.forgot(directory, reason);
+    },
+  });
   #awaitingPostTurnRead = new LRUCache<string, true>({ max: limits.directories });
+
+  constructor(private readonly known: Knowledge) {}
 
   /** The directory of each open turn, up to two: enough to tell one from several. */
   openDirectories(): (string | undefined)[] {

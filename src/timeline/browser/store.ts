@@ -90,7 +90,8 @@ export class Store {
     const lane = this.exchanges.get(record.exchange);
     if (!lane) return;
     lane.records.push(record);
-    if (record.type === 'fault') lane.rule ??= record.rule;
+    // A fault on one message is drawn on that message, in its own attempt.
+    if (record.type === 'fault' && !record.direction) lane.rule ??= record.rule;
     if (record.type !== 'response') return;
     lane.response = record;
     this.exchanges.delete(record.exchange);

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
 import fastify, { type FastifyInstance } from 'fastify';
-import { needsBody } from '../../engine/begin.js';
+import { awaitBody, needsBody } from '../../engine/begin.js';
 import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
 import { arrive, hasBody, readBody } from './arrival.js';
@@ -75,9 +75,12 @@ export async function createProxyServer(
       if (run.journal.closed) resetSocket(client.socket);
       else new Exchange(run, client, arrival).start();
     };
-    if (arrival.hasBody && needsBody(currentRun(), arrival.subject))
-      readBody(arrival, client, open);
-    else open();
+    if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return open();
+    const hasCome = awaitBody(currentRun(), arrival.subject);
+    readBody(arrival, client, () => {
+      hasCome();
+      open();
+    });
   };
 
   const app = fastify({

@@ -1,0 +1,154 @@
+/**
+ * What could the proxy have missed here? This fold answers for each open attempt, from the lines that
+ * are not that attempt's own as much as from those that are. No verdict rests on what it finds.
+ */
+import { traitsOf } from '../model/labels.js';
+import type { CaptureRecord, RecordOf } from '../model/records.js';
+import type { AttemptLog } from './attempt-log.js';
+
+interface Stream {
+  line: number;
+  path: string | undefined;
+  directory: string | undefined;
+  uninspected: string | undefined;
+}
+
+/** An attempt that names its session has said that other sessions' traffic is not its own. */
+function couldOwn({ start }: AttemptLog, session: string | undefined): boolean {
+  return start.session === undefined || session === undefined || session === start.session;
+}
+
+function couldCarry({ directory }: Stream, { start }: AttemptLog): boolean {
+  return directory === undefined || start.directory === undefined || directory === start.directory;
+}
+
+export class BlindSpots {
+  #streams = new Map<number, Stream>();
+  /** The directory of each open request that may turn out to be a stream. */
+  #directories = new Map<number, string>();
+  /** Attempts in which a stream broke, and the line where it did. */
+  #broken = new WeakMap<AttemptLog, number>();
+  /** The last line at which no stream was open any more. */
+  #lastSilence = 0;
+
+  constructor(private readonly open: ReadonlyMap<string, AttemptLog>) {}
+
+  /** Call after the record's own attempt has had it. */
+  add(record: CaptureRecord): void {
+    switch (record.type) {
+      case 'attempt.start':
+        for (const stream of this.#streams.values())
+          this.#show(stream, this.open.get(record.attempt));
+        return;
+      case 'request':
+        if (record.directory !== undefined)
+          this.#directories.set(record.exchange, record.directory);
+        return record.label === undefined ? undefined : this.#request(record, record.label);
+      case 'response.start':
+        return this.#streamOpened(record);
+      case 'message':
+        return this.#message(record);
+      case 'response':
+        this.#directories.delete(record.exchange);
+        return this.#streamEnded(record);
+      default:
+    }
+  }
+
+  #request(request: RecordOf<'request'>, label: string): void {
+    const { attempt, attribution, directory, session, seq: line } = request;
+    const isGuess = attribution === 'only-open-turn';
+    const own = attempt === undefined ? undefined : this.open.get(attempt);
+    this.#turnUnseen(own, line);
+    if (!isGuess && (attempt !== undefined || directory !== undefined)) return;
+    const others = [...this.open.values()].filter((log) => log !== own && couldOwn(log, session));
+    const how = isGuess ? 'was placed only by elimination' : 'could not be placed';
+    for (const log of own && others.length > 0 ? [own, ...others] : others) {
+      // A stream that names no place is everyone's.
+      if (!log.compares(label) || traitsOf(log.vocabulary, label).stream) continue;
+      const whose = log === own ? "another attempt's" : "this attempt's";
+      log.doubt({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
+    }
+  }
+
+  /** A turn may have ended while no stream was open to show it. */
+  #turnUnseen(log: AttemptLog | undefined, line: number): void {
+    const step = log?.steps.at(-1);
+    if (!log?.start.scenario?.given?.includes('running-turn') || step?.requestLine !== line) return;
+    if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#lastSilence) return;
+    const reason = 'the stream ended after the turn began, so its end could have been missed';
+    log.doubt({ about: 'all', line: this.#lastSilence, reason });
+  }
+
+  #streamOpened({ exchange, seq: line, path, uninspected }: RecordOf<'response.start'>): void {
+    const stream = { line, path, uninspected, directory: this.#directories.get(exchange) };
+    const twin = [...this.#streams.values()].some((other) => this.#areTwins(stream, other));
+    this.#streams.set(exchange, stream);
+    for (const log of this.open.values()) {
+      if (!couldCarry(stream, log)) continue;
+      const isLate = log.steps.some((step) => step.traits.submits && step.exchange < exchange);
+      if (!twin && (this.#broken.has(log) || (isLate && !log.heardStream))) {
+        const reason =
+          'this stream opened after a time with none, in which events could have passed';
+        log.doubt({ about: 'server', line, reason });
+      }
+      this.#show(stream, log);
+    }
+  }
+
+  #areTwins(one: Stream, other: Stream): boolean {
+    return one !== other && one.path === other.path && one.directory === other.directory;
+  }
+
+  #show(stream: Stream, log: AttemptLog | undefined): void {
+    if (!log || !couldCarry(stream, log)) return;
+    const { line, uninspected } = stream;
+    log.heardStream = true;
+    if (uninspected)
+      log.doubt({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
+    if (
+      log.auditsServer &&
+      [...this.#streams.values()].some((other) => this.#areTwins(stream, other))
+    )
+      log.doubt({
+        about: 'server',
+        line,
+        reason: 'two streams were open, so an event could come twice',
+      });
+  }
+
+  #message(message: RecordOf<'message'>): void {
+    const { attempt, directory, session, uninspected, seq: line } = message;
+    const isUnplaced = attempt === undefined && directory === undefined;
+    if (!uninspected && !isUnplaced) return;
+    for (const log of this.open.values()) {
+      if (uninspected && (isUnplaced || attempt === log.start.attempt)) {
+        log.doubt({ about: 'messages', line, reason: `a message was not read (${uninspected})` });
+      } else if (
+        isUnplaced &&
+        log.expects(message) &&
+        couldOwn(log, session) &&
+        !log.shares(message)
+      ) {
+        const reason = `${message.event ?? message.kind} could not be placed, and could be this attempt's`;
+        log.doubt({ about: 'messages', line, reason });
+      }
+    }
+  }
+
+  #streamEnded({ exchange, seq: line, outcome, rule = '' }: RecordOf<'response'>): void {
+    const stream = this.#streams.get(exchange);
+    if (!stream) return;
+    this.#streams.delete(exchange);
+    if (this.#streams.size === 0) this.#lastSilence = line;
+    for (const log of outcome === 'complete' ? [] : this.open.values()) {
+      if (!couldCarry(stream, log)) continue;
+      this.#broken.set(log, line);
+      if (outcome !== 'reset') continue;
+      const isOwn =
+        [...log.fired.values()].some((fault) => fault > stream.line) || log.fired.has(rule);
+      const reason = `${isOwn ? 'a' : "another attempt's"} rule cut the stream`;
+      log.doubt({ about: isOwn ? 'server' : 'messages', line, reason });
+    }
+  }
+}
