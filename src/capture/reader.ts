@@ -83,6 +83,7 @@ export function parseLine({ text, finished }: Line): ParsedLine {
 export async function* readRecords(
   { file, assumed }: CaptureFile,
   hash?: CaptureHash,
+  revise?: (record: CaptureLine, text: string) => CaptureLine,
 ): AsyncGenerator<CaptureLine[]> {
   const damaged = (line: number, problem: string): FaultlineError =>
     new FaultlineError('failed', `${file}:${line}: ${problem}`);
@@ -98,7 +99,7 @@ export async function* readRecords(
       const record: CaptureLine =
         parsed.kind === 'known' ? parsed.record : { seq: line.number, type: 'withheld' };
       if (record.type === 'run.start') record.vocabulary ??= assumed;
-      records.push(record);
+      records.push(revise?.(record, line.text) ?? record);
       isEmpty = false;
     }
     yield records;

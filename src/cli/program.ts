@@ -115,15 +115,26 @@ export function createProgram(): Command {
       .description('run the proxy with a --bodies full capture as its upstream')
       .argument('<capture>', CAPTURE)
       .option('--attempt <id>', 'only this attempt, and the set-up traffic that it needs')
-      .option('--map <old=new>', 'move a recorded directory; repeatable', collect),
-  ).action(async (capture: string, flags: ServeFlags & { attempt?: string; map?: string[] }) => {
-    const { serve, pairs } = await serving();
-    await serve(flags, {
-      capture,
-      attempt: flags.attempt,
-      map: pairs('--map', 'OLD=NEW', flags.map),
-    });
-  });
+      .option('--map <old=new>', 'move a recorded directory; repeatable', collect)
+      .option(
+        '--ignore <name>',
+        'leave a query parameter or JSON field out of matching; repeatable',
+        collect,
+      ),
+  ).action(
+    async (
+      capture: string,
+      flags: ServeFlags & { attempt?: string; map?: string[]; ignore?: string[] },
+    ) => {
+      const { serve, pairs } = await serving();
+      await serve(flags, {
+        capture,
+        attempt: flags.attempt,
+        map: pairs('--map', 'OLD=NEW', flags.map),
+        ignore: flags.ignore,
+      });
+    },
+  );
 
   program
     .command('demo')

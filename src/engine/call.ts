@@ -13,7 +13,7 @@ import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { Content } from '../wire/content.js';
-import { isSuccess, type FaultTag, type ReplyHead } from '../wire/http.js';
+import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { bodyFields, BodyTap } from './body-tap.js';
 import type { Route } from './profile.js';
 import type { Run } from './run.js';
@@ -54,6 +54,10 @@ export class Call implements Beginning {
   /** Why a stream's messages are not being read. */
   uninspected: string | undefined;
 
+  /** Under replay: the rules that had changed the stream's messages, by their number. */
+  readonly recordedFaults = new Map<number, FaultTag>();
+
+  #mismatch: string | undefined;
   #head: ReplyHead | undefined;
   #isStream = false;
   /** The latest fault on a message of another attempt than the stream's own. */
@@ -107,9 +111,12 @@ export class Call implements Beginning {
     else this.#foreignTag = tag;
   }
 
-  wasInjected(tag: FaultTag): void {
-    this.tag ??= tag;
-    this.#writeFault(tag, true);
+  asRecorded({ fault, message, mismatch }: ReplayNote): void {
+    this.#mismatch ??= mismatch;
+    if (!fault) return;
+    if (message !== undefined) return void this.recordedFaults.set(message, fault);
+    this.tag ??= fault;
+    this.#writeFault(fault, true);
   }
 
   /** The upstream's reply, seen by a rule before the client gets anything. */
@@ -138,6 +145,7 @@ export class Call implements Beginning {
       contentType: this.replyTap.contentType,
       headers: run.storesBodies ? redactHeaders(head.headers, run.secrets) : undefined,
       uninspected: this.uninspected,
+      mismatch: this.#mismatch,
     });
   }
 
@@ -177,6 +185,7 @@ export class Call implements Beginning {
     }
     if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
     if (error) entry.error = error;
+    if (this.#mismatch) entry.mismatch = this.#mismatch;
     if (this.uninspected) entry.uninspected = this.uninspected;
     if (run.storesBodies && head) entry.headers = redactHeaders(head.headers, run.secrets);
     if (body) Object.assign(entry, body);

@@ -9,7 +9,7 @@ import {
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
 import type { Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
-import type { FaultTag, Flow, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
+import type { Flow, ReplayNote, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
 import type { Ending, Call } from './call.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
 import type { Run } from './run.js';
@@ -75,8 +75,13 @@ export class FaultRunner implements Flow, ReplySink {
     this.exchange.interim(head);
   }
 
-  wasInjected(tag: FaultTag): void {
-    this.exchange.wasInjected(tag);
+  asRecorded(note: ReplayNote): void {
+    this.exchange.asRecorded(note);
+  }
+
+  reset(): void {
+    if (this.#reply) this.#reply.close(new BreakConnection());
+    else this.#settleReal?.reject(new BreakConnection());
   }
 
   head(head: ReplyHead): void {

@@ -39,6 +39,7 @@ type MessageIds = Pick<
 export class MessageRecord {
   #stream: Subject;
   #scope: SecretScope;
+  #arrived = 0;
 
   constructor(
     private readonly run: Run,
@@ -66,6 +67,13 @@ export class MessageRecord {
     const { kind, facts } = meaning;
     const message = { direction, event, eventName, kind, facts, json: wire.content.json };
     return { wire, attempt, meaning, subject: { ...this.#stream, directory, session, message } };
+  }
+
+  /** Called once as each message arrives. Under replay, gives the rule that had changed it. */
+  nextRecordedFault(): FaultTag | undefined {
+    return this.direction === 'to-client'
+      ? this.call.recordedFaults.get(++this.#arrived)
+      : undefined;
   }
 
   pick({ subject, attempt }: SeenMessage): Claim | undefined {

@@ -66,10 +66,10 @@ export class MessageRelay {
   }
 
   push(chunk: Buffer): boolean {
-    const recordedFault = this.run.upstream.faultBehind?.(chunk);
     for (const item of this.#reader.read(chunk) as Iterable<Item>) {
       if (this.#state !== 'open') break;
       if (item.message) {
+        const recordedFault = this.record.nextRecordedFault();
         item.seen = this.record.see(item.message);
         item.seen.tag = recordedFault ?? this.ends.pacedBy;
         if (recordedFault) this.record.fire(item.seen, recordedFault, true);

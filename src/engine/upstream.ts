@@ -1,5 +1,5 @@
 import type { UnusedExchange } from '../model/records.js';
-import type { FaultTag, Flow, ReplySink, WireRequest } from '../wire/http.js';
+import type { Flow, ReplySink, WireRequest } from '../wire/http.js';
 
 /** Where replies come from: a live server, or a capture. */
 export interface Upstream {
@@ -8,8 +8,6 @@ export interface Upstream {
   readonly isReplay: boolean;
   /** Sends once. It never retries, follows a redirect or times out. */
   send(request: WireRequest, sink: ReplySink): Flow;
-  /** From a replay: the rule that had changed the message in this chunk. */
-  faultBehind?(chunk: Buffer): FaultTag | undefined;
   /** From a replay, as a run ends: starts over, and tells what was never asked for. */
   rewind?(): UnusedExchange[];
   close(): Promise<void>;

@@ -74,7 +74,14 @@ const ofMessage = {
   kind: text.describe('What its profile takes it for'),
 };
 const tag = { origin, injected: z.boolean(), rule: text, action: text };
-const replyHead = { status: z.int().optional(), contentType: text, headers: headers.optional() };
+const replyHead = {
+  status: z.int().optional(),
+  contentType: text,
+  headers: headers.optional(),
+  mismatch: text.describe(
+    'Under replay: how the request is unlike the recorded one that answered it',
+  ),
+};
 
 /** What a run is, known from its start. The manifest and the first line both hold it. */
 export const runFacts = z.object({

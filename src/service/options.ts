@@ -56,6 +56,7 @@ export const serviceOptions = z.strictObject({
       capture: z.string(),
       attempt: z.string().optional(),
       map: z.record(z.string(), z.string()).default({}),
+      ignore: z.array(z.string().min(1)).default([]),
     })
     .optional(),
 });

@@ -23,12 +23,19 @@ export interface ReplyHead {
   tunnel?: Writable;
 }
 
-/** What a replay fails with where a rule had broken the recorded connection. */
-export const RECORDED_RESET: ErrorFacts = { code: 'RESET', message: 'as recorded' };
-
 export interface FaultTag {
   rule: string;
   action: string;
+}
+
+/** What a replay tells of a reply, before the bytes that it concerns. */
+export interface ReplayNote {
+  /** The rule that changed it when it was recorded. */
+  fault?: FaultTag;
+  /** Which of the stream's messages the fault changed, counted from 1. */
+  message?: number;
+  /** How the request is unlike the recorded one. */
+  mismatch?: string;
 }
 
 /** Gets any `interim` heads, then `head`, `data` and `end`; or `fail` at any point. */
@@ -39,8 +46,9 @@ export interface ReplySink {
   data(chunk: Buffer): boolean;
   end(trailers?: RawHeaders): void;
   fail(error: ErrorFacts): void;
-  /** From a replay, before `head`: a rule changed this reply when it was recorded. */
-  wasInjected(fault: FaultTag): void;
+  /** From a replay: a rule had broken the connection here. */
+  reset(): void;
+  asRecorded(note: ReplayNote): void;
 }
 
 export interface Flow {

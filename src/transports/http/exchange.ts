@@ -11,9 +11,9 @@ import { contentLength, withoutHeaders, type RawHeaders } from '../../wire/heade
 import {
   isBodyless,
   isStream,
-  RECORDED_RESET,
   type FaultTag,
   type Flow,
+  type ReplayNote,
   type ReplyHead,
   type WireRequest,
 } from '../../wire/http.js';
@@ -84,8 +84,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.pacedBy = pace ? this.call.tag : undefined;
   }
 
-  wasInjected(tag: FaultTag): void {
-    if (!this.#finished) this.call.wasInjected(tag);
+  asRecorded(note: ReplayNote): void {
+    if (!this.#finished) this.call.asRecorded(note);
   }
 
   interim(head: ReplyHead): void {
@@ -128,9 +128,11 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   fail(error: ErrorFacts): void {
-    this.finish(
-      error === RECORDED_RESET ? { outcome: 'reset' } : { outcome: 'upstream-error', error },
-    );
+    this.finish({ outcome: 'upstream-error', error });
+  }
+
+  reset(): void {
+    this.finish({ outcome: 'reset' });
   }
 
   send(bytes: Buffer): boolean {

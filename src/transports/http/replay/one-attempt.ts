@@ -1,8 +1,9 @@
 import type { GatheredExchange } from '../../../capture/exchanges.js';
-import { digText } from '../../../model/json.js';
 import { startsTurn, traitsOf } from '../../../model/labels.js';
 import type { RecordOf } from '../../../model/records.js';
+import { escapeRegExp } from '../../../model/text.js';
 import type { Vocabulary } from '../../../model/vocabulary.js';
+import { textOf } from './fields.js';
 import type { Keyed } from './request-key.js';
 
 export interface AttemptSpan {
@@ -37,6 +38,15 @@ function runningPrompt(
       request.session === session &&
       traitsOf(vocabulary, request.label).submits,
   );
+}
+
+/** Whether a text, JSON or not, has one of these names as a whole. */
+function mentions(names: Set<string | undefined>): (text: string) => boolean {
+  const spellings = [...names].flatMap((name) =>
+    name ? [name, JSON.stringify(name).slice(1, -1)] : [],
+  );
+  const pattern = new RegExp(`(?<![\\w.-])(?:${spellings.map(escapeRegExp).join('|')})(?![\\w.-])`);
+  return (text) => spellings.length > 0 && pattern.test(text);
 }
 
 /** One attempt's exchanges, the streams that carried its events, and the set-up that a client may repeat. */
@@ -86,7 +96,8 @@ export function narrowToAttempt(
   };
 
   const kept: Recorded[] = [];
-  const setUp = new Map<string, Recorded>();
+  const setUp = new Map<string, { exchange: Recorded; closeness: number }>();
+  const [namesSession, namesDirectory] = [mentions(sessions), mentions(directories)];
   for (const exchange of all) {
     const { request, response } = exchange;
     const { seq, label = '', session, directory } = request;
@@ -98,16 +109,24 @@ export function narrowToAttempt(
     }
     if (isOwn) kept.push(exchange);
     if (isOwn || seq > untilLine || response?.outcome !== 'complete' || response.injected) continue;
-    const about = session ?? digText(response.body, 'data', 'id');
-    const place = directory ?? digText(response.body, 'data', 'location', 'directory');
+    // Which session a write made, and where, shows only in its reply.
+    const made = request.method === 'GET' || session ? '' : textOf(response);
+    const madeSession = namesSession(made);
+    const closeness = madeSession ? 2 : Number(namesDirectory(made));
     const isRelevant =
-      about && sessions.size > 0 ? sessions.has(about) : !place || directories.has(place);
-    const when = label ? traitsOf(vocabulary, label).setUp : 'always';
+      session && sessions.size > 0
+        ? sessions.has(session)
+        : madeSession || !directory || directories.has(directory);
+    const traits = traitsOf(vocabulary, label);
+    const when = !label || (madeSession && !traits.submits) ? 'always' : traits.setUp;
     const isSetUp = when === 'always' || (when === 'afterwards' && seq > start.seq);
     const key = `${label} ${describe(request)}`;
     // The last answer before the attempt is the one that was true for it.
-    if (isRelevant && isSetUp && (seq < start.seq || !setUp.has(key)))
-      setUp.set(key, { ...exchange, isSetUp: true });
+    const rival = setUp.get(key)?.closeness ?? -1;
+    if (isRelevant && isSetUp && (closeness > rival || (closeness === rival && seq < start.seq)))
+      setUp.set(key, { exchange: { ...exchange, isSetUp: true }, closeness });
   }
-  return [...kept, ...setUp.values()].sort((left, right) => left.request.seq - right.request.seq);
+  return [...kept, ...[...setUp.values()].map(({ exchange }) => exchange)].sort(
+    (left, right) => left.request.seq - right.request.seq,
+  );
 }

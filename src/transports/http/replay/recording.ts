@@ -1,4 +1,8 @@
-import { ExchangeGatherer } from '../../../capture/exchanges.js';
+import {
+  ExchangeGatherer,
+  rawHeadersOf,
+  type GatheredExchange,
+} from '../../../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../../../capture/reader.js';
 import { normaliseDirectory } from '../../../model/directory.js';
 import { FaultlineError } from '../../../model/errors.js';
@@ -8,6 +12,9 @@ import type { CaptureLine, RecordOf } from '../../../model/records.js';
 import { unknownWord } from '../../../model/suggest.js';
 import { escapeRegExp } from '../../../model/text.js';
 import type { Vocabulary } from '../../../model/vocabulary.js';
+import { fieldsOfRequest, textOf, type Fields } from './fields.js';
+import { inventedIds } from './invented.js';
+import { bodySource, changeTexts } from './json-text.js';
 import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
 import type { Keyed } from './request-key.js';
 
@@ -15,13 +22,20 @@ export interface ReplayOptions {
   capture: CaptureFile;
   attempt?: string | undefined;
   map: Record<string, string>;
+  ignore: string[];
 }
 
 export interface Recording {
   name: string;
   vocabulary: Vocabulary;
-  /** In the order of their requests. */
+  upstream: string | undefined;
+  /** In the order of their requests. What a server sent as JSON is kept as its text. */
   exchanges: Recorded[];
+  /** The IDs that the recorded client made up, and the line that first has each. */
+  invented: Map<string, number>;
+  /** The names that play no part in matching. */
+  ignored: ReadonlySet<string>;
+  fieldsOf: (exchange: GatheredExchange) => Fields;
 }
 
 function refuse(file: string, problem: string): never {
@@ -53,21 +67,24 @@ class DirectoryMap {
     );
   }
 
-  apply(record: CaptureLine): CaptureLine {
-    if (this.#moves.size === 0) return record;
-    const move = (from: string): string => {
+  #move = (text: string): string =>
+    text.replace(this.#pattern, (from) => {
       this.unused.delete(from);
       return this.#moves.get(from) ?? from;
-    };
-    const moved = mapTexts(record, (text) => text.replace(this.#pattern, move));
+    });
+
+  inJson(json: string): string {
+    return this.#moves.size === 0 ? json : changeTexts(json, this.#move);
+  }
+
+  apply(record: CaptureLine): CaptureLine {
+    if (this.#moves.size === 0) return record;
+    const moved = mapTexts(record, this.#move);
     if (moved.type !== 'request' || record.type !== 'request') return moved;
     // In a URL a directory is percent-encoded, and the path is a route, not a folder.
     const [path = '', query] = record.url.split(/\?(.*)/s);
     const pairs = [...new URLSearchParams(query)];
-    const movedPairs = pairs.map(([key, value]): [string, string] => [
-      key,
-      value.replace(this.#pattern, move),
-    ]);
+    const movedPairs = pairs.map(([key, value]): [string, string] => [key, this.#move(value)]);
     const changed = movedPairs.some(([, value], at) => value !== pairs[at]?.[1]);
     return {
       ...moved,
@@ -76,8 +93,18 @@ class DirectoryMap {
   }
 }
 
+function recordedFields({ request, response }: GatheredExchange, ignored: Set<string>): Fields {
+  // A body that streamed past after its line is on the reply's.
+  const late = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
+  const body = textOf(request.bodyEncoding ? request : late);
+  return fieldsOfRequest(
+    { url: request.url, headers: rawHeadersOf(request.headers), body },
+    ignored,
+  );
+}
+
 export async function loadRecording(
-  { capture, attempt, map }: ReplayOptions,
+  { capture, attempt, map, ignore }: ReplayOptions,
   describe: (request: Keyed) => string,
 ): Promise<Recording> {
   let vocabulary = capture.assumed;
@@ -86,20 +113,28 @@ export async function loadRecording(
   const ended: Recorded[] = [];
   const spans = new Map<string, AttemptSpan>();
   let size = 0;
-  for await (const records of readRecords(capture)) {
-    for (const original of records) {
-      if (original.type === 'run.start') {
-        requireBodies(capture.file, original);
-        vocabulary = original.vocabulary ?? vocabulary;
+  let upstream: string | undefined;
+  const revise = (original: CaptureLine, line: string): CaptureLine => {
+    size += line.length;
+    const record = directories.apply(original);
+    const isServed = original.type === 'response' || original.type === 'message';
+    if (!isServed || original.bodyEncoding !== 'json') return record;
+    const body = directories.inJson(bodySource(line, original));
+    return Object.assign(record, { body, bodyEncoding: 'text' });
+  };
+  for await (const records of readRecords(capture, undefined, revise)) {
+    for (const record of records) {
+      if (record.type === 'run.start') {
+        requireBodies(capture.file, record);
+        vocabulary = record.vocabulary ?? vocabulary;
+        upstream = record.upstream;
       }
-      const record = directories.apply(original);
       if (record.type === 'attempt.start')
         spans.set(record.attempt, { start: record, endLine: Infinity });
       const span = record.type === 'attempt.end' ? spans.get(record.attempt) : undefined;
       if (span) span.endLine = record.seq;
       const exchange = gatherer.add(record);
       if (exchange) ended.push(exchange);
-      size += JSON.stringify(record).length;
       if (size > limits.replayBytes)
         refuse(capture.file, `replay is limited to ${formatBytes(limits.replayBytes)}`);
     }
@@ -109,13 +144,16 @@ export async function loadRecording(
   const all = [...ended, ...gatherer.open.values()].sort(
     (left, right) => left.request.seq - right.request.seq,
   );
-  if (attempt === undefined) return { name: capture.name, vocabulary, exchanges: all };
+  const ignored = new Set(ignore);
+  const fieldsOf = (exchange: GatheredExchange): Fields => recordedFields(exchange, ignored);
+  const invented = inventedIds(all, fieldsOf);
+  const whole = { name: capture.name, vocabulary, upstream, invented, ignored, fieldsOf };
+  if (attempt === undefined) return { ...whole, exchanges: all };
   const span =
     spans.get(attempt) ??
     refuse(capture.file, `--attempt: ${unknownWord('attempt', attempt, spans.keys())}`);
   return {
-    name: capture.name,
-    vocabulary,
+    ...whole,
     exchanges: narrowToAttempt(all, span, vocabulary, describe),
   };
 }

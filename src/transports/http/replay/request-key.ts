@@ -5,7 +5,11 @@ import { percentDecode, splitTarget, type WireRequest } from '../../../wire/http
 export type Keyed = WireRequest['place'] & { method: string; url: string };
 
 /** Method, path and query in one spelling, with no credential, and the directory however it was named. */
-export function describeRequest(request: Keyed, { policy, names }: Secrets): string {
+export function describeRequest(
+  request: Keyed,
+  { policy, names }: Secrets,
+  ignored: string[],
+): string {
   const { method, url, session, directory, attribution } = request;
   const { path, query } = splitTarget(url);
   const parameters = new URLSearchParams(query);
@@ -13,7 +17,10 @@ export function describeRequest(request: Keyed, { policy, names }: Secrets): str
   for (const name of directoryNames) parameters.delete(name);
   // A session's requests run where the session lives, whatever directory they name.
   const isNamed = !session && (attribution === 'query' || attribution === 'header');
-  if (isNamed && directory) parameters.set(directoryNames[0] ?? 'directory', directory);
+  const isIgnored = directoryNames.some((name) => ignored.includes(name));
+  if (isNamed && directory && !isIgnored)
+    parameters.set(directoryNames[0] ?? 'directory', directory);
+  for (const name of ignored) parameters.delete(name);
   parameters.sort();
   const pairs = [...parameters]
     .filter(([key]) => !names.isCredentialParameter(key))

@@ -1,77 +1,106 @@
-import { distance } from 'fastest-levenshtein';
 import { traitsOf } from '../../../model/labels.js';
 import type { UnusedExchange } from '../../../model/records.js';
+import {
+  anyBody,
+  anyIds,
+  equalBodies,
+  likeBodies,
+  mayNameNewThing,
+  type Catalogue,
+} from './catalogue.js';
+import { sourceOf, type Fields } from './fields.js';
+import { IdMap, type Comparison } from './ids.js';
 import type { Recorded } from './one-attempt.js';
+import { Progress } from './progress.js';
+import { Queue, type Standing } from './queue.js';
 import type { Recording } from './recording.js';
-import { fitsRedacted, type Keyed } from './request-key.js';
+import type { Keyed } from './request-key.js';
 
-const LONGEST_COMPARED = 500;
+/** How many recorded bodies that differ from a request's only in IDs are weighed against each other. */
+const MOST_WEIGHED = 16;
+
+export interface Match {
+  recorded: Recorded;
+  comparison: Comparison;
+  /** It has answered before. */
+  isRepeat?: boolean;
+}
 
 /** How far a client has come through a recording: which reply is next, and which events are due. */
 export class Script {
-  /** Called whenever the client gets further. */
+  /** Called whenever more of the recording is due. */
   readonly watchers = new Set<() => void>();
-  #byKey = new Map<string, Recorded[]>();
+  readonly ids: IdMap;
+  #queues = new Map<string, Queue>();
   #unused: Set<Recorded>;
-  /** The request lines that events can wait for. */
-  #causes: number[];
-  #reached = 0;
+  #requests: Progress;
+  /** Requests that what follows them is about. A read that overtakes one does not pass it. */
+  #keyRequests: Progress;
   /** For each directory, the line of the last prompt made. */
   #lastSubmission = new Map<string | undefined, number>();
 
   constructor(
-    private readonly recording: Recording,
-    describe: (request: Keyed) => string,
+    readonly recording: Recording,
+    private readonly catalogue: Catalogue,
   ) {
-    const { exchanges } = recording;
+    const { exchanges, invented, vocabulary } = recording;
+    this.ids = new IdMap(invented);
     this.#unused = new Set(exchanges);
-    this.#causes = exchanges.filter(({ isSetUp }) => !isSetUp).map(({ request }) => request.seq);
-    for (const exchange of exchanges) {
-      const key = describe(exchange.request);
-      const same = this.#byKey.get(key);
-      if (same) same.push(exchange);
-      else this.#byKey.set(key, [exchange]);
-    }
+    const requests = exchanges.filter(({ isSetUp }) => !isSetUp).map(({ request }) => request);
+    const inventing = new Set(invented.values());
+    const keyRequests = requests.filter(
+      ({ seq, label, method }) =>
+        traitsOf(vocabulary, label).submits || (method !== 'GET' && inventing.has(seq)),
+    );
+    this.#requests = new Progress(requests.map(({ seq }) => seq));
+    this.#keyRequests = new Progress(keyRequests.map(({ seq }) => seq));
   }
 
-  /** The next recorded answer to this request. */
-  take(key: string, label: string | undefined): Recorded | undefined {
-    const recorded =
-      this.#byKey.get(key) ?? [...this.#byKey].find(([each]) => fitsRedacted(each, key))?.[1];
-    const unused = (recorded ?? []).filter((exchange) => this.#unused.has(exchange));
-    // A set-up read must not stand in for a step, nor a read that the client skipped for its next turn's.
-    const fits = ({ isSetUp, request }: Recorded): boolean =>
-      isSetUp
-        ? request.label === label
-        : !request.label || request.seq > (this.#lastSubmission.get(request.directory) ?? 0);
-    const next = unused.find(fits) ?? unused[0];
-    if (next) this.#unused.delete(next);
-    return next;
+  /** The next recorded answer to this request. `liveKey` has the client's own IDs. */
+  take(liveKey: string, request: Keyed, fields: Fields): Match | undefined {
+    const { catalogue, ids } = this;
+    const translated = ids.toRecorded(liveKey);
+    const key = catalogue.recordedKey(translated) ?? catalogue.recordedKey(liveKey);
+    const from = (shelf: string, most = 1): Match | undefined =>
+      this.#best(this.#peek(shelf, most, request.label), fields);
+    let match: Match | undefined;
+    if (key !== undefined) {
+      const candidates = [
+        from(equalBodies(key, fields, (field) => ids.toRecorded(sourceOf(field)))),
+        from(likeBodies(key, fields), MOST_WEIGHED),
+        from(anyBody(key)),
+      ];
+      // An equal body from a turn that the client has left behind is not the one it means.
+      match =
+        candidates.find((each) => each && this.#standing(each.recorded) === 'ahead') ??
+        candidates.find(Boolean) ??
+        this.#repeat(key, fields);
+    } else if (mayNameNewThing(request)) {
+      const shape = anyIds(translated);
+      match = [from(likeBodies(shape, fields), MOST_WEIGHED), from(anyBody(shape))].find(
+        (each) => each && this.#namesTheSame(each, fields),
+      );
+    }
+    if (!match) return undefined;
+    this.#unused.delete(match.recorded);
+    ids.adopt(match.comparison);
+    return match;
   }
 
   /** The client has made this request, so all that it skipped before it holds nothing back. */
-  reach({ request: { seq, label, directory }, isSetUp }: Recorded): void {
+  reach({ request: { seq, label, directory, method }, isSetUp }: Recorded): void {
     if (isSetUp) return;
     if (traitsOf(this.recording.vocabulary, label).submits)
-      this.#lastSubmission.set(directory, seq);
-    this.#reached = Math.max(this.#reached, seq);
-    for (const watcher of this.watchers) watcher();
+      this.#lastSubmission.set(directory, Math.max(seq, this.#lastSubmission.get(directory) ?? 0));
+    const before = this.#horizon;
+    this.#requests.reach(seq);
+    if (method !== 'GET') this.#keyRequests.reach(seq);
+    if (this.#horizon > before) for (const watcher of this.watchers) watcher();
   }
 
-  /** Whether the request that came last before this line has been made, or passed. */
+  /** Whether the requests that came before this line have been made, or passed. */
   isDue(line: number): boolean {
-    const nextCause = this.#causes.find((cause) => cause > this.#reached) ?? Infinity;
-    return line < nextCause;
-  }
-
-  nearest(key: string): { key: string; line: number; spent: boolean } | undefined {
-    let best: { key: string; line: number; spent: boolean; cost: number } | undefined;
-    for (const [each, recorded] of this.#byKey) {
-      const cost = distance(each.slice(0, LONGEST_COMPARED), key.slice(0, LONGEST_COMPARED));
-      const line = recorded.at(-1)?.request.seq ?? 0;
-      if (cost < (best?.cost ?? Infinity)) best = { key: each, line, spent: each === key, cost };
-    }
-    return best;
+    return line < this.#horizon;
   }
 
   unused(): UnusedExchange[] {
@@ -81,5 +110,70 @@ export class Script {
       method,
       url,
     }));
+  }
+
+  get #horizon(): number {
+    return Math.min(this.#requests.horizon, this.#keyRequests.horizon);
+  }
+
+  /** A read that the client skipped before a prompt must not stand in for its next turn's. */
+  #standing(exchange: Recorded): Standing {
+    if (!this.#unused.has(exchange)) return 'used';
+    const { label, seq, directory, method } = exchange.request;
+    const isSkipped =
+      !exchange.isSetUp &&
+      label &&
+      method === 'GET' &&
+      seq < (this.#lastSubmission.get(directory) ?? 0);
+    return isSkipped ? 'passed' : 'ahead';
+  }
+
+  #peek(shelf: string, most: number, label: string | undefined): Recorded[] {
+    const exchanges = this.catalogue.shelf(shelf);
+    if (!exchanges) return [];
+    const queue = this.#queues.get(shelf) ?? new Queue(exchanges);
+    this.#queues.set(shelf, queue);
+    const next = queue.peek(MOST_WEIGHED, (exchange) => this.#standing(exchange));
+    // A set-up read must not stand in for a step.
+    const fitting = next.filter(({ isSetUp, request }) => !isSetUp || request.label === label);
+    return (fitting.length > 0 ? fitting : next).slice(0, most);
+  }
+
+  /** The earliest of those that differ least. */
+  #best(candidates: Recorded[], fields: Fields): Match | undefined {
+    return candidates
+      .map((recorded) => ({
+        recorded,
+        comparison: this.ids.compare(this.recording.fieldsOf(recorded), fields),
+      }))
+      .sort(
+        ({ comparison: left }, { comparison: right }) =>
+          left.differences - right.differences || left.pairs.size - right.pairs.size,
+      )[0];
+  }
+
+  /** How often a client checks on its server is a matter of timing, so such a read never runs out. */
+  #repeat(key: string, fields: Fields): Match | undefined {
+    const last = this.catalogue.shelf(anyBody(key))?.at(-1);
+    const isRepeatable =
+      last?.request.method === 'GET' &&
+      last.response?.outcome === 'complete' &&
+      !last.fault &&
+      traitsOf(this.recording.vocabulary, last.request.label).setUp === 'always';
+    const match = isRepeatable ? this.#best([last], fields) : undefined;
+    return match && { ...match, isRepeat: true };
+  }
+
+  /** Whether the two URLs differ only in IDs that the client made up. */
+  #namesTheSame({ recorded }: Match, live: Fields): boolean {
+    const ofUrl = (fields: Fields): Fields =>
+      new Map(
+        [...fields]
+          .filter(([place]) => place === 'path')
+          .map(([place, field]) => [place, { ...field, isLoose: false }]),
+      );
+    return (
+      this.ids.compare(ofUrl(this.recording.fieldsOf(recorded)), ofUrl(live)).differences === 0
+    );
   }
 }

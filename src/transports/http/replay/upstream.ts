@@ -1,15 +1,20 @@
 import { Readable } from 'node:stream';
+import type { Upstream } from '../../../engine/upstream.js';
+import { limits } from '../../../model/limits.js';
 import type { UnusedExchange } from '../../../model/records.js';
+import { storeBody } from '../../../privacy/bodies.js';
 import type { Secrets } from '../../../privacy/secrets.js';
 import { redactText } from '../../../privacy/text.js';
-import type { Upstream } from '../../../engine/upstream.js';
+import { Collector } from '../../../wire/content.js';
 import { headersForBody, headerValue } from '../../../wire/headers.js';
-import type { FaultTag, Flow, ReplySink, WireRequest } from '../../../wire/http.js';
+import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../../../wire/http.js';
+import { Catalogue } from './catalogue.js';
+import { fieldsOfRequest, textOf } from './fields.js';
 import type { Recorded } from './one-attempt.js';
-import { Performance, recordedFaults } from './performance.js';
+import { Playback } from './playback.js';
 import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
 import { describeRequest, type Keyed } from './request-key.js';
-import { Script } from './script.js';
+import { Script, type Match } from './script.js';
 
 const MOST_UNUSED = 10_000;
 
@@ -25,62 +30,114 @@ function whyUnplayable(
     : undefined;
 }
 
+/** How a request is unlike the recorded one that answers it, if it is. */
+function mismatchOf(
+  { recorded, comparison, isRepeat }: Match,
+  cite: string,
+  isUnread: boolean,
+): string | undefined {
+  if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
+  if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
+    return `its body could not be compared with that of ${cite}`;
+  if (comparison.differences > 0)
+    return `its body differs from that of ${cite}, and no equal one is left`;
+  const mapped = comparison.pairs.size + comparison.callIds.size;
+  return mapped > 0 ? `it differs from ${cite} only in IDs, which are mapped` : undefined;
+}
+
 /** A capture, standing where the server would. It opens no connection. */
 class ReplayUpstream implements Upstream {
   readonly isReplay = true;
   readonly name: string;
+  #catalogue: Catalogue;
   #script: Script;
-  #describe = (request: Keyed): string => describeRequest(request, this.secrets);
 
   constructor(
     private readonly recording: Recording,
+    private readonly describe: (request: Keyed) => string,
     private readonly secrets: Secrets,
   ) {
     this.name = `replay:${recording.name}`;
-    this.#script = new Script(recording, this.#describe);
+    this.#catalogue = new Catalogue(recording, describe);
+    this.#script = new Script(recording, this.#catalogue);
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    const key = this.#describe({ ...request.place, method: request.method, url: request.target });
-    const recorded = this.#script.take(key, request.place.label);
-    const obstacle = recorded && whyUnplayable(recorded, request);
-    const performance =
-      recorded && !obstacle ? new Performance(recorded, this.#script, request, sink) : undefined;
-    const answer = (): void => {
-      if (performance) return performance.start();
-      if (recorded) this.#script.reach(recorded);
-      this.#refuse(
-        key,
-        sink,
-        obstacle && `${this.recording.name}:L${recorded?.request.seq} matches, but ${obstacle}`,
-      );
-    };
     const { body, headers } = request;
+    const collector = new Collector(limits.bodyBytes);
+    let playback: Playback | undefined;
+    let isOver = false;
+    const answer = (): void => {
+      if (isOver) return;
+      playback = this.#choose(request, collector, sink);
+      playback?.start();
+    };
     if (headerValue(headers, 'expect')) sink.interim({ status: 100, headers: [] });
-    if (body instanceof Readable) body.once('end', answer).resume();
-    else queueMicrotask(answer);
-    return performance ?? { resume: () => undefined, abort: () => undefined };
-  }
-
-  faultBehind(chunk: Buffer): FaultTag | undefined {
-    return recordedFaults.get(chunk);
+    if (body instanceof Readable) {
+      body
+        .on('data', (chunk: Buffer) => collector.add(chunk))
+        .once('end', answer)
+        .resume();
+    } else {
+      if (body) collector.add(body);
+      queueMicrotask(answer);
+    }
+    return {
+      resume: () => playback?.resume(),
+      abort: () => {
+        isOver = true;
+        playback?.abort();
+      },
+    };
   }
 
   rewind(): UnusedExchange[] {
     const unused = this.#script.unused().slice(0, MOST_UNUSED);
-    this.#script = new Script(this.recording, this.#describe);
+    this.#script = new Script(this.recording, this.#catalogue);
     return unused;
   }
 
   async close(): Promise<void> {}
 
-  #refuse(key: string, sink: ReplySink, obstacle: string | undefined): void {
-    const nearest = this.#script.nearest(key);
-    const cite = `${nearest?.key} (${this.recording.name}:L${nearest?.line})`;
-    const hint = nearest?.spent
-      ? `every recorded ${cite} has been used`
-      : `the nearest recorded request is ${cite}`;
-    const cause = obstacle ?? (nearest ? hint : 'it holds no request');
+  /** Undefined if it has refused the request. */
+  #choose(request: WireRequest, collector: Collector, sink: ReplySink): Playback | undefined {
+    const { recording, secrets } = this;
+    const { method, target: url, headers, place } = request;
+    const keyed = { ...place, method, url };
+    const key = this.describe(keyed);
+    // Redacted as the recorded one was, so that a credential makes no difference.
+    const stored = storeBody(
+      collector.content(headerValue(headers, 'content-encoding')),
+      headerValue(headers, 'content-type'),
+      secrets.policy.scopeOf(splitTarget(url).path),
+      secrets,
+    );
+    const fields = fieldsOfRequest({ url, headers, body: textOf(stored) }, recording.ignored);
+    const match = this.#script.take(key, keyed, fields);
+    if (!match) return void this.#refuse(key, sink, this.#hint(key));
+    const cite = `${recording.name}:L${match.recorded.request.seq}`;
+    const obstacle = whyUnplayable(match.recorded, request);
+    if (obstacle) {
+      this.#script.reach(match.recorded);
+      return void this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
+    }
+    const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined);
+    if (mismatch) sink.asRecorded({ mismatch });
+    return new Playback(match, this.#script, request, sink);
+  }
+
+  #hint(liveKey: string): string {
+    const key = this.#script.ids.toRecorded(liveKey);
+    const nearest = this.#catalogue.nearest(key);
+    if (!nearest) return 'it holds no request';
+    const cite = `${nearest.key} (${this.recording.name}:L${nearest.line})`;
+    if (nearest.key === key) return `every recorded ${cite} has been used`;
+    const onlyQuery = splitTarget(nearest.key).path === splitTarget(key).path;
+    const wayOut = onlyQuery ? '; --ignore NAME leaves a parameter out of matching' : '';
+    return `the nearest recorded request is ${cite}${wayOut}`;
+  }
+
+  #refuse(key: string, sink: ReplySink, cause: string): void {
     const message = redactText(`the capture cannot answer ${key}: ${cause}`, this.secrets);
     const body = Buffer.from(
       JSON.stringify({ _tag: 'NotRecordedError', error: 'not-recorded', message }),
@@ -95,8 +152,6 @@ class ReplayUpstream implements Upstream {
 }
 
 export async function loadReplay(options: ReplayOptions, secrets: Secrets): Promise<Upstream> {
-  return new ReplayUpstream(
-    await loadRecording(options, (request) => describeRequest(request, secrets)),
-    secrets,
-  );
+  const describe = (request: Keyed): string => describeRequest(request, secrets, options.ignore);
+  return new ReplayUpstream(await loadRecording(options, describe), describe, secrets);
 }

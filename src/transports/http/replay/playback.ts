@@ -1,12 +1,16 @@
 import { createHash } from 'node:crypto';
 import { Writable } from 'node:stream';
 import { rawHeadersOf, storedBytes } from '../../../capture/exchanges.js';
-import type { RecordOf } from '../../../model/records.js';
+import type { RecordedHeaders, RecordOf, StoredBody } from '../../../model/records.js';
 import type { Framer } from '../../../wire/framing.js';
-import { headersForBody, headerValue, withoutHeaders } from '../../../wire/headers.js';
+import {
+  headersForBody,
+  headerValue,
+  withoutHeaders,
+  type RawHeaders,
+} from '../../../wire/headers.js';
 import {
   isBodyless,
-  RECORDED_RESET,
   type FaultTag,
   type Flow,
   type ReplyHead,
@@ -15,43 +19,53 @@ import {
 } from '../../../wire/http.js';
 import { SseFramer } from '../../../wire/sse.js';
 import { NORMAL_CLOSE, WebSocketFramer } from '../../../wire/websocket.js';
+import { parseJson } from '../../../model/json.js';
+import { fieldsOfBody, isCallId, textOf } from './fields.js';
+import { changeLeaves } from './json-text.js';
 import type { Recorded } from './one-attempt.js';
-import type { Script } from './script.js';
+import { keepOnReplay } from './redirects.js';
+import type { Match, Script } from './script.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */
 const HEARTBEAT_MS = 15_000;
 const WEBSOCKET_GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const HANDSHAKE_HEADERS = new Set(['sec-websocket-accept', 'sec-websocket-extensions']);
 
-/** The recorded fault behind each replayed message that had one. */
-export const recordedFaults = new WeakMap<Buffer, FaultTag>();
-
 function tagOf({ rule, action }: { rule?: string; action?: string } = {}): FaultTag | undefined {
   return rule === undefined ? undefined : { rule, action: action ?? '' };
 }
 
+function isClientsOwn({ direction, action }: RecordOf<'message'>): boolean {
+  return direction === 'to-upstream' && action !== 'inject' && action !== 'duplicate';
+}
+
 /** Plays one recorded exchange to one client. It moves when the client does, never by the clock. */
-export class Performance implements Flow {
+export class Playback implements Flow {
   /** Yields whenever it must wait, and is woken to look again. */
   #steps: Generator<void>;
   #paused = false;
   #over = false;
   #running = false;
   #heard = 0;
+  private readonly recorded: Recorded;
+  /** Recorded `id`s of calls on this exchange, and the client's own. */
+  #callIds: Map<string, string>;
   #heartbeat: NodeJS.Timeout | undefined;
   #wake = (): void => {
     if (this.#running || this.#over) return;
     this.#running = true;
-    this.#steps.next();
+    if (this.#steps.next().done) this.script.watchers.delete(this.#wake);
     this.#running = false;
   };
 
   constructor(
-    private readonly recorded: Recorded,
+    { recorded, comparison }: Match,
     private readonly script: Script,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
   ) {
+    this.recorded = recorded;
+    this.#callIds = comparison.callIds;
     this.#steps = this.#play();
   }
 
@@ -81,7 +95,7 @@ export class Performance implements Flow {
     const { recorded, script, sink } = this;
     const { fault, release, start, response } = recorded;
     const tag = tagOf(fault);
-    if (tag) sink.wasInjected(tag);
+    if (tag) sink.asRecorded({ fault: tag });
     if (release) yield* this.#until(() => script.isDue(release.seq));
     if (start) yield* this.#stream(start);
     else if (response?.status !== undefined) this.#reply(response, response.status);
@@ -90,14 +104,39 @@ export class Performance implements Flow {
       return;
     if (start) yield* this.#until(() => script.isDue(response.seq));
     clearInterval(this.#heartbeat);
-    if (response.outcome !== 'complete') return sink.fail(response.error ?? RECORDED_RESET);
+    if (response.outcome !== 'complete')
+      return response.error ? sink.fail(response.error) : sink.reset();
     if (start?.status === 101) sink.data(NORMAL_CLOSE);
     sink.end();
   }
 
+  /** A recorded body, with the client's IDs for the recorded ones. */
+  #bytesOf(stored: StoredBody): Buffer {
+    if (stored.bodyEncoding === 'base64') return storedBytes(stored);
+    const text = this.script.ids.toLive(textOf(stored));
+    if (this.#callIds.size === 0 || parseJson(text) === undefined) return Buffer.from(text);
+    return Buffer.from(
+      changeLeaves(text, ({ path, source }) =>
+        isCallId(path) ? this.#callIds.get(source) : undefined,
+      ),
+    );
+  }
+
+  #headersOf(headers: RecordedHeaders | undefined): RawHeaders {
+    const { ids, recording } = this.script;
+    return keepOnReplay(
+      rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text))),
+      {
+        upstream: recording.upstream,
+        recordedHost: headerValue(rawHeadersOf(this.recorded.request.headers), 'host'),
+        liveHost: headerValue(this.request.headers, 'host'),
+      },
+    );
+  }
+
   #reply(response: RecordOf<'response'>, status: number): void {
-    const body = storedBytes(response);
-    const recordedHeaders = rawHeadersOf(response.headers);
+    const body = this.#bytesOf(response);
+    const recordedHeaders = this.#headersOf(response.headers);
     // A reply that broke off is sent with no length, so it cannot look whole.
     const length = response.outcome === 'complete' ? body.length : undefined;
     const bodyless = isBodyless(this.request.method, status);
@@ -110,7 +149,7 @@ export class Performance implements Flow {
 
   *#stream({ status, headers }: RecordOf<'response.start'>): Generator<void> {
     const { sink, script } = this;
-    const head = { status, headers: headersForBody(rawHeadersOf(headers), undefined) };
+    const head = { status, headers: headersForBody(this.#headersOf(headers), undefined) };
     const framer: Framer = status === 101 ? new WebSocketFramer('server') : new SseFramer();
     sink.head(status === 101 ? this.#accept(head) : head);
     if (status !== 101 && !this.#over) {
@@ -120,25 +159,41 @@ export class Performance implements Flow {
       );
     }
     let spoken = 0;
+    let sent = 0;
     for (const message of this.recorded.messages) {
       const tag = tagOf(message);
       if (message.direction === 'to-upstream') {
-        if (message.action !== 'inject' && message.action !== 'duplicate') spoken++;
+        if (isClientsOwn(message)) spoken++;
         continue;
       }
       yield* this.#until(() => script.isDue(message.seq) && this.#heard >= spoken);
       if (message.delivered === false || message.uninspected) {
-        if (tag) sink.wasInjected(tag);
+        if (tag) sink.asRecorded({ fault: tag });
         continue;
       }
-      const chunk = framer.encode(storedBytes(message), message);
-      if (tag) recordedFaults.set(chunk, tag);
-      this.#paused = !sink.data(chunk);
+      const fields = message.fields && script.ids.toLive(message.fields);
+      sent++;
+      if (tag) sink.asRecorded({ fault: tag, message: sent });
+      this.#paused = !sink.data(framer.encode(this.#bytesOf(message), { ...message, fields }));
     }
     yield* this.#until(() => this.#heard >= spoken);
     // A WebSocket whose last word was the client's was most likely closed by the client too.
     if (status === 101 && this.recorded.messages.at(-1)?.direction !== 'to-client')
       yield* this.#until(() => false);
+  }
+
+  #hear(text: string | undefined, recorded: StoredBody | undefined): void {
+    if (text === undefined || !recorded) return;
+    const {
+      ids,
+      recording: { ignored },
+    } = this.script;
+    const comparison = ids.compare(
+      fieldsOfBody(textOf(recorded), ignored),
+      fieldsOfBody(text, ignored),
+    );
+    ids.adopt(comparison);
+    for (const [was, is] of comparison.callIds) this.#callIds.set(was, is);
   }
 
   #accept({ status, headers }: ReplyHead): ReplyHead {
@@ -147,9 +202,12 @@ export class Performance implements Flow {
       .update(key + WEBSOCKET_GUID)
       .digest('base64');
     const incoming = new WebSocketFramer('client');
+    const expected = this.recorded.messages.filter(isClientsOwn);
     const tunnel = new Writable({
       write: (chunk: Buffer, _encoding, done) => {
-        this.#heard += incoming.split(chunk).filter(({ kind }) => kind === 'message').length;
+        for (const piece of incoming.split(chunk))
+          if (piece.kind === 'message')
+            this.#hear(piece.message.content.text, expected[this.#heard++]);
         this.#wake();
         if (incoming.sawClose && !this.#over) {
           this.sink.data(NORMAL_CLOSE);

@@ -1,0 +1,73 @@
+/** JSON is handled here as text, because parsing it and writing it again changes 1.10 into 1.1. */
+import { parseTree, visit, type JSONPath } from 'jsonc-parser';
+import { isObject } from '../../../model/json.js';
+
+export interface Leaf {
+  path: JSONPath;
+  /** As written. An object or a list is its opening bracket. */
+  source: string;
+  value: unknown;
+  offset: number;
+}
+
+export function eachLeaf(json: string, onLeaf: (leaf: Leaf) => void): void {
+  const report = (value: unknown, offset: number, length: number, path: JSONPath): void =>
+    onLeaf({ path, source: json.slice(offset, offset + length), value, offset });
+  const onOpen = (at: number, size: number, _l: number, _c: number, path: () => JSONPath): void =>
+    report(undefined, at, size, path());
+  visit(json, {
+    onObjectBegin: onOpen,
+    onArrayBegin: onOpen,
+    onLiteralValue: (value, at, size, _line, _column, path) => report(value, at, size, path()),
+  });
+}
+
+/** Replaces the leaves for which `change` gives new source, and leaves every other byte. */
+export function changeLeaves(json: string, change: (leaf: Leaf) => string | undefined): string {
+  let changed = '';
+  let copied = 0;
+  eachLeaf(json, (leaf) => {
+    const source = change(leaf);
+    if (source === undefined) return;
+    changed += json.slice(copied, leaf.offset) + source;
+    copied = leaf.offset + leaf.source.length;
+  });
+  return changed + json.slice(copied);
+}
+
+/** Passes every text and key through `map`, and leaves every other byte. */
+export function changeTexts(json: string, map: (text: string) => string): string {
+  let changed = '';
+  let copied = 0;
+  const onText = (text: unknown, offset: number, length: number): void => {
+    const mapped = typeof text === 'string' ? map(text) : text;
+    if (mapped === text) return;
+    changed += json.slice(copied, offset) + JSON.stringify(mapped);
+    copied = offset + length;
+  };
+  visit(json, { onObjectProperty: onText, onLiteralValue: onText });
+  return changed + json.slice(copied);
+}
+
+/** The escapes that the journal itself puts in a line. */
+const JOURNAL_ESCAPE = /\\(?:u(007f|00[89][\da-f]|202[89])|.)/gi;
+
+/** The JSON body of a capture's line, as its sender wrote it. */
+export function bodySource(
+  line: string,
+  { body, bytes }: { body?: unknown; bytes?: number },
+): string {
+  const plain = JSON.stringify(body);
+  const isComposite = isObject(body) || Array.isArray(body);
+  if (isComposite && line.endsWith(`,"body":${plain}}`)) return plain;
+  const member = parseTree(line)?.children?.findLast(
+    ({ children }) => children?.[0]?.value === 'body',
+  );
+  const node = member?.children?.[1];
+  if (!node) return plain;
+  const source = line.slice(node.offset, node.offset + node.length);
+  if (Buffer.byteLength(source) === bytes) return source;
+  return source.replace(JOURNAL_ESCAPE, (escape, code?: string) =>
+    code ? String.fromCharCode(Number.parseInt(code, 16)) : escape,
+  );
+}

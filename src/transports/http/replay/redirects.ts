@@ -1,0 +1,46 @@
+import { isIP } from 'node:net';
+import { headerPairs, type RawHeaders } from '../../../wire/headers.js';
+
+const POINTING = new Set(['location', 'content-location', 'link', 'refresh']);
+const ADDRESS = /(?<=^|[<=]\s?)(?<![?&][^<\s]{0,200})(?:https?:)?\/\/[^\s/?#<>]+([^\s<>]*)/gi;
+
+/** One spelling for a server, whichever of this machine's names it was reached by. */
+function serverOf({ hostname, port }: URL): string {
+  const isLocal =
+    ['localhost', '[::1]', '0.0.0.0'].includes(hostname) ||
+    (isIP(hostname) === 4 && hostname.startsWith('127.'));
+  return `${isLocal ? 'localhost' : hostname}:${port}`;
+}
+
+function parse(address: string | undefined): URL | undefined {
+  const base = 'http://unnamed.invalid';
+  return address && URL.canParse(address, base) ? new URL(address, base) : undefined;
+}
+
+export interface Addresses {
+  /** As the capture names it. */
+  upstream: string | undefined;
+  /** The `Host` of the recorded request: the proxy that recorded it. */
+  recordedHost: string | undefined;
+  liveHost: string | undefined;
+}
+
+/** Points at the replay whatever pointed at the recorded server, or at the proxy before it. */
+export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHeaders {
+  const { upstream, recordedHost, liveHost } = addresses;
+  const move = (address: string, rest: string): string => {
+    const [target, server] = [parse(address), parse(upstream)];
+    const proxy = parse(recordedHost && `//${recordedHost}`);
+    const isAt = (other: URL | undefined): boolean =>
+      !!target && !!other && serverOf(target) === serverOf(other);
+    if (!isAt(server) && !isAt(proxy)) return address;
+    const prefix = isAt(server) ? (server?.pathname.replace(/\/+$/, '') ?? '') : '';
+    const isBelow = rest.startsWith(prefix) && /^([/?#]|$)/.test(rest.slice(prefix.length));
+    const path = isBelow ? rest.slice(prefix.length) : rest;
+    return `${liveHost ? `http://${liveHost}` : ''}${path.startsWith('/') ? '' : '/'}${path}`;
+  };
+  return headerPairs(headers).flatMap(([name, value]) => [
+    name,
+    POINTING.has(name.toLowerCase()) ? value.replace(ADDRESS, move) : value,
+  ]);
+}

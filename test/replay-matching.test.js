@@ -1,0 +1,216 @@
+import { once } from 'node:events';
+import t from 'tap';
+import { WebSocket, WebSocketServer } from 'ws';
+import { openStream, send } from './support/clients.js';
+import { proxyTo, scratch, spawnProxy } from './support/proxy.js';
+import { httpUpstream } from './support/servers.js';
+
+const JSON_TYPE = { 'content-type': 'application/json' };
+const post = (proxy, path, body, method = 'POST') =>
+  send(proxy.proxy, path, { method, headers: JSON_TYPE, body: JSON.stringify(body) });
+const mismatches = (proxy) => proxy.records('response').map(({ mismatch }) => mismatch);
+
+/** Records what `act` does, and gives a replay of it. */
+async function replayOf(t, handle, act, replay = {}, options = {}) {
+  const upstream = await httpUpstream(t, handle);
+  const source = await proxyTo(t, upstream, { bodies: 'full', ...options });
+  await act(source, upstream);
+  await source.close();
+  const proxy = await proxyTo(t, undefined, {
+    replay: { capture: source.capture, ...replay },
+    ...options,
+  });
+  return Object.assign(proxy, { source });
+}
+
+const rpc = (_request, response, body) => {
+  const { id, method, params } = JSON.parse(body);
+  response.writeHead(200, JSON_TYPE).end(JSON.stringify({ id, result: params?.n ?? method }));
+};
+const echoUrl = (request, response) => response.end(request.url);
+
+t.test('an equal body is preferred; where none is equal, the line says so', async (t) => {
+  const proxy = await replayOf(t, rpc, async (source) => {
+    for (const [id, method] of ['a', 'b', 'c', 'd'].entries())
+      await post(source, '/rpc', { id, method, token: 'first-credential' });
+  });
+  const ask = async (body) => (await post(proxy, '/rpc', { token: 'another-one', ...body })).text;
+  t.equal(await ask({ method: 'b', id: 1 }), '{"id":1,"result":"b"}');
+  t.equal(await ask({ id: 0, method: 'd' }), '{"id":0,"result":"d"}');
+  t.equal(await ask({ id: 0, method: 'a' }), '{"id":0,"result":"a"}');
+  t.equal(await ask({ id: 2, method: 'z' }), '{"id":2,"result":"c"}');
+  t.strictSame(mismatches(proxy), [
+    undefined,
+    'it differs from capture.ndjson:L8 only in IDs, which are mapped',
+    undefined,
+    'its body differs from that of capture.ndjson:L6, and no equal one is left',
+  ]);
+});
+
+t.test('forms and plain bodies are told apart too', async (t) => {
+  const headers = { 'content-type': 'application/x-www-form-urlencoded' };
+  const ask = async (proxy, body, more) =>
+    (await send(proxy.proxy, '/x', { method: 'POST', body, ...more })).text;
+  const proxy = await replayOf(
+    t,
+    (_request, response, body) => response.end(body),
+    async (source) => {
+      for (const body of ['a=1&b=2', 'a=3&b=4']) await ask(source, body, { headers });
+      for (const body of ['one', 'two']) await ask(source, body);
+    },
+  );
+  t.equal(await ask(proxy, 'two'), 'two');
+  t.equal(await ask(proxy, 'b=4&a=3', { headers }), 'a=3&b=4');
+});
+
+t.test('invented IDs are mapped in requests, replies and events, under any profile', async (t) => {
+  const profile = `${scratch({ 'p.yaml': 'profile: { name: notes, labels: [{ id: write, match: { method: POST } }] }' })}/p.yaml`;
+  let events;
+  const handle = (request, response, body) => {
+    if (request.url === '/events')
+      return (events = response.writeHead(200, { 'content-type': 'text/event-stream' })).write(
+        ':\n\n',
+      );
+    if (request.method === 'POST')
+      events.write(`id: ${JSON.parse(body).noteId}\ndata: ${body}\n\n`);
+    response.writeHead(200, { location: request.url }).end(`${request.url} ${body}`);
+  };
+  async function visit(proxy, id, uuid, readsFirst) {
+    const stream = await openStream(proxy.proxy, '/events');
+    if (readsFirst) await send(proxy.proxy, '/health');
+    await post(proxy, '/notes', { noteId: id, text: 'hello' });
+    if (!readsFirst) await send(proxy.proxy, '/health');
+    const read = await send(proxy.proxy, `/notes/${id}?also=${id}`);
+    const put = await post(proxy, `/files/${uuid}`, {}, 'PUT');
+    const event = (await stream.until('hello')).replace(':\n\n', '');
+    return [read.text, read.headers.location, put.text, event];
+  }
+  const uuids = ['0b9f6c1e-52f1-4f0e-9a55-0d2f6f7a1c11', '7c1d2e3f-aaaa-4bbb-8ccc-1234567890ab'];
+  const act = (source) => visit(source, 'note_1', uuids[0]);
+  const proxy = await replayOf(t, handle, act, {}, { profile });
+  t.equal((await send(proxy.proxy, `/files/${uuids[1]}`)).status, 501);
+  t.strictSame(await visit(proxy, 'note_22', uuids[1], true), [
+    '/notes/note_22?also=note_22 ',
+    '/notes/note_22?also=note_22',
+    `/files/${uuids[1]} {}`,
+    'id: note_22\ndata: {"noteId":"note_22","text":"hello"}\n\n',
+  ]);
+});
+
+t.test("the server's own IDs, and words, are never mapped", async (t) => {
+  const proxy = await replayOf(
+    t,
+    (_request, response) => response.end('cart_1 hello'),
+    async (source) => {
+      await send(source.proxy, '/cart');
+      await post(source, '/pay', { cartId: 'cart_1', textId: 'hello' });
+    },
+  );
+  t.equal((await post(proxy, '/pay', { cartId: 'cart_2', textId: 'other' })).text, 'cart_1 hello');
+  t.match(mismatches(proxy)[0], /body differs/);
+});
+
+t.test("a WebSocket's answers carry the client's IDs", async (t) => {
+  async function talk(proxy, call) {
+    const client = new WebSocket(proxy.proxy.replace('http', 'ws'));
+    await once(client, 'open');
+    client.send(JSON.stringify(call));
+    const [answer] = await once(client, 'message');
+    client.close(1000);
+    await once(client, 'close');
+    return JSON.parse(answer);
+  }
+  const proxy = await replayOf(t, undefined, (source, server) => {
+    new WebSocketServer({ server }).on('connection', (peer) =>
+      peer.on('message', (data) => peer.send(String(data))),
+    );
+    return talk(source, { id: 1, n: 1, threadId: 'thread-a' });
+  });
+  const call = { id: 9, n: 1, threadId: 'thread-b' };
+  t.strictSame(await talk(proxy, call), call);
+});
+
+t.test('ignore leaves a query parameter or a JSON field out of matching', async (t) => {
+  const proxy = await replayOf(
+    t,
+    (request, response, body) =>
+      body.length ? rpc(request, response, body) : echoUrl(request, response),
+    async (source) => {
+      for (const page of [1, 2]) await send(source.proxy, `/list?ts=${page}&page=${page}`);
+      for (const n of [1, 2]) await post(source, '/rpc', { params: { n, ts: n } });
+    },
+    { ignore: ['ts'] },
+  );
+  t.equal((await send(proxy.proxy, '/list?ts=77&page=2')).text, '/list?ts=2&page=2');
+  t.equal((await post(proxy, '/rpc', { params: { n: 2, ts: 77 } })).text, '{"result":2}');
+  t.strictSame(mismatches(proxy), [undefined, undefined]);
+
+  const { capture } = proxy.source;
+  const strict = await proxyTo(t, undefined, { replay: { capture } });
+  t.match(await send(strict.proxy, '/list?ts=77&page=2'), { status: 501, text: /--ignore/ });
+  const flags = [capture, '--ignore', 'ts', '--ignore', 'page'];
+  const loose = await spawnProxy(t, flags, { command: 'replay' });
+  t.equal((await send(loose.proxy, '/list')).text, '/list?ts=1&page=1');
+});
+
+t.test('a redirect to the recorded upstream, or to its proxy, stays on the replay', async (t) => {
+  const elsewhere = 'https://elsewhere.invalid/?next=';
+  let upstream;
+  const proxy = await replayOf(
+    t,
+    (request, response) => {
+      const location = decodeURIComponent(request.headers['x-to']);
+      response.writeHead(307, { location, link: `<${location}>; rel=next` }).end();
+    },
+    async (source, { url }) => {
+      upstream = url;
+      const bases = [
+        url,
+        url.replace('127.0.0.1', 'localhost'),
+        url.slice(5),
+        source.proxy,
+        elsewhere + url,
+      ];
+      for (const base of bases)
+        await send(source.proxy, '/old', {
+          headers: { 'x-to': encodeURIComponent(`${base}/new?a=1`) },
+        });
+    },
+  );
+  for (const base of [...Array(4).fill(proxy.proxy), elsewhere + upstream]) {
+    const { location, link } = (await send(proxy.proxy, '/old')).headers;
+    t.strictSame([location, link], [`${base}/new?a=1`, `<${base}/new?a=1>; rel=next`]);
+  }
+});
+
+t.test(
+  'one attempt keeps the write that made its session, wherever the reply names it',
+  async (t) => {
+    let made = 0;
+    const proxy = await replayOf(
+      t,
+      (_request, response) => response.writeHead(200, JSON_TYPE).end(`{"id":"ses_${++made}"}`),
+      async (source) => {
+        for (const _ of 'abc') await post(source, '/session', {});
+        await (await source.client.attempt({ id: 'second', session: 'ses_2' })).end();
+      },
+      { attempt: 'second' },
+    );
+    t.equal((await post(proxy, '/session', {})).text, '{"id":"ses_2"}');
+  },
+);
+
+t.test('polls are answered in order, and a check on the server never runs out', async (t) => {
+  let count = 0;
+  const paths = [...Array(40).fill('/poll'), '/global/health'];
+  const visit = async (proxy) => {
+    const got = [];
+    for (const path of paths) got.push((await send(proxy.proxy, path)).text);
+    return got;
+  };
+  const proxy = await replayOf(t, (_request, response) => response.end(String(count++)), visit);
+  t.strictSame(await visit(proxy), [...paths.keys()].map(String));
+  t.equal((await send(proxy.proxy, '/poll')).status, 501);
+  t.equal((await send(proxy.proxy, '/global/health')).text, '40');
+  t.match(mismatches(proxy).at(-1), /is repeated/);
+});
