@@ -150,7 +150,12 @@ t.test('prompts, commands, lists and the version give their facts', async (t) =>
   await call('GET', '/global/health');
   await proxy.close();
   const [prompt, command] = proxy.records('request');
-  t.strictSame(prompt.facts, { text: 'one\ntwo', files: ['a.txt', 'b.txt'] });
+  t.strictSame(prompt.facts, {
+    text: 'one\ntwo',
+    skills: [],
+    delivery: null,
+    files: ['a.txt', 'b.txt'],
+  });
   t.strictSame(command.facts, { name: 'hello', text: 'you' });
   t.strictSame(proxy.records('response')[2].facts, { skills: ['greet'] });
   t.equal(manifestOf(proxy.capture).opencodeVersion, '1.18.34');

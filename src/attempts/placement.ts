@@ -1,3 +1,5 @@
+import { LRUCache } from 'lru-cache';
+import { limits } from '../model/limits.js';
 import type { Attribution } from '../model/records.js';
 import type { Attempts, Turns } from './attempts.js';
 import type { Sessions } from './sessions.js';
@@ -21,6 +23,9 @@ export interface Place {
 
 /** Decides which directory and attempt traffic belongs to. It never guesses among several. */
 export class Placement {
+  /** The attempt that took each session's latest step, for the children of one that lives nowhere known. */
+  #takenBy = new LRUCache<string, string>({ max: limits.sessions });
+
   constructor(
     private readonly attempts: Attempts,
     private readonly sessions: Sessions,
@@ -37,6 +42,11 @@ export class Placement {
       (own === undefined ? undefined : this.#in(own));
     if (place) return { attribution: known === undefined ? attribution : 'session', ...place };
     return this.#byAttempt(session) ?? (isTurnStep ? this.#byElimination() : this.#in());
+  }
+
+  /** Call as a request is recorded. */
+  placed({ session, isTurnStep }: Whereabouts, attempt: string | undefined): void {
+    if (isTurnStep && session && attempt) this.#takenBy.set(session, attempt);
   }
 
   ofMessage({ session, directory }: Whereabouts): Place {
@@ -68,9 +78,13 @@ export class Placement {
   /** A child session belongs to its root's attempt, wherever it works itself. */
   #byRoot(session: string | undefined, directory: string | undefined): Place | undefined {
     const root = session && this.sessions.lineageOf(session).root;
-    if (root === session) return undefined;
+    if (!root || root === session) return undefined;
     const home = this.sessions.directoryOf(root);
-    const place = home === undefined ? this.#byAttempt(root) : this.#in(home);
+    const taker = this.attempts.open.get(this.#takenBy.get(root) ?? '');
+    const place =
+      home === undefined
+        ? (this.#byAttempt(root) ?? (taker && this.#in(taker.directory)))
+        : this.#in(home);
     return place && { ...place, directory: directory ?? place.directory, attribution: 'session' };
   }
 

@@ -51,6 +51,7 @@ export function begin(run: Run, { subject, target, content }: Incoming): Call {
   const route = run.observer.route(subject, content);
   const { session } = route.whereabouts;
   const { attempt, directory, attribution } = run.placement.ofRequest(route.whereabouts);
+  run.placement.placed(route.whereabouts, attempt);
   const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
   const label = route.label(directory, takesAll);
   subject.label = label;

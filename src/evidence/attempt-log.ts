@@ -46,6 +46,8 @@ export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
   traits: LabelTraits;
   directory?: string;
   session?: string;
+  /** It named no place, and is here because there was no other candidate. */
+  byElimination?: boolean;
   startedAt: number;
   endedAt?: number;
   gaveUp: boolean;
@@ -255,7 +257,10 @@ export class AttemptLog {
       session,
       lateStartMs: request.lateMs ?? 0,
     };
-    this.steps.push(Object.assign(this.#open(label, request), known, background));
+    const byElimination = request.attribution?.startsWith('only-open');
+    this.steps.push(
+      Object.assign(this.#open(label, request), known, { byElimination }, background),
+    );
   }
 
   #addFault(fault: RecordOf<'fault'>): void {

@@ -8,7 +8,8 @@ import type { AttemptLog } from './attempt-log.js';
 
 interface Stream {
   line: number;
-  path: string | undefined;
+  /** Its label, or else its path. */
+  name: string | undefined;
   directory: string | undefined;
   uninspected: string | undefined;
 }
@@ -28,6 +29,8 @@ export class BlindSpots {
   #directories = new Map<number, string>();
   /** Attempts in which a stream broke, and the line where it did. */
   #broken = new WeakMap<AttemptLog, number>();
+  /** The sessions of the steps that each attempt got by elimination. */
+  #guessed = new WeakMap<AttemptLog, Set<string | undefined>>();
   /** The last line at which no stream was open any more. */
   #lastSilence = 0;
 
@@ -60,6 +63,11 @@ export class BlindSpots {
     const isGuess = attribution === 'only-open-turn';
     const own = attempt === undefined ? undefined : this.open.get(attempt);
     this.#turnUnseen(own, line);
+    if (own && attribution?.startsWith('only-open') && own.compares(label) && !own.incomplete)
+      this.#guessed.set(
+        own,
+        (this.#guessed.get(own) ?? new Set<string | undefined>()).add(session),
+      );
     if (!isGuess && (attempt !== undefined || directory !== undefined)) return;
     const others = [...this.open.values()].filter((log) => log !== own && couldOwn(log, session));
     const how = isGuess ? 'was placed only by elimination' : 'could not be placed';
@@ -80,8 +88,19 @@ export class BlindSpots {
     log.doubt({ about: 'all', line: this.#lastSilence, reason });
   }
 
-  #streamOpened({ exchange, seq: line, path, uninspected }: RecordOf<'response.start'>): void {
-    const stream = { line, path, uninspected, directory: this.#directories.get(exchange) };
+  #streamOpened({
+    exchange,
+    seq: line,
+    label,
+    path,
+    uninspected,
+  }: RecordOf<'response.start'>): void {
+    const stream = {
+      line,
+      name: label ?? path,
+      uninspected,
+      directory: this.#directories.get(exchange),
+    };
     const twin = [...this.#streams.values()].some((other) => this.#areTwins(stream, other));
     this.#streams.set(exchange, stream);
     for (const log of this.open.values()) {
@@ -97,7 +116,11 @@ export class BlindSpots {
   }
 
   #areTwins(one: Stream, other: Stream): boolean {
-    return one !== other && one.path === other.path && one.directory === other.directory;
+    return (
+      one !== other &&
+      one.name === other.name &&
+      (!one.directory || !other.directory || one.directory === other.directory)
+    );
   }
 
   #show(stream: Stream, log: AttemptLog | undefined): void {
@@ -120,6 +143,7 @@ export class BlindSpots {
   #message(message: RecordOf<'message'>): void {
     const { attempt, directory, session, uninspected, seq: line } = message;
     const isUnplaced = attempt === undefined && directory === undefined;
+    this.#checkGuess(message);
     if (!uninspected && !isUnplaced) return;
     for (const log of this.open.values()) {
       if (uninspected && (isUnplaced || attempt === log.start.attempt)) {
@@ -133,6 +157,16 @@ export class BlindSpots {
         const reason = `${message.event ?? message.kind} could not be placed, and could be this attempt's`;
         log.doubt({ about: 'messages', line, reason });
       }
+    }
+  }
+
+  /** A session's events can show that its step was placed wrongly. */
+  #checkGuess({ attempt, session, directory, seq: line }: RecordOf<'message'>): void {
+    if (directory === undefined || session === undefined) return;
+    for (const log of this.open.values()) {
+      if (log.start.attempt === attempt || !this.#guessed.get(log)?.has(session)) continue;
+      const reason = 'a step was placed here by elimination, and its session is elsewhere';
+      log.doubt({ about: 'steps', line, reason });
     }
   }
 

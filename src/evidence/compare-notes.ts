@@ -4,19 +4,26 @@ import type { AttemptLog } from './attempt-log.js';
 import { isRedacted, showValue } from './compare-facts.js';
 import { fail, insufficient, type Finding } from './finding.js';
 
-/** The notes must have been made in this order; others may lie between them. */
+function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]): boolean {
+  return (
+    name === note.name && (data === undefined || firstDifference(data, note.data, '') === undefined)
+  );
+}
+
+/** The notes must have been made in this order, and none of an expected name may say otherwise. */
 export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Finding | undefined {
+  for (const note of log.notes) {
+    const named = expected.filter(({ name }) => name === note.name);
+    const cited = `the note "${note.name}" (L${note.line})`;
+    if (named.some(({ data }) => isRedacted(data)))
+      return insufficient(`${cited} cannot be compared with data that is redacted`);
+    if (named.length > 0 && !named.some((each) => meets(each, note)))
+      return fail(`${cited} has ${showValue(note.data)}, not ${showValue(named[0]?.data)}`);
+  }
   let after = log.start.seq;
-  for (const { name, data } of expected) {
-    const named = log.notes.filter((note) => note.name === name && note.line > after);
-    const last = named.at(-1);
-    if (!last) return insufficient(`the driver did not note "${name}" after L${after}`);
-    const cited = `the note "${name}" (L${last.line})`;
-    if (isRedacted(data)) return insufficient(`${cited} cannot be compared with redacted data`);
-    const found = named.find(
-      (note) => data === undefined || firstDifference(data, note.data, '') === undefined,
-    );
-    if (!found) return fail(`${cited} has ${showValue(last.data)}, not ${showValue(data)}`);
+  for (const wanted of expected) {
+    const found = log.notes.find((note) => note.line > after && meets(wanted, note));
+    if (!found) return insufficient(`the driver did not note "${wanted.name}" after L${after}`);
     after = found.line;
   }
   return undefined;

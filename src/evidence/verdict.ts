@@ -56,12 +56,12 @@ function scattered(log: AttemptLog): string | undefined {
 }
 
 function otherSession({ start, steps }: AttemptLog): string | undefined {
-  const stray = steps.find(
-    ({ traits, session }) => !traits.background && session && session !== start.session,
-  );
-  return (
-    start.session && stray && `${requested(stray)} is for another session than the attempt names`
-  );
+  const named = steps.filter(({ traits, session }) => !traits.background && session);
+  const stray = named.find(({ session }) => session !== (start.session ?? named[0]?.session));
+  if (stray && start.session)
+    return `${requested(stray)} is for another session than the attempt names`;
+  const guessed = stray && named.find(({ byElimination }) => byElimination);
+  return guessed && `${requested(guessed)} was placed only by elimination, among several sessions`;
 }
 
 /** All that the proxy may have missed in an attempt. */

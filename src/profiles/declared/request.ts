@@ -20,6 +20,11 @@ export function isReplyFact([, expression]: Meaning['facts'][number]): boolean {
   return expression.reads('response');
 }
 
+function refuseRounded(_key: string, value: unknown): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  throw new RangeError('it holds a number too large to be read exactly');
+}
+
 /** Evaluates expressions over one view of the traffic. One that fails gives nothing, and says why. */
 class Gleaning implements Gleaned {
   facts: Gleaned['facts'];
@@ -63,7 +68,8 @@ class Gleaning implements Gleaned {
     }
     try {
       const value = expression.evaluate(this.traffic) ?? null;
-      if (JSON.stringify(value).length <= limits.factBytes) return value;
+      const text = JSON.stringify(value, refuseRounded);
+      if (text.length <= limits.factBytes) return value;
       return this.#complain(
         name,
         `it is larger than the limit of ${formatBytes(limits.factBytes)}`,

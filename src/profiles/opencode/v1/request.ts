@@ -21,6 +21,9 @@ function promptFacts(parts: unknown): Facts {
   const ofType = (type: string): unknown[] => parts.filter((part) => dig(part, 'type') === type);
   return {
     text: pluck(ofType('text'), 'text')?.join('\n'),
+    // A 1.x prompt has no place for either.
+    skills: [],
+    delivery: null,
     files: ofType('file').map((file) => fileName(digText(file, 'filename'), digText(file, 'url'))),
   };
 }

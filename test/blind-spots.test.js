@@ -1,0 +1,312 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import t from 'tap';
+import { limits } from '../dist/model/limits.js';
+import { openStream, rawSocket, send } from './support/clients.js';
+import { cli, proxyTo, proxyToMock, scratch, spawnProxy } from './support/proxy.js';
+import { httpUpstream, mockOpenCode, sendJson } from './support/servers.js';
+
+const own = (any, more) => ({ id: 'own', expect: { any }, ...more });
+const at = (directory) => ({ location: { directory } });
+const ended = 'session.execution.succeeded';
+
+async function judged(t, attempt, result, reason = /^/) {
+  const summary = await attempt.end();
+  t.equal(summary.verdict.result, result, summary.verdict.reasons.join());
+  t.match(summary.verdict.reasons[0] ?? '', reason);
+  return summary;
+}
+
+/** Sends an event, and waits until it has its line. */
+async function emit({ proxy, upstream }, type, session, extra) {
+  const { seq: after } = await proxy.client.status();
+  upstream.event(type, session, extra);
+  return proxy.wait({ type: 'message', event: type, after });
+}
+
+async function offlineAgrees(t, proxy, summaries) {
+  await proxy.close();
+  const out = join(scratch(), 'public');
+  const chosen = summaries.flatMap(({ id }) => ['--attempt', id]);
+  await cli(['publish', proxy.capture, '--out', out, ...chosen]);
+  for (const path of [proxy.capture, out]) {
+    const { attempts } = JSON.parse((await cli(['report', path, '--format', 'json'])).stdout);
+    t.strictSame(
+      summaries.map(({ id }) => attempts.find((each) => each.id === id).verdict),
+      summaries.map(({ verdict }) => verdict),
+    );
+    t.equal((await cli(['verify', path])).code, 0);
+  }
+}
+
+t.test('a step that could not be placed spoils each attempt that could own it', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const silent = own([]);
+  const a = await proxy.client.attempt({ directory: '/a', scenario: silent });
+  const b = await proxy.client.attempt({ directory: '/b', session: 'ses_b', scenario: silent });
+  await proxy.t3('/a', 'ses_old').prompt('after Stop');
+  const { seq } = await proxy.wait({ type: 'request', label: 'P' });
+  const spoiled = await judged(t, a, 'INSUFFICIENT', new RegExp(`L${seq}: P could not be placed`));
+  await offlineAgrees(t, proxy, [spoiled, await judged(t, b, 'PASS')]);
+});
+
+t.test('so does one that was placed by elimination, for both attempts', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const a = await proxy.client.attempt({ directory: '/a', scenario: own([]) });
+  const steps = [{ label: 'S1' }, { label: 'P' }];
+  const b = await proxy.client.attempt({ directory: '/b', scenario: own(steps) });
+  await proxy.t3('/b').skills();
+  await proxy.t3('/a', 'ses_old').prompt('hi');
+  await judged(t, a, 'INSUFFICIENT', /elimination, and could be this attempt's/);
+  await judged(t, b, 'INSUFFICIENT', /elimination, and could be another attempt's/);
+});
+
+t.test('a guess that an event proves wrong is withdrawn', async (t) => {
+  const world = await proxyToMock(t);
+  await openStream(world.proxy.proxy);
+  const attempt = await world.proxy.client.attempt({
+    directory: '/a',
+    scenario: own([{ label: 'P' }]),
+  });
+  await world.proxy.t3('/b', 'ses_old').prompt('hi');
+  await emit(world, ended, 'ses_old', at('/b'));
+  await judged(t, attempt, 'INSUFFICIENT', /its session is elsewhere/);
+});
+
+t.test('a request that is still sending its body is no silence', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const attempt = await proxy.client.attempt({ scenario: own([]) });
+  const head = 'POST /api/session/s/prompt HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\n';
+  await rawSocket(t, proxy.proxy, `${head}Content-Length: 9\r\n\r\n`).until('100');
+  await judged(t, attempt, 'INSUFFICIENT', /still sending its body/);
+});
+
+t.test("another session's prompt and events are not the attempt's", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  await openStream(proxy.proxy);
+  const [named, other] = [await proxy.t3('/a').open(), await proxy.t3('/a').open()];
+  const place = { directory: '/a', session: named.session };
+  const r02 = await proxy.client.attempt({ ...place, scenario: 'R02', side: 'after' });
+  await other.skills();
+  await other.prompt('$greet $other $greet', ['greet', 'other']);
+  await judged(t, r02, 'INSUFFICIENT', /another session/);
+  const turn = await proxy.client.attempt({
+    ...place,
+    scenario: own({ events: [{ event: ended }] }),
+  });
+  await emit(world, ended, other.session);
+  await judged(t, turn, 'INSUFFICIENT', /came 0 times/);
+});
+
+t.test('a side that could prove nothing does not pass', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  await openStream(proxy.proxy);
+  const misspelt = {
+    id: 'r',
+    action: 'drop',
+    match: { label: 'events', message: { type: 'tpyo' } },
+  };
+  const idle = { label: 'S1', delivery: 'steer', name: 'x', attachment: true };
+  for (const [scenario, reason] of [
+    [own({}), /expects nothing/],
+    [{ id: 'explored' }, /expects nothing/],
+    [own([idle]), /attachment, delivery, name, which S1 never has/],
+    [own([{ label: 'S1' }], { rules: [misspelt] }), /the rule r never fired/],
+  ]) {
+    const attempt = await proxy.client.attempt({ scenario });
+    await proxy.t3().skills();
+    await judged(t, attempt, 'INSUFFICIENT', reason);
+  }
+  const file = join(scratch({ 'r.json': JSON.stringify({ scenarios: [own([idle])] }) }), 'r.json');
+  t.match(await cli(['check', file]), { code: 0, stderr: /warning: .*r.json:1:\d+: .*delivery/ });
+});
+
+t.test("the event stream is everyone's", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy, upstream } = world;
+  const summaries = [];
+  for (const directory of [undefined, '/a']) {
+    const attempt = await proxy.client.attempt({ directory, scenario: own([{ label: 'events' }]) });
+    const stream = await openStream(proxy.proxy);
+    summaries.push(await judged(t, attempt, 'PASS'));
+    stream.destroy();
+  }
+  const stream = await openStream(proxy.proxy);
+  await stream.until('server.connected');
+  const reconnects = own(
+    { events: [{ event: 'server.connected', count: 1 }] },
+    { rules: ['mid-turn-cut'] },
+  );
+  const a = await proxy.client.attempt({ directory: '/a', scenario: reconnects });
+  const quiet = own({ events: [{ event: ended, count: 0 }] });
+  const b = await proxy.client.attempt({ directory: '/b', scenario: quiet });
+  upstream.event('session.text.started', 'ses_a', at('/a'));
+  await stream.closed;
+  await (await openStream(proxy.proxy)).until('server.connected');
+  summaries.push(await judged(t, a, 'PASS'));
+  summaries.push(await judged(t, b, 'INSUFFICIENT', /another attempt's rule cut the stream/));
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test("a fault on another attempt's message does not mark the stream's attempt", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy, upstream } = world;
+  const a = await proxy.client.attempt({ directory: '/a', scenario: own([]) });
+  const stream = await openStream(proxy.proxy, '/api/event?location[directory]=/a');
+  const b = await proxy.client.attempt({ directory: '/b', rules: ['turn-end-lost'] });
+  await emit(world, ended, 'ses_b', at('/b'));
+  upstream.streams.forEach((each) => each.end());
+  await stream.closed;
+  t.equal((await judged(t, a, 'PASS')).injected, false);
+  t.equal((await b.end()).injected, true);
+  t.strictSame(
+    proxy
+      .records()
+      .filter(({ injected }) => injected)
+      .map(({ attempt }) => attempt),
+    [b.id],
+  );
+  await proxy.close();
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+});
+
+t.test('an absence of events counts only where they could have been seen', async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy, upstream } = world;
+  const none = () =>
+    proxy.client.attempt({
+      directory: '/a',
+      scenario: own({ events: [{ event: ended, count: 0 }] }),
+    });
+  await judged(t, await none(), 'INSUFFICIENT', /no stream was open/);
+  await openStream(proxy.proxy);
+  await judged(t, await none(), 'PASS');
+
+  const unplaced = await none();
+  await emit(world, ended, 'ses_old');
+  await judged(t, unplaced, 'INSUFFICIENT', /could not be placed/);
+
+  const unread = await none();
+  upstream.event(ended, 's', { ...at('/a'), padding: 'x'.repeat(limits.messageBytes) });
+  await proxy.wait({ type: 'message', after: unread.seq });
+  await judged(t, unread, 'INSUFFICIENT', /a message was not read/);
+
+  upstream.override = (_request, response) =>
+    !response
+      .writeHead(200, { 'content-type': 'text/event-stream', 'content-encoding': 'made-up' })
+      .flushHeaders();
+  await openStream(proxy.proxy);
+  await judged(t, await none(), 'INSUFFICIENT', /a stream was not read/);
+});
+
+t.test('the server is blamed only for what one unbroken stream shows', async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const scenario = own({ events: [{ event: ended, count: 1 }] }, { audits: 'server' });
+  const first = await openStream(proxy.proxy);
+  await judged(t, await proxy.client.attempt({ scenario }), 'FAIL', /came 0 times/);
+
+  const gap = await proxy.client.attempt({ scenario });
+  first.destroy();
+  await proxy.wait({ type: 'response', label: 'events' });
+  await openStream(proxy.proxy);
+  await judged(t, gap, 'INSUFFICIENT', /after a time with none/);
+
+  const second = await openStream(proxy.proxy);
+  const twins = await proxy.client.attempt({ scenario });
+  await emit(world, ended, 's');
+  await second.until(ended);
+  await judged(t, twins, 'INSUFFICIENT', /two streams/);
+});
+
+t.test('a table that has forgotten gives no verdict', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  await proxy.t3('/old').models();
+  const forgotten = await proxy.client.attempt({
+    directory: '/a',
+    scenario: own([{ label: 'S1' }]),
+  });
+  await proxy.t3('/a').skills();
+  for (let batch = 0; batch < limits.directories / 50; batch++)
+    await Promise.all(Array.from({ length: 50 }, (_, n) => proxy.t3(`/d${batch}-${n}`).skills()));
+  await proxy.t3('/a').models();
+  await judged(t, forgotten, 'INSUFFICIENT', /its turn was forgotten/);
+  const scenario = own([{ label: 'S1' }], { given: ['fresh-directory'] });
+  const stale = await proxy.client.attempt({ directory: '/old', scenario });
+  await proxy.t3('/old').skills();
+  await judged(t, stale, 'INSUFFICIENT', /none is known to be fresh/);
+});
+
+t.test('a wait that the proxy slept through is no timeout', async (t) => {
+  const proxy = await spawnProxy(t, ['--upstream', (await mockOpenCode(t)).url]);
+  const scenario = own([{ label: 'S1', result: 'timeout' }], { rules: ['hold-s1'], minWait: '2s' });
+  const attempt = await proxy.client.attempt({ scenario });
+  const { socket } = rawSocket(t, proxy.proxy, 'GET /api/skill HTTP/1.1\r\nHost: x\r\n\r\n');
+  await attempt.wait({ type: 'fault' });
+  proxy.child.kill('SIGSTOP');
+  socket.resetAndDestroy();
+  // The pause is the input here, so it has to last.
+  await Promise.all([once(socket, 'close'), new Promise((done) => setTimeout(done, 2200))]);
+  proxy.child.kill('SIGCONT');
+  t.ok((await attempt.wait({ type: 'response' })).lateMs >= 2000);
+  await judged(t, attempt, 'INSUFFICIENT', /stood still.*\(L\d+\)/);
+});
+
+t.test(
+  "a child belongs to the attempt that prompted its root, though the root's home is unknown",
+  async (t) => {
+    const world = await proxyToMock(t);
+    await openStream(world.proxy.proxy);
+    const attempt = await world.proxy.client.attempt({ directory: '/a' });
+    await world.proxy.t3('/a', 'ses_root').prompt('hi');
+    const data = { sessionID: 'ses_child', parentID: 'ses_root', ...at('/w') };
+    t.match(await emit(world, 'session.created', 'ses_child', { data }), { attempt: attempt.id });
+  },
+);
+
+t.test('under a declared profile', async (t) => {
+  const upstream = await httpUpstream(t, (_request, response) => sendJson(response, {}));
+  const labels = [
+    { id: 'read', match: { path: '/orders/*' }, session: 'request.segments[1]' },
+    { id: 'pay', match: { path: '/pay' }, facts: { sum: 'request.body.sum' } },
+  ];
+  const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
+  const proxy = await proxyTo(t, upstream, { profile: join(folder, 'p.json') });
+  const open = (session, steps) => proxy.client.attempt({ session, scenario: own(steps) });
+
+  const [a, b] = [await open('a', [{ label: 'read' }]), await open('b', [])];
+  await t.rejects(open('a', []), { status: 409 });
+  for (const order of ['a', 'c']) await send(proxy.proxy, `/orders/${order}`);
+  await judged(t, b, 'PASS');
+  const c = await open('c', []);
+  await send(proxy.proxy, '/pay');
+  await judged(t, a, 'INSUFFICIENT', /pay could not be placed/);
+  await c.end();
+
+  const large = await open(undefined, [{ label: 'pay', facts: { sum: 2 ** 53 } }]);
+  await send(proxy.proxy, '/pay', { method: 'POST', body: '{"sum":9007199254740993}' });
+  await judged(t, large, 'INSUFFICIENT', /too large to be read exactly/);
+
+  const noted = await open(undefined, { notes: [{ name: 'o', data: { a: 1 } }] });
+  for (const a of [1, 2]) await noted.note('o', { a });
+  await judged(t, noted, 'FAIL', /has {"a":2}/);
+});
+
+t.test('a listener that throws harms no exchange', async (t) => {
+  const warnings = [];
+  const { proxy } = await proxyToMock(t, {
+    onRecord: ({ type }) =>
+      type === 'response' ? Promise.reject(new Error('later')) : JSON.parse(''),
+    onWarning: (warning) => warnings.push(warning),
+  });
+  t.equal((await proxy.t3().skills()).status, 200);
+  t.strictSame(
+    proxy.records().map(({ type }) => type),
+    ['run.start', 'request', 'response'],
+  );
+  t.strictSame(
+    warnings.map((warning) => /^onRecord threw at line (\d)/.exec(warning)[1]),
+    ['1', '2', '3'],
+  );
+});
