@@ -197,12 +197,12 @@ t.test('an event past the limit passes whole, and no rule touches it', async (t)
 
 t.test('a stream that cannot be altered says so', async (t) => {
   const upstream = await httpUpstream(t, ({ url }, response) => {
-    if (url === '/gzip') response.setHeader('content-encoding', 'gzip');
+    if (url === '/packed') response.setHeader('content-encoding', 'compress');
     response.setHeader('content-type', 'text/event-stream').end('data: 1\n\n');
   });
   const proxy = await proxyTo(t, upstream);
   await proxy.arm({ match: { message: {} }, action: 'drop' });
-  for (const path of ['/sized', '/gzip']) {
+  for (const path of ['/sized', '/packed']) {
     const stream = await openStream(proxy.proxy, path);
     await once(stream.response, 'close');
     t.equal(stream.text, 'data: 1\n\n');

@@ -7,6 +7,7 @@ import type { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
 import { compileMatch, type Condition, type Difference, type Subject } from '../rules/matcher.js';
 import { faultOf, type Rule } from '../rules/schema.js';
+import { isPreflight } from '../wire/cors.js';
 import type { FaultTag } from '../wire/http.js';
 import type { Chance } from './chance.js';
 
@@ -80,7 +81,9 @@ export class ArmedRule {
         this.#differed(first, failures, subject, line);
       return false;
     }
-    const { id, skip = 0, probability } = this.rule;
+    const { id, match, skip = 0, probability } = this.rule;
+    if (match.method === undefined && isPreflight(subject.method, subject.headers))
+      return this.passedOver('method', 'a CORS preflight needs match.method', subject, line);
     if (++this.#matched <= skip) return this.passedOver('skip', 'skip let it pass', subject, line);
     if (this.isSpent) return false;
     if (probability === undefined || this.chance.next(`probability ${id}`) < probability)

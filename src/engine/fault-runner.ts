@@ -7,18 +7,23 @@ import {
   type Reply,
 } from '../faults/action.js';
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
-import type { Releaser } from '../model/records.js';
+import type { RecordOf, Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { Flow, ReplayNote, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
+import type { Cause } from './backlog.js';
 import type { Ending, Call } from './call.js';
+import type { Pace } from './message-relay.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
 import type { Run } from './run.js';
+import { atLeast, recordCutShort, startWait } from './waits.js';
 
 /** What the runner needs of its exchange. */
 export interface FaultedExchange extends ReplySink {
   readonly call: Call;
   /** How the reply that follows differs from the upstream's. */
-  differs(how: { head: boolean; pace: boolean }): void;
+  differs(how: { head: boolean }): void;
+  /** Whether the messages that follow are late. */
+  pace(pace: Pace): void;
   finish(ending: Ending): void;
 }
 
@@ -36,7 +41,9 @@ export class FaultRunner implements Flow, ReplySink {
   #reply: BufferedReply | undefined;
   #settleReal: { resolve(reply: BufferedReply): void; reject(error: Error): void } | undefined;
   #drained: (() => void) | undefined;
-  #cleanUp: (() => void) | undefined;
+  #cleanUps: (() => void)[] = [];
+  /** Set once the fault has made the reply wait; `lasts` while it goes on doing so. */
+  #lateness: (Cause & { lasts: boolean }) | undefined;
 
   constructor(
     private readonly run: Run,
@@ -65,7 +72,7 @@ export class FaultRunner implements Flow, ReplySink {
 
   abort(): void {
     this.#over.abort();
-    this.#cleanUp?.();
+    for (const cleanUp of this.#cleanUps) cleanUp();
     this.#upstream?.abort();
     this.fail({ code: 'ABORTED', message: 'the exchange is over' });
     this.#drained?.();
@@ -130,22 +137,64 @@ export class FaultRunner implements Flow, ReplySink {
       if (armed.disarmed) throw new CannotApply('it was disarmed before the reply came');
       return this.exchange.call.fire();
     };
-    const hold = (isGate: boolean): Promise<Releaser> => {
+    const wait = (ms?: number): Promise<void> => {
       const fault = fire();
+      this.#makesLate(fault, false);
       return new Promise((onEnd) => {
-        this.#cleanUp = this.run.holds.add({ fault, armed, isGate, onEnd });
+        this.#cleanUps.push(startWait(this.run, { fault, armed }, ms, () => onEnd()));
       });
     };
     return {
       chance,
       fire,
+      requestHeaders: this.request.headers,
       errorBody: (status, message) => this.exchange.call.route.errorBody(status, message),
       real: () => this.#forward(),
-      gate: () => hold(true),
-      hang: async () => Promise.reject(new HoldCut(await hold(false))),
-      // A timer can fire a fraction of a millisecond early.
-      sleep: (ms) => sleep(Math.max(0, Math.ceil(ms) + 1), undefined, { signal }),
+      gate: () => wait(),
+      delay: wait,
+      slow: () => this.#slow(fire(), armed),
+      hang: () => {
+        const fault = fire();
+        return new Promise((_resolve, reject) => {
+          const onEnd = (by: Releaser): void => reject(new HoldCut(by));
+          this.#cleanUps.push(this.run.holds.add({ fault, armed, isGate: false, onEnd }));
+        });
+      },
     };
+  }
+
+  #slow(fault: RecordOf<'fault'>, armed: Claim['armed']): (ms: number) => Promise<boolean> {
+    const ended = new AbortController();
+    const onEnd = (by: Releaser): void => {
+      if (this.#reply?.isBehind) recordCutShort(this.run, fault, by);
+      ended.abort();
+      this.#catchUp();
+    };
+    this.#makesLate(fault, true);
+    this.#cleanUps.push(this.run.holds.add({ fault, armed, isGate: false, onEnd }), () =>
+      ended.abort(),
+    );
+    return (ms) => sleep(atLeast(ms), true, { signal: ended.signal }).catch(() => false);
+  }
+
+  /** A stream that is already open goes on filling while the fault makes it wait. */
+  #makesLate({ rule, action, seq: line }: RecordOf<'fault'>, lasts: boolean): void {
+    const reply = this.#reply;
+    if (!reply?.isStream) return;
+    this.#lateness = { tag: { rule, action }, line, lasts };
+    const reason = 'a message that may be its own was still unread behind a fault on its stream';
+    const doubt = { about: 'messages', line, reason } as const;
+    this.#cleanUps.push(
+      this.run.doubts.watch(() => (this.#lateness && reply.isBehind ? doubt : undefined)),
+    );
+  }
+
+  #catchUp(): void {
+    const reply = this.#reply;
+    reply?.whenTaken(() => {
+      this.#lateness = undefined;
+      this.exchange.pace(reply.hasOverflowed ? 'catching-up' : 'on-time');
+    });
   }
 
   #forward(): Promise<BufferedReply> {
@@ -158,12 +207,14 @@ export class FaultRunner implements Flow, ReplySink {
     return this.#real;
   }
 
-  async #pump({ head, body, paced = false }: Reply): Promise<void> {
+  async #pump({ head, body }: Reply): Promise<void> {
     const { exchange } = this;
     const real = this.#reply?.head === head ? this.#reply : undefined;
     if (!this.run.journal.write()) return;
-    exchange.differs({ head: !real, pace: paced });
+    exchange.differs({ head: !real });
     exchange.head(head);
+    if (this.#lateness) exchange.pace(this.#lateness);
+    if (this.#lateness?.lasts === false) this.#catchUp();
     for await (const chunk of body) {
       if (this.#over.signal.aborted) return;
       if (chunk.length === 0 || exchange.data(chunk)) continue;

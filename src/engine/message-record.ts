@@ -16,7 +16,8 @@ const LONGEST_NAME = 200;
 export interface SeenMessage {
   wire: WireMessage;
   attempt: string | undefined;
-  subject: Subject;
+  directory: string | undefined;
+  session: string | undefined;
   meaning: Meaning & { eventName?: string };
   /** What changed it before any message rule saw it. */
   tag?: FaultTag;
@@ -62,11 +63,9 @@ export class MessageRecord {
     const { directory, attempt } = this.run.placement.ofMessage(meaning);
     const event = (meaning.event = (meaning.event ?? wire.name)?.slice(0, LONGEST_NAME));
     const name = wire.name?.slice(0, LONGEST_NAME);
-    const eventName = (meaning.eventName = name === event ? undefined : name);
+    meaning.eventName = name === event ? undefined : name;
     const session = meaning.session?.slice(0, LONGEST_NAME);
-    const { kind, facts } = meaning;
-    const message = { direction, event, eventName, kind, facts, json: wire.content.json };
-    return { wire, attempt, meaning, subject: { ...this.#stream, directory, session, message } };
+    return { wire, attempt, directory, session, meaning };
   }
 
   /** Called once as each message arrives. Under replay, gives the rule that had changed it. */
@@ -76,8 +75,10 @@ export class MessageRecord {
       : undefined;
   }
 
-  pick({ subject, attempt }: SeenMessage): Claim | undefined {
-    return this.run.arming.pick(subject, attempt);
+  pick(seen: SeenMessage): Claim | undefined {
+    const { arming } = this.run;
+    const isArmed = arming.of(seen.attempt).length > 0 || arming.of(undefined).length > 0;
+    return isArmed ? arming.pick(this.#subjectOf(seen), seen.attempt) : undefined;
   }
 
   fire(seen: SeenMessage, tag: FaultTag, replayed?: true): RecordOf<'fault'> {
@@ -98,17 +99,27 @@ export class MessageRecord {
       ...armed.tag,
       reason,
     });
-    armed.unclaim(reason, seen.subject, seq);
+    armed.unclaim(reason, this.#stream, seq);
   }
 
   /** `native` is the message that a rule made this one from. */
   write(seen: SeenMessage, tag = seen.tag, delivered = true, native?: SeenMessage): void {
     const { run } = this;
     const { content, fields, binary } = seen.wire;
+    const { exchange, label, path } = this.call.ids;
+    // Spelt out, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
-      ...this.#ids(seen),
-      directory: seen.subject.directory,
+      attempt: seen.attempt,
+      exchange,
+      label,
+      path,
+      direction: this.direction,
+      event: seen.meaning.event,
+      eventName: seen.meaning.eventName,
+      kind: seen.meaning.kind,
+      session: seen.session,
+      directory: seen.directory,
       facts: seen.meaning.facts,
       factProblems: seen.meaning.factProblems,
       origin: tag ? INJECTED : run.origin,
@@ -123,12 +134,19 @@ export class MessageRecord {
     if (native) {
       const body = bodyFields(native.wire.content, undefined, this.#scope, run);
       const { event, eventName, kind, facts } = native.meaning;
-      entry.native = { event, eventName, kind, facts, session: native.subject.session, ...body };
+      entry.native = { event, eventName, kind, facts, session: native.session, ...body };
     }
     run.journal.append(Object.assign(entry, bodyFields(content, undefined, this.#scope, run)));
   }
 
-  #ids({ attempt, subject: { session }, meaning }: SeenMessage): MessageIds {
+  #subjectOf({ wire, directory, session, meaning }: SeenMessage): Subject {
+    const { direction } = this;
+    const { event, eventName, kind, facts } = meaning;
+    const message = { direction, event, eventName, kind, facts, json: wire.content.json };
+    return { ...this.#stream, directory, session, message };
+  }
+
+  #ids({ attempt, session, meaning }: SeenMessage): MessageIds {
     const { exchange, label, path } = this.call.ids;
     const { direction } = this;
     const { event, eventName, kind } = meaning;

@@ -1,218 +1,201 @@
 import type { Claim } from '../attempts/arming.js';
-import { CannotApply, type MessagePlan, type Outgoing } from '../faults/action.js';
-import { limits } from '../model/limits.js';
-import { joinChunks, readContent } from '../wire/content.js';
+import { CannotApply, type MessagePlan } from '../faults/action.js';
 import type { Framer } from '../wire/framing.js';
-import type { FaultTag } from '../wire/http.js';
+import { Backlog, type Cause } from './backlog.js';
 import type { MessageRecord, SeenMessage } from './message-record.js';
+import { MessageSender } from './message-sender.js';
+import { Outbox } from './outbox.js';
 import type { Run } from './run.js';
-import { UnitReader, type Unit } from './unit-reader.js';
+import { UnitReader } from './unit-reader.js';
+import { WaitingRoom, type Firing, type Item } from './waiting-room.js';
+import { startWait } from './waits.js';
 
+/** All that a relay knows of its transport. */
 export interface RelayEnds {
-  /** False asks for a pause. */
+  /** False asks for a pause. The transport resumes the sender when that is over, if `hasRoom`. */
   write(bytes: Buffer): boolean;
   resumeSender(): void;
   cut(): void;
-  /** Why no rule can change this stream, if that is so. */
-  unalterable?: string;
-  /** The fault that slows the whole stream, if one does. */
-  pacedBy?: FaultTag;
+  /** Why no rule can change the stream just now, if that is so. */
+  unalterable?(): string | undefined;
+  /** A rule fires: from here on, what is written may differ from what was pushed. */
+  alter?(): void;
 }
 
-interface Item extends Unit {
-  seen?: SeenMessage;
-}
-
-interface Firing {
-  item: Item;
-  seen: SeenMessage;
-  tag: FaultTag;
-  plan: MessagePlan;
-  cancel?: () => void;
-}
+/** How a fault on the whole exchange stands to its stream: slowing it, just over, or over. */
+export type Pace = Cause | 'catching-up' | 'on-time';
 
 /** Carries one direction of a stream, message by message, and acts out message rules on it. */
 export class MessageRelay {
-  #reader: UnitReader;
-  #output: Buffer[] = [];
-  /** Every held message; `#blocker` is the one that later messages queue behind. */
-  #held = new Set<Firing>();
-  #blocker: Firing | undefined;
-  #queue: Item[] = [];
-  #waitingBytes = 0;
+  readonly #reader: UnitReader;
+  readonly #outbox: Outbox;
+  readonly #sender: MessageSender;
+  readonly #room = new WaitingRoom();
+  readonly #dammed = new Backlog(() => !this.#outbox.hasRoom);
+  readonly #slowed = new Backlog(() => !this.#outbox.hasRoom || this.#room.isFull);
+  readonly #stopWatching: () => void;
   /** Releases that came while another message was half sent. */
   #deferred: Firing[] | undefined;
-  /** A compressed message was meddled with, so later ones cannot lean on the shared history. */
-  #historyBroken = false;
-  #onEnd: (() => void) | undefined;
-  #state: 'open' | 'cut' | 'closed' = 'open';
+  /** A function once the sender is done: what to call when nothing waits any more. */
+  #state: 'open' | (() => void) | 'cut' | 'closed' = 'open';
 
   constructor(
     private readonly run: Run,
-    private readonly framer: Framer,
+    framer: Framer,
     private readonly record: MessageRecord,
     private readonly ends: RelayEnds,
   ) {
+    this.#outbox = new Outbox(
+      run.journal,
+      (bytes) => ends.write(bytes),
+      (hasRoom) => this.#sent(hasRoom),
+    );
+    this.#sender = new MessageSender(framer, record, this.#outbox);
     this.#reader = new UnitReader(
       framer,
-      () => this.#held.size > 0 || this.#historyBroken || record.isWatched,
+      () => this.#room.held.size > 0 || this.#sender.historyBroken || record.isWatched,
     );
+    this.#stopWatching = run.doubts.watch((attempt) => {
+      const cause = this.#room.keeping(attempt)?.cause ?? this.#dammed.cause;
+      const reason = 'a message that may be its own was still behind a hold';
+      return cause && { about: 'messages', line: cause.line, reason };
+    });
   }
 
   /** False while so much waits behind a hold that the sender must be pushed back. */
   get hasRoom(): boolean {
-    const waiting = this.#queue.length + this.#held.size;
-    return this.#waitingBytes <= limits.queuedBytes && waiting <= limits.queuedMessages;
+    return !this.#room.isFull;
   }
 
+  get #isOver(): boolean {
+    return this.#state === 'cut' || this.#state === 'closed';
+  }
+
+  /** False asks for a pause. */
   push(chunk: Buffer): boolean {
-    for (const item of this.#reader.read(chunk) as Iterable<Item>) {
-      if (this.#state !== 'open') break;
-      if (item.message) {
-        const recordedFault = this.record.nextRecordedFault();
-        item.seen = this.record.see(item.message);
-        item.seen.tag = recordedFault ?? this.ends.pacedBy;
-        if (recordedFault) this.record.fire(item.seen, recordedFault, true);
-      }
-      this.#accept(item);
-    }
-    return this.#flush() && this.hasRoom;
+    this.#dammed.saw(chunk.length);
+    this.#slowed.saw(chunk.length);
+    for (const unit of this.#reader.read(chunk)) this.#accept(unit);
+    this.#settle();
+    return this.#outbox.hasRoom && this.hasRoom;
+  }
+
+  pace(pace: Pace): void {
+    if (pace === 'on-time') this.#slowed.clear();
+    else if (pace === 'catching-up') this.#slowed.drain();
+    else this.#slowed.grow(pace);
+  }
+
+  /** Lets the first part of a message go on, though no rule can change that message then. */
+  passPart(): void {
+    const part = this.#reader.giveUpPart();
+    if (part) this.#accept(part);
+    this.#settle();
   }
 
   /** The sender is done. Calls back once nothing is held any more. */
   end(onEnd: () => void): void {
     this.#accept(this.#reader.rest());
-    this.#onEnd = onEnd;
-    this.#flush();
+    if (!this.#isOver) this.#state = onEnd;
+    this.#settle();
   }
 
   /** The exchange is over: what still waits is recorded as never delivered. */
   close(): void {
+    if (this.#state === 'closed') return;
     this.#state = 'closed';
-    for (const { seen, tag, cancel } of this.#held) {
+    this.#stopWatching();
+    this.#dammed.clear();
+    this.#slowed.clear();
+    this.#outbox.sendNow();
+    for (const { seen, tag, cancel } of this.#room.held) {
       cancel?.();
       this.record.write(seen, tag, false);
     }
-    for (const { seen } of this.#queue) if (seen) this.record.write(seen, seen.tag, false);
-    this.#held.clear();
-    this.#queue = [];
+    for (const { seen } of this.#room.queued) if (seen) this.record.write(seen, seen.tag, false);
   }
 
   #accept(item: Item): void {
-    const blocker = this.#blocker;
-    const passes = item.kind === 'heartbeat' && !item.begun && blocker?.plan.wait !== 'stall';
-    if (!blocker || passes) return this.#process(item);
-    if (item.seen) item.seen.tag = { rule: blocker.tag.rule, action: 'queued' };
-    this.#queue.push(item);
-    this.#waitingBytes += item.bytes.length;
+    if (this.#isOver) return;
+    if (item.message) {
+      const recordedFault = this.record.nextRecordedFault();
+      item.seen = this.record.see(item.message);
+      item.seen.tag = recordedFault ?? (this.#dammed.cause ?? this.#slowed.cause)?.tag;
+      if (recordedFault) this.record.fire(item.seen, recordedFault, true);
+    }
+    if (!this.#room.keeps(item)) this.#process(item);
   }
 
   #process(item: Item): void {
     const { seen } = item;
     const claim = seen && this.record.pick(seen);
-    if (!seen || !claim || !this.#fire(item, seen, claim)) {
-      this.#output.push(this.#bytesOf(item));
-      if (seen) this.record.write(seen);
-    }
+    const plan = claim && this.#plan(item, seen, claim);
+    if (plan) this.#fire(item, seen, claim, plan);
+    else this.#sender.pass(item);
     if (item.kind === 'part') this.#deferred ??= [];
-    else if (item.begun) {
-      const deferred = this.#deferred ?? [];
+    else if (this.#deferred) {
+      const deferred = this.#deferred;
       this.#deferred = undefined;
       for (const firing of deferred) this.#act(firing);
     }
   }
 
-  /** False if the rule cannot apply. */
-  #fire(item: Item, seen: SeenMessage, claim: Claim): boolean {
-    const { armed, chance } = claim;
-    const { content, compressed } = seen.wire;
-    let plan: MessagePlan | undefined;
-    let obstacle = this.ends.unalterable;
-    if (content.uninspected) obstacle ??= `the message is ${content.uninspected}`;
-    if (item.begun) obstacle ??= 'part of the message had passed when the rule was armed';
+  /** Undefined, and recorded as skipped, if the rule cannot apply. */
+  #plan({ begun }: Item, seen: SeenMessage, claim: Claim): MessagePlan | undefined {
+    const { content } = seen.wire;
+    const { onMessage } = claim.armed.fault;
     try {
-      if (!obstacle) plan = armed.fault.onMessage?.(content, chance);
+      if (content.uninspected) throw new CannotApply(`the message is ${content.uninspected}`);
+      if (begun) throw new CannotApply('part of the message had passed when the rule was armed');
+      if (!onMessage) throw new CannotApply('it acts only on whole requests');
+      const obstacle = this.ends.unalterable?.();
+      if (obstacle) throw new CannotApply(obstacle);
+      return onMessage(content, claim.chance);
     } catch (error) {
       if (!(error instanceof CannotApply)) throw error;
-      obstacle = error.message;
+      this.record.skip(seen, claim, error.message);
+      return undefined;
     }
-    if (!plan) {
-      this.record.skip(seen, claim, obstacle ?? 'it acts only on whole requests');
-      return false;
-    }
-    armed.fired++;
-    this.#historyBroken ||= compressed === true;
-    const fault = this.record.fire(seen, armed.tag);
-    const firing: Firing = { item, seen, tag: armed.tag, plan };
-    const onEnd = (): void => this.#release(firing);
-    this.#held.add(firing);
-    this.#waitingBytes += item.bytes.length;
-    if (plan.wait === undefined) {
-      this.#act(firing);
-      return true;
-    }
-    if (!armed.rule.overtake) this.#blocker = firing;
-    if (typeof plan.wait === 'number') {
-      const timer = setTimeout(onEnd, Math.ceil(plan.wait) + 1);
-      firing.cancel = () => clearTimeout(timer);
-    } else {
-      firing.cancel = this.run.holds.add({ fault, armed, isGate: true, onEnd });
-    }
-    return true;
   }
 
-  #release(firing: Firing): void {
-    if (this.#deferred) return void this.#deferred.push(firing);
-    this.#act(firing);
-    // What is left queues again, behind the next hold if there is one.
-    for (const item of this.#blocker ? [] : this.#queue.splice(0)) {
-      this.#waitingBytes -= item.bytes.length;
-      if (this.#state === 'open') this.#accept(item);
-      else this.#queue.push(item);
-    }
-    if (this.#flush() && this.hasRoom) this.ends.resumeSender();
+  #fire(item: Item, seen: SeenMessage, { armed }: Claim, plan: MessagePlan): void {
+    const { tag, rule } = armed;
+    armed.fired++;
+    this.#sender.historyBroken ||= seen.wire.compressed === true;
+    this.ends.alter?.();
+    const fault = this.record.fire(seen, tag);
+    const cause = { tag: { rule: tag.rule, action: 'queued' }, line: fault.seq };
+    const firing: Firing = { item, seen, tag, plan, cause, overtake: rule.overtake === true };
+    if (plan.wait === undefined) return this.#act(firing);
+    this.#room.hold(firing);
+    const ms = typeof plan.wait === 'number' ? plan.wait : undefined;
+    firing.cancel = startWait(this.run, { fault, armed }, ms, () => {
+      if (this.#deferred) this.#deferred.push(firing);
+      else this.#act(firing);
+      this.#settle();
+    });
   }
 
   #act(firing: Firing): void {
-    const { item, seen, tag, plan } = firing;
-    this.#held.delete(firing);
-    this.#waitingBytes -= item.bytes.length;
-    if (this.#blocker === firing) this.#blocker = undefined;
-    if (!plan.send.some(({ kind }) => kind === 'original'))
-      this.#output.push(...(item.pings ?? []));
-    if (plan.send.length === 0) this.record.write(seen, tag, false);
-    for (const outgoing of plan.send) this.#send(outgoing, firing);
-    if (plan.cut) this.#state = 'cut';
+    if (this.#isOver) return;
+    this.#room.letGo(firing);
+    this.#sender.act(firing);
+    if (firing.plan.cut) this.#state = 'cut';
   }
 
-  #send(outgoing: Outgoing, { item, seen, tag, plan }: Firing): void {
-    if (outgoing.kind === 'original' || outgoing.kind === 'copy') {
-      // An original that went on time is as the upstream sent it, whatever follows it.
-      const untouched = outgoing.kind === 'original' && plan.wait === undefined;
-      this.#output.push(this.#bytesOf(item));
-      return this.record.write(seen, untouched ? seen.tag : tag);
-    }
-    const isChange = outgoing.kind === 'changed';
-    const wire = { ...(isChange ? seen.wire : {}), content: readContent(outgoing.payload) };
-    this.#output.push(this.framer.encode(outgoing.payload, wire));
-    // It stays with the attempt of the message that set it off, so that attempt shows the fault.
-    const made = { ...this.record.see(wire, false), attempt: seen.attempt };
-    this.record.write(made, tag, true, isChange ? seen : undefined);
+  /** Moves on whatever can move. */
+  #settle(): void {
+    for (let item; !this.#isOver && (item = this.#room.next());) this.#process(item);
+    const dam = this.#room.isFull && this.#state === 'open' && this.#room.foremost;
+    if (dam) this.#dammed.grow(dam.cause);
+    else this.#dammed.drain();
+    this.#outbox.sendSoon();
   }
 
-  #bytesOf({ bytes, message, begun, pings = [] }: Item): Buffer {
-    const payload = this.#historyBroken && !begun && message?.compressed && message.content.bytes;
-    return payload ? joinChunks([...pings, this.framer.encode(payload, message)]) : bytes;
-  }
-
-  /** Each message's line is in the file before the message goes on. */
-  #flush(): boolean {
-    const bytes = joinChunks(this.#output);
-    this.#output = [];
-    if (this.#state === 'closed' || !this.run.journal.write()) return false;
-    const hasRoom = bytes.length === 0 || this.ends.write(bytes);
-    if (this.#state === 'cut') this.ends.cut();
-    else if (this.#held.size === 0) this.#onEnd?.();
-    return hasRoom;
+  #sent(receiverHasRoom: boolean): void {
+    const state = this.#state;
+    if (state === 'cut') this.ends.cut();
+    else if (state === 'open' && receiverHasRoom && this.hasRoom) this.ends.resumeSender();
+    else if (typeof state === 'function' && this.#room.held.size === 0) state();
   }
 }

@@ -18,12 +18,16 @@ export class BufferedReply implements RealReply {
   readonly isStream: boolean;
   readonly isBodyless: boolean;
   trailers: RawHeaders | undefined;
+  /** The upstream was pushed back on, so more than was read ahead may be waiting. */
+  hasOverflowed = false;
 
   #chunks: Buffer[] = [];
   #size = 0;
   #room = BUFFERED_BYTES;
   #ending: 'complete' | Error | undefined;
   #wake: (() => void) | undefined;
+  #onTaken: (() => void) | undefined;
+  #isTaken = true;
   #content: Content | undefined;
 
   constructor(
@@ -35,9 +39,22 @@ export class BufferedReply implements RealReply {
     this.isStream = isStream(method, head);
   }
 
+  /** Whether bytes have come that its reader is not done with. */
+  get isBehind(): boolean {
+    return !this.#isTaken;
+  }
+
+  /** Calls back once its reader is done with all that has come. */
+  whenTaken(onTaken: () => void): void {
+    if (this.#isTaken) onTaken();
+    else this.#onTaken = onTaken;
+  }
+
   push(chunk: Buffer): boolean {
+    this.#isTaken = false;
     this.#chunks.push(chunk);
     this.#size += chunk.length;
+    this.hasOverflowed ||= this.#size > this.#room;
     this.#wake?.();
     return this.#size <= this.#room;
   }
@@ -78,8 +95,15 @@ export class BufferedReply implements RealReply {
       if (chunk) yield chunk;
       else if (this.#ending === 'complete') return;
       else if (this.#ending) throw this.#ending;
-      else await this.#more();
+      else await this.#allTaken();
     }
+  }
+
+  #allTaken(): Promise<void> {
+    this.#isTaken = true;
+    this.#onTaken?.();
+    this.#onTaken = undefined;
+    return this.#more();
   }
 
   #more(): Promise<void> {

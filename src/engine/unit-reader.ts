@@ -10,7 +10,7 @@ export interface Unit {
   /** Its first bytes have already gone on, so the rest must follow as they are. */
   begun: boolean;
   /** Pings that sit among its bytes, and must go on even if it does not. */
-  pings?: Buffer[];
+  pings?: Buffer;
 }
 
 /**
@@ -35,6 +35,10 @@ export class UnitReader {
         yield { kind: this.#begun ? 'part' : 'heartbeat', bytes, begun: this.#begun };
         continue;
       }
+      if (kind === 'message' && this.#parts.length === 0 && !this.#begun) {
+        yield { kind, bytes, message: piece.message, begun: false };
+        continue;
+      }
       this.#parts.push(bytes);
       this.#size += bytes.length;
       if (kind === 'ping') this.#pings.push(bytes);
@@ -51,11 +55,18 @@ export class UnitReader {
   /** What is left when the stream ends in mid-message. */
   rest(): Unit {
     this.#parts.push(this.framer.rest());
-    return this.#take('ordered');
+    return this.#take('last', this.framer.lastMessage?.());
+  }
+
+  /** The part that waits for the rest of its message, if one does. */
+  giveUpPart(): Unit | undefined {
+    if (this.#parts.length === 0) return undefined;
+    this.#begun = true;
+    return this.#take('part');
   }
 
   #take(kind: Unit['kind'], message?: WireMessage): Unit {
-    const pings = this.#pings.length > 0 ? this.#pings.splice(0) : undefined;
+    const pings = this.#pings.length > 0 ? joinChunks(this.#pings.splice(0)) : undefined;
     const bytes = joinChunks(this.#parts);
     this.#parts = [];
     this.#size = 0;

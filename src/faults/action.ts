@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { ruleFields } from '../model/match.js';
 import type { Content } from '../wire/content.js';
+import type { RawHeaders } from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
 
 export type Stage = 'request' | 'response';
@@ -8,12 +9,10 @@ export type Stage = 'request' | 'response';
 export interface Reply {
   head: ReplyHead;
   body: AsyncIterable<Buffer> | Iterable<Buffer>;
-  /** The body is slowed all along, so each message in it arrives late. */
-  paced?: boolean;
 }
 
 export interface RealReply extends Reply {
-  /** An SSE stream or an upgraded connection: it has no end to wait for. */
+  /** A stream of messages or an upgraded connection: it has no end to wait for. */
   isStream: boolean;
   isBodyless: boolean;
   /** Reads ahead, losing nothing. Gives the whole body if it has at most this many bytes. */
@@ -31,7 +30,11 @@ export interface ExchangeContext {
   gate(): Promise<unknown>;
   /** Fires, then waits until the client leaves or the rule is disarmed. */
   hang(): Promise<never>;
-  sleep(ms: number): Promise<void>;
+  /** Fires, then waits this long, or until the rule is disarmed. */
+  delay(ms: number): Promise<void>;
+  /** Fires, and gives a sleep for slowing the body. That says false once the rule is disarmed. */
+  slow(): (ms: number) => Promise<boolean>;
+  requestHeaders: RawHeaders;
   /** An error as this service would word it. */
   errorBody(status: number, message: string): unknown;
   /** This firing's seeded number, from 0 up to 1. */

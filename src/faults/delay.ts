@@ -13,8 +13,7 @@ export const delay = defineAction(
     stages: EITHER_STAGE,
     canBeOvertaken: true,
     async onExchange(rule, context) {
-      context.fire();
-      await context.sleep(waitMs(rule, context.chance));
+      await context.delay(waitMs(rule, context.chance));
       return context.real();
     },
     onMessage: (rule, _message, chance) => ({

@@ -5,6 +5,6 @@ export const emptyList = defineAction(
   'empty-list',
   {},
   {
-    onExchange: (_rule, context) => rewriteList(context, () => []),
+    onExchange: (_rule, context) => rewriteList(context, () => false),
   },
 );

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { wireText } from '../model/match.js';
+import { readableByPage } from '../wire/cors.js';
 import { endToEnd, headerValue } from '../wire/headers.js';
 import { defineAction, EITHER_STAGE } from './action.js';
 import { toPayload, withBody } from './rewrite.js';
@@ -28,7 +29,8 @@ export const fail = defineAction(
       }
       const content =
         body === undefined ? context.errorBody(status, `Injected by rule ${id}`) : body;
-      return withBody({ status, headers: raw }, toPayload(status === 204 ? '' : content));
+      const head = { status, headers: readableByPage(raw, context.requestHeaders) };
+      return withBody(head, toPayload(status === 204 ? '' : content));
     },
   },
 );

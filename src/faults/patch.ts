@@ -1,16 +1,16 @@
-import { mergePatch } from '../model/json.js';
 import { jsonObject } from '../model/match.js';
 import { CannotApply, defineAction } from './action.js';
+import { patchText } from './json-text.js';
 import { rewriteJson, toPayload } from './rewrite.js';
 
 export const patch = defineAction(
   'patch',
   { patch: jsonObject },
   {
-    onExchange: (rule, context) => rewriteJson(context, (json) => mergePatch(json, rule.patch)),
-    onMessage(rule, { json }) {
+    onExchange: (rule, context) => rewriteJson(context, (text) => patchText(text, rule.patch)),
+    onMessage(rule, { json, text = '' }) {
       if (json === undefined) throw new CannotApply('the message is not JSON');
-      return { send: [{ kind: 'changed', payload: toPayload(mergePatch(json, rule.patch)) }] };
+      return { send: [{ kind: 'changed', payload: toPayload(patchText(text, rule.patch)) }] };
     },
   },
 );

@@ -1,7 +1,7 @@
-import { isList, isObject } from '../model/json.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
+import { filterText } from './json-text.js';
 
 /** Text goes out as written, and anything else as JSON. */
 export function toPayload(value: unknown): Buffer {
@@ -20,30 +20,30 @@ export async function replyWithBody(context: ExchangeContext): Promise<RealReply
 
 export async function rewriteJson(
   context: ExchangeContext,
-  edit: (json: unknown) => unknown,
+  edit: (text: string) => string,
 ): Promise<Reply> {
   const real = await replyWithBody(context);
   const { headers } = real.head;
   const type = headerValue(headers, 'content-type');
   const mayNeverEnd = contentLength(headers) === undefined && type && !isJsonType(type);
   if (real.isStream || mayNeverEnd) throw new CannotApply('the reply is a stream');
-  const { json, uninspected } = await real.content();
+  const { json, text = '', uninspected } = await real.content();
   if (json === undefined) throw new CannotApply(`the reply is ${uninspected ?? 'not JSON'}`);
-  const edited = edit(json);
+  const edited = edit(text);
   context.fire();
-  return withBody(real.head, Buffer.from(JSON.stringify(edited)));
+  return withBody(real.head, Buffer.from(edited));
 }
 
 export async function rewriteList(
   context: ExchangeContext,
-  edit: (items: unknown[]) => unknown[],
+  keeps: (ids: string[]) => boolean,
 ): Promise<Reply> {
   const { status } = (await context.real()).head;
   if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
-  return rewriteJson(context, (json) => {
-    if (isList(json)) return edit(json);
+  return rewriteJson(context, (text) => {
     // Clients validate the envelope, so it stays.
-    if (isObject(json) && isList(json['data'])) return { ...json, data: edit(json['data']) };
-    throw new CannotApply('the reply is no list, and has no data list');
+    const filtered = filterText(text, keeps);
+    if (filtered === undefined) throw new CannotApply('the reply is no list, and has no data list');
+    return filtered;
   });
 }

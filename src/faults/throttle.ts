@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineAction, type ExchangeContext, type Reply } from './action.js';
+import { defineAction, type Reply } from './action.js';
 import { replyWithBody } from './rewrite.js';
 
 const SLICE_MS = 20;
@@ -7,7 +7,7 @@ const SLICE_MS = 20;
 async function* paced(
   { body }: Reply,
   bytesPerSecond: number,
-  context: ExchangeContext,
+  sleep: (ms: number) => Promise<boolean>,
 ): AsyncGenerator<Buffer> {
   const sliceBytes = Math.max(1, Math.floor((bytesPerSecond * SLICE_MS) / 1000));
   let due = performance.now();
@@ -17,8 +17,9 @@ async function* paced(
     for (let at = 0; at < chunk.length; at += sliceBytes) {
       const slice = chunk.subarray(at, at + sliceBytes);
       due += (slice.length / bytesPerSecond) * 1000;
-      await context.sleep(due - performance.now());
-      yield slice;
+      const isSlowed = await sleep(due - performance.now());
+      yield isSlowed ? slice : chunk.subarray(at);
+      if (!isSlowed) break;
     }
   }
 }
@@ -29,8 +30,7 @@ export const throttle = defineAction(
   {
     async onExchange({ bytesPerSecond }, context) {
       const real = await replyWithBody(context);
-      context.fire();
-      return { head: real.head, body: paced(real, bytesPerSecond, context), paced: true };
+      return { head: real.head, body: paced(real, bytesPerSecond, context.slow()) };
     },
   },
 );

@@ -20,7 +20,7 @@ export interface Content {
 
 type Decoder = (bytes: Buffer, options: { maxOutputLength: number }) => Buffer;
 
-const hasZlibHeader = (bytes: Buffer): boolean =>
+export const hasZlibHeader = (bytes: Buffer): boolean =>
   bytes.length > 1 && (bytes.readUInt8(0) & 0x0f) === 8 && bytes.readUInt16BE(0) % 31 === 0;
 
 const decoders = new Map<string, Decoder | undefined>([

@@ -79,3 +79,9 @@ export function isJsonType(contentType: string | undefined): boolean {
 export function isEventStreamType(contentType: string | undefined): boolean {
   return contentType !== undefined && /^text\/event-stream\s*(;|$)/i.test(contentType);
 }
+
+export function isNdjsonType(contentType: string | undefined): boolean {
+  const names =
+    /^(application|text)\/(x-)?(ndjson|jsonl|jsonlines|json-lines|stream\+json)\s*(;|$)/i;
+  return contentType !== undefined && names.test(contentType);
+}

@@ -1,6 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { ErrorFacts } from '../model/errors.js';
-import { headerValue, isEventStreamType, type RawHeaders } from './headers.js';
+import { headerValue, isEventStreamType, isNdjsonType, type RawHeaders } from './headers.js';
 
 export interface WireRequest {
   method: string;
@@ -80,8 +80,9 @@ export function percentDecode(text: string): string {
   }
 }
 
-/** SSE or an upgraded connection: a reply that stays open. */
+/** SSE, NDJSON or an upgraded connection: a reply that stays open. */
 export function isStream(method: string, { status, headers, tunnel }: ReplyHead): boolean {
   if (tunnel) return true;
-  return isEventStreamType(headerValue(headers, 'content-type')) && !isBodyless(method, status);
+  const type = headerValue(headers, 'content-type');
+  return (isEventStreamType(type) || isNdjsonType(type)) && !isBodyless(method, status);
 }

@@ -5,10 +5,22 @@ import type { Framer, Piece, WireMessage } from './framing.js';
 const CR = 0x0d;
 const LF = 0x0a;
 const COLON = 0x3a;
+const DATA = [...Buffer.from('data: ')];
 const LINE_BREAK = /\r\n|\r|\n/;
 const UTF8_BOM = /^\xef\xbb\xbf/;
 
+/** The data of the usual event, which is one `data: ` line, with no copy made. */
+function soleData(block: Buffer): Buffer | undefined {
+  const end = block.length - 2;
+  const isOneLine = block.indexOf(LF) === end && block[end + 1] === LF && !block.includes(CR);
+  return isOneLine && DATA.every((byte, at) => block[at] === byte)
+    ? block.subarray(DATA.length, end)
+    : undefined;
+}
+
 function parseBlock(block: Buffer): WireMessage | undefined {
+  const sole = soleData(block);
+  if (sole) return { content: readContent(sole) };
   const data: string[] = [];
   const fields: string[] = [];
   let name: string | undefined;

@@ -101,7 +101,7 @@ export class WebSocketFramer implements Framer {
       const end = frame.headerLength + frame.length;
       if (bytes.length < end) return undefined;
       this.sawClose ||= frame.opcode === opcodes.close;
-      const kind = frame.opcode === opcodes.close ? 'ordered' : 'ping';
+      const kind = frame.opcode === opcodes.close ? 'last' : 'ping';
       return { kind, bytes: bytes.subarray(0, end) };
     }
     if (frame.opcode !== opcodes.continuation) this.#firstFlags = frame.flags;

@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
-import type { MessageRelay } from '../../engine/message-relay.js';
+import type { MessageRelay, Pace } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
@@ -11,7 +11,6 @@ import { contentLength, withoutHeaders, type RawHeaders } from '../../wire/heade
 import {
   isBodyless,
   isStream,
-  type FaultTag,
   type Flow,
   type ReplayNote,
   type ReplyHead,
@@ -19,7 +18,13 @@ import {
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
 import type { ClientSide } from './client-side.js';
-import { relayToClient, relayToUpstream, unframed, type StreamHost } from './streams.js';
+import {
+  relayToClient,
+  relayToUpstream,
+  unframed,
+  type ReplyStream,
+  type StreamHost,
+} from './streams.js';
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
@@ -32,11 +37,10 @@ const HARNESS_ONLY = new Set([HARNESS]);
  */
 export class Exchange implements FaultedExchange, StreamHost {
   readonly call: Call;
-  pacedBy: FaultTag | undefined;
   slot = 0;
 
   #flow: Flow | undefined;
-  #toClient: MessageRelay | undefined;
+  #toClient: ReplyStream | undefined;
   #toUpstream: MessageRelay | undefined;
   #nativeHead = true;
   /** Body bytes still to come, where the head says. */
@@ -79,9 +83,12 @@ export class Exchange implements FaultedExchange, StreamHost {
     return { exchange, attempt, label, method, url, line: seq };
   }
 
-  differs({ head, pace }: { head: boolean; pace: boolean }): void {
+  differs({ head }: { head: boolean }): void {
     this.#nativeHead = !head;
-    this.pacedBy = pace ? this.call.tag : undefined;
+  }
+
+  pace(pace: Pace): void {
+    this.#toClient?.pace(pace);
   }
 
   asRecorded(note: ReplayNote): void {
@@ -128,7 +135,9 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   fail(error: ErrorFacts): void {
-    this.finish({ outcome: 'upstream-error', error });
+    const finish = (): void => this.finish({ outcome: 'upstream-error', error });
+    if (this.#toClient?.breakOff) this.#toClient.breakOff(finish);
+    else finish();
   }
 
   reset(): void {
@@ -147,6 +156,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   resumeUpstream(): void {
+    this.#toClient?.drained?.();
     if (this.#toClient?.hasRoom !== false) this.#flow?.resume();
   }
 

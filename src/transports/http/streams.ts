@@ -1,54 +1,77 @@
 import type { Readable, Writable } from 'node:stream';
-import type { Direction } from '../../model/match.js';
-import type { Framer } from '../../wire/framing.js';
+import { streamDecoders } from '../../wire/codings.js';
+import { framerFor } from '../../wire/framers.js';
 import { contentLength, headerValue } from '../../wire/headers.js';
-import type { FaultTag, ReplyHead } from '../../wire/http.js';
-import { SseFramer } from '../../wire/sse.js';
+import type { ReplyHead } from '../../wire/http.js';
 import { WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
-import { MessageRelay, type RelayEnds } from '../../engine/message-relay.js';
+import { MessageRelay, type Pace, type RelayEnds } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
+import { CodedStream } from './coded-stream.js';
 
 /** What the streams need of their exchange. */
 export interface StreamHost {
   readonly run: Run;
   readonly call: Call;
-  pacedBy: FaultTag | undefined;
   send(bytes: Buffer): boolean;
   resumeUpstream(): void;
   finish(ending: Ending): void;
 }
 
+/** A reply's stream, as its exchange drives it. */
+export interface ReplyStream {
+  readonly hasRoom: boolean;
+  push(chunk: Buffer): boolean;
+  pace(pace: Pace): void;
+  drained?(): void;
+  end(onEnd: () => void): void;
+  breakOff?(onRead: () => void): void;
+  close(): void;
+}
+
+function codingOf({ tunnel, headers }: ReplyHead): string {
+  return (!tunnel && headerValue(headers, 'content-encoding')?.trim().toLowerCase()) || 'identity';
+}
+
 /** Why a stream's messages cannot be told apart, if that is so. */
-export function unframed({ tunnel, headers }: ReplyHead): string | undefined {
+export function unframed(head: ReplyHead): string | undefined {
+  const { tunnel, headers } = head;
   if (tunnel) {
     const isWebSocket = headerValue(headers, 'upgrade')?.toLowerCase() === 'websocket';
     return isWebSocket ? undefined : 'an upgrade to a protocol other than WebSocket';
   }
-  const coding = headerValue(headers, 'content-encoding') ?? 'identity';
-  return coding.toLowerCase() === 'identity' ? undefined : 'a compressed event stream';
+  const coding = codingOf(head);
+  const isRead = coding === 'identity' || streamDecoders.has(coding);
+  return isRead ? undefined : 'a stream compressed with other than one of gzip, deflate and br';
 }
 
-function relay(
-  host: StreamHost,
-  direction: Direction,
-  framer: Framer,
-  ends: Omit<RelayEnds, 'cut'>,
-): MessageRelay {
-  const record = new MessageRecord(host.run, host.call, direction);
-  const cut = (): void => host.finish({ outcome: 'reset' });
-  return new MessageRelay(host.run, framer, record, { ...ends, cut });
-}
-
-export function relayToClient(host: StreamHost, head: ReplyHead): MessageRelay {
+export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
+  const { run, call } = host;
   const hasLength = !head.tunnel && contentLength(head.headers) !== undefined;
-  return relay(host, 'to-client', head.tunnel ? new WebSocketFramer('server') : new SseFramer(), {
+  const record = new MessageRecord(run, call, 'to-client');
+  const relay = (ends: RelayEnds): MessageRelay =>
+    new MessageRelay(run, framerFor(head), record, ends);
+  const ends: RelayEnds = {
     write: (bytes) => host.send(bytes),
     resumeSender: () => host.resumeUpstream(),
-    unalterable: hasLength ? 'the stream has a Content-Length' : undefined,
-    pacedBy: host.pacedBy,
-  });
+    cut: () => host.finish({ outcome: 'reset' }),
+    unalterable: () => (hasLength ? 'the stream has a Content-Length' : undefined),
+  };
+  const decoder = streamDecoders.get(codingOf(head))?.();
+  if (!decoder) return relay(ends);
+  const unreadable = (reason: string, wasAltered: boolean): void => {
+    call.uninspected = `a compressed stream that could not be read on: ${reason}`;
+    const error = { code: 'UNREADABLE', message: call.uninspected };
+    if (wasAltered) host.finish({ outcome: 'upstream-error', error });
+  };
+  const isWatched = (): boolean => !hasLength && record.isWatched;
+  const stopWatching = run.doubts.watch(() =>
+    call.uninspected
+      ? { about: 'messages', line: call.request.seq, reason: call.uninspected }
+      : undefined,
+  );
+  return new CodedStream(decoder, { ...ends, isWatched, unreadable, closed: stopWatching }, relay);
 }
 
 export function relayToUpstream(
@@ -57,7 +80,9 @@ export function relayToUpstream(
   tunnel: Writable,
 ): MessageRelay {
   const framer = new WebSocketFramer('client');
-  const messages = relay(host, 'to-upstream', framer, {
+  const record = new MessageRecord(host.run, host.call, 'to-upstream');
+  const messages = new MessageRelay(host.run, framer, record, {
+    cut: () => host.finish({ outcome: 'reset' }),
     write: (bytes) => !tunnel.writable || tunnel.write(bytes),
     resumeSender: () => client.resume(),
   });

@@ -1,0 +1,47 @@
+import type { Journal } from '../capture/journal.js';
+import { joinChunks } from '../wire/content.js';
+
+const BATCH_BYTES = 256 * 1024;
+
+/** Bytes on their way to a receiver. They leave together, once their lines are in the file. */
+export class Outbox {
+  #chunks: Buffer[] = [];
+  #size = 0;
+  #isDue = false;
+  #receiverIsFull = false;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly write: (bytes: Buffer) => boolean,
+    /** Told whether the receiver takes more. If not, its own `drain` resumes the sender. */
+    private readonly onSent: (hasRoom: boolean) => void,
+  ) {}
+
+  get hasRoom(): boolean {
+    return !this.#receiverIsFull && this.#size <= BATCH_BYTES;
+  }
+
+  add(bytes: Buffer): void {
+    this.#chunks.push(bytes);
+    this.#size += bytes.length;
+  }
+
+  /** Sends with the journal's next write, which the lines of one turn of the loop share. */
+  sendSoon(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    this.journal.whenWritten(() => {
+      this.#isDue = false;
+      this.onSent(this.sendNow());
+    });
+  }
+
+  sendNow(): boolean {
+    if (this.#size === 0) return true;
+    const bytes = joinChunks(this.#chunks);
+    this.#chunks = [];
+    this.#size = 0;
+    this.#receiverIsFull = !this.journal.write() || !this.write(bytes);
+    return !this.#receiverIsFull;
+  }
+}

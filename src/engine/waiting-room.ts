@@ -1,0 +1,94 @@
+import type { MessagePlan } from '../faults/action.js';
+import { limits } from '../model/limits.js';
+import type { FaultTag } from '../wire/http.js';
+import type { Cause } from './backlog.js';
+import type { SeenMessage } from './message-record.js';
+import type { Unit } from './unit-reader.js';
+
+export interface Item extends Unit {
+  seen?: SeenMessage;
+}
+
+/** A rule at work on one message. */
+export interface Firing {
+  item: Item;
+  seen: SeenMessage;
+  tag: FaultTag;
+  plan: MessagePlan;
+  /** What it does to the messages that wait for it. */
+  cause: Cause;
+  overtake: boolean;
+  cancel?: () => void;
+}
+
+/** The messages that rules hold, and all that queues behind them. It only keeps order and count. */
+export class WaitingRoom {
+  readonly held = new Set<Firing>();
+  #blocker: Firing | undefined;
+  /** Those before `#next` have left; taking from the front of a long list would copy it. */
+  #queue: Item[] = [];
+  #next = 0;
+  #bytes = 0;
+
+  get queued(): Item[] {
+    return this.#queue.slice(this.#next);
+  }
+
+  get isFull(): boolean {
+    const count = this.#queue.length - this.#next + this.held.size;
+    return this.#bytes > limits.queuedBytes || count > limits.queuedMessages;
+  }
+
+  /** The hold that the queue waits for. */
+  get foremost(): Firing | undefined {
+    return this.#blocker ?? this.held.values().next().value;
+  }
+
+  hold(firing: Firing): void {
+    this.held.add(firing);
+    this.#bytes += firing.item.bytes.length;
+    if (!firing.overtake) this.#blocker = firing;
+  }
+
+  letGo(firing: Firing): void {
+    if (this.held.delete(firing)) this.#bytes -= firing.item.bytes.length;
+    if (this.#blocker === firing) this.#blocker = undefined;
+  }
+
+  /** Queues a newcomer, if it may not pass. */
+  keeps(item: Item): boolean {
+    if (this.held.size === 0) return false;
+    const isHeartbeat = item.kind === 'heartbeat' && !item.begun;
+    const waits = isHeartbeat
+      ? this.#blocker?.plan.wait === 'stall'
+      : this.#next < this.#queue.length || this.#isBlocked(item);
+    if (!waits) return false;
+    if (item.seen) item.seen.tag = this.foremost?.cause.tag;
+    this.#queue.push(item);
+    this.#bytes += item.bytes.length;
+    return true;
+  }
+
+  /** The first in the queue, if its way is free. */
+  next(): Item | undefined {
+    const item = this.#queue[this.#next];
+    if (!item || this.#isBlocked(item)) return undefined;
+    this.#bytes -= item.bytes.length;
+    if (++this.#next * 2 >= this.#queue.length) {
+      this.#queue = this.queued;
+      this.#next = 0;
+    }
+    return item;
+  }
+
+  /** The hold that keeps a message of this attempt from its receiver. */
+  keeping(attempt: string): Firing | undefined {
+    for (const firing of this.held) if (firing.seen.attempt === attempt) return firing;
+    return this.queued.some(({ seen }) => seen?.attempt === attempt) ? this.foremost : undefined;
+  }
+
+  /** Nothing is heard after a stream's last word, so that overtakes no message. */
+  #isBlocked({ kind, begun }: Item): boolean {
+    return this.#blocker !== undefined || (kind === 'last' && !begun && this.held.size > 0);
+  }
+}

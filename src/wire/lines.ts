@@ -1,0 +1,51 @@
+import { limits } from '../model/limits.js';
+import { Collector, readContent, tooLarge } from './content.js';
+import type { Framer, Piece, WireMessage } from './framing.js';
+
+const CR = 0x0d;
+const LF = 0x0a;
+const CRLF_LENGTH = 2;
+
+const isSpace = (byte: number): boolean => byte === 0x20 || byte === 0x09;
+
+/** One message to a line, as in NDJSON. A line ends in LF or CRLF, and a blank one is a heartbeat. */
+export class LineFramer implements Framer {
+  #line = new Collector(limits.messageBytes + CRLF_LENGTH);
+
+  split(chunk: Buffer): Piece[] {
+    const pieces: Piece[] = [];
+    for (let start = 0; start < chunk.length;) {
+      const lineFeed = chunk.indexOf(LF, start);
+      const bytes = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed + 1);
+      start += bytes.length;
+      this.#line.add(bytes);
+      const message = lineFeed < 0 ? undefined : this.#takeLine();
+      if (message) pieces.push({ kind: 'message', bytes, message });
+      else pieces.push({ kind: lineFeed < 0 ? 'part' : 'heartbeat', bytes });
+    }
+    return pieces;
+  }
+
+  rest(): Buffer {
+    return Buffer.alloc(0);
+  }
+
+  lastMessage(): WireMessage | undefined {
+    return this.#takeLine();
+  }
+
+  encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer {
+    return Buffer.concat([payload, Buffer.from(model?.crlf ? '\r\n' : '\n')]);
+  }
+
+  #takeLine(): WireMessage | undefined {
+    const line = this.#line.bytes();
+    this.#line = new Collector(limits.messageBytes + CRLF_LENGTH);
+    const lineEnd = line?.at(-1) !== LF ? 0 : line.at(-2) === CR ? CRLF_LENGTH : 1;
+    const payload = line?.subarray(0, line.length - lineEnd);
+    if (!payload || payload.length > limits.messageBytes)
+      return { content: tooLarge(limits.messageBytes) };
+    if (payload.every(isSpace)) return undefined;
+    return { content: readContent(payload), crlf: lineEnd === CRLF_LENGTH };
+  }
+}

@@ -1,0 +1,87 @@
+import assert from 'node:assert/strict';
+import fc from 'fast-check';
+import t from 'tap';
+import { openStream, send } from './support/clients.js';
+import { proxyTo, proxyToMock } from './support/proxy.js';
+import { httpUpstream } from './support/servers.js';
+
+const BIG = '9007199254740993';
+const ODD = `"n": ${BIG}, "2": 1.10, "1": 1e400, "s": "\\u00e9\\/"`;
+const list = (items) => `{ ${ODD}, "data": [${items}] }\n`;
+
+async function echoing(t) {
+  const upstream = await httpUpstream(t, (_request, response, body) =>
+    response.setHeader('content-type', 'application/json').end(body),
+  );
+  const proxy = await proxyTo(t, upstream);
+  const through = async (rule, body) => {
+    const attempt = await proxy.client.attempt({ rules: [{ id: 'r', ...rule }] });
+    const { text } = await send(proxy.proxy, '/', { method: 'POST', body });
+    await attempt.end();
+    return text;
+  };
+  return { proxy, through };
+}
+
+t.test('values that a rule does not touch keep their text', async (t) => {
+  const { through } = await echoing(t);
+  const patch = { a: { b: 2, gone: null }, c: true };
+  t.equal(
+    await through({ action: 'patch', patch }, `{"a": {"gone": 0, ${ODD}, "b": 1}, "z": -0}`),
+    `{"a": {${ODD}, "b": 2}, "z": -0,"c":true}`,
+  );
+  t.equal(await through({ action: 'empty-list' }, list('1, 2')), list(''));
+  const items = `{"id": 9007199254740992}, {"id": ${BIG}}, {"id": "x", ${ODD}}`;
+  t.equal(
+    await through({ action: 'remove-items', ids: [BIG] }, list(items)),
+    list(`{"id": 9007199254740992}, {"id": "x", ${ODD}}`),
+  );
+});
+
+t.test('a patch on text means what RFC 7396 says', async (t) => {
+  const { patchText } = await import('../dist/faults/json-text.js');
+  const { mergePatch } = await import('../dist/model/json.js');
+  const { value, object } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 3 },
+      fc.constant(null),
+      fc.jsonValue({ maxDepth: 1 }),
+      tie('object'),
+    ),
+    object: fc.dictionary(fc.constantFrom('a', 'b', '"', ''), tie('value')),
+  }));
+  const holds = fc.property(value, object, fc.nat(2), (target, patch, indent) => {
+    const patched = patchText(JSON.stringify(target, null, indent), patch);
+    assert.deepEqual(JSON.parse(patched), JSON.parse(JSON.stringify(mergePatch(target, patch))));
+  });
+  t.doesNotThrow(() => fc.assert(holds, { seed: 1, numRuns: 500 }));
+});
+
+t.test('a patched message keeps the text of the rest', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  const stream = await openStream(proxy.proxy);
+  await proxy.arm({ match: { event: 'b' }, action: 'patch', patch: { type: 'x' } });
+  upstream.write(`data: {${ODD}, "type": "b"}\n\n`);
+  t.match(await stream.until('"x"'), `data: {${ODD}, "type": "x"}\n\n`);
+});
+
+t.test('a page of another origin can read a failure, and its preflight passes', async (t) => {
+  const { proxy } = await echoing(t);
+  await proxy.arm({ action: 'fail', times: 1, headers: { 'retry-after': 1 } });
+  const origin = 'http://app.test';
+  const preflight = {
+    method: 'OPTIONS',
+    headers: { origin, 'access-control-request-method': 'PUT' },
+  };
+  t.equal((await send(proxy.proxy, '/', preflight)).status, 200);
+  t.match(await send(proxy.proxy, '/', { method: 'PUT', headers: { origin } }), {
+    status: 503,
+    headers: {
+      'access-control-allow-origin': origin,
+      'access-control-allow-credentials': 'true',
+      'access-control-expose-headers': /retry-after.*x-harness/,
+    },
+  });
+  await proxy.arm({ id: 'named', match: { method: 'OPTIONS' }, action: 'fail' });
+  t.equal((await send(proxy.proxy, '/', preflight)).status, 503);
+});
