@@ -52,14 +52,10 @@ const framed = ({ headers, body, isChunked }) => [
   ...(isChunked ? ['Transfer-Encoding', 'chunked'] : ['content-length', String(body.length)]),
 ];
 
-/** All but what belongs to one hop. The length may move, so it is kept apart. */
+/** All but what belongs to one hop. */
 function endToEnd(raw) {
   const pairs = raw.flatMap((name, at) => (at % 2 ? [] : [`${name}: ${raw[at + 1]}`]));
-  const kept = pairs.filter(
-    (pair) => !/^(host|connection|keep-alive|transfer-encoding|date):/i.test(pair),
-  );
-  const isLength = (pair) => pair.startsWith('content-length');
-  return [...kept.filter((pair) => !isLength(pair)), ...kept.filter(isLength)];
+  return pairs.filter((pair) => !/^(connection|keep-alive|date):/i.test(pair));
 }
 
 for (const bodies of ['facts', 'full']) {

@@ -106,7 +106,7 @@ t.test('headers keep their case, order, repeats and bytes', async (t) => {
   );
   t.match(received, kept);
   t.notMatch(received, /x-hop|timeout=5/i);
-  t.match(reply, `HTTP/1.1 299 Odd Words\r\n${kept}`);
+  t.match(reply, `HTTP/1.1 299 Odd Words\r\nContent-Length: 2\r\n${kept}`);
   t.notMatch(reply, /date:|timeout=5|x-harness/i);
 });
 
@@ -253,9 +253,9 @@ t.test(
       url === '/' ? response.end() : sse(response),
     );
     upstream.keepAliveTimeout = 60_000;
-    // In this child every long timer runs 1,000 times too fast, and so does undici's coarse clock.
+    // In this child every long timer runs 1,000 times too fast.
     const hurry =
-      'const real=setTimeout;globalThis.setTimeout=(f,ms,...a)=>real(f,ms>5e3||ms===499?ms/1e3:ms,...a)';
+      'const real=setTimeout;globalThis.setTimeout=(f,ms,...a)=>real(f,ms>5e3?ms/1e3:ms,...a)';
     const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hurry)}` };
     const proxy = await spawnProxy(t, ['--upstream', upstream.url], { env });
     const stream = await openStream(proxy.proxy);

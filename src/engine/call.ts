@@ -53,6 +53,8 @@ export class Call implements Beginning {
   replyTap: BodyTap | undefined;
   /** Why a stream's messages are not being read. */
   uninspected: string | undefined;
+  /** What its transport could not leave as it was, with no rule at work. */
+  adapted: string[] | undefined;
 
   /** Under replay: the rules that had changed the stream's messages, by their number. */
   readonly recordedFaults = new Map<number, FaultTag>();
@@ -117,6 +119,13 @@ export class Call implements Beginning {
     if (message !== undefined) return void this.recordedFaults.set(message, fault);
     this.tag ??= fault;
     this.#writeFault(fault, true);
+  }
+
+  /** A fault on an exchange that is pipelined ahead has reached this one too. */
+  shareFault(tag: FaultTag | undefined): void {
+    if (!tag || this.tag) return;
+    this.tag = tag;
+    this.#writeFault(tag);
   }
 
   /** The upstream's reply, seen by a rule before the client gets anything. */
@@ -186,6 +195,7 @@ export class Call implements Beginning {
     if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
     if (error) entry.error = error;
     if (this.#mismatch) entry.mismatch = this.#mismatch;
+    if (this.adapted) entry.adapted = this.adapted;
     if (this.uninspected) entry.uninspected = this.uninspected;
     if (run.storesBodies && head) entry.headers = redactHeaders(head.headers, run.secrets);
     if (body) Object.assign(entry, body);

@@ -216,6 +216,10 @@ export const captureLine = z.discriminatedUnion('type', [
     ...gleaned,
     native: z.object({ status: z.int(), facts }).optional(),
     error: z.object({ code: z.string(), message: z.string() }).optional(),
+    adapted: z
+      .array(z.string())
+      .describe('What the proxy could not leave as it was, with no rule at work')
+      .optional(),
     cutBy: releaser.describe('What reset a timeout hold').optional(),
     ...storedBody.shape,
     requestBody: z.unknown().optional(),

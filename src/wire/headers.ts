@@ -1,14 +1,10 @@
 /** Names and values in turn, as sent: order, letter case and repeats kept; one byte a character. */
 export type RawHeaders = string[];
 
-const hopByHop = new Set([
-  'connection',
-  'keep-alive',
-  'proxy-connection',
-  'te',
-  'transfer-encoding',
-  'upgrade',
-]);
+const ofConnection = new Set(['connection', 'keep-alive', 'proxy-connection', 'upgrade']);
+const hopByHop = new Set([...ofConnection, 'te', 'transfer-encoding']);
+/** How a body is framed and packed is no `Connection` header's to take away. */
+const ofBody = new Set(['content-length', 'host', 'te', 'transfer-encoding']);
 
 /** The value of a header, given its name in lower case. Repeats are joined with commas. */
 export function headerValue(headers: RawHeaders, name: string): string | undefined {
@@ -38,15 +34,44 @@ export function withoutHeaders(headers: RawHeaders, names: ReadonlySet<string>):
   return kept;
 }
 
-/** Drops what describes one connection: the standard names, and those that `Connection` lists. */
-export function endToEnd(headers: RawHeaders): RawHeaders {
-  const listed = headerValue(headers, 'connection')?.toLowerCase();
-  if (listed === undefined || listed === 'keep-alive' || listed === 'close') {
-    return withoutHeaders(headers, hopByHop);
+/** The items of a header that is a list, in lower case. */
+export function headerTokens(headers: RawHeaders, name: string): string[] {
+  const items = headerValue(headers, name)?.toLowerCase().split(',') ?? [];
+  return items.map((item) => item.trim()).filter(Boolean);
+}
+
+/** As they go on the wire, one byte a character. */
+export function headerLines(headers: RawHeaders): string {
+  let lines = '';
+  for (let at = 0; at < headers.length; at += 2) {
+    const line = `${headers[at]}: ${headers[at + 1]}`;
+    if (/[\0\n\r\u0100-\uffff]/.test(line))
+      throw new Error('a header holds a character that HTTP cannot carry');
+    lines += `${line}\r\n`;
   }
-  // The body's length is no hop's to take away.
-  const named = listed.split(/\s*,\s*/).filter((name) => name !== 'content-length');
-  return withoutHeaders(headers, new Set([...hopByHop, ...named]));
+  return lines;
+}
+
+/**
+ * Drops what describes one connection: the standard names, and those that `Connection` lists. Transfer
+ * codings must stay wherever the bytes stay as they were packed.
+ */
+export function endToEnd(headers: RawHeaders, keep?: 'with codings'): RawHeaders {
+  const standard = keep ? ofConnection : hopByHop;
+  const listed = headerValue(headers, 'connection');
+  if (listed === undefined || listed === 'keep-alive' || listed === 'close') {
+    return withoutHeaders(headers, standard);
+  }
+  const named = headerTokens(headers, 'connection').filter((name) => !ofBody.has(name));
+  return withoutHeaders(headers, new Set([...standard, ...named]));
+}
+
+/** All that a body is packed with once its chunks are joined, in the form of a `Content-Encoding`. */
+export function bodyCoding(headers: RawHeaders): string | undefined {
+  const content = headerValue(headers, 'content-encoding');
+  const transfer = headerTokens(headers, 'transfer-encoding').filter((name) => name !== 'chunked');
+  if (transfer.length === 0) return content;
+  return (content === undefined ? transfer : [content, ...transfer]).join(', ');
 }
 
 export function contentLength(headers: RawHeaders): number | undefined {

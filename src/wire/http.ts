@@ -1,9 +1,26 @@
 import type { Readable, Writable } from 'node:stream';
 import type { ErrorFacts } from '../model/errors.js';
-import { headerValue, isEventStreamType, isNdjsonType, type RawHeaders } from './headers.js';
+import {
+  headerTokens,
+  headerValue,
+  isEventStreamType,
+  isNdjsonType,
+  type RawHeaders,
+} from './headers.js';
+
+/** The client's connection, as far as the upstream would have felt it with no proxy between. */
+export interface Sender {
+  readonly wasReset: boolean;
+  whenHalfClosed(listener: () => void): void;
+  /** Notes on the exchange's line something that could not be left as it was. */
+  adapted(what: string): void;
+}
 
 export interface WireRequest {
   method: string;
+  /** Of HTTP, such as `1.1`. */
+  version: string;
+  sender: Sender;
   /** The request target exactly as the client typed it. */
   target: string;
   headers: RawHeaders;
@@ -16,12 +33,20 @@ export interface WireRequest {
 }
 
 export interface ReplyHead {
+  version?: string;
+  /** The upstream closes its connection after this reply. */
+  closes?: boolean;
   status: number;
   statusText?: string;
   headers: RawHeaders;
   /** After a 101: where the client's bytes go. The upstream's come as the reply's body. */
   tunnel?: Writable;
 }
+
+export const UPSTREAM_CLOSED: ErrorFacts = {
+  code: 'UPSTREAM_CLOSED',
+  message: 'the upstream closed the connection before its reply was whole',
+};
 
 export interface FaultTag {
   rule: string;
@@ -62,6 +87,11 @@ export function isSuccess(status: number | undefined): boolean {
 
 export function isBodyless(method: string, status: number): boolean {
   return method === 'HEAD' || status === 204 || status === 304;
+}
+
+export function closesConnection({ version, headers }: ReplyHead): boolean {
+  const options = headerTokens(headers, 'connection');
+  return version === '1.0' ? !options.includes('keep-alive') : options.includes('close');
 }
 
 export function splitTarget(target: string): { path: string; query: string } {

@@ -2,9 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { Incoming } from '../../engine/begin.js';
 import { limits } from '../../model/limits.js';
 import { decodeContent, joinChunks, tooLarge, type Content } from '../../wire/content.js';
-import { contentLength, headerValue, type RawHeaders } from '../../wire/headers.js';
+import { bodyCoding, contentLength, headerValue, type RawHeaders } from '../../wire/headers.js';
 import { splitTarget } from '../../wire/http.js';
-import type { ClientSide } from './client-side.js';
+import { expectsContinue, type ClientSide } from './client-side.js';
 
 /** A request as it came, before it has a place in any run. */
 export interface Arrival extends Incoming {
@@ -65,11 +65,9 @@ export function readBody(arrival: Arrival, client: ClientSide, done: () => void)
   };
   const onEnd = (): void => {
     arrival.bytes = joinChunks(chunks);
-    stop(decodeContent(arrival.bytes, headerValue(headers, 'content-encoding')));
+    stop(decodeContent(arrival.bytes, bodyCoding(headers)));
   };
   const onClose = (): void => stop({ uninspected: 'the client left before sending all of it' });
   request.on('data', onData).on('end', onEnd).on('close', onClose);
-  if (/100-continue/i.test(headerValue(headers, 'expect') ?? '')) {
-    client.interim({ status: 100, headers: [] });
-  }
+  if (expectsContinue(headers)) client.askForBody();
 }

@@ -1,128 +1,215 @@
 import { STATUS_CODES, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
+import type { Ending } from '../../engine/call.js';
 import {
   endToEnd,
-  headerPairs,
+  headerLines,
+  headerTokens,
   headerValue,
-  withoutHeaders,
   type RawHeaders,
 } from '../../wire/headers.js';
-import type { ReplyHead } from '../../wire/http.js';
+import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
+import { Connection, type Turn } from './connection.js';
+import { resetSocket, writeChunk } from './sockets.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
 const LINGER_MS = 1000;
-const TRAILER = new Set(['trailer']);
-const CONTENT_LENGTH = new Set(['content-length']);
+/** Of one connection's pipelined requests. Each takes a connection to the upstream. */
+const MOST_AT_ONCE = 64;
+const safeMethods = new Set(['GET', 'HEAD', 'OPTIONS']);
 
-function rawHead({ status, statusText, headers }: ReplyHead): string {
-  const lines = headerPairs(headers).map(([name, value]) => `${name}: ${value}\r\n`);
-  return `HTTP/1.1 ${status} ${statusText ?? STATUS_CODES[status] ?? ''}\r\n${lines.join('')}\r\n`;
+function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: RawHeaders): string {
+  const reason = statusText ?? STATUS_CODES[status] ?? '';
+  return `HTTP/${version} ${status} ${reason}\r\n${headerLines(headers)}\r\n`;
 }
 
-export function resetSocket(socket: Socket): void {
-  // A socket that is already half shut down cannot be reset.
-  if (socket.writable) socket.resetAndDestroy();
-  else socket.destroy();
-}
-
-/** The client's end of one exchange: the only code that writes to it. */
-export class ClientSide {
+/**
+ * The client's end of one exchange: the only code that writes to it. Node parses the request, but the
+ * reply goes straight to the socket, because a ServerResponse re-encodes or refuses some heads.
+ */
+export class ClientSide implements Turn, Sender {
   readonly socket: Socket;
+  readonly connection: Connection;
   /** On an upgrade, what the client sends after its request. */
   incoming: Readable | undefined;
-  #output: ServerResponse | Socket;
-  #wrote = false;
-  #continued = false;
+  /** What the proxy could not leave as it was. */
+  adaptations: string[] | undefined;
+  heldUpBy: FaultTag | undefined;
+  isIndependent: boolean;
+  onTurn: (() => void) | undefined;
+  onGone: (() => void) | undefined;
+  /** The client has stopped sending, and there is no byte with which to ask whether it has left. */
+  onSilence: (() => void) | undefined;
+  /** The connection ends with this reply. */
+  closes: boolean;
 
+  #framing: 'length' | 'chunks' | 'close' | 'tunnel' | undefined;
+  #unsentHead = '';
+  #wrote = false;
+  #sentFirstByte = false;
+  #probed = false;
+  #continued: 'by-proxy' | 'by-upstream' | undefined;
+  #onHalfClose: (() => void) | undefined;
+  #onDrain: (() => void) | undefined;
+
+  /** An upgrade has no `response`. */
   constructor(
     readonly request: IncomingMessage,
-    private readonly response: ServerResponse,
+    private readonly response?: ServerResponse,
   ) {
     this.socket = request.socket;
-    this.#output = response;
+    this.closes = !response?.shouldKeepAlive;
+    this.isIndependent = response !== undefined && safeMethods.has(request.method ?? '');
+    this.connection = Connection.of(this.socket);
+    this.connection.turns.push(this);
   }
 
   get isGone(): boolean {
     return this.socket.destroyed;
   }
 
-  onGone(listener: () => void): void {
-    const { response, socket } = this;
-    response.on('close', listener);
-    if (response.socket) return;
-    // A pipelined request has no socket until its turn, so it would not hear of a close.
-    socket.setMaxListeners(0).once('close', listener);
-    response.once('finish', () => socket.off('close', listener));
+  /** False while it is pipelined behind a request that is still to be answered. */
+  get hasTurn(): boolean {
+    return this.connection.turns[0] === this;
+  }
+
+  /** Whether it can be forwarded before those ahead of it are answered. */
+  get mayOvertake(): boolean {
+    const { turns } = this.connection;
+    return turns.length <= MOST_AT_ONCE && turns.every((turn) => turn.isIndependent);
+  }
+
+  get wasReset(): boolean {
+    return this.connection.wasReset;
+  }
+
+  adapted(what: string): void {
+    if (!this.adaptations?.includes(what)) (this.adaptations ??= []).push(what);
+  }
+
+  whenHalfClosed(listener: () => void): void {
+    this.#onHalfClose = listener;
+    if (this.connection.isHalfClosed) this.halfClosed();
+  }
+
+  halfClosed(): void {
+    if (this.#probed) this.adapted('half-close');
+    // The client's end came after its last request.
+    if (this.connection.turns.at(-1) === this) this.#onHalfClose?.();
+  }
+
+  probe(): void {
+    if (!this.socket.writable || this.#framing === 'tunnel') return;
+    if (this.#wrote && this.#framing !== 'chunks') return this.onSilence?.();
+    // Every head begins with an H, and any chunk's size may begin with a 0.
+    this.socket.write(this.#wrote ? '0' : 'H');
+    this.#sentFirstByte = !this.#wrote;
+    this.#probed = true;
   }
 
   onDrain(listener: () => void): void {
-    (this.incoming ? this.socket : this.response).on('drain', listener);
+    this.socket.on('drain', (this.#onDrain = listener));
+  }
+
+  /** Asks for a body that the proxy must read before the upstream can ask for it. */
+  askForBody(): void {
+    if (this.request.httpVersion === '1.0') return;
+    if (!this.hasTurn) return void (this.onTurn = () => this.askForBody());
+    this.interim({ status: 100, headers: [] });
+    this.#continued = 'by-proxy';
+    this.adapted('continue');
   }
 
   interim(head: ReplyHead): void {
-    if (this.request.httpVersion === '1.0') return;
-    if (head.status !== 100) this.response.socket?.write(rawHead(head), 'latin1');
-    else if (!this.#continued) this.response.writeContinue();
-    this.#continued ||= head.status === 100;
+    const isRepeat = head.status === 100 && this.#continued === 'by-proxy';
+    if (head.status === 100) this.#continued = 'by-upstream';
+    if (!isRepeat) this.#writeHead(rawHead(head, head.headers));
   }
 
   /** Nothing goes out until the first `write` or the `end`, except for a 101. */
   head(head: ReplyHead, bodyless: boolean): void {
     if (head.tunnel) {
-      this.#output = this.socket;
-      this.#wrote = true;
-      this.socket.write(rawHead(head), 'latin1');
-      return;
+      this.#framing = 'tunnel';
+      this.#unsentHead = rawHead(head, head.headers);
+      return this.flushHead();
     }
-    let headers = endToEnd(head.headers);
-    const length = headerValue(headers, 'content-length');
-    if (length !== undefined || bodyless || this.request.httpVersion === '1.0') {
-      // Node throws at a Trailer header on a reply that cannot have trailers.
-      if (headerValue(headers, 'trailer') !== undefined) headers = withoutHeaders(headers, TRAILER);
+    const { httpVersion, rawHeaders } = this.request;
+    const headers = endToEnd(head.headers, 'with codings');
+    const hasLength = bodyless || headerValue(headers, 'content-length') !== undefined;
+    const codings = hasLength ? [] : headerTokens(headers, 'transfer-encoding');
+    if (hasLength) this.#framing = 'length';
+    else if (codings.at(-1) === 'chunked') this.#framing = 'chunks';
+    else if (httpVersion === '1.0' || head.version === '1.0' || codings.length > 0)
+      this.#framing = 'close';
+    else {
+      // In chunks, no client can take a broken body for a whole one.
+      this.#framing = 'chunks';
+      headers.push('Transfer-Encoding', 'chunked');
+      if (head.closes) this.adapted('chunked');
     }
-    if (
-      length !== undefined &&
-      /[\x80-\xff]/.test(headerValue(headers, 'content-disposition') ?? '')
-    ) {
-      // Node re-encodes this header's bytes if it comes after the length.
-      headers = [...withoutHeaders(headers, CONTENT_LENGTH), 'Content-Length', length];
-    }
-    this.response.sendDate = false;
-    this.response.writeHead(
-      head.status,
-      head.statusText ?? STATUS_CODES[head.status] ?? '',
-      headers,
-    );
+    // Refused before it was asked for, a body may or may not follow.
+    const isInDoubt = !this.#continued && !this.request.complete && expectsContinue(rawHeaders);
+    this.closes ||= head.closes === true || this.#framing === 'close' || isInDoubt;
+    headers.push('Connection', this.closes ? 'close' : 'keep-alive');
+    this.#unsentHead = rawHead(head, headers);
   }
 
   flushHead(): void {
-    // flushHeaders() would encode non-ASCII header bytes twice.
-    if (!this.#wrote) this.response.write('', 'latin1');
+    if (!this.#unsentHead) return;
+    this.#writeHead(this.#unsentHead);
+    this.#unsentHead = '';
     this.#wrote = true;
   }
 
   write(chunk: Buffer): boolean {
-    this.#wrote = true;
-    return this.#output.write(chunk);
+    const { socket } = this;
+    if (!socket.writable) return true;
+    // What is written in one tick leaves in one packet.
+    if (!socket.writableCorked) {
+      socket.cork();
+      process.nextTick(() => socket.uncork());
+    }
+    this.flushHead();
+    return this.#framing === 'chunks' ? writeChunk(socket, chunk) : socket.write(chunk);
   }
 
-  end(last: Buffer | undefined, trailers: RawHeaders | undefined): void {
-    if (this.#output === this.socket) return this.socket.destroySoon();
-    if (trailers?.length) this.response.addTrailers(headerPairs(trailers));
-    this.response.end(last);
+  end(last: Buffer | undefined, trailers: RawHeaders = []): void {
+    const { socket } = this;
+    if (this.#onDrain) socket.off('drain', this.#onDrain);
+    if (!socket.writable) return socket.destroySoon();
+    socket.cork();
+    this.flushHead();
+    if (last) socket.write(last);
+    if (this.#framing === 'chunks') socket.write(`0\r\n${headerLines(trailers)}\r\n`, 'latin1');
+    socket.uncork();
+    if (this.closes) return socket.destroySoon();
+    this.connection.advance();
+    // This is how Node learns that the request is done with.
+    this.response?.emit('finish');
   }
 
-  /** Breaks the connection, so that the client cannot take what it got for a whole reply. */
-  break(): void {
-    const { socket, response } = this;
+  /** Breaks the connection as the upstream did, and never so that a part looks like a whole reply. */
+  break({ error }: Ending): void {
+    const { socket } = this;
     if (socket.destroyed) return;
-    if (!this.#wrote || !response.socket) return resetSocket(socket);
-    // A reset could overtake the bytes already sent, so it is kept for when a close would look clean.
-    const closeLooksClean = this.#output === response && this.request.httpVersion === '1.0';
+    const wasClosed = error?.code === UPSTREAM_CLOSED.code;
+    if (!this.#wrote && !wasClosed) return resetSocket(socket);
     const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(linger));
-    if (closeLooksClean) response.write('', () => resetSocket(socket));
+    // A reset can overtake the bytes already sent, so a rule's break is a close where that will do.
+    const resets = this.#framing === 'close' || error?.code === 'ECONNRESET';
+    if (resets && socket.writable) socket.write('', () => resetSocket(socket));
     else socket.destroySoon();
   }
+
+  #writeHead(text: string): void {
+    if (this.socket.writable)
+      this.socket.write(this.#sentFirstByte ? text.slice(1) : text, 'latin1');
+    this.#sentFirstByte = false;
+  }
+}
+
+export function expectsContinue(headers: RawHeaders): boolean {
+  return headerTokens(headers, 'expect').includes('100-continue');
 }

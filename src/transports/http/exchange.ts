@@ -1,4 +1,4 @@
-import { PassThrough } from 'node:stream';
+import { PassThrough, type Writable } from 'node:stream';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
@@ -7,10 +7,11 @@ import type { Run } from '../../engine/run.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
-import { contentLength, withoutHeaders, type RawHeaders } from '../../wire/headers.js';
+import { contentLength, headerValue, withoutHeaders, type RawHeaders } from '../../wire/headers.js';
 import {
   isBodyless,
   isStream,
+  UPSTREAM_CLOSED,
   type Flow,
   type ReplayNote,
   type ReplyHead,
@@ -28,6 +29,15 @@ import {
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
+/** The actions that keep a whole reply, and so whatever is pipelined behind it, waiting. */
+const takesTime = new Set([
+  'delay',
+  'hold-until-released',
+  'hold-until-timeout',
+  'stall',
+  'throttle',
+]);
+const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
 
 /**
  * One request and its reply, from first byte to last.
@@ -48,8 +58,12 @@ export class Exchange implements FaultedExchange, StreamHost {
   #last: Buffer | undefined;
   #trailers: RawHeaders | undefined;
   #hasHead = false;
+  /** The upstream's end of a tunnel whose protocol is unknown. */
+  #rawTunnel: Writable | undefined;
   #hearsDrain = false;
   #finished = false;
+  /** While it is pipelined behind another: what is to be done when its turn comes. */
+  #waiting: (() => void)[] | undefined;
 
   constructor(
     readonly run: Run,
@@ -62,9 +76,35 @@ export class Exchange implements FaultedExchange, StreamHost {
   start(): void {
     const { run, client, call } = this;
     run.exchanges.add(this);
-    if (client.isGone) return this.finish({ outcome: 'client-abort' });
-    client.onGone(() => this.finish({ outcome: 'client-abort' }));
+    if (client.isGone) return this.#lostClient();
+    client.onGone = () => this.#lostClient();
+    client.onSilence = () => {
+      // No later write may come to show that the client has left.
+      if (call.tag || this.#toClient) this.finish(CLIENT_ABORT);
+    };
+    if (call.claim) client.isIndependent = false;
     const request = this.#wireRequest();
+    if (client.hasTurn) return this.#forward(request);
+    this.#waiting = [];
+    client.onTurn = () => this.#takeTurn();
+    if (client.mayOvertake) this.#forward(request);
+    else this.#waiting.push(() => this.#finished || this.#forward(request));
+  }
+
+  #takeTurn(): void {
+    const waiting = this.#waiting ?? [];
+    this.#waiting = undefined;
+    if (!this.#finished) this.call.shareFault(this.client.heldUpBy);
+    for (const step of waiting) step();
+    if (waiting.length > 0 && !this.#finished) this.resumeUpstream();
+  }
+
+  #lostClient(): void {
+    this.finish(this.client.connection.ending ?? CLIENT_ABORT);
+  }
+
+  #forward(request: WireRequest): void {
+    const { run, call } = this;
     if (call.claim) {
       const runner = new FaultRunner(run, request, this);
       this.#flow = runner;
@@ -96,10 +136,12 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   interim(head: ReplyHead): void {
-    if (!this.#finished) this.client.interim(head);
+    if (this.#waiting) this.#waiting.push(() => this.interim(head));
+    else if (!this.#finished) this.client.interim(head);
   }
 
   head(untagged: ReplyHead): void {
+    if (this.#waiting) return void this.#waiting.push(() => this.head(untagged));
     if (this.#finished) return;
     const { client, call } = this;
     const { subject } = call;
@@ -113,7 +155,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     try {
       client.head(head, bodyless);
     } catch (error) {
-      // Node's parsers accept some heads that Node will not write.
+      // A replayed head can hold anything.
       return this.fail(errorFacts(error));
     }
     this.#hasHead = true;
@@ -124,23 +166,34 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   data(chunk: Buffer): boolean {
+    if (this.#waiting) {
+      this.#waiting.push(() => this.data(chunk));
+      return false;
+    }
     if (this.#finished) return true;
     return this.#toClient ? this.#toClient.push(chunk) : this.send(chunk);
   }
 
   end(trailers?: RawHeaders): void {
+    if (this.#waiting) return void this.#waiting.push(() => this.end(trailers));
     this.#trailers = trailers;
+    if (this.#rawTunnel?.writable) return this.#halfCloseTunnel(this.#rawTunnel);
     if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
     else this.finish({ outcome: 'complete' });
   }
 
   fail(error: ErrorFacts): void {
+    if (this.#waiting) return void this.#waiting.push(() => this.fail(error));
+    // The upstream hung up because it was passed the client's own end.
+    if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
+      return this.finish({ ...CLIENT_ABORT, error });
     const finish = (): void => this.finish({ outcome: 'upstream-error', error });
     if (this.#toClient?.breakOff) this.#toClient.breakOff(finish);
     else finish();
   }
 
   reset(): void {
+    if (this.#waiting) return void this.#waiting.push(() => this.reset());
     this.finish({ outcome: 'reset' });
   }
 
@@ -174,13 +227,39 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#toUpstream?.close();
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
+    this.#tellThoseBehind(ending);
+    this.call.adapted = client.adaptations;
     this.call.respond(ending, this.#nativeHead);
     run.journal.whenWritten(() => {
       if (ending.outcome === 'complete') return client.end(this.#last, this.#trailers);
       if (this.#hasHead && this.#remaining > 0) client.flushHead();
-      client.break();
+      client.break(ending);
     });
     if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
+  }
+
+  /** Pipelined exchanges share a connection, and so what a fault or the upstream does to it. */
+  #tellThoseBehind(ending: Ending): void {
+    const { client, call } = this;
+    const { connection } = client;
+    call.shareFault(client.heldUpBy);
+    const { tag } = call;
+    const isWhole = ending.outcome === 'complete';
+    if (!isWhole) connection.ending ??= ending;
+    else if (client.closes)
+      connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
+    if (!tag || (isWhole && (tag === client.heldUpBy || !takesTime.has(tag.action)))) return;
+    for (const turn of connection.turns) turn.heldUpBy ??= tag;
+  }
+
+  /** The upstream has finished sending, and the client may go on. */
+  #halfCloseTunnel(tunnel: Writable): void {
+    const { client } = this;
+    client.onGone = () => {
+      if (!client.socket.readableEnded) this.finish(CLIENT_ABORT);
+    };
+    tunnel.once('close', () => this.finish({ outcome: 'complete' }));
+    client.socket.end();
   }
 
   #wireRequest(): WireRequest {
@@ -197,8 +276,11 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { method, headers, label, session, directory } = call.subject;
     const { attribution } = call.request;
     const upgrade = client.incoming !== undefined;
+    if (!upgrade && arrival.hasBody && headerValue(headers, 'upgrade')) client.adapted('upgrade');
     return {
       method,
+      version: request.httpVersion,
+      sender: client,
       target: arrival.target,
       headers,
       body,
@@ -220,6 +302,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     const isFramed = this.call.uninspected === undefined;
     if (isFramed) this.#toClient = relayToClient(this, head);
     if (!head.tunnel || !incoming) return;
+    if (!isFramed) this.#rawTunnel = head.tunnel;
     if (isFramed) this.#toUpstream = relayToUpstream(this, incoming, head.tunnel);
     else incoming.pipe(head.tunnel);
   }

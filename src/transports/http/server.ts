@@ -1,4 +1,4 @@
-import { IncomingMessage, METHODS, ServerResponse, type Server } from 'node:http';
+import { IncomingMessage, METHODS, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
@@ -7,8 +7,9 @@ import { awaitBody, needsBody } from '../../engine/begin.js';
 import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
 import { arrive, hasBody, readBody } from './arrival.js';
-import { ClientSide, resetSocket } from './client-side.js';
+import { ClientSide } from './client-side.js';
 import { Exchange } from './exchange.js';
+import { resetSocket } from './sockets.js';
 
 const methods = METHODS.filter((method) => method !== 'CONNECT');
 
@@ -29,17 +30,11 @@ class ProxiedRequest extends IncomingMessage {
 }
 
 function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer): ClientSide {
-  const response = new ServerResponse(request);
-  response.shouldKeepAlive = false;
-  response.assignSocket(socket);
-  response.on('finish', () => socket.destroySoon());
-  const client = new ClientSide(request, response);
+  const client = new ClientSide(request);
   const incoming = new PassThrough();
   client.incoming = incoming;
   if (early.length > 0) socket.unshift(early);
   socket.pipe(incoming);
-  // Before the 101 nothing reads `incoming`, and a client that stops sending has left.
-  socket.on('end', () => incoming.readableFlowing === null && socket.destroy());
   return client;
 }
 
@@ -48,6 +43,10 @@ function acceptOddRequests(
   receive: (client: ClientSide, target: string) => void,
 ): void {
   server.maxHeadersCount = 0;
+  // How long a client may idle or dawdle is not the proxy's to say. As options, fastify reads 0 as unset.
+  server.keepAliveTimeout = server.headersTimeout = server.requestTimeout = 0;
+  // Left alone, Node would hang up on a client that has finished sending and awaits its reply.
+  Object.assign(server, { httpAllowHalfOpen: true });
   // Left alone, Node would answer an Expect header itself.
   for (const event of ['checkContinue', 'checkExpectation']) {
     server.on(event, (request: IncomingMessage, response: ServerResponse) => {
@@ -56,8 +55,6 @@ function acceptOddRequests(
   }
   server.on('upgrade', (request: IncomingMessage, socket: Socket, early: Buffer) => {
     socket.on('error', () => socket.destroy());
-    // An upgrade pipelined behind an unanswered request has no socket to take over.
-    if (Reflect.get(socket, '_httpMessage')) return resetSocket(socket);
     receive(upgradingClient(request, socket, early), request.url ?? '/');
   });
 }
@@ -86,7 +83,6 @@ export async function createProxyServer(
   const app = fastify({
     // The router would decode, normalise or refuse a target, so it never sees one.
     rewriteUrl: () => '/',
-    keepAliveTimeout: 0,
     return503OnClosing: false,
     exposeHeadRoutes: false,
     http: {
@@ -100,7 +96,9 @@ export async function createProxyServer(
       if (error.code.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
         warn(`reset a connection that did not speak valid HTTP/1.1 (${error.code})`);
       }
-      resetSocket(socket);
+      // A client that stops sending in mid-request is closed on, as any server would.
+      if (error.code === 'HPE_INVALID_EOF_STATE') socket.destroy();
+      else resetSocket(socket);
     },
   });
   // fastify parses no body, and refuses no content type, for a method that it thinks has no body.

@@ -1,104 +1,174 @@
-import { Pool, type Dispatcher } from 'undici';
-import { errorFacts } from '../../../model/errors.js';
-import { limits } from '../../../model/limits.js';
-import { endToEnd, headerValue, withoutHeaders } from '../../../wire/headers.js';
-import type { Flow, ReplySink, WireRequest } from '../../../wire/http.js';
+import type { Socket } from 'node:net';
+import type { Readable } from 'node:stream';
 import type { Upstream } from '../../../engine/upstream.js';
-import { needsVerbatim, sendVerbatim } from './verbatim.js';
+import { errorFacts } from '../../../model/errors.js';
+import { endToEnd, headerLines, headerValue } from '../../../wire/headers.js';
+import {
+  closesConnection,
+  UPSTREAM_CLOSED,
+  type Flow,
+  type ReplyHead,
+  type ReplySink,
+  type WireRequest,
+} from '../../../wire/http.js';
+import { checkForReset, resetSocket, writeChunk } from '../sockets.js';
+import { Addresses } from './addresses.js';
+import { Pool, type Borrower, type Pooled } from './pool.js';
+import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
 
-/** Well under a server's usual 5 s, so no request goes out on a connection that it is just closing. */
-const IDLE_MS = 1000;
-const HOST = new Set(['host']);
+/**
+ * One request and its reply, on the socket itself. undici and node:http each reframe or refuse some
+ * requests, speak only HTTP/1.1, and hide a half-close and the difference between a reset and an end.
+ */
+class Trip implements Flow, Borrower, ReplyParts {
+  readonly #pooled: Pooled;
+  readonly #socket: Socket;
+  readonly #parser: ReplyParser;
+  #isSent = false;
+  #isReusable = false;
+  #isTunnel = false;
+  #isOver = false;
 
-const latin1 = (parts: (Buffer | string)[]): string[] =>
-  parts.map((part) => (typeof part === 'string' ? part : part.toString('latin1')));
+  constructor(
+    private readonly pool: Pool,
+    private readonly addresses: Addresses,
+    private readonly request: WireRequest,
+    private readonly sink: ReplySink,
+  ) {
+    this.#parser = new ReplyParser(request.method, this);
+    this.#pooled = pool.borrow(this);
+    this.#socket = this.#pooled.socket;
+  }
 
-/** Only undici's older callbacks give the headers raw, with their case and order. */
-class Dispatch implements Dispatcher.DispatchHandler, Flow {
-  #abort: ((error?: Error) => void) | undefined;
-  #resume: (() => void) | undefined;
-  #done = false;
-
-  constructor(private readonly sink: ReplySink) {}
+  send(): this {
+    const { request, addresses } = this;
+    const { method, target, version, body, upgrade } = request;
+    const socket = this.#socket;
+    const headers = upgrade ? [...request.headers] : endToEnd(request.headers, 'with codings');
+    addresses.toUpstream(headers, request);
+    const head = `${method} ${addresses.target(target)} HTTP/${version}\r\n${headerLines(headers)}\r\n`;
+    const isChunked = body !== undefined && headerValue(headers, 'transfer-encoding') !== undefined;
+    socket.cork();
+    socket.write(head, 'latin1');
+    if (body === undefined || Buffer.isBuffer(body)) {
+      if (body) this.#write(body, isChunked);
+      this.#endRequest(isChunked);
+    } else this.#stream(body, isChunked);
+    socket.uncork();
+    return this;
+  }
 
   resume(): void {
-    if (!this.#done) this.#resume?.();
+    if (!this.#isOver) this.#socket.resume();
   }
 
   abort(): void {
-    if (this.#done) return;
-    this.#done = true;
-    this.#abort?.();
+    if (this.#isOver && !this.#isTunnel) return;
+    this.#isOver = true;
+    const socket = this.#socket;
+    if (this.request.sender.wasReset) resetSocket(socket);
+    // What the client sent before it left still reaches the upstream, unless that has stalled.
+    else if (this.#isTunnel && socket.writableLength === 0) socket.resume().destroySoon();
+    else socket.destroy();
   }
 
-  onConnect(abort: (error?: Error) => void): void {
-    if (this.#done) abort();
-    else this.#abort = abort;
+  onBytes(bytes: Buffer): void {
+    if (this.#isOver) return;
+    let used: number;
+    try {
+      used = this.#parser.push(bytes);
+    } catch (error) {
+      return this.onError(error);
+    }
+    if (this.#parser.isComplete) this.#complete(used === bytes.length);
   }
 
-  onHeaders(status: number, raw: Buffer[], resume: () => void, reason: string): boolean {
-    const statusText = reason === 'OK' ? reason : Buffer.from(reason).toString('latin1');
-    const head = { status, statusText, headers: latin1(raw) };
-    this.#resume = resume;
-    if (status >= 100 && status < 200) this.sink.interim(head);
-    else this.sink.head(head);
-    // undici would go on to fail these for lacking the body that their Content-Length describes.
-    if (status === 304 || status === 204) this.onComplete(null);
-    return true;
+  onEnd(): void {
+    checkForReset(this.#socket, () => {
+      if (this.#parser.endsByClosing) this.#complete(false);
+      else this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
+    });
   }
 
-  onData(chunk: Buffer): boolean {
-    return this.#done || chunk.length === 0 || this.sink.data(chunk);
-  }
-
-  onComplete(trailers: string[] | null): void {
-    if (this.#done) return;
-    this.#done = true;
-    this.sink.end(trailers?.length ? latin1(trailers) : undefined);
-  }
-
-  onError(error: Error): void {
-    if (this.#done) return;
-    this.#done = true;
+  onError(error: unknown): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    this.#socket.destroy();
     this.sink.fail(errorFacts(error));
+  }
+
+  interim(head: ReplyHead): void {
+    if (!this.#isOver) this.sink.interim(head);
+  }
+
+  head(head: ReplyHead): void {
+    if (this.#isOver) return;
+    const { request } = this;
+    if (head.status === 101) {
+      if (!request.upgrade) throw new InvalidReply('the upstream switched protocols unasked');
+      this.#isTunnel = true;
+      head.tunnel = this.#socket;
+    }
+    head.closes = this.#parser.endsByClosing || closesConnection(head);
+    this.#isReusable = !head.closes && !request.upgrade && request.version === '1.1';
+    this.addresses.toClient(head.headers, request);
+    this.sink.head(head);
+  }
+
+  data(chunk: Buffer): void {
+    if (!this.#isOver && !this.sink.data(chunk)) this.#socket.pause();
+  }
+
+  #write(bytes: Buffer, isChunked: boolean): boolean {
+    return isChunked ? writeChunk(this.#socket, bytes) : this.#socket.write(bytes);
+  }
+
+  #stream(body: Readable, isChunked: boolean): void {
+    body.on('data', (chunk: Buffer) => {
+      if (this.#isOver || this.#write(chunk, isChunked) || body.isPaused()) return;
+      body.pause();
+      this.#socket.once('drain', () => body.resume());
+    });
+    body.once('end', () => this.#isOver || this.#endRequest(isChunked));
+  }
+
+  #endRequest(isChunked: boolean): void {
+    const { trailers, sender, upgrade } = this.request;
+    if (isChunked) this.#socket.write(`0\r\n${headerLines(trailers())}\r\n`, 'latin1');
+    this.#isSent = true;
+    // In a tunnel the client's end follows its bytes.
+    if (!upgrade) sender.whenHalfClosed(() => this.#isOver || this.#socket.end());
+  }
+
+  #complete(isClean: boolean): void {
+    if (this.#isOver) return;
+    this.#isOver = true;
+    const socket = this.#socket;
+    if (!this.#isSent) this.request.sender.adapted('upload');
+    if (isClean && this.#isSent && this.#isReusable && socket.writable && !socket.writableLength)
+      this.pool.giveBack(this.#pooled);
+    else if (!this.#isTunnel) socket.destroy();
+    this.sink.end(this.#parser.trailers);
   }
 }
 
 export class LiveUpstream implements Upstream {
   readonly isReplay = false;
-  #url: URL;
-  #prefix: string;
-  #pool: Pool;
+  readonly #pool: Pool;
+  readonly #addresses: Addresses;
 
   constructor(readonly name: string) {
-    this.#url = new URL(name);
-    this.#prefix = this.#url.pathname.replace(/\/+$/, '');
-    this.#pool = new Pool(this.#url.origin, {
-      connections: null,
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      connect: { timeout: 0 },
-      keepAliveTimeout: IDLE_MS,
-      keepAliveMaxTimeout: IDLE_MS,
-      maxHeaderSize: limits.headerBytes,
-    });
+    const url = new URL(name);
+    this.#pool = new Pool(url);
+    this.#addresses = new Addresses(url);
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    const { method, target, body, upgrade } = request;
-    const path = target.startsWith('/') ? this.#prefix + target : target;
-    const headers = withoutHeaders(upgrade ? request.headers : endToEnd(request.headers), HOST);
-    if (needsVerbatim(request)) {
-      const coding = headerValue(request.headers, 'transfer-encoding');
-      if (coding !== undefined) headers.push('Transfer-Encoding', coding);
-      return sendVerbatim(this.#url, { ...request, target: path, headers }, sink);
-    }
-    const dispatch = new Dispatch(sink);
-    this.#pool.dispatch({ method, path, headers, body, idempotent: false }, dispatch);
-    return dispatch;
+    return new Trip(this.#pool, this.#addresses, request, sink).send();
   }
 
   close(): Promise<void> {
-    return this.#pool.destroy();
+    this.#pool.close();
+    return Promise.resolve();
   }
 }

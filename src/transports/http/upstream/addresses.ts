@@ -1,0 +1,86 @@
+import { isIP } from 'node:net';
+import { headerValue, type RawHeaders } from '../../../wire/headers.js';
+import type { WireRequest } from '../../../wire/http.js';
+
+/** `url` with its start replaced, if that is `from` as a whole origin or whole path segments. */
+function moved(url: string, from: string, to: string): string | undefined {
+  if (url.slice(0, from.length).toLowerCase() !== from.toLowerCase()) return undefined;
+  const rest = url.slice(from.length);
+  if (rest !== '' && !'/?#'.includes(rest.charAt(0))) return undefined;
+  return to === '' && !rest.startsWith('/') ? `/${rest}` : to + rest;
+}
+
+/**
+ * The client knows the server by the proxy's address. A plain upstream at an IP address is told that
+ * same `Host`, so whatever it builds from it or compares with it is right. Any other may need its own
+ * name, and then the headers that must agree with `Host` are translated with it.
+ */
+export class Addresses {
+  readonly #prefix: string;
+  readonly #needsOwnName: boolean;
+  readonly #origin: string;
+  readonly #host: string;
+
+  constructor({ pathname, protocol, hostname, origin, host }: URL) {
+    this.#prefix = pathname.replace(/\/+$/, '');
+    this.#needsOwnName = protocol === 'https:' || !(isIP(hostname) || hostname.startsWith('['));
+    this.#origin = origin;
+    this.#host = host;
+  }
+
+  target(typed: string): string {
+    return typed.startsWith('/') ? this.#prefix + typed : typed;
+  }
+
+  /** Translates a request's headers, in place. */
+  toUpstream(headers: RawHeaders, { sender }: WireRequest): void {
+    if (!this.#needsOwnName) return;
+    const host = headerValue(headers, 'host');
+    if (host === undefined) {
+      headers.unshift('Host', this.#host);
+      return sender.adapted('host');
+    }
+    for (let at = 0; at < headers.length; at += 2) {
+      const name = (headers[at] as string).toLowerCase();
+      const value = headers[at + 1] as string;
+      let next: string | undefined;
+      if (name === 'host') next = this.#host;
+      else if (name === 'origin') next = moved(value, `http://${host}`, this.#origin);
+      else if (name === 'referer' || name === 'destination')
+        next = moved(value, `http://${host}`, this.#origin + this.#prefix);
+      if (next === undefined || next === value) continue;
+      headers[at + 1] = next;
+      sender.adapted(name);
+    }
+  }
+
+  /** Translates a reply's headers, in place, so that a client who follows them stays on the proxy. */
+  toClient(headers: RawHeaders, { headers: asked, sender }: WireRequest): void {
+    for (let at = 0; at < headers.length; at += 2) {
+      const name = (headers[at] as string).toLowerCase();
+      const isLink = name === 'location' || name === 'content-location';
+      if (!isLink && name !== 'access-control-allow-origin') continue;
+      const host = headerValue(asked, 'host');
+      if (host === undefined) return;
+      const value = headers[at + 1] as string;
+      const own = `http://${host}`;
+      let next: string | undefined;
+      if (isLink) next = this.#link(value, host);
+      else if (this.#needsOwnName && value === this.#origin && headerValue(asked, 'origin') === own)
+        next = own;
+      if (next === undefined || next === value) continue;
+      headers[at + 1] = next;
+      sender.adapted(name);
+    }
+  }
+
+  #link(url: string, host: string): string | undefined {
+    const prefix = this.#prefix;
+    const own = `http://${host}`;
+    return (
+      moved(url, this.#origin + prefix, own) ??
+      moved(url, `//${this.#host}${prefix}`, `//${host}`) ??
+      (prefix ? (moved(url, own + prefix, own) ?? moved(url, prefix, '')) : undefined)
+    );
+  }
+}

@@ -1,0 +1,64 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { chromium } from 'playwright-core';
+import t from 'tap';
+import { proxyTo } from './support/proxy.js';
+import { realOpenCode } from './support/real.js';
+
+const executablePath =
+  process.env.CHROMIUM ??
+  process.env.PATH.split(delimiter)
+    .flatMap((folder) =>
+      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
+    )
+    .find((file) => existsSync(file));
+
+if (!executablePath && !process.env.CI) {
+  t.plan(0, 'no Chromium on the PATH; set CHROMIUM to test pairing');
+  process.exit(0);
+}
+t.setTimeout(300_000);
+
+t.test(
+  'a browser paired with the real OpenCode posts with its cookie',
+  { timeout: 280_000 },
+  async (t) => {
+    const { opencode } = await realOpenCode(t);
+    const args = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
+    const browser = await chromium.launch({ executablePath, args });
+    t.teardown(() => browser.close());
+
+    async function pairAndPost(base) {
+      const pairing = await fetch(`${base}/api/pair`, {
+        method: 'POST',
+        headers: opencode.headers,
+      });
+      const { code } = await pairing.json();
+      const page = await browser.newPage();
+      // OpenCode's own web app is not what is being tested.
+      await page.route(`${base}/blank`, (route) =>
+        route.fulfill({ contentType: 'text/html', body: '' }),
+      );
+      const post = async () => {
+        await page.goto(`${base}/blank`);
+        return page.evaluate(async () => {
+          const headers = { 'content-type': 'application/json' };
+          return (await fetch('/api/session', { method: 'POST', headers, body: '{}' })).status;
+        });
+      };
+      const before = await post();
+      await page.goto(`${base}/auth/connect/${code}`, { waitUntil: 'commit' });
+      const stayed = new URL(page.url()).origin === base;
+      const after = await post();
+      await page.close();
+      return { before, stayed, after };
+    }
+
+    const wanted = { before: 401, stayed: true, after: 200 };
+    t.strictSame(await pairAndPost(opencode.url), wanted, 'with no proxy');
+    for (const host of ['127.0.0.1', 'localhost']) {
+      const proxy = await proxyTo(t, { url: opencode.url.replace('127.0.0.1', host) });
+      t.strictSame(await pairAndPost(proxy.proxy), wanted, `through the proxy to ${host}`);
+    }
+  },
+);
