@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import { buffer } from 'node:stream/consumers';
@@ -140,3 +141,40 @@ t.test('an NDJSON line past the limit passes whole, and the next is read', async
   t.equal((await buffer(reply)).length, long.length + 13);
   t.match(proxy.records('message'), [{ uninspected: /16 MiB/ }, { event: 'a' }]);
 });
+
+t.test('NDJSON on a route that carries credentials is redacted as its JSON is', async (t) => {
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response
+      .writeHead(200, { 'content-type': 'application/x-ndjson' })
+      .end('{"value":{"access":"planted-0123456789"}}\n'),
+  );
+  const proxy = await proxyTo(t, upstream, { bodies: 'full' });
+  await send(proxy.proxy, '/api/credential');
+  t.strictSame(proxy.records('message')[0].body, { value: { access: '[REDACTED]' } });
+});
+
+t.test(
+  'a burst that arrives in pieces of any size is altered only where the rule says',
+  async (t) => {
+    const noise = (at) => createHash('sha512').update(String(at)).digest('hex');
+    const lines = Array.from({ length: 1000 }, (_, at) => `data: ${noise(at)}\n\n`);
+    const [before, after] = [lines.slice(0, 700).join(''), lines.slice(700).join('')];
+    for (const [coding, pack, unpack] of [
+      ['gzip', zlib.gzipSync, zlib.gunzipSync],
+      ['br', zlib.brotliCompressSync, zlib.brotliDecompressSync],
+    ]) {
+      const bytes = pack(before + sse('b') + after);
+      const chunks = [];
+      for (let at = 0; at < bytes.length; at += 30_011)
+        chunks.push(bytes.subarray(at, at + 30_011));
+      const { proxy, reply } = await served(t, packed(coding), chunks, { action: 'drop' });
+      // On a slow machine the wait for a seam can run out, and then the rule says that it skipped.
+      const left = proxy.records('fault.skipped').length > 0 ? sse('b') : '';
+      t.ok(
+        unpack(reply.body).toString() === before + left + after,
+        `${coding}, skipped: ${!!left}`,
+      );
+      t.equal(proxy.records('fault').length, left ? 0 : 1);
+    }
+  },
+);

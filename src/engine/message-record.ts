@@ -46,10 +46,11 @@ export class MessageRecord {
     private readonly run: Run,
     private readonly call: Call,
     private readonly direction: Direction,
+    isFreeText = true,
   ) {
     this.#stream = { ...call.subject, message: { direction, json: undefined } };
     // A terminal's route carries secrets in its JSON, but its frames are free text.
-    this.#scope = { ...call.scope, carriesSecrets: false };
+    this.#scope = isFreeText ? { ...call.scope, carriesSecrets: false } : call.scope;
   }
 
   /** Whether a rule could fire on the next message. */

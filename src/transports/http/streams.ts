@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { streamDecoders } from '../../wire/codings.js';
 import { framerFor } from '../../wire/framers.js';
-import { contentLength, headerValue } from '../../wire/headers.js';
+import { contentLength, headerValue, isNdjsonType } from '../../wire/headers.js';
 import type { ReplyHead } from '../../wire/http.js';
 import { WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
@@ -49,7 +49,9 @@ export function unframed(head: ReplyHead): string | undefined {
 export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
   const { run, call } = host;
   const hasLength = !head.tunnel && contentLength(head.headers) !== undefined;
-  const record = new MessageRecord(run, call, 'to-client');
+  // Lines of NDJSON are a route's own JSON, with its secrets where that has them.
+  const isFreeText = !isNdjsonType(headerValue(head.headers, 'content-type'));
+  const record = new MessageRecord(run, call, 'to-client', isFreeText);
   const relay = (ends: RelayEnds): MessageRelay =>
     new MessageRelay(run, framerFor(head), record, ends);
   const ends: RelayEnds = {
