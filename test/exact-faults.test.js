@@ -60,7 +60,7 @@ t.test('a patch on text means what RFC 7396 says', async (t) => {
 t.test('a patched message keeps the text of the rest', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   const stream = await openStream(proxy.proxy);
-  await proxy.arm({ match: { event: 'b' }, action: 'patch', patch: { type: 'x' } });
+  await proxy.arm({ match: { message: { type: 'b' } }, action: 'patch', patch: { type: 'x' } });
   upstream.write(`data: {${ODD}, "type": "b"}\n\n`);
   t.match(await stream.until('"x"'), `data: {${ODD}, "type": "x"}\n\n`);
 });
