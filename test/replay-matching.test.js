@@ -97,6 +97,22 @@ t.test('invented IDs are mapped in requests, replies and events, under any profi
   ]);
 });
 
+t.test("a turn's times are renewed only when its prompt brings a new ID", async (t) => {
+  const prompt = async (proxy, messageID) =>
+    JSON.parse((await post(proxy, '/session/ses_1/message', { messageID })).text);
+  let recorded;
+  const proxy = await replayOf(
+    t,
+    (_request, response) => response.end(JSON.stringify([1e12, Date.now()])),
+    async (source) => (recorded = await prompt(source, 'msg_1')),
+  );
+  t.strictSame(await prompt(proxy, 'msg_1'), recorded);
+  await proxy.client.nextRun('again');
+  const now = Date.now();
+  const [old, renewed] = await prompt(proxy, 'msg_2');
+  t.strictSame([old, renewed >= now], [1e12, true]);
+});
+
 t.test("the server's own IDs, and words, are never mapped", async (t) => {
   const proxy = await replayOf(
     t,

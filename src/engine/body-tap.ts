@@ -1,3 +1,4 @@
+import { keepingText } from '../capture/exact-json.js';
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
 import { learnBody, mayMarkCredential, storeBody } from '../privacy/bodies.js';
@@ -14,7 +15,8 @@ export function bodyFields(
   scope: SecretScope,
   { secrets, storesBodies }: Run,
 ): StoredBody {
-  if (storesBodies) return storeBody(content, contentType, scope, secrets);
+  if (storesBodies)
+    return keepingText(storeBody(content, contentType, scope, secrets), content, contentType);
   learnBody(content, scope, secrets);
   return { uninspected: content.uninspected };
 }

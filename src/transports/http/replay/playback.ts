@@ -2,10 +2,11 @@ import { createHash } from 'node:crypto';
 import { Writable } from 'node:stream';
 import { rawHeadersOf, storedBytes } from '../../../capture/exchanges.js';
 import type { RecordedHeaders, RecordOf, StoredBody } from '../../../model/records.js';
-import type { Framer } from '../../../wire/framing.js';
+import { framerFor } from '../../../wire/framers.js';
 import {
   headersForBody,
   headerValue,
+  isEventStreamType,
   withoutHeaders,
   type RawHeaders,
 } from '../../../wire/headers.js';
@@ -17,7 +18,6 @@ import {
   type ReplySink,
   type WireRequest,
 } from '../../../wire/http.js';
-import { SseFramer } from '../../../wire/sse.js';
 import { NORMAL_CLOSE, WebSocketFramer } from '../../../wire/websocket.js';
 import { parseJson } from '../../../model/json.js';
 import { fieldsOfBody, isCallId, textOf } from './fields.js';
@@ -111,9 +111,10 @@ export class Playback implements Flow {
   }
 
   /** A recorded body, with the client's IDs for the recorded ones. */
-  #bytesOf(stored: StoredBody): Buffer {
+  #bytesOf(stored: RecordOf<'response' | 'message'>): Buffer {
     if (stored.bodyEncoding === 'base64') return storedBytes(stored);
-    const text = this.script.ids.toLive(textOf(stored));
+    const { ids, times } = this.script;
+    const text = ids.toLive(times.toLive(textOf(stored), stored.time));
     if (this.#callIds.size === 0 || parseJson(text) === undefined) return Buffer.from(text);
     return Buffer.from(
       changeLeaves(text, ({ path, source }) =>
@@ -150,9 +151,10 @@ export class Playback implements Flow {
   *#stream({ status, headers }: RecordOf<'response.start'>): Generator<void> {
     const { sink, script } = this;
     const head = { status, headers: headersForBody(this.#headersOf(headers), undefined) };
-    const framer: Framer = status === 101 ? new WebSocketFramer('server') : new SseFramer();
-    sink.head(status === 101 ? this.#accept(head) : head);
-    if (status !== 101 && !this.#over) {
+    const sentHead = status === 101 ? this.#accept(head) : head;
+    const framer = framerFor(sentHead);
+    sink.head(sentHead);
+    if (isEventStreamType(headerValue(head.headers, 'content-type')) && !this.#over) {
       this.#heartbeat = setInterval(
         () => this.#paused || sink.data(Buffer.from(': heartbeat\n\n')),
         HEARTBEAT_MS,

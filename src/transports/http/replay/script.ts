@@ -15,6 +15,7 @@ import { Progress } from './progress.js';
 import { Queue, type Standing } from './queue.js';
 import type { Recording } from './recording.js';
 import type { Keyed } from './request-key.js';
+import { Times } from './times.js';
 
 /** How many recorded bodies that differ from a request's only in IDs are weighed against each other. */
 const MOST_WEIGHED = 16;
@@ -31,6 +32,7 @@ export class Script {
   /** Called whenever more of the recording is due. */
   readonly watchers = new Set<() => void>();
   readonly ids: IdMap;
+  readonly times = new Times();
   #queues = new Map<string, Queue>();
   #unused: Set<Recorded>;
   #requests: Progress;
@@ -84,6 +86,9 @@ export class Script {
     if (!match) return undefined;
     this.#unused.delete(match.recorded);
     ids.adopt(match.comparison);
+    const { label, time } = match.recorded.request;
+    if (match.comparison.pairs.size > 0 && traitsOf(this.recording.vocabulary, label).submits)
+      this.times.renewFrom(time);
     return match;
   }
 

@@ -1,0 +1,78 @@
+import t from 'tap';
+import { openStream, send } from './support/clients.js';
+import { proxyTo } from './support/proxy.js';
+import { httpUpstream } from './support/servers.js';
+
+const ONE_LINE = [
+  '1.10',
+  '1e3',
+  '-0',
+  '1e999',
+  '9007199254740993',
+  '{"a":1,"a":2}',
+  '{"2":0,"1":0}',
+  '{"price": 1.10, "body": [1.0]}',
+  '{"key":"colour","price":1.10}',
+  '"caf\\u00e9 \\/"',
+  '["\u2028",1.0]',
+  'null',
+];
+const SPACED = ['42\n', ' true ', '[1,\n 2]', '\ufeff1'];
+
+/** What `read` gets from a replay of a server that sends `body`. */
+async function replayed(t, type, bodies, read, { rule, ...options } = {}) {
+  const upstream = await httpUpstream(t, ({ url }, response) => {
+    response.writeHead(200, { 'content-type': type }).write(bodies[url.slice(1)]);
+    response.end();
+  });
+  const source = await proxyTo(t, upstream, { bodies: 'full' });
+  if (rule) await source.arm(rule);
+  const visit = (proxy) => Promise.all(bodies.map((_, at) => read(proxy, `/${at}`)));
+  await visit(source);
+  await source.close();
+  return visit(await proxyTo(t, undefined, { replay: { capture: source.capture, ...options } }));
+}
+const text = async (proxy, path) => (await send(proxy.proxy, path)).text;
+
+t.test('a body comes back byte for byte', async (t) => {
+  const plain = [...ONE_LINE, ...SPACED];
+  t.strictSame(await replayed(t, 'text/plain', plain, text), plain);
+  t.strictSame(await replayed(t, 'application/json', ONE_LINE, text), ONE_LINE);
+});
+
+t.test('a message comes back byte for byte', async (t) => {
+  const events = [ONE_LINE.map((data) => `data: ${data}\n\n`).join(''), 'data: [1,\ndata:  2]\n\n'];
+  t.strictSame(await replayed(t, 'text/event-stream', events, text), events);
+  const lines = [ONE_LINE.map((line) => `${line}\n`).join('')];
+  t.strictSame(await replayed(t, 'application/x-ndjson', lines, text), lines);
+});
+
+t.test('a repeated key does not carry a credential into the capture', async (t) => {
+  const body = '{"password":"hunter2-hunter2","password":null}';
+  t.notMatch((await replayed(t, 'application/json', [body], text))[0], 'hunter2');
+});
+
+t.test('moving a directory changes nothing else', async (t) => {
+  const map = { '/work/p': '/work/"q"' };
+  t.strictSame(
+    await replayed(t, 'application/json', ['{"in": "/work/p/a", "n": 1.10}'], text, { map }),
+    ['{"in": "/work/\\"q\\"/a", "n": 1.10}'],
+  );
+});
+
+t.test(
+  'a recorded fault stays on its message when a rule cuts the stream into pieces',
+  async (t) => {
+    const rule = { match: { message: { type: 'b' } }, action: 'patch', patch: { n: 1 } };
+    const events = ['data: {"type":"a"}\n\ndata: {"type":"b"}\n\n'];
+    const read = async (proxy, path) => {
+      if (proxy.records('run.start')[0].replay)
+        await proxy.arm({ id: 'slow', match: { path }, action: 'throttle', bytesPerSecond: 200 });
+      await (
+        await openStream(proxy.proxy, path)
+      ).closed;
+      return proxy.records('fault').flatMap(({ replayed, event }) => (replayed ? event : []));
+    };
+    t.strictSame(await replayed(t, 'text/event-stream', events, read, { rule }), [['b']]);
+  },
+);
