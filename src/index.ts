@@ -6,4 +6,5 @@ export type { RecordedScenario } from './model/scenario.js';
 export type { Facts, Step, Summary, Verdict } from './model/summary.js';
 export type { Manifest } from './profiles/opencode/vocabulary.js';
 export type { AttemptInput, RuleInput } from './rules/schema.js';
+export type { Actor, Client, Driver, Outcome, Side, Turn } from './runner/driver.js';
 export { start, type Faultline, type StartOptions } from './service/start.js';

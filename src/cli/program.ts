@@ -2,6 +2,7 @@ import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
 import { defaults } from '../service/options.js';
 import type { DemoFlags, ReportFlags } from './commands.js';
+import type { RunFlags } from './run.js';
 import type { ServeFlags } from './serve.js';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
@@ -52,6 +53,17 @@ function withServeOptions(command: Command): Command {
     );
 }
 
+function withClientOptions(command: Command): Command {
+  return withServeOptions(
+    command
+      .requiredOption('--side <name=command>', 'a build of the client, and what starts it', collect)
+      .option('--driver <command|t3|file>', 'how to make the client act', 'command')
+      .option('--patience <duration>', 'how long a client may take before it is stuck', '60s')
+      .option('--opencode <path>', 'for the t3 driver: the OpenCode binary (default: fetch one)')
+      .option('--upstream <url>', 'the server behind the proxy; the t3 driver starts its own'),
+  ).addHelpText('after', 'Here both ports are free ones by default.');
+}
+
 export function createProgram(): Command {
   const program = new Command('faultline')
     .description('A fault-injecting, recording reverse proxy whose captures are evidence.')
@@ -64,6 +76,14 @@ export function createProgram(): Command {
       .description('run the proxy, and record what passes')
       .option('--upstream <url>', `the server behind the proxy (default ${defaults.upstream})`),
   ).action(async (flags: ServeFlags) => (await serving()).serve(flags));
+
+  withClientOptions(
+    program
+      .command('run')
+      .description('run scenarios on builds of a client, and report; exits 0 if all pass')
+      .option('--scenario <id>', 'only this scenario; repeatable', collect)
+      .option('--tries <n>', 'attempts at a scenario while it is INSUFFICIENT', '3'),
+  ).action(async (flags: RunFlags) => (await import('./run.js')).runCommand(flags));
 
   program
     .command('check')

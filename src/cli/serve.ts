@@ -3,10 +3,9 @@ import { refuse } from '../rules/document.js';
 import { serviceOptions, type ServiceInput } from '../service/options.js';
 import { start } from '../service/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
-import { onStopSignal, say } from './terminal.js';
+import { exitSoon, onStopSignal, say } from './terminal.js';
 
 const MOST_WARNINGS = 200;
-const EXIT_GRACE_MS = 250;
 
 export interface ServeFlags {
   upstream?: string;
@@ -39,7 +38,7 @@ export function pairs(flag: string, form: string, values: string[] = []): Record
 }
 
 /** A flag wins over its variable, and an empty variable counts as unset. */
-function readOptions(flags: ServeFlags, replay: ServiceInput['replay']): ServiceInput {
+export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']): ServiceInput {
   const variable = (key: string): string | undefined =>
     process.env[variableOf(key)]?.trim() || undefined;
   const one = (key: keyof ServeFlags): string | undefined =>
@@ -73,10 +72,19 @@ function readOptions(flags: ServeFlags, replay: ServiceInput['replay']): Service
   return input as ServiceInput;
 }
 
+export function warnOnce(): (message: string) => void {
+  const warned = new Set<string>();
+  return (message) => {
+    if (warned.has(message)) return;
+    if (warned.size >= MOST_WARNINGS) warned.clear();
+    warned.add(message);
+    say(`faultline: warning: ${message}`);
+  };
+}
+
 export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']): Promise<void> {
   const options = readOptions(flags, replay);
   const showLive = process.stderr.isTTY ? liveView(say) : undefined;
-  const warned = new Set<string>();
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
   const faultline = await start({
     ...options,
@@ -84,12 +92,7 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
       showLive?.(record);
       if (record.type === 'run.end' && record.unused) say(unusedList(record.unused));
     },
-    onWarning(message) {
-      if (warned.has(message)) return;
-      if (warned.size >= MOST_WARNINGS) warned.clear();
-      warned.add(message);
-      say(`faultline: warning: ${message}`);
-    },
+    onWarning: warnOnce(),
   });
   const { proxy, control, capture, token } = faultline;
   say(banner(faultline));
@@ -104,6 +107,6 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     await faultline.close();
   } finally {
     // A connection attempt to an upstream that never answers would keep the process alive.
-    setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
+    exitSoon();
   }
 }

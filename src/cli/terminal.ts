@@ -6,6 +6,7 @@ import { printable } from '../model/text.js';
 
 /** Past this, stderr's reader has stopped reading, and the proxy must not grow for it. */
 const MOST_UNREAD = 1 << 20;
+const EXIT_GRACE_MS = 250;
 
 /** A reader that goes away takes nothing down with it. */
 export function surviveClosedOutput(): void {
@@ -40,4 +41,9 @@ export async function output(
 /** Calls back on the first SIGINT, SIGTERM or SIGHUP, and ignores any more of them. */
 export function onStopSignal(stop: () => void): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
+}
+
+/** Exits in a moment, if something that has no more to do would keep the process alive. */
+export function exitSoon(): void {
+  setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
 }

@@ -9,6 +9,7 @@ import type { AttemptInput } from '../rules/schema.js';
 export type WaitFor<Type extends RecordType> = Omit<WaitQuery, 'type' | 'timeout'> & {
   type: Type;
   timeout?: number | string;
+  signal?: AbortSignal;
 };
 
 /** The control API refused a call. */
@@ -55,12 +56,12 @@ export class ControlClient {
     };
   }
 
-  wait<Type extends RecordType>(query: WaitFor<Type>): Promise<RecordOf<Type>> {
+  wait<Type extends RecordType>({ signal, ...query }: WaitFor<Type>): Promise<RecordOf<Type>> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(
       given.map(([key, value]): [string, string] => [key, String(value)]),
     );
-    return this.#call('GET', `/wait?${search.toString()}`);
+    return this.#call('GET', `/wait?${search.toString()}`, undefined, signal);
   }
 
   /** Gives the number released. */
@@ -94,9 +95,15 @@ export class ControlClient {
     return this.#call('POST', '/runs', { name, meta });
   }
 
-  async #call<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {
+  async #call<Reply>(
+    method: string,
+    path: string,
+    body?: unknown,
+    signal?: AbortSignal,
+  ): Promise<Reply> {
     const reply = await request(new URL(path, this.url), {
       method,
+      signal,
       headers: this.#headers,
       body: body === undefined ? undefined : JSON.stringify(body),
       // A wait takes as long as its own timeout says.

@@ -5,6 +5,7 @@ import { limits } from '../model/limits.js';
 import { isForMessages, type Match } from '../model/match.js';
 import { INJECTED, REPLAYED, type Doubt } from '../model/records.js';
 import {
+  ABANDONED,
   expectedNotes,
   ruleIdsOf,
   type Expectation,
@@ -38,6 +39,8 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
   }
   if (log.releasedByEnd)
     return `a hold was released only by the attempt's end (L${log.releasedByEnd})`;
+  const abandoned = log.notes.find(({ name }) => name === ABANDONED);
+  if (abandoned) return `the driver stopped before the client had finished (L${abandoned.line})`;
   const { message } = scenario;
   const stranger = log.steps.find(
     ({ traits: { text }, facts }) =>

@@ -25,6 +25,8 @@ export const limits = {
   directories: 2_000,
   secrets: 1_000,
   secretLength: 16_384,
+  outcomeText: 64 * KiB,
+  clientOutput: 4 * MiB,
   captureLineBytes: 256 * MiB,
   timelineRecords: 200_000,
   harMessages: 50_000,

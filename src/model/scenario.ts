@@ -8,6 +8,9 @@ export const DEFAULT_MIN_WAIT_MS = 4500;
 /** The expectation of every side that has none of its own name. */
 export const ANY_SIDE = 'any';
 
+/** The note that says that a driver broke, or was stopped, before its client had finished. */
+export const ABANDONED = 'driver-abandoned';
+
 export const stepResult = z.enum(['ok', 'error', 'timeout', 'aborted', 'pending']);
 export type StepResult = z.infer<typeof stepResult>;
 

@@ -20,7 +20,7 @@ export class Child {
 
   constructor(
     readonly command: Command,
-    options: { cwd?: string; env: NodeJS.ProcessEnv },
+    options: { cwd?: string; env: NodeJS.ProcessEnv; shell?: boolean },
   ) {
     const [executable, ...args] = command;
     this.process = spawn(executable, args, {
@@ -66,9 +66,27 @@ export class Child {
     }).finally(() => (this.#watch = undefined));
   }
 
+  /** Waits for it to exit, and ends what it left running. Gives its code; undefined if it never started. */
+  async finished(): Promise<number | undefined> {
+    const { pid, stdout, stderr } = this.process;
+    if (pid !== undefined && this.#isRunning) await once(this.process, 'exit');
+    await this.stop();
+    // A descendant that left the group can hold the pipes open for ever.
+    const impatience = setTimeout(
+      () => [stdout, stderr].forEach((pipe) => pipe?.destroy()),
+      GRACE_MS,
+    );
+    await this.#ended;
+    clearTimeout(impatience);
+    return pid === undefined ? undefined : (this.process.exitCode ?? 128);
+  }
+
+  get #isRunning(): boolean {
+    return this.process.exitCode === null && this.process.signalCode === null;
+  }
+
   async stop(): Promise<void> {
-    const { pid, exitCode, signalCode } = this.process;
-    if (pid !== undefined && exitCode === null && signalCode === null) {
+    if (this.process.pid !== undefined && this.#isRunning) {
       const impatience = setTimeout(this.#killNow, GRACE_MS);
       this.#kill('SIGTERM');
       await once(this.process, 'exit');

@@ -46,6 +46,8 @@ export const serviceOptions = z.strictObject({
   meta: z.record(z.string(), wireText).default({}),
   bodies: bodyMode.default(defaults.bodies),
   secretEnv: z.array(z.string()).default([]),
+  /** Values to scrub from the start. */
+  secrets: z.array(z.string()).default([]),
   seed: z.int().default(defaults.seed),
   token: z
     .string()

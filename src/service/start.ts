@@ -44,11 +44,12 @@ export interface Faultline {
 }
 
 function givenSecrets(
-  { secretEnv, upstream }: ServiceOptions,
+  { secretEnv, secrets: values, upstream }: ServiceOptions,
   { privacy }: Profile,
   warn: (message: string) => void,
 ): Secrets {
   const secrets = new Secrets(privacy);
+  for (const value of values) secrets.remember(value, 'given');
   for (const name of secretEnv) {
     const value = process.env[name];
     // A value passed by mistake for a name must not be echoed.

@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { duration } from '../model/duration.js';
+import { validate } from '../model/issues.js';
+import { refuse } from '../rules/document.js';
+import type { BenchOptions } from '../runner/bench.js';
+import { loadDriver } from '../runner/drivers/index.js';
+import { run, type RunOptions, type RunResult } from '../runner/run.js';
+import { readOptions, warnOnce, type ServeFlags } from './serve.js';
+import { exitSoon, onStopSignal, say } from './terminal.js';
+
+export interface ClientFlags extends ServeFlags {
+  side: string[];
+  driver: string;
+  patience: string;
+  opencode?: string;
+}
+
+export interface RunFlags extends ClientFlags {
+  scenario?: string[];
+  tries: string;
+}
+
+const sideName = z
+  .string()
+  .regex(/^\w[\w.+-]{0,39}$/, 'expected a name of up to 40 letters, digits or _ . + -');
+export const count = z
+  .string()
+  .regex(/^[1-9]\d{0,3}$/, 'expected a whole number from 1 to 9999')
+  .transform(Number);
+
+export function flagValue<T>(flag: string, schema: z.ZodType<T>, value: unknown): T {
+  const result = validate(schema, value);
+  return result.problems
+    ? refuse(result.problems, ({ message }) => `${flag}: ${message}`)
+    : result.value;
+}
+
+export function readSides(given: string[]): RunOptions['sides'] {
+  const sides = given.map((pair): [string, string] => {
+    const [, name, command] =
+      /^([^=]*)=(.*\S.*)$/s.exec(pair) ?? refuse(['--side: expected NAME=COMMAND']);
+    return [flagValue('--side', sideName, name), command ?? ''];
+  });
+  const twice = sides.find(([name], at) => sides.findIndex(([other]) => other === name) !== at);
+  return twice ? refuse([`--side: ${twice[0]} is given twice`]) : sides;
+}
+
+export function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  onStopSignal(() => stop.abort());
+  return stop.signal;
+}
+
+export async function benchOptions(flags: ClientFlags): Promise<BenchOptions> {
+  const patienceMs = flagValue('--patience', duration, flags.patience);
+  const serve = { ...readOptions(flags), onWarning: warnOnce() };
+  const driver = await loadDriver(flags.driver, patienceMs);
+  return { ...driver, serve, opencode: flags.opencode, patienceMs, say, signal: stopSignal() };
+}
+
+/** Prints stdout's one line, if there is anything to tell of, and sets the exit code. */
+export function conclude({ passed, error, ...line }: RunResult, signal: AbortSignal): void {
+  if (line.report !== undefined) process.stdout.write(`${JSON.stringify(line)}\n`);
+  // A driver may have left a timer or a socket behind.
+  exitSoon();
+  if (error !== undefined) throw error as Error;
+  if (signal.aborted) say('Stopped. All that the run started is gone.');
+  process.exitCode = signal.aborted ? 130 : passed ? 0 : 1;
+}
+
+export async function runCommand(flags: RunFlags): Promise<void> {
+  const sides = readSides(flags.side);
+  const tries = flagValue('--tries', count, flags.tries);
+  const options = await benchOptions(flags);
+  conclude(
+    await run({ ...options, sides, tries, scenarios: flags.scenario ?? [] }),
+    options.signal,
+  );
+}

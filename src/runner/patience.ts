@@ -1,0 +1,25 @@
+export const LATE: unique symbol = Symbol('late');
+
+/** What the work gives, or `LATE` after so long. Rejects as soon as the signal aborts. */
+export function within<T>(
+  ms: number,
+  signal: AbortSignal | undefined,
+  work: () => T | Promise<T>,
+): Promise<T | typeof LATE> {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const timer = Number.isFinite(ms) ? setTimeout(() => resolve(LATE), ms) : undefined;
+    const stop = (): void => {
+      clearTimeout(timer);
+      reject(signal?.reason as Error);
+    };
+    signal?.addEventListener('abort', stop);
+    void Promise.resolve()
+      .then(work)
+      .then(resolve, reject)
+      .finally(() => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', stop);
+      });
+  });
+}

@@ -1,0 +1,119 @@
+import { FaultlineError } from '../model/errors.js';
+import { expectationOf, type RecordedScenario } from '../model/scenario.js';
+import { chooseProfile } from '../profiles/index.js';
+import { loadRuleFiles } from '../rules/files.js';
+import { Library } from '../rules/library.js';
+import { Bench, type BenchOptions } from './bench.js';
+import type { Client } from './driver.js';
+import { Lanes } from './lanes.js';
+import { writeReports } from './reports.js';
+import { scenariosFor, servedBy } from './selection.js';
+import { prepare, runTrial, type Trial } from './trial.js';
+
+export interface RunOptions extends BenchOptions {
+  /** Each side's name and command, in order. */
+  sides: [name: string, command: string][];
+  /** IDs. With none, every scenario that the driver can serve. */
+  scenarios: string[];
+  tries: number;
+}
+
+export interface RunResult {
+  captures: string[];
+  /** The path of `report.md`, unless nothing was captured. */
+  report: string | undefined;
+  /** Every cell is PASS or N/A. */
+  passed: boolean;
+  /** What cut the run short. */
+  error?: unknown;
+}
+
+export async function knownScenarios({
+  profile,
+  rules = [],
+}: BenchOptions['serve']): Promise<RecordedScenario[]> {
+  return new Library(loadRuleFiles(await chooseProfile(profile, rules), rules)).scenarios;
+}
+
+function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): string {
+  const result = verdict?.result ?? '';
+  const why = result === 'FAIL' || result === 'INSUFFICIENT' ? verdict?.reasons[0] : undefined;
+  const ending = outcome && outcome.status !== 'completed' ? `  (${outcome.status})` : '';
+  const line = `  ${id.padEnd(30)} ${result.padEnd(13)} ${notation}${ending}`.trimEnd();
+  return why ? `${line}\n      ${why}` : line;
+}
+
+/** Tries each scenario again, under a new ID, for as long as it is INSUFFICIENT. */
+async function runSide(
+  bench: Bench,
+  client: Client,
+  scenarios: RecordedScenario[],
+  tries: number,
+): Promise<void> {
+  const lanes = new Lanes(client);
+  const isQuiet = (scenario: RecordedScenario): boolean => client.needsQuiet?.(scenario) ?? false;
+  const runScenario = async (scenario: RecordedScenario): Promise<void> => {
+    const acts = expectationOf(scenario, bench.name) !== undefined;
+    for (let attempt = 1; attempt <= tries; attempt++) {
+      const id = `${scenario.id.slice(0, 56)}-${bench.name}-${attempt}`;
+      const trial = await lanes.run(
+        isQuiet(scenario),
+        async () => (acts ? prepare(bench, client, scenario) : undefined),
+        (actor) =>
+          runTrial(bench, actor, { id, scenario }).catch((error: unknown) => bench.abandon(error)),
+      );
+      bench.options.say(progressLine(trial));
+      if (trial.summary.verdict?.result !== 'INSUFFICIENT') return;
+    }
+  };
+  for (const group of [scenarios.filter((it) => !isQuiet(it)), scenarios.filter(isQuiet)]) {
+    const runs = group.map((it) => runScenario(it).catch((error: unknown) => bench.abandon(error)));
+    await Promise.allSettled(runs);
+    bench.signal.throwIfAborted();
+  }
+}
+
+/** Runs each side in turn, and reports on whatever was captured, however the run ends. */
+export async function run(options: RunOptions): Promise<RunResult> {
+  const { sides, tries, say, signal } = options;
+  const known = await knownScenarios(options.serve);
+  const chosen = new Map(
+    sides.map(([name]) => [name, scenariosFor(known, options.scenarios, name)]),
+  );
+  const captures: string[] = [];
+  const planned = new Set<RecordedScenario>();
+  let failure: { error: unknown } | undefined;
+
+  for (const [name, command] of sides) {
+    const bench = new Bench(name, options);
+    try {
+      say(`Side ${name}`);
+      const client = await bench.open(command);
+      const { served, unserved } = servedBy(client, chosen.get(name) ?? []);
+      const refusals = [...unserved].map(([reason, ids]) => `${ids.join(', ')}: ${reason}`);
+      if (served.length === 0 || (options.scenarios.length > 0 && refusals.length > 0))
+        throw new FaultlineError(
+          'invalid',
+          refusals.map((line) => `cannot run ${line}`).join('\n'),
+        );
+      for (const refusal of refusals) say(`  Not run: ${refusal}`);
+      for (const scenario of served) planned.add(scenario);
+      await runSide(bench, client, served, tries);
+    } catch (error) {
+      failure = { error };
+    }
+    await bench.close().catch((error: unknown) => (failure ??= { error }));
+    if (bench.proxy) captures.push(bench.proxy.capture);
+    if (failure) break;
+  }
+
+  const error = signal.aborted ? undefined : failure?.error;
+  if (captures.length === 0) return { captures, report: undefined, passed: false, error };
+  const { report, path } = await writeReports(captures, [...planned]);
+  const cells = report.rows.flatMap((row) => [...row.cells.values()]);
+  const good = cells.filter(({ result }) => result === 'PASS' || result === 'N/A').length;
+  say(
+    `\n${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
+  );
+  return { captures, report: path, passed: !failure && good === cells.length, error };
+}
