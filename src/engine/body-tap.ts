@@ -1,7 +1,9 @@
 import { keepingText } from '../capture/exact-json.js';
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
-import { learnBody, mayMarkCredential, storeBody } from '../privacy/bodies.js';
+import { learnBody, storeBody } from '../privacy/bodies.js';
+import { isForm } from '../privacy/decoders.js';
+import { hasMark } from '../privacy/marks.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { Collector, readContent, tooLarge, type Content } from '../wire/content.js';
@@ -17,7 +19,7 @@ export function bodyFields(
 ): StoredBody {
   if (storesBodies)
     return keepingText(storeBody(content, contentType, scope, secrets), content, contentType);
-  learnBody(content, scope, secrets);
+  learnBody(content, scope, secrets, contentType);
   return { uninspected: content.uninspected };
 }
 
@@ -34,9 +36,10 @@ export class BodyTap {
   ) {
     this.contentType = headerValue(headers, 'content-type');
     this.#coding = headerValue(headers, 'content-encoding');
-    // Any small JSON body may be a login or a token, so it is searched for credentials.
+    // Any small JSON body or form may be a login or a token, so it is searched for credentials.
     const limit = isNeeded ? limits.bodyBytes : limits.searchedBodyBytes;
-    const isWanted = isNeeded || (this.#coding === undefined && isJsonType(this.contentType));
+    const isSearched = isJsonType(this.contentType) || isForm(this.contentType);
+    const isWanted = isNeeded || (this.#coding === undefined && isSearched);
     if (isWanted && (contentLength(headers) ?? 0) <= limit) this.#collector = new Collector(limit);
   }
 
@@ -50,7 +53,7 @@ export class BodyTap {
     if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);
     if (this.isNeeded) return this.#collector?.content(this.#coding);
     const bytes = this.#collector?.bytes();
-    return bytes && mayMarkCredential(bytes.toString('latin1'), secrets)
+    return bytes && hasMark(bytes.toString('latin1'), secrets.names)
       ? readContent(bytes)
       : undefined;
   }

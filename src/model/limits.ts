@@ -10,6 +10,7 @@ export const limits = {
   queuedBytes: 4 * MiB,
   queuedMessages: 10_000,
   searchedBodyBytes: 8 * KiB,
+  yamlBodyBytes: 64 * KiB,
   factBytes: 64 * KiB,
   controlBodyBytes: 1 * MiB,
   ruleFileBytes: 1 * MiB,

@@ -4,15 +4,15 @@ import {
   isList,
   isObject,
   mapTexts,
-  parseJson,
   type JsonObject,
 } from '../model/json.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import { mapValues, redactJson } from './json.js';
+import { redactJson } from './json.js';
 import { PLAIN, WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
+import { mapValues } from './shapes.js';
 import { redactText } from './text.js';
 
 /** Settings of a rule that hold a piece of traffic, and are redacted as that traffic would be. */
@@ -27,19 +27,12 @@ const identityFields = new Set([
   'direction',
 ]);
 
-function redactPayload(payload: unknown, scope: SecretScope, secrets: Secrets): unknown {
-  const json = typeof payload === 'string' ? parseJson(payload) : undefined;
-  if (!isObject(json)) return redactJson(payload, scope, secrets);
-  const redacted = redactJson(json, scope, secrets);
-  return redacted === json ? payload : JSON.stringify(redacted);
-}
-
 function redactSettings(settings: JsonObject, scope: SecretScope, secrets: Secrets): JsonObject {
   return mapValues(settings, (value, key) => {
     if (identityFields.has(key)) return value;
     if (key === 'match' && isObject(value)) return redactSettings(value, scope, secrets);
     if (key === 'facts') return redactFacts(value, secrets);
-    if (payloadFields.has(key)) return redactPayload(value, scope, secrets);
+    if (payloadFields.has(key)) return redactJson(value, scope, secrets);
     return dig(redactJson({ [key]: value }, PLAIN, secrets), key);
   });
 }

@@ -1,18 +1,8 @@
 import type { RecordedHeaders } from '../model/records.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
-import { percentDecode } from '../wire/http.js';
-import { REDACTED } from './names.js';
+import { learnHeader, maskHeader } from './learning.js';
 import type { Secrets } from './secrets.js';
 import { redactText } from './text.js';
-
-export function learnHeader(name: string, value: string, secrets: Secrets): void {
-  if (!/cookie$/i.test(name)) return secrets.rememberCredential(value, 'passing');
-  // What follows the first pair of a Set-Cookie is attributes.
-  for (const cookie of value.split(';', /^set-/i.test(name) ? 1 : undefined)) {
-    const content = cookie.slice(cookie.indexOf('=') + 1).trim();
-    secrets.remember(percentDecode(content.replace(/^"|"$/g, '')), 'passing');
-  }
-}
 
 export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
   for (let at = 0; at < headers.length; at += 2) {
@@ -23,7 +13,7 @@ export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
 }
 
 function redactHeader(name: string, value: string, secrets: Secrets): string {
-  if (secrets.names.isCredentialHeader(name)) return REDACTED;
+  if (secrets.names.isCredentialHeader(name)) return secrets.scrub(maskHeader(name, value));
   return secrets.policy.directoryNames?.includes(name) ? value : redactText(value, secrets);
 }
 

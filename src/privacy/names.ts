@@ -1,14 +1,45 @@
+// The one vocabulary: what a name says of its value, wherever the name turns up.
 import type { PrivacyPolicy } from './policy.js';
 
 export const REDACTED = '[REDACTED]';
 
-const CREDENTIAL =
-  /(password|passwd|passphrase|secret|token|ticket|credentials?|authorization|cookie|(api|access|private|secret|subscription|signing)key)$|^(pwd|jwt|bearer)$/;
-const ENVIRONMENT = /^(env|environment|envvars)$/;
+const SECRET_WORDS =
+  'password|passwd|passphrase|passcode|secret|token|credential|authorization|cookie';
+const KEY_OWNERS =
+  'api|access|private|secret|subscription|signing|encryption|license|master|client|consumer|account|admin|service|shared|auth|hmac|ssh|ssl|tls';
+const SECRET = `(?:${SECRET_WORDS}|(?:${KEY_OWNERS})key)`;
+const TAIL = String.raw`(?:value|string|data|base|pem|confirm|confirmation)?\d*$`;
+const CREDENTIAL = new RegExp(`${SECRET}${TAIL}|ticket$|^(?:jwt|bearer)$`);
+const CREDENTIALS = new RegExp(`${SECRET}s$`);
+/** Spelt as a variable or a header, these are credentials too. */
+const SHOUTED = /[A-Z\d]_(?:KEY|PASS|PWD|PAT|AUTH|JWT)$|^[xX]-(?:.*-)?(?:[kK]ey|[aA]uth)$/;
+const SUSPECT = /^(?:auth|basicauth|pwd|(?:db|smtp|user|admin|proxy)?pass)$/;
+const PARAMETER = /^(?:key|code|auth|sig|pwd|pass)$|signature$/;
+/** Cursors, counts and keys that open nothing. Whether two are the same is often the evidence. */
+const LOOKALIKE =
+  /(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|progress|cancellation|idempotency|idempotence|[be]os|stop)token$|(?:max|min|num|total|input|output|prompt|completion|reasoning|thinking|budget|cached?|context|remaining|limit|reset)tokens$|(?:idempotency|idempotence|dedup|deduplication|cache|surrogate|partition|routing|sort|primary|foreign|public|websocket)key$|^accesscontrol/;
+const ENVIRONMENT = /^(?:(?:extra|process|shell)?env|environment)(?:vars|variables)?$/;
+const COMMAND = /^(?:command|commandline|cmd|args|argv|arguments)$/;
 /** Fields that a capture is searched and joined by, so scrubbing leaves them alone. */
 const IDENTITY = /^(id|label|directory|type|_tag)$|[a-z](ID|Id|_id)$/;
 const HARMLESS_HEADER =
-  /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after|.*-version)$/i;
+  /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after(-ms)?|.*-version|host|origin|date|etag|vary|connection|location|referer|(x-)?request-id|traceparent)$/i;
+/** Ordinary alone, but not inside the right parent or on the right route. */
+const CONTEXTUAL = /^(?:key|access|refresh|query|variables|basic|curl)$/;
+/** Every name above that matters holds one of these, so a text is searched for them alone. */
+const STEMS = String.raw`pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat\b|signature|access|refresh|headers|env|variables|query|command|cmd|arg[suv]|curl`;
+
+export type FieldKind =
+  | 'credential'
+  /** A plural: its texts are credentials, and its numbers are counts. */
+  | 'credentials'
+  /** A credential unless its value is an ordinary word. */
+  | 'suspect'
+  | 'environment'
+  | 'headers'
+  | 'command'
+  | 'identity'
+  | 'ordinary';
 
 const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');
 
@@ -25,12 +56,10 @@ function cached<T>(classify: (name: string) => T): (name: string) => T {
   };
 }
 
-type FieldKind = 'credential' | 'environment' | 'identity' | 'ordinary';
-
 /** Tells from a name what its value is. A profile's public and secret names come first. */
 export class Names {
-  /** The profile's secret names, in any spelling, as a pattern. Empty if it has none. */
-  readonly ownSecrets: string;
+  /** A global pattern that finds a part of every name that `matters`. */
+  readonly stems: RegExp;
   #isSecret: Map<string, boolean>;
 
   constructor({ public: harmless = [], secret = [] }: PrivacyPolicy) {
@@ -38,37 +67,59 @@ export class Names {
       ...harmless.map((name) => [plain(name), false] as const),
       ...secret.map((name) => [plain(name), true] as const),
     ]);
-    this.ownSecrets = secret.map((name) => plain(name).split('').join('[^a-z\\d"]{0,4}')).join('|');
+    const own = secret.map((name) => plain(name).split('').join('[^a-z\\d"]{0,4}'));
+    this.stems = new RegExp([STEMS, ...own].filter(Boolean).join('|'), 'gi');
   }
 
   readonly fieldKind = cached((name): FieldKind => {
-    if (this.#isSecret.get(plain(name)) ?? CREDENTIAL.test(plain(name))) return 'credential';
-    if (ENVIRONMENT.test(plain(name)) && !this.isPublic(name)) return 'environment';
-    return IDENTITY.test(name) ? 'identity' : 'ordinary';
+    const word = plain(name);
+    if (this.#isSecret.get(word)) return 'credential';
+    if (IDENTITY.test(name)) return 'identity';
+    if (this.isPublic(name)) return 'ordinary';
+    if (CREDENTIAL.test(word) || SHOUTED.test(name)) return 'credential';
+    if (CREDENTIALS.test(word)) return 'credentials';
+    if (SUSPECT.test(word)) return 'suspect';
+    if (ENVIRONMENT.test(word)) return 'environment';
+    if (word.endsWith('headers')) return 'headers';
+    if (COMMAND.test(word)) return 'command';
+    return this.#isInsideCredential(name) ? 'credentials' : 'ordinary';
   });
 
   readonly isCredentialHeader = cached(
     (name) =>
-      this.#isSecret.get(plain(name)) ??
-      (!/^(access-control-|sec-websocket-key)/i.test(name) &&
-        (CREDENTIAL.test(plain(name)) || /(auth|signature|-key)$/i.test(name))),
+      this.fieldKind(name) === 'credential' ||
+      (!this.isPublic(name) && /(auth|signature|-key|api-?keys|secrets)$/i.test(name)),
   );
 
   readonly isCredentialParameter = cached(
     (name) =>
-      this.#isSecret.get(plain(name)) ??
-      (CREDENTIAL.test(plain(name)) || /^(key|code|auth|sig)$|signature$/.test(plain(name))),
+      this.fieldKind(name) === 'credential' ||
+      (this.fieldKind(name) === 'credentials' && !/tokens/i.test(name)) ||
+      (!this.isPublic(name) && PARAMETER.test(plain(name))),
   );
 
-  isPublic(name: string): boolean {
-    return this.#isSecret.get(plain(name)) === false;
+  /** Whether anything could be redacted because of this name. */
+  readonly matters = cached(
+    (name) =>
+      !['ordinary', 'identity'].includes(this.fieldKind(name)) ||
+      this.isCredentialHeader(name) ||
+      CONTEXTUAL.test(plain(name)),
+  );
+
+  readonly isPublic = cached(
+    (name) => !(this.#isSecret.get(plain(name)) ?? !LOOKALIKE.test(plain(name))),
+  );
+
+  isHarmlessHeader(name: string): boolean {
+    return this.isPublic(name) || (HARMLESS_HEADER.test(name) && !this.isCredentialHeader(name));
   }
-}
 
-export function isIdentity(name: string): boolean {
-  return IDENTITY.test(name);
-}
-
-export function isHarmlessHeader(name: string): boolean {
-  return HARMLESS_HEADER.test(name);
+  /** `api_keys[openai]`, `secrets.github.prod` and `user[pin]` spell out a path; `secrets.ts` is a file. */
+  #isInsideCredential(name: string): boolean {
+    if (/\.[a-z]{1,4}$/.test(name) && !/keys\./i.test(name)) return false;
+    const steps = name.split(/[.[\]]+/, 16).filter(Boolean);
+    if (steps.length < 2) return false;
+    if (steps.some((step) => this.#isSecret.get(plain(step)))) return true;
+    return steps.slice(0, -1).some((step) => CREDENTIALS.test(plain(step)));
+  }
 }

@@ -4,7 +4,9 @@ export interface SecretScope {
   carriesSecrets: boolean;
   /** Field names that hold a credential here and something harmless elsewhere. */
   fields: ReadonlySet<string>;
-  /** Every value under `headers` is a credential, and `variables` is an environment. */
+  /** Fields that hold what a user typed into a login form, whatever its questions are called. */
+  answers?: ReadonlySet<string>;
+  /** `variables` is an environment. */
   holdsSettings: boolean;
 }
 

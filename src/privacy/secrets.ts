@@ -3,6 +3,7 @@ import { limits } from '../model/limits.js';
 import { Names, REDACTED } from './names.js';
 import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
 import { PLAIN_POLICY, type PrivacyPolicy } from './policy.js';
+import { isPlaceholder } from './values.js';
 
 /**
  * Each kind has its own pool, so a flood of one-off tokens cannot push a password out.
@@ -54,12 +55,21 @@ function findEncoded(needles: Needles, text: string): Span[] {
   return needles.find(decoded).map(([start, end]) => [original(start), original(end)]);
 }
 
+interface Remembered {
+  secret: string;
+  /** Empty until it is first looked for. */
+  forms: string[];
+}
+
 /** Remembers credentials, to scrub them from whatever text comes later. */
 export class Secrets {
   /** Grows with each new secret, so a caller can tell that a second pass is due. */
   learned = 0;
   readonly names: Names;
   #needles = new Needles();
+  /** Spelling a secret out is the costly part, and waits for a text long enough to hold one. */
+  #waiting = new Set<Remembered>();
+  #shortestWaiting = Infinity;
   #pools = { lasting: this.#pool(), passing: this.#pool() };
 
   constructor(readonly policy: PrivacyPolicy = PLAIN_POLICY) {
@@ -70,9 +80,11 @@ export class Secrets {
     if (secret.length < NEEDLE_WIDTH || secret.includes(REDACTED)) return;
     const pool = kind === 'given' ? undefined : this.#pools[kind];
     if (pool && (secret.length > limits.secretLength || pool.get(secret))) return;
-    const forms = formsOf(secret);
-    for (const form of forms) this.#needles.add(form);
-    pool?.set(secret, forms);
+    if (pool && isPlaceholder(secret)) return;
+    const remembered = { secret, forms: [] };
+    this.#waiting.add(remembered);
+    this.#shortestWaiting = Math.min(this.#shortestWaiting, secret.length);
+    pool?.set(secret, remembered);
     this.learned++;
   }
 
@@ -91,6 +103,7 @@ export class Secrets {
 
   scrub(text: string): string {
     if (this.learned === 0 || text.length < NEEDLE_WIDTH) return text;
+    if (text.length >= this.#shortestWaiting) this.#spellOut();
     let spans = this.#needles.find(text);
     if (text.includes('%')) spans = spans.concat(findEncoded(this.#needles, text));
     if (spans.length === 0) return text;
@@ -103,12 +116,24 @@ export class Secrets {
     return scrubbed + text.slice(done);
   }
 
-  #pool(): LRUCache<string, string[]> {
-    return new LRUCache<string, string[]>({
+  #spellOut(): void {
+    for (const remembered of this.#waiting) {
+      remembered.forms = formsOf(remembered.secret);
+      for (const form of remembered.forms) this.#needles.add(form);
+    }
+    this.#waiting.clear();
+    this.#shortestWaiting = Infinity;
+  }
+
+  #pool(): LRUCache<string, Remembered> {
+    return new LRUCache<string, Remembered>({
       max: limits.secrets,
       maxSize: POOL_CHARACTERS,
-      sizeCalculation: (_forms, secret) => secret.length,
-      dispose: (forms) => forms.forEach((form) => this.#needles.remove(form)),
+      sizeCalculation: ({ secret }) => secret.length,
+      dispose: (remembered) => {
+        this.#waiting.delete(remembered);
+        for (const form of remembered.forms) this.#needles.remove(form);
+      },
     });
   }
 }

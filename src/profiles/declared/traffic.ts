@@ -1,4 +1,5 @@
 // Traffic as expressions see it: already redacted, so that a fact hides whatever its source would.
+import { isForm, redactDocument } from '../../privacy/decoders.js';
 import { redactHeaders } from '../../privacy/headers.js';
 import { redactJson } from '../../privacy/json.js';
 import { PLAIN } from '../../privacy/policy.js';
@@ -26,10 +27,9 @@ export function bodyView(
 ): unknown {
   if (content?.json !== undefined) return redactJson(content.json, PLAIN, secrets);
   if (!content?.text) return null;
-  const isForm = /^application\/x-www-form-urlencoded/i.test(
-    headerValue(headers, 'content-type') ?? '',
-  );
-  return isForm ? parameters(content.text, secrets) : redactText(content.text, secrets);
+  const type = headerValue(headers, 'content-type');
+  if (isForm(type)) return parameters(content.text, secrets);
+  return redactDocument(content.text, type, PLAIN, secrets) ?? null;
 }
 
 export function requestView(

@@ -5,7 +5,8 @@ import { DIRECTORY_HEADER, DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER } from '.
 const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
 const CREDENTIALS: SecretScope = {
   ...SETTINGS,
-  fields: new Set(['key', 'code', 'access', 'refresh']),
+  fields: new Set(['key', 'code', 'access', 'refresh', 'oauthState']),
+  answers: new Set(['answer', 'inputs', 'metadata', 'configuration']),
 };
 
 /** 1.x lists each provider with its stored `key`. */
@@ -14,7 +15,7 @@ const PROVIDERS: SecretScope = { ...SETTINGS, fields: new Set(['key']) };
 const CREDENTIAL_ROUTES =
   /^\/(auth\/connect|api\/(pair|credential|integration|experimental\/(client-mcp|voice)))\b|\/connect-token\b/;
 const SETTINGS_ROUTES =
-  /^\/api\/(model|provider|config|mcp|pty|shell|experimental\/(config|mcp|persistent-pty))\b|\/environment\/?$/;
+  /^\/api\/(model|provider|config|agent|mcp|pty|shell|experimental\/(config|mcp|persistent-pty))\b|\/environment\/?$/;
 
 const V1_CREDENTIAL_ROUTES = /^\/(auth\/[^/]+\/?$|provider\/[^/]+\/oauth\/|mcp\/[^/]+\/auth\b)/;
 const V1_PROVIDER_ROUTES = /^\/(provider|config\/providers)\/?$/;

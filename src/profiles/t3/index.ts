@@ -1,24 +1,11 @@
 import type { Knowledge, Profile, Route } from '../../engine/profile.js';
-import { dig, isList } from '../../model/json.js';
-import { learnHeader } from '../../privacy/headers.js';
 import { learnJson } from '../../privacy/json.js';
 import { WARY, type SecretScope } from '../../privacy/policy.js';
-import type { Secrets } from '../../privacy/secrets.js';
 import type { Subject } from '../../rules/matcher.js';
 import { FRAME_FACTS, Frames } from './frames.js';
 
 const AUTH: SecretScope = { ...WARY, carriesSecrets: true };
 const THREAD_PATH = /^\/api\/orchestration\/threads\/([^/]+)$/;
-
-function learnSecrets(frame: unknown, secrets: Secrets): void {
-  learnJson(frame, WARY, secrets);
-  // A request's own headers are pairs, which no field name marks.
-  for (const pair of [dig(frame, 'headers')].flat()) {
-    const [name, value] = isList(pair) ? pair : [];
-    if (typeof name !== 'string' || typeof value !== 'string') continue;
-    if (secrets.names.isCredentialHeader(name)) learnHeader(name, value, secrets);
-  }
-}
 
 function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
   const thread = method === 'GET' ? THREAD_PATH.exec(path)?.[1] : undefined;
@@ -35,7 +22,7 @@ function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
       const meaning = (frames ??= new Frames()).read(json, native);
       // Settings hold passwords, which must be known even when no frame is stored.
       if (direction === 'to-upstream' || meaning.event?.startsWith('server.'))
-        for (const frame of [json].flat()) learnSecrets(frame, secrets);
+        learnJson(json, WARY, secrets);
       return meaning;
     },
     errorBody: (_status, message) => ({ message }),

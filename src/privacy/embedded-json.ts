@@ -1,0 +1,73 @@
+// JSON inside other text: NDJSON, event streams, log lines, strings, and a body that was cut.
+import { parseJson } from '../model/json.js';
+import { limits } from '../model/limits.js';
+
+/** An index such as `map["key"]` is no list. */
+const START = /(?:\{|(?<![\w\])])\[)\s{0,64}(?:[{[]\s{0,64}){0,8}"/g;
+const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+const IN_STRING = /["\\\r\n]/g;
+const ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/y;
+
+export interface EmbeddedJson {
+  start: number;
+  end: number;
+  value: unknown;
+  /** How many characters were added to close it. */
+  added: number;
+}
+
+/** Where a string's characters end: at its quote, or where it was cut. */
+function stringEnd(text: string, from: number): number {
+  IN_STRING.lastIndex = from;
+  while (IN_STRING.test(text)) {
+    const at = (ESCAPE.lastIndex = IN_STRING.lastIndex - 1);
+    if (!ESCAPE.test(text)) return at;
+    IN_STRING.lastIndex = ESCAPE.lastIndex;
+  }
+  return text.length;
+}
+
+/** Reads up to the last value that can be made whole, and gives what would close it. */
+function extent(text: string, start: number): { end: number; closing: string } {
+  let closing = '';
+  let end = start;
+  let isKey = false;
+  for (let at = start; at < text.length; ) {
+    const character = text.charAt(at++);
+    if (character === '{' || character === '[') {
+      if (closing.length === limits.jsonDepth) break;
+      isKey = character === '{';
+      closing = (isKey ? '}' : ']') + closing;
+      end = at;
+    } else if (character === closing[0]) {
+      closing = closing.slice(1);
+      end = at;
+      if (closing === '') break;
+    } else if (character === '"') {
+      at = stringEnd(text, at);
+      if (text[at] !== '"') return isKey ? { end, closing } : { end: at, closing: `"${closing}` };
+      at++;
+      if (!isKey) end = at;
+    } else if (character === ',' || character === ':') {
+      isKey = character === ',' && closing[0] === '}';
+    } else if (!' \t\r\n'.includes(character)) {
+      LITERAL.lastIndex = at - 1;
+      if (!LITERAL.test(text)) break;
+      end = at = LITERAL.lastIndex;
+    }
+  }
+  return { end, closing };
+}
+
+export function findJson(text: string): EmbeddedJson[] {
+  const found: EmbeddedJson[] = [];
+  START.lastIndex = 0;
+  for (let opening = START.exec(text); opening; opening = START.exec(text)) {
+    const start = opening.index;
+    const { end, closing } = extent(text, start);
+    const value = parseJson(text.slice(start, end) + closing);
+    if (value !== undefined) found.push({ start, end, value, added: closing.length });
+    START.lastIndex = end;
+  }
+  return found;
+}

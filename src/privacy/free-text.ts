@@ -1,0 +1,189 @@
+// Credentials in text that no decoder could read: logs, shell commands, configuration, XML, prose.
+import { parseJson } from '../model/json.js';
+import { learnField, learnSuspect, maskHeader } from './learning.js';
+import { nextMark, type Mark } from './marks.js';
+import { REDACTED } from './names.js';
+import type { Secrets } from './secrets.js';
+import { isOpaque, isPlaceholder, isVariableName, isWord } from './values.js';
+
+// The end is optional, because a body can be cut.
+const PEM =
+  /(-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----)((?:[\w+/=\s\\:,.]|-(?!-)){1,65536})/g;
+const VALUE_FIELD = /\\*["']?(?:<\/\w+>)?[\s,]{1,64}["']?value\\*["']?\s{0,8}[:=] {0,8}|<\/\w+>\s{0,64}<value>/iy;
+const ASSIGNMENT = /(?:\\*["']\]?)?[ \t]{0,16}(?:=>|:=|=(?!=)|:(?![:/]))[ \t]{0,16}/y;
+const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
+const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
+const SCHEME = /(?:bearer|basic|token|digest|negotiate|apikey) +/iy;
+const BARE = /[^\s"'`\\]{1,16384}/y;
+const BLOCK = /(?:[|>][+-]?)?\r?\n/y;
+/** A call, a member or a type in source code. */
+const CODE = /^[\w.]{1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
+const CURL_LOGIN = /(\s(?:-u|-U|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
+
+/** The part of a text to replace, and with what. */
+type Edit = [start: number, end: number, shown: string];
+
+function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
+  pattern.lastIndex = at;
+  return pattern.exec(text)?.[0];
+}
+
+function maskPem(head: string, body: string, secrets: Secrets): string {
+  // A sentence about keys may quote the first line alone.
+  const lines = body.split(/\s+|\\+[nr]/).filter((line) => line.length >= 16);
+  for (const line of lines) secrets.remember(line, 'passing');
+  return lines.length > 0 || /\d/.test(body) ? head + REDACTED : head + body;
+}
+
+class Reader {
+  constructor(
+    private readonly text: string,
+    private readonly mark: Mark,
+    private readonly secrets: Secrets,
+    private readonly isCommand: boolean,
+  ) {}
+
+  edit(): Edit | undefined {
+    const { text, mark, secrets } = this;
+    const { name, start, end } = mark;
+    if (/^curl$/i.test(name)) return this.#curl();
+    if (/^(?:bearer|basic)$/i.test(name) && text[end] === ' ') {
+      const token = matchAt(/[\w+/=.~-]{8,}/y, text, end + 1)?.replace(/\.$/, '');
+      if (!token || !isOpaque(token)) return undefined;
+      return this.#hide(end + 1, token, `${name} ${token}`);
+    }
+    const kind = secrets.names.fieldKind(name);
+    const assignment = matchAt(ASSIGNMENT, text, end);
+    const isGroup = /^(?:env|environment|headers)$/.test(name);
+    if (!isGroup && !kind.startsWith('credential') && kind !== 'suspect') return undefined;
+    const nested = assignment && kind !== 'suspect' && this.#nested(end + assignment.length);
+    if (nested || isGroup) return nested || undefined;
+
+    const isTag = /<(?:\w+:)?$/.test(text.slice(Math.max(0, start - 16), start));
+    const tag = isTag ? matchAt(TAG_END, text, end) : undefined;
+    const lead = tag ?? matchAt(VALUE_FIELD, text, end);
+    if (lead?.trimEnd().endsWith('>') || tag) {
+      const at = end + (lead?.length ?? 0);
+      const content = matchAt(/[^<]{1,16384}?(?=\]\]>|\s*<\/)|[^<\s]+$/y, text, at);
+      return content === undefined ? undefined : this.#hide(at, content);
+    }
+    if (lead) return this.#value(end + lead.length, true);
+    if (assignment) return this.#value(end + assignment.length, assignment === '=');
+    const gap = name.startsWith('-') ? matchAt(AFTER_FLAG, text, end) : undefined;
+    if (!gap || name.startsWith('--no-')) return undefined;
+    return this.#value(end + gap.length, this.isCommand || gap !== ' ');
+  }
+
+  /** What precedes the name on its line, if that is only indentation. */
+  get #indent(): string | undefined {
+    const { start } = this.mark;
+    return /(?:^|\n)([ \t-]*)$/.exec(this.text.slice(Math.max(0, start - 80), start))?.[1];
+  }
+
+  /** `isSure` is false where a sentence or source code could look the same. */
+  #value(at: number, isSure: boolean): Edit | undefined {
+    const { text, secrets } = this;
+    const { name } = this.mark;
+    const quote = matchAt(/\\*["'`]/y, text, at);
+    if (quote) return this.#hide(at + quote.length, this.#quoted(at + quote.length, quote));
+    const line = (): string => matchAt(/[^\r\n]{0,16384}/y, text, at)?.trimEnd() ?? '';
+    if (/cookie$/i.test(name) && matchAt(/[\w.-]+=/y, text, at)) {
+      const cookies = matchAt(/[^\s;]+(?:; *[^\s;]+){0,256}/y, text, at)?.replace(/["',]+$/, '');
+      learnField(name, cookies ?? '', secrets);
+      return [at, at + (cookies?.length ?? 0), maskHeader(name, cookies ?? '')];
+    }
+    const scheme = matchAt(SCHEME, text, at) ?? '';
+    if (/^digest/i.test(scheme)) return this.#hide(at, line());
+    const from = at + scheme.length;
+    const bare = matchAt(BARE, text, from) ?? '';
+    const value = bare.split(/[&;,](?=[\w.[\]-]+=)|<\//, 1)[0]?.replace(/[,;.)}?]{1,8}$/, '') ?? '';
+    if (CODE.test(value) && !(isSure && !/^[[{(]|\($/.test(value))) return undefined;
+    const isLine = this.#indent !== undefined && /^[a-z]|_/.test(name) && !name.startsWith('--');
+    if (isLine && !isSure && /pass/.test(name) && /^[\w ]+ \w+$/.test(line()))
+      return this.#hide(at, line());
+    const isPlain = /^[a-z]+(?:[A-Z'-][a-z]+)*:?$/.test(value) || isWord(value) || /^\d{1,3}$/.test(value);
+    const isWhole = isLine && line() === value;
+    const isHeader = scheme !== '' && /authorization/i.test(name);
+    if (isPlain && !isOpaque(value) && !isSure && !isWhole && !isHeader) return undefined;
+    if (!isSure && (isVariableName(value) && !isWhole || value === name)) return undefined;
+    return this.#hide(from, value, scheme + value);
+  }
+
+  #quoted(from: number, quote: string): string {
+    const rest = matchAt(/[^\r\n]{0,16384}/y, this.text, from) ?? '';
+    let end = rest.indexOf(quote);
+    while (end > 0 && rest[end - 1] === '\\') end = rest.indexOf(quote, end + 1);
+    return end < 0 ? rest : rest.slice(0, end);
+  }
+
+  #hide(at: number, value: string, credential = value): Edit | undefined {
+    const { secrets } = this;
+    const { name } = this.mark;
+    if (!/[\p{L}\p{N}]/u.test(value) || isPlaceholder(value)) return undefined;
+    if (value.startsWith(REDACTED) || value.startsWith('-----')) return undefined;
+    const kind = secrets.names.fieldKind(name);
+    if (kind === 'credentials' && (/^[\d,.]+k?$/i.test(value) || isWord(value))) return undefined;
+    if (kind === 'suspect' && (isWord(value) || /^[/~]|^\d+$|\s/.test(value))) return undefined;
+    const unescaped = credential.includes('\\') ? parseJson(`"${credential}"`) : undefined;
+    // Text is less sure than a field, so a word in it is never hunted.
+    if (!isWord(value) && !/^[a-z]+ [a-z ]+$/i.test(value))
+      learnField(name, typeof unescaped === 'string' ? unescaped : credential, secrets);
+    return [at, at + value.length, REDACTED];
+  }
+
+  /** The values of an indented block, or of a map or list in brackets. */
+  #nested(at: number): Edit | undefined {
+    const { text } = this;
+    const blank = (whole: string, lead: string, value: string): string => {
+      const isCount = /^\d+$/.test(value) && /tokens/i.test(this.mark.name);
+      if (isCount || /\b(?:name|type): *["']?$/.test(lead) || isVariableName(value)) return whole;
+      learnSuspect(value.replace(/^["']|["']$/g, ''), this.secrets);
+      return lead + REDACTED;
+    };
+    const inline = matchAt(/\{[^{}]{1,4096}\}|\[[^[\]]{1,4096}\]/y, text, at);
+    if (inline) {
+      const values = /([:=[,]\s*["'])([^"'\n]+)(?=["']\s*[,}\]])/g;
+      return [at, at + inline.length, inline.replace(values, blank)];
+    }
+    const opening = matchAt(BLOCK, text, at);
+    const indent = this.#indent?.length;
+    if (!opening || indent === undefined || !/^[a-z]/.test(this.mark.name)) return undefined;
+    const lines = new RegExp(String.raw`(?:(?: {${indent + 1}}| {${indent}}- ).*\r?\n?){1,999}`, 'y');
+    const from = at + opening.length;
+    const block = matchAt(lines, text, from);
+    if (!block) return undefined;
+    const values = /^( +(?! )(?:- )?(?:[\w.-]+(?:: +|=))?|- (?:[\w.-]+(?:: +|=))?)(\S.*)$/gm;
+    const shown = block.replace(values, (whole, lead: string, value: string) =>
+      /^(?:- )?[\w.-]+:$/.test(value) ? whole : blank(whole, lead, value),
+    );
+    return [from, from + block.length, shown];
+  }
+
+  #curl(): Edit | undefined {
+    const { end } = this.mark;
+    const line = matchAt(/(?:(?!curl )(?:\\\r?\n|[^\r\n])){1,4096}/y, this.text, end) ?? '';
+    const shown = line.replace(CURL_LOGIN, (_, lead: string, password: string) => {
+      learnField('password', password, this.secrets);
+      return lead + REDACTED;
+    });
+    return shown === line ? undefined : [end, end + line.length, maskNamed(shown, this.secrets, true)];
+  }
+}
+
+/** Masks, and remembers, each private key and each value that follows a credential's name. */
+export function maskNamed(original: string, secrets: Secrets, isCommand = false): string {
+  const text = original.replace(PEM, (_, head: string, body: string) =>
+    maskPem(head, body, secrets),
+  );
+  let masked = '';
+  let done = 0;
+  for (let mark = nextMark(text, 0, secrets.names); mark; ) {
+    const edit = new Reader(text, mark, secrets, isCommand).edit();
+    if (edit) {
+      masked += text.slice(done, edit[0]) + edit[2];
+      done = edit[1];
+    }
+    mark = nextMark(text, Math.max(done, mark.end), secrets.names);
+  }
+  return masked + text.slice(done);
+}

@@ -1,0 +1,53 @@
+// Finds the names in a text that could mark a credential, in one pass.
+import type { Names } from './names.js';
+
+const LONGEST_NAME = 96;
+const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
+  Number(/[\w.[\]-]/.test(String.fromCharCode(code))),
+);
+/** A word in a sentence, which gives nothing a value. */
+const PROSE = /[,;)]| +[a-z]/iy;
+const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
+
+export interface Mark {
+  name: string;
+  start: number;
+  end: number;
+}
+
+const isInName = (text: string, at: number): boolean => NAME_CHARACTERS[text.charCodeAt(at)] === 1;
+
+function marks(text: string, { name, start, end }: Mark, names: Names): boolean {
+  if (!names.matters(name)) return false;
+  PROSE.lastIndex = end;
+  return !PROSE.test(text) || LEADS_A_VALUE.test(name) || /[<:]/.test(text.charAt(start - 1));
+}
+
+/** The text may be JSON as it came, where the `n` of a line break runs into the name after it. */
+export function nextMark(text: string, from: number, names: Names): Mark | undefined {
+  const { stems } = names;
+  stems.lastIndex = from;
+  for (let found = stems.exec(text); found; found = stems.exec(text)) {
+    let [start, end] = [found.index, stems.lastIndex];
+    while (start > from && found.index - start < LONGEST_NAME && isInName(text, start - 1)) start--;
+    while (end - found.index < LONGEST_NAME && isInName(text, end)) end++;
+    const mark = { name: text.slice(start, end), start, end };
+    if (marks(text, mark, names)) return mark;
+    if (text[start - 1] === '\\') {
+      const unescaped = { name: mark.name.slice(1), start: start + 1, end };
+      if (marks(text, unescaped, names)) return unescaped;
+    }
+    // A name in JSON may hold spaces and the like, as in "API key".
+    if (text[end] === '"') {
+      const before = text.slice(Math.max(from, end - LONGEST_NAME), end);
+      if (names.matters(before.slice(before.lastIndexOf('"') + 1))) return mark;
+    }
+    stems.lastIndex = end;
+  }
+  return undefined;
+}
+
+/** False means that no name in the text, at any depth of quoting, marks a credential. */
+export function hasMark(text: string, names: Names): boolean {
+  return nextMark(text, 0, names) !== undefined || text.includes('-----BEGIN');
+}

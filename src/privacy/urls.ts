@@ -1,0 +1,54 @@
+import { percentDecode } from '../wire/http.js';
+import { REDACTED } from './names.js';
+import type { Secrets } from './secrets.js';
+import { isWord } from './values.js';
+
+const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
+const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
+/** How many times a URL is looked for inside another's parameter. */
+const NESTING = 3;
+
+export function maskParameter(key: string, value: string, secrets: Secrets): string {
+  if (value === '' || !secrets.names.isCredentialParameter(percentDecode(key))) return value;
+  if (key === 'key' && isWord(value)) return value;
+  if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
+  else if (!isWord(value) || /pass/i.test(key)) secrets.remember(percentDecode(value), 'passing');
+  if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
+  return REDACTED;
+}
+
+function maskUserinfo(userinfo: string, secrets: Secrets): string {
+  const [user, ...rest] = userinfo.split(':');
+  if (rest.join(':') !== user) secrets.remember(percentDecode(rest.join(':')));
+  return `://${REDACTED}@`;
+}
+
+function maskInner(value: string, secrets: Secrets, room: number): string {
+  if (room === 0 || !/=|%(?:25)*(?:3D|40|2F)/i.test(value)) return value;
+  const decoded = `?${percentDecode(value)}`;
+  const masked = maskUrls(decoded, secrets, room - 1);
+  return masked === decoded ? value : encodeURIComponent(masked.slice(1));
+}
+
+/** Masks, and remembers, the credentials of any URL in a text. */
+export function maskUrls(text: string, secrets: Secrets, room = NESTING): string {
+  let masked = text;
+  if (masked.includes('@')) {
+    masked = masked.replace(USERINFO, (_, userinfo: string) => maskUserinfo(userinfo, secrets));
+  }
+  const { secretSegment } = secrets.policy;
+  if (secretSegment && masked.includes('/')) {
+    masked = masked.replace(secretSegment, (whole, prefix: string, code: string) => {
+      // A rule's glob and an OpenAPI placeholder are no codes.
+      if (/^[*{]/.test(code)) return whole;
+      secrets.remember(percentDecode(code));
+      return prefix + REDACTED;
+    });
+  }
+  if (!masked.includes('=')) return masked;
+  return masked.replace(
+    PARAMETER,
+    (_, lead: string, key: string, value: string) =>
+      `${lead}${key}=${maskInner(maskParameter(key, value, secrets), secrets, room)}`,
+  );
+}
