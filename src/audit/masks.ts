@@ -2,7 +2,9 @@ import { isList, mapTexts } from '../model/json.js';
 import { NO_VOCABULARY, traitsOf } from '../model/labels.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { CaptureRecord } from '../model/records.js';
-import type { Facts } from '../model/summary.js';
+import type { Facts, NearestMiss } from '../model/summary.js';
+import { Secrets } from '../privacy/secrets.js';
+import { redactText } from '../privacy/text.js';
 import { splitTarget } from '../wire/http.js';
 import { HomeMask } from './homes.js';
 
@@ -26,6 +28,8 @@ function withoutStored<T extends object>(record: T): T {
 export class Masks {
   #vocabulary = NO_VOCABULARY;
   #homes = new HomeMask();
+  /** An older release may have recorded a credential in a rule's text. */
+  #secrets = new Secrets();
   #named = new Set<string>();
   #listed = new Set<string>();
   #aliases = new Map<string, string>();
@@ -67,6 +71,7 @@ export class Masks {
       }
       case 'response':
         record.facts &&= this.#facts(record.label, record.facts);
+        record.error &&= { ...record.error, message: this.#inText(record.error.message) };
         record.native &&= {
           ...record.native,
           facts: this.#facts(record.label, record.native.facts),
@@ -81,7 +86,17 @@ export class Masks {
       case 'rule.armed':
         record.definition &&= this.#rule(record.definition);
         break;
+      case 'rule.disarmed':
+        record.nearestMiss &&= this.#miss(record.nearestMiss);
+        break;
+      case 'fault.skipped':
+        record.reason = this.#inText(record.reason);
+        break;
       case 'attempt.start':
+        if (record.scenario?.rules) {
+          const rules = mapTexts(record.scenario.rules, (text) => redactText(text, this.#secrets));
+          record.scenario = { ...record.scenario, rules };
+        }
         record.rules &&= record.rules.map((rule) => this.#rule(rule));
         break;
       default:
@@ -123,6 +138,14 @@ export class Masks {
   }
 
   #rule(rule: RuleDefinition): RuleDefinition {
-    return { ...mapTexts(rule, (text) => this.#inText(text)), id: rule.id, action: rule.action };
+    const masked = mapTexts(rule, (text) => this.#inText(redactText(text, this.#secrets)));
+    return { ...masked, id: rule.id, action: rule.action };
+  }
+
+  #miss(miss: NearestMiss): NearestMiss {
+    const [field, expected, actual] = [miss.field, miss.expected, miss.actual].map(
+      (text) => text && this.#inText(text),
+    );
+    return { ...miss, field, expected, actual, message: this.#inText(miss.message) };
   }
 }

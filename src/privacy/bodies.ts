@@ -68,6 +68,7 @@ export function storeBody(
     text === undefined
       ? redactBytes(bytes, contentType, scope, secrets)?.toString('base64')
       : redactDocument(text, contentType, scope, secrets);
-  if (body === undefined) return { uninspected: 'it may hold a credential that cannot be redacted' };
+  if (body === undefined)
+    return { uninspected: 'it may hold a credential that cannot be redacted' };
   return { body, bodyEncoding: text === undefined ? 'base64' : 'text' };
 }

@@ -4,6 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import { isMap, isScalar, isSeq, parseDocument } from 'yaml';
 import { dig, isList, isTooDeep } from '../model/json.js';
 import { limits } from '../model/limits.js';
+import { utf16Order } from '../model/text.js';
 import { decodeContent } from '../wire/content.js';
 import { hasMark } from './marks.js';
 import { WARY, type SecretScope } from './policy.js';
@@ -28,7 +29,8 @@ function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
   let done = 0;
   const splice = (node: unknown, shown: unknown): void => {
     if (isSeq(node)) node.items.forEach((item, at) => splice(item, isList(shown) && shown[at]));
-    if (isMap(node)) for (const { key, value } of node.items) splice(value, dig(shown, String(key)));
+    if (isMap(node))
+      for (const { key, value } of node.items) splice(value, dig(shown, String(key)));
     if (!isScalar(node) || !node.range || shown === node.value) return;
     if (typeof shown !== 'string' && typeof shown !== 'number') return;
     const [start, end] = node.range;
@@ -61,7 +63,13 @@ function redactParts(
   let parts;
   try {
     const sizes = { maxFileSize: limits.bodyBytes, maxTotalSize: limits.bodyBytes };
-    parts = [...parseMultipart(closed.subarray(first), { boundary, ...sizes })];
+    parts = [...parseMultipart(closed.subarray(first), { boundary, ...sizes })].map(
+      ({ name = '', headers, bytes: data }) => ({
+        name,
+        type: headers['content-type'],
+        content: Buffer.from(data),
+      }),
+    );
   } catch {
     return undefined;
   }
@@ -70,15 +78,14 @@ function redactParts(
       Buffer.from(walk.text(bytes.toString('latin1', start, end)), 'latin1');
     const pieces: Buffer[] = [];
     let done = 0;
-    for (const { name = '', mediaType, bytes: data } of parts) {
-      const content = Buffer.from(data);
+    for (const { name, type, content } of parts) {
       const start = closed.indexOf('\r\n\r\n', Math.max(done, first)) + 4;
       if (!content.equals(closed.subarray(start, start + content.length))) return undefined;
       const text = content.toString();
-      const named = walk.field(name, walk.parameter(name, text));
+      const named = walk.field(name, /\s/.test(text) ? text : walk.parameter(name, text));
       const shown =
         named === walk.text(text)
-          ? redactBytes(content, mediaType, scope, secrets, room - 1)
+          ? redactBytes(content, type, scope, secrets, room - 1)
           : Buffer.from(String(named));
       if (!shown) return undefined;
       pieces.push(between(done, start), shown);
@@ -123,11 +130,13 @@ export function redactBytes(
     const text = redactDocument(bytes.toString(), type, scope, secrets);
     return text === undefined ? undefined : Buffer.from(text);
   }
-  const isWide = (bytes[0] === 0xff && bytes[1] === 0xfe) || /charset="?utf-16/i.test(type ?? '');
-  const encoding = isWide ? 'utf16le' : 'latin1';
-  const text = bytes.toString(encoding);
-  const shown = isForm(type) ? redactQuery(text, secrets, scope) : redactText(text, secrets, scope);
-  return shown === text ? bytes : Buffer.from(shown, encoding);
+  const redact = isForm(type) ? redactQuery : redactText;
+  const narrow = Buffer.from(redact(bytes.toString('latin1'), secrets, scope), 'latin1');
+  const order = utf16Order(bytes);
+  if (!order || narrow.length % 2 === 1) return narrow;
+  const ordered = (wide: Buffer): Buffer => (order === 'BE' ? wide.swap16() : wide);
+  const wide = redact(ordered(narrow).toString('utf16le'), secrets, scope);
+  return ordered(Buffer.from(wide, 'utf16le'));
 }
 
 /**

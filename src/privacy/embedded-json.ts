@@ -32,7 +32,7 @@ function extent(text: string, start: number): { end: number; closing: string } {
   let closing = '';
   let end = start;
   let isKey = false;
-  for (let at = start; at < text.length; ) {
+  for (let at = start; at < text.length;) {
     const character = text.charAt(at++);
     if (character === '{' || character === '[') {
       if (closing.length === limits.jsonDepth) break;

@@ -1,11 +1,4 @@
-import {
-  dig,
-  digText,
-  isList,
-  isObject,
-  mapTexts,
-  type JsonObject,
-} from '../model/json.js';
+import { dig, digText, isList, isObject, mapTexts, type JsonObject } from '../model/json.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';

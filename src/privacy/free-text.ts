@@ -9,7 +9,8 @@ import { isOpaque, isPlaceholder, isVariableName, isWord } from './values.js';
 // The end is optional, because a body can be cut.
 const PEM =
   /(-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----)((?:[\w+/=\s\\:,.]|-(?!-)){1,65536})/g;
-const VALUE_FIELD = /\\*["']?(?:<\/\w+>)?[\s,]{1,64}["']?value\\*["']?\s{0,8}[:=] {0,8}|<\/\w+>\s{0,64}<value>/iy;
+const VALUE_FIELD =
+  /\\*["']?(?:<\/\w+>)?[\s,]{1,64}["']?value\\*["']?\s{0,8}[:=] {0,8}|<\/\w+>\s{0,64}<value>/iy;
 const ASSIGNMENT = /(?:\\*["']\]?)?[ \t]{0,16}(?:=>|:=|=(?!=)|:(?![:/]))[ \t]{0,16}/y;
 const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
 const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
@@ -101,19 +102,21 @@ class Reader {
     const isLine = this.#indent !== undefined && /^[a-z]|_/.test(name) && !name.startsWith('--');
     if (isLine && !isSure && /pass/.test(name) && /^[\w ]+ \w+$/.test(line()))
       return this.#hide(at, line());
-    const isPlain = /^[a-z]+(?:[A-Z'-][a-z]+)*:?$/.test(value) || isWord(value) || /^\d{1,3}$/.test(value);
+    const isPlain =
+      /^[a-z]+(?:[A-Z'-][a-z]+)*:?$/.test(value) || isWord(value) || /^\d{1,3}$/.test(value);
     const isWhole = isLine && line() === value;
     const isHeader = scheme !== '' && /authorization/i.test(name);
     if (isPlain && !isOpaque(value) && !isSure && !isWhole && !isHeader) return undefined;
-    if (!isSure && (isVariableName(value) && !isWhole || value === name)) return undefined;
+    if (!isSure && ((isVariableName(value) && !isWhole) || value === name)) return undefined;
     return this.#hide(from, value, scheme + value);
   }
 
   #quoted(from: number, quote: string): string {
-    const rest = matchAt(/[^\r\n]{0,16384}/y, this.text, from) ?? '';
-    let end = rest.indexOf(quote);
-    while (end > 0 && rest[end - 1] === '\\') end = rest.indexOf(quote, end + 1);
-    return end < 0 ? rest : rest.slice(0, end);
+    const { text } = this;
+    let end = from;
+    for (; end < text.length && text[end] !== '\n' && text[end] !== '\r'; end++)
+      if (text.startsWith(quote, end) && text[end - 1] !== '\\') break;
+    return text.slice(from, end);
   }
 
   #hide(at: number, value: string, credential = value): Edit | undefined {
@@ -148,7 +151,10 @@ class Reader {
     const opening = matchAt(BLOCK, text, at);
     const indent = this.#indent?.length;
     if (!opening || indent === undefined || !/^[a-z]/.test(this.mark.name)) return undefined;
-    const lines = new RegExp(String.raw`(?:(?: {${indent + 1}}| {${indent}}- ).*\r?\n?){1,999}`, 'y');
+    const lines = new RegExp(
+      String.raw`(?:(?: {${indent + 1}}| {${indent}}- ).*\r?\n?){1,999}`,
+      'y',
+    );
     const from = at + opening.length;
     const block = matchAt(lines, text, from);
     if (!block) return undefined;
@@ -166,7 +172,9 @@ class Reader {
       learnField('password', password, this.secrets);
       return lead + REDACTED;
     });
-    return shown === line ? undefined : [end, end + line.length, maskNamed(shown, this.secrets, true)];
+    return shown === line
+      ? undefined
+      : [end, end + line.length, maskNamed(shown, this.secrets, true)];
   }
 }
 
@@ -177,7 +185,7 @@ export function maskNamed(original: string, secrets: Secrets, isCommand = false)
   );
   let masked = '';
   let done = 0;
-  for (let mark = nextMark(text, 0, secrets.names); mark; ) {
+  for (let mark = nextMark(text, 0, secrets.names); mark;) {
     const edit = new Reader(text, mark, secrets, isCommand).edit();
     if (edit) {
       masked += text.slice(done, edit[0]) + edit[2];

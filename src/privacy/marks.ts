@@ -26,9 +26,9 @@ function marks(text: string, { name, start, end }: Mark, names: Names): boolean 
 /** The text may be JSON as it came, where the `n` of a line break runs into the name after it. */
 export function nextMark(text: string, from: number, names: Names): Mark | undefined {
   const { stems } = names;
-  stems.lastIndex = from;
-  for (let found = stems.exec(text); found; found = stems.exec(text)) {
-    let [start, end] = [found.index, stems.lastIndex];
+  let found = stems.find(text, from);
+  while (found) {
+    let [start, end] = [found.index, found.index + found[0].length];
     while (start > from && found.index - start < LONGEST_NAME && isInName(text, start - 1)) start--;
     while (end - found.index < LONGEST_NAME && isInName(text, end)) end++;
     const mark = { name: text.slice(start, end), start, end };
@@ -42,7 +42,7 @@ export function nextMark(text: string, from: number, names: Names): Mark | undef
       const before = text.slice(Math.max(from, end - LONGEST_NAME), end);
       if (names.matters(before.slice(before.lastIndexOf('"') + 1))) return mark;
     }
-    stems.lastIndex = end;
+    found = stems.find(text, end);
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 // The one vocabulary: what a name says of its value, wherever the name turns up.
 import type { PrivacyPolicy } from './policy.js';
+import { Stems } from './stems.js';
 
 export const REDACTED = '[REDACTED]';
 
@@ -27,7 +28,8 @@ const HARMLESS_HEADER =
 /** Ordinary alone, but not inside the right parent or on the right route. */
 const CONTEXTUAL = /^(?:key|access|refresh|query|variables|basic|curl)$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
-const STEMS = String.raw`pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat\b|signature|access|refresh|headers|env|variables|query|command|cmd|arg[suv]|curl`;
+const STEMS =
+  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl';
 
 export type FieldKind =
   | 'credential'
@@ -58,8 +60,8 @@ function cached<T>(classify: (name: string) => T): (name: string) => T {
 
 /** Tells from a name what its value is. A profile's public and secret names come first. */
 export class Names {
-  /** A global pattern that finds a part of every name that `matters`. */
-  readonly stems: RegExp;
+  /** Finds a part of every name that `matters`. */
+  readonly stems: Stems;
   #isSecret: Map<string, boolean>;
 
   constructor({ public: harmless = [], secret = [] }: PrivacyPolicy) {
@@ -67,8 +69,7 @@ export class Names {
       ...harmless.map((name) => [plain(name), false] as const),
       ...secret.map((name) => [plain(name), true] as const),
     ]);
-    const own = secret.map((name) => plain(name).split('').join('[^a-z\\d"]{0,4}'));
-    this.stems = new RegExp([STEMS, ...own].filter(Boolean).join('|'), 'gi');
+    this.stems = new Stems(STEMS.split('|'), secret.map(plain).filter(Boolean));
   }
 
   readonly fieldKind = cached((name): FieldKind => {

@@ -5,12 +5,15 @@ import { isWord } from './values.js';
 
 const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
 const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
+const MAP_KEY = /^[A-Za-z][a-z]{0,11}(?:(?:[._/:-][a-z]|[A-Z])[a-z]{1,11}){0,8}$/;
 /** How many times a URL is looked for inside another's parameter. */
 const NESTING = 3;
 
 export function maskParameter(key: string, value: string, secrets: Secrets): string {
   if (value === '' || !secrets.names.isCredentialParameter(percentDecode(key))) return value;
-  if (key === 'key' && isWord(value)) return value;
+  // As often as not, it is the key of a map.
+  if (key === 'key' && MAP_KEY.test(percentDecode(value)) && !/key|secret|token/i.test(value))
+    return value;
   if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
   else if (!isWord(value) || /pass/i.test(key)) secrets.remember(percentDecode(value), 'passing');
   if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');

@@ -19,8 +19,7 @@ const SCHEMA_TYPE = /^(?:string|object|array|integer|number|boolean)$/;
 const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
 const HEADER_FLAG = /^(?:-H|--headers?)$/;
 const VARIABLE_FLAG = /^(?:-e|--env)$/;
-const FLAG_IN_COMMAND =
-  /(?<=^|\s)(-H|--headers?|-e|--env)([ =])(?:(["'])([^"'\n]*)|([^\s"']+))/g;
+const FLAG_IN_COMMAND = /(?<=^|\s)(-H|--headers?|-e|--env)([ =])(?:(["'])([^"'\n]*)|([^\s"']+))/g;
 
 export class Walk {
   #quoting = 0;
@@ -128,7 +127,8 @@ export class Walk {
     const { names } = this.secrets;
     if (isList(value)) return mapItems(value, (item) => this.#credentials(name, item));
     if (isObject(value)) {
-      const isRecord = (key: string): boolean => key === 'name' || names.fieldKind(key) === 'identity';
+      const isRecord = (key: string): boolean =>
+        key === 'name' || names.fieldKind(key) === 'identity';
       return mapValues(value, (child, key) => {
         if (isRecord(key) || names.fieldKind(key) === 'credential') return this.field(key, child);
         return this.#credentials(name, child);
@@ -191,7 +191,7 @@ export class Walk {
       const before = list[at - 1];
       if (typeof item !== 'string') return this.value(item, parent);
       if (typeof before === 'string' && !/^--?[a-z]/.test(item)) {
-        if (/^--?(?!no-)[\w.-]+$/.test(before)) return this.#argument(before, item, isCommand);
+        if (/^(?!--no-)-[\w.-]+$/.test(before)) return this.#argument(before, item, isCommand);
         // Two names in a row are a list of names.
         const isValue = (isOpaque(item) && !isVariableName(item)) || /^(basic|bearer) /i.test(item);
         if (list.length === 2 && this.#marksPair(before) && isValue && !/^[a-z_]+$/i.test(item))
