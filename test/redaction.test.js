@@ -178,8 +178,8 @@ t.test(
     const { proxy, upstream } = await proxyToMock(t);
     upstream.skills = ['private-skill'];
     const rule = { id: 'r', match: { path: '/other' }, action: 'fail', body: 'password=zq1z' };
-    await proxy.api('POST', '/attempts', { id: 'a', rules: [rule] });
     await proxy.t3().skills();
+    await proxy.api('POST', '/attempts', { id: 'a', rules: [rule] });
     await send(proxy.proxy, '/skills/private-skill');
     await proxy.api('POST', '/attempts/a/end');
     await proxy.close();
