@@ -86,9 +86,10 @@ export class Script {
     if (!match) return undefined;
     this.#unused.delete(match.recorded);
     ids.adopt(match.comparison);
-    const { label, time } = match.recorded.request;
-    if (match.comparison.pairs.size > 0 && traitsOf(this.recording.vocabulary, label).submits)
-      this.times.renewFrom(time);
+    // The live label, because an older capture may have none for this route.
+    const { submits } = traitsOf(this.recording.vocabulary, request.label);
+    if (match.comparison.pairs.size > 0 && submits)
+      this.times.renewFrom(match.recorded.request.time);
     return match;
   }
 
