@@ -76,3 +76,14 @@ t.test(
     t.strictSame(await replayed(t, 'text/event-stream', events, read, { rule }), [['b']]);
   },
 );
+
+t.test('a cookie keeps all but its value', async (t) => {
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response.writeHead(200, { 'set-cookie': 'sid=abcdef123456; Path=/' }).end(),
+  );
+  const source = await proxyTo(t, upstream, { bodies: 'full' });
+  await send(source.proxy, '/');
+  await source.close();
+  const proxy = await proxyTo(t, undefined, { replay: { capture: source.capture } });
+  t.strictSame((await send(proxy.proxy, '/')).headers['set-cookie'], ['sid=[REDACTED]; Path=/']);
+});
