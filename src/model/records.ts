@@ -24,6 +24,7 @@ export type Outcome = z.infer<typeof outcome>;
 const attribution = z.enum([
   'query',
   'header',
+  'body',
   'profile',
   'session',
   'attempt-session',

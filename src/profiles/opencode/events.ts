@@ -3,6 +3,7 @@ import type { Meaning } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { dig, digText } from '../../model/json.js';
 import type { Facts } from '../../model/summary.js';
+import { realSession } from './routes.js';
 import { TURN_ENDINGS, TURN_STARTED } from './vocabulary.js';
 
 const kinds = new Map<string | undefined, string>([
@@ -19,7 +20,9 @@ export function eventFacts(json: unknown): Meaning {
   const directory = digText(json, 'location', 'directory');
   return {
     event: digText(json, 'type'),
-    session: digText(json, 'data', 'sessionID'),
+    session: realSession(
+      digText(json, 'data', 'sessionID') ?? digText(json, 'data', 'form', 'sessionID'),
+    ),
     directory: directory ? normaliseDirectory(directory) : undefined,
   };
 }
@@ -32,6 +35,10 @@ export function learnFromEvent(meaning: Meaning, json: unknown, sessions: Sessio
       directory: digText(json, 'data', 'location', 'directory') ?? directory,
       parent: event === 'session.moved' ? undefined : (digText(json, 'data', 'parentID') ?? null),
     });
+  } else if (event === 'session.forked') {
+    // Its `parentID` is the session that was copied: a fork is a root, in the same directory.
+    const source = sessions.directoryOf(digText(json, 'data', 'parentID'));
+    sessions.learn(session, { directory: directory ?? source, parent: null });
   } else if (sessions.directoryOf(session) === undefined) {
     // An ordinary event can trail a move, so it never overrules what is known.
     sessions.learn(session, { directory });

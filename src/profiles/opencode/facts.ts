@@ -1,4 +1,4 @@
-import { dig, digText, isList, isObject, type JsonObject } from '../../model/json.js';
+import { dig, digText, isList, isObject } from '../../model/json.js';
 import type { Facts } from '../../model/summary.js';
 import type { Content } from '../../wire/content.js';
 import { isSuccess } from '../../wire/http.js';
@@ -20,11 +20,12 @@ export function fileName(name: string | undefined, uri = ''): string {
 export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
   if (!isObject(body)) return {};
   const text = digText(body, 'text');
-  if (endpoint.kind === 'command') return { name: digText(body, 'name'), text };
+  const skills = pluck(body['skills'] ?? [], 'id');
+  if (endpoint.kind === 'command') return { name: digText(body, 'name'), text, skills };
   if (endpoint.kind !== 'prompt') return {};
   return {
     text,
-    skills: pluck(body['skills'] ?? [], 'id'),
+    skills,
     delivery: digText(body, 'delivery') ?? null,
     files: isList(body['files'])
       ? body['files'].map((file) => fileName(digText(file, 'name'), digText(file, 'uri')))
@@ -44,15 +45,4 @@ export function replyFacts(endpoint: Endpoint, status: number, content: Content)
     return listFacts(endpoint, dig(content.json, 'data')) ?? { unreadable: true };
   const needsJson = isSessionStep(endpoint) && status !== 204;
   return needsJson && content.json === undefined ? { unreadable: true } : {};
-}
-
-const errorTags: Record<number, string> = {
-  400: 'InvalidRequestError',
-  401: 'UnauthorizedError',
-  404: 'LocationNotFoundError',
-  503: 'ServiceUnavailableError',
-};
-
-export function errorBody(status: number, message: string): JsonObject {
-  return { _tag: errorTags[status] ?? 'UnknownError', message };
 }

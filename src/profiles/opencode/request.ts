@@ -1,23 +1,52 @@
 import type { Whereabouts } from '../../attempts/placement.js';
 import type { Gleaned, Knowledge, Meaning, Route } from '../../engine/profile.js';
+import { normaliseDirectory } from '../../model/directory.js';
 import { dig, digText, isList } from '../../model/json.js';
 import type { Direction } from '../../model/match.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
+import { headerValue } from '../../wire/headers.js';
 import type { ReplyHead } from '../../wire/http.js';
-import { namedDirectory } from './directory.js';
+import { destinationOf, namedDirectory } from './directory.js';
+import { errorBody } from './errors.js';
 import { addKind, addLineage, eventFacts, learnFromEvent } from './events.js';
-import { errorBody, replyFacts, requestFacts } from './facts.js';
+import { replyFacts, requestFacts } from './facts.js';
 import {
+  describesSessions,
   endpointOf,
   isListRead,
   isSessionStep,
   readsReply,
   readsRequest,
+  realSession,
   type Endpoint,
 } from './routes.js';
 import type { Turns } from './turns.js';
+
+/** A new session goes where its parent is, or else where its body says. No query or header counts. */
+function birthplace(body: unknown, { sessions }: Knowledge): Whereabouts {
+  const parent = digText(body, 'parentID');
+  if (parent) {
+    const directory = sessions.directoryOf(parent);
+    return directory ? { directory, attribution: 'session' } : {};
+  }
+  const named = digText(body, 'location', 'directory');
+  return named ? { directory: normaliseDirectory(named), attribution: 'body' } : {};
+}
+
+function whereaboutsOf(endpoint: Endpoint, subject: Subject, known: Knowledge): Whereabouts {
+  const { query, headers, body } = subject;
+  if (endpoint.kind === 'create') return birthplace(body, known);
+  const inBody = endpoint.kind === 'for-session' ? digText(body, 'sessionID') : undefined;
+  // The list of sessions has a parameter of its own.
+  const parameter = endpoint.route === '/session' ? 'directory' : undefined;
+  return {
+    session: realSession(inBody) ?? endpoint.session,
+    ...namedDirectory(query, headers, parameter),
+    isTurnStep: isSessionStep(endpoint),
+  };
+}
 
 /** One request to OpenCode 2.x, or to a route that no OpenCode has. */
 export class OpenCodeRequest implements Route {
@@ -25,22 +54,23 @@ export class OpenCodeRequest implements Route {
   readonly readsReply: boolean;
   readonly whereabouts: Whereabouts;
   #endpoint: Endpoint;
+  /** Where its session was as it came. A move's event can overtake its reply. */
+  #from: string | undefined;
 
   constructor(
     private readonly subject: Subject,
     private readonly known: Knowledge,
     private readonly turns: Turns,
   ) {
-    const endpoint = (this.#endpoint = endpointOf(subject.method, subject.path ?? ''));
-    const named = namedDirectory(subject.query, subject.headers);
+    const endpoint = (this.#endpoint = endpointOf(
+      subject.method,
+      subject.path ?? '',
+      subject.query,
+    ));
     this.readsRequest = readsRequest(endpoint);
     this.readsReply = readsReply(endpoint);
-    this.whereabouts = {
-      session: endpoint.session,
-      directory: named?.directory,
-      attribution: named?.attribution,
-      isTurnStep: isSessionStep(endpoint),
-    };
+    this.whereabouts = whereaboutsOf(endpoint, subject, known);
+    this.#from = known.sessions.directoryOf(endpoint.session);
   }
 
   label(directory: string | undefined, takesAll: boolean): string | undefined {
@@ -54,9 +84,11 @@ export class OpenCodeRequest implements Route {
     return { facts: requestFacts(this.#endpoint, this.subject.body) };
   }
 
-  replyFacts({ status }: ReplyHead, body: Content, injected: boolean): Gleaned {
+  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): Gleaned {
     // A native reply to a post is not judged, so that both body modes give the same verdict.
-    const isJudged = isListRead(this.#endpoint) || injected;
+    // But a path that misses the API, such as `//api/…`, is answered with the web app's page.
+    const isPage = headerValue(headers, 'content-type')?.startsWith('text/html');
+    const isJudged = isListRead(this.#endpoint) || injected || isPage;
     return isJudged ? { facts: replyFacts(this.#endpoint, status, body) } : {};
   }
 
@@ -66,8 +98,10 @@ export class OpenCodeRequest implements Route {
     const version = kind === 'info' && digText(json, 'version');
     if (version) this.known.learn('opencodeVersion', version);
     if (kind === 'move')
-      sessions.learn(session, { directory: digText(this.subject.body, 'directory') });
-    if (kind !== 'sessions') return;
+      sessions.learn(session, {
+        directory: destinationOf(digText(this.subject.body, 'directory'), this.#from),
+      });
+    if (!describesSessions(this.#endpoint)) return;
     const data = dig(json, 'data');
     for (const each of isList(data) ? data : [data]) {
       sessions.learn(digText(each, 'id'), {
@@ -80,15 +114,16 @@ export class OpenCodeRequest implements Route {
   message({ content: { json } }: WireMessage, direction: Direction, native: boolean): Meaning {
     const { subject, known } = this;
     const meaning = eventFacts(json);
+    const own = { event: meaning.event, session: subject.session, directory: subject.directory };
+    if (this.#endpoint.kind === 'own-stream') return own;
     if (native && direction === 'to-client') learnFromEvent(meaning, json, known.sessions);
-    // A terminal's messages name nothing, and are its directory's. The event stream is everyone's.
-    if (subject.label === undefined && !meaning.session && !meaning.directory) {
-      return { event: meaning.event, session: subject.session, directory: subject.directory };
-    }
+    // A message that names nothing is its request's. The event stream is everyone's.
+    if (subject.label === undefined && !meaning.session && !meaning.directory) return own;
     return addLineage(addKind(meaning, json), known.sessions);
   }
 
   errorBody(status: number, message: string): unknown {
-    return errorBody(status, message);
+    const { route, id = 'unknown' } = this.#endpoint;
+    return errorBody({ route, id, directory: this.subject.directory ?? '/' }, status, message);
   }
 }

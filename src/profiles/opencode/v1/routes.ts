@@ -1,4 +1,5 @@
 import type { LabelTraits } from '../../../model/vocabulary.js';
+import { routeOf, segmentsOf } from '../path.js';
 
 /** `*` is one segment. A `/session/*` is the request's session. */
 const SHARED: Record<string, string> = {
@@ -53,19 +54,21 @@ export interface Endpoint {
 }
 
 const labels = new Map(Object.entries({ ...SHARED, ...OWN }));
-const RESOURCE = /^\/(session|permission|question)\/([^/]+)(.*)$/s;
+const RESOURCE = /^\/(session|permission|question)\/[^/]+(.*)$/s;
 /** The first segments of its routes. */
 const ROOTS =
   /^\/(agent|auth(?!\/connect)|command|config|event|experimental|file|find|formatter|global|instance|log|lsp|mcp|path|permission|project|provider|pty|question|session|skill|sync|tui|vcs)(\/|$)/;
 
 /** Undefined for a path that is not 1.x's. */
-export function endpointOf(method: string, path: string): Endpoint | undefined {
+export function endpointOf(method: string, typed: string): Endpoint | undefined {
+  const segments = segmentsOf(typed);
+  const path = routeOf(segments);
   if (!ROOTS.test(path)) return undefined;
   const label = labels.get(`${method} ${path}`);
-  const [, resource, id, rest = ''] = (!label && RESOURCE.exec(path)) || [];
+  const [, resource, rest = ''] = (!label && RESOURCE.exec(path)) || [];
   if (!resource) return { label };
   return {
     label: labels.get(`${method} /${resource}/*${rest.replace(/^(\/message\/)[^/]+$/, '$1*')}`),
-    session: resource === 'session' ? id : undefined,
+    session: resource === 'session' ? segments[1] : undefined,
   };
 }
