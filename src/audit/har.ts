@@ -11,7 +11,7 @@ import type { JsonObject } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { version } from '../model/package.js';
 import type { RecordedHeaders, RecordOf, StoredBody } from '../model/records.js';
-import { headerPairs, headerValue } from '../wire/headers.js';
+import { headerPairs, headerValue, isEventStreamType } from '../wire/headers.js';
 import { splitTarget } from '../wire/http.js';
 
 const UNKNOWN_SIZE = -1;
@@ -24,11 +24,17 @@ function headerOf(headers: RecordedHeaders | undefined, name: string): string | 
 }
 
 /** HAR wants a strict URL; a request target may hold anything. */
-function strictUrl(origin: string, target: string): string {
+function strictUrl(base: URL, target: string): string {
   const escape = (found: string): string =>
     `%${found.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
   const path = target.startsWith('/') ? target : `/${target}`;
-  return origin + path.replace(/%(?![\da-f]{2})|[^\w\-.~!$&'()*+,;=:@/?%]/gi, escape);
+  return (
+    base.origin +
+    (base.pathname.replace(/\/+$/, '') + path).replace(
+      /%(?![\da-f]{2})|[^\w\-.~!$&'()*+,;=:@/?%]/gi,
+      escape,
+    )
+  );
 }
 
 function textOf(stored: StoredBody): { text?: string; encoding?: 'base64' } {
@@ -42,13 +48,13 @@ function commonParts(headers: RecordedHeaders | undefined): JsonObject {
   return { httpVersion: 'HTTP/1.1', cookies: [], headers: all, headersSize: UNKNOWN_SIZE };
 }
 
-function harRequest({ request, response }: GatheredExchange, origin: string): JsonObject {
+function harRequest({ request, response }: GatheredExchange, base: URL): JsonObject {
   const streamed = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
   const { text, encoding } = textOf(request.bodyEncoding ? request : streamed);
   const mimeType = headerOf(request.headers, 'content-type') ?? '';
   return {
     method: request.method,
-    url: strictUrl(origin, request.url),
+    url: strictUrl(base, request.url),
     ...commonParts(request.headers),
     queryString: named(new URLSearchParams(splitTarget(request.url).query)),
     postData: text === undefined ? undefined : { mimeType, text, _encoding: encoding },
@@ -56,14 +62,33 @@ function harRequest({ request, response }: GatheredExchange, origin: string): Js
   };
 }
 
-function harResponse({ start, response }: GatheredExchange): JsonObject {
+/** An HTTP stream as its client got it, as far as its messages were stored. */
+function streamText({ start, messages }: GatheredExchange): string | undefined {
+  if (!start || start.status === 101) return undefined;
+  const isSse = isEventStreamType(start.contentType);
+  const texts = messages
+    .filter(({ delivered, bodyEncoding }) => delivered !== false && bodyEncoding)
+    .map((message) => {
+      const data = storedBytes(message).toString();
+      if (!isSse) return `${data}\n`;
+      const lines = data.split('\n').map((line) => `data: ${line}`);
+      return `${[message.fields?.trimEnd(), ...lines].filter(Boolean).join('\n')}\n\n`;
+    });
+  return texts.join('') || undefined;
+}
+
+function harResponse(exchange: GatheredExchange): JsonObject {
+  const { start, response } = exchange;
+  const stream = streamText(exchange);
   const { status = 0, headers, contentType = 'x-unknown' } = response ?? start ?? {};
   const size = response?.bodyEncoding ? storedBytes(response).length : (response?.bytes ?? 0);
   return {
     status,
     statusText: STATUS_CODES[status] ?? '',
     ...commonParts(headers),
-    content: { size, mimeType: contentType, ...textOf(response ?? {}) },
+    content: stream
+      ? { size: Buffer.byteLength(stream), mimeType: contentType, text: stream }
+      : { size, mimeType: contentType, ...textOf(response ?? {}) },
     redirectURL: headerOf(headers, 'location') ?? '',
     bodySize: response?.bytes ?? UNKNOWN_SIZE,
     _error:
@@ -86,6 +111,8 @@ function harMessage(message: RecordOf<'message'>): JsonObject {
     data: textOf(message).text ?? '',
     line,
     event,
+    kind: message.kind,
+    facts: message.facts,
     origin,
     injected,
     rule,
@@ -94,7 +121,7 @@ function harMessage(message: RecordOf<'message'>): JsonObject {
   };
 }
 
-function harEntry(exchange: GatheredExchange, origin: string, file: string): JsonObject {
+function harEntry(exchange: GatheredExchange, base: URL, file: string): JsonObject {
   const { request, start, response, messages, fault } = exchange;
   const wait = roundMs(start ? start.t - request.t : (response?.durationMs ?? 0));
   const receive = roundMs(Math.max(0, (response?.durationMs ?? 0) - wait));
@@ -104,11 +131,12 @@ function harEntry(exchange: GatheredExchange, origin: string, file: string): Jso
     pageref: request.attempt,
     startedDateTime: request.time,
     time: roundMs(wait + receive),
-    request: harRequest(exchange, origin),
+    request: harRequest(exchange, base),
     response: harResponse(exchange),
     cache: {},
     timings: { send: 0, wait, receive },
     comment: [request.label, tag?.origin, tag?.rule, cite].filter(Boolean).join(' | '),
+    _resourceType: start?.status === 101 ? 'websocket' : undefined,
     _label: request.label,
     _origin: tag?.origin,
     _injected: response?.injected ?? fault !== undefined,
@@ -123,20 +151,20 @@ function harEntry(exchange: GatheredExchange, origin: string, file: string): Jso
 }
 
 /** HAR 1.2. An attempt is a page, and entries come in the order that they ended. */
-export async function* harExport(capture: CaptureFile): AsyncGenerator<string> {
+export async function* harExport(capture: CaptureFile, comment?: string): AsyncGenerator<string> {
   const gatherer = new ExchangeGatherer();
   const pages: JsonObject[] = [];
-  let origin = 'http://upstream.invalid';
-  let text = `{"log":{"version":"1.2","creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
+  let base = new URL('http://upstream.invalid');
+  let text = `{"log":{"version":"1.2",${comment ? `"comment":${JSON.stringify(comment)},` : ''}"creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
   let separator = '\n';
   const add = (exchange: GatheredExchange): void => {
-    text += separator + JSON.stringify(harEntry(exchange, origin, capture.name));
+    text += separator + JSON.stringify(harEntry(exchange, base, capture.name));
     separator = ',\n';
   };
   for await (const records of readRecords(capture)) {
     for (const record of records) {
       if (record.type === 'run.start' && /^https?:/.test(record.upstream ?? '')) {
-        origin = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//')).origin;
+        base = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//'));
       }
       if (record.type === 'attempt.start') {
         const title = [record.attempt, record.scenario?.id, record.side].filter(Boolean).join(' ');

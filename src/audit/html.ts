@@ -54,7 +54,8 @@ async function* captureData(reading: Reading): AsyncGenerator<string> {
     break;
   }
   for (const attempt of reading.attempts()) {
-    const { id, scenario, side, verdict, notation, cite } = attempt;
+    const { id, scenario, side, notation, cite } = attempt;
+    const verdict = attempt.withheld ? null : attempt.verdict;
     const facts = [
       originText(attempt, reading.vocabulary, reading.facts.replay === true),
       timingText(attempt, reading.vocabulary),

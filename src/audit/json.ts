@@ -1,14 +1,9 @@
 import type { Report } from './report.js';
-import { originText } from './wording.js';
+import { originText, totalsLine } from './wording.js';
 
 /** One attempt on each line, so that it can be written without holding them all. */
-export function* jsonReport({
-  headers,
-  rows,
-  totals,
-  neverRun,
-  readings,
-}: Report): Generator<string> {
+export function* jsonReport(report: Report): Generator<string> {
+  const { headers, rows, totals, differences, neverRun, readings } = report;
   const scenarios = rows.map(({ scenario, message, cells }) => ({
     scenario,
     message,
@@ -23,7 +18,7 @@ export function* jsonReport({
     ...Object.fromEntries(about.map(({ key, value }) => [key, value])),
     ...header,
   }));
-  yield `${JSON.stringify({ captures, totals, scenarios, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
+  yield `${JSON.stringify({ headline: totalsLine(report), captures, totals, scenarios, differences, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
   let separator = '';
   for (const reading of readings) {
     const { vocabulary, facts } = reading;

@@ -22,13 +22,15 @@ const line = (cells: string[]): string => `| ${cells.join(' | ')} |\n`;
 const head = (cells: string[]): string => line(cells) + line(cells.map(() => '---'));
 const stack = (parts: string[]): string => parts.filter(Boolean).join('<br>');
 
-function verdictText({ verdict, latePrompts }: JudgedAttempt): string {
+function verdictText({ verdict, latePrompts, withheld }: JudgedAttempt): string {
+  if (withheld) return 'withheld';
   if (!verdict) return 'none';
   return `**${verdict.result}**${verdict.replay ? ' (replay)' : ''}${latePrompts.length > 0 ? ' (late prompt)' : ''}`;
 }
 
-function cellText({ cells, ruledOut }: Row, side: string): string {
+function cellText({ cells, ruledOut, withheld }: Row, side: string): string {
   const cell = cells.get(side);
+  if (!cell && withheld.includes(side)) return 'withheld';
   if (!cell) return ruledOut.includes(side) ? 'N/A' : 'never run';
   const { deciding, attempts, vocabulary } = cell;
   return stack([
@@ -42,7 +44,7 @@ function cellText({ cells, ruledOut }: Row, side: string): string {
 
 export function* markdownReport(report: Report): Generator<string> {
   const { headers, sides, rows, readings } = report;
-  yield `# faultline report\n\n${totalsLine(report)}\n\n`;
+  yield `# faultline report\n\n${plain(totalsLine(report))}\n\n`;
   yield head(['Capture', ...headers.map(({ file }) => code(file))]);
   const facts = headers.map((header) => new Map(headerFacts(header)));
   for (const name of new Set(facts.flatMap((each) => [...each.keys()]))) {

@@ -1,9 +1,9 @@
-import { CaptureHash } from '../capture/hash.js';
 import { readManifest } from '../capture/manifest.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { AttemptLog } from '../evidence/attempt-log.js';
 import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
+import { FaultlineError } from '../model/errors.js';
 import type { JsonObject } from '../model/json.js';
 import type { CaptureLine, RecordOf, RunFacts, RunFindings } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
@@ -11,6 +11,7 @@ import type { Summary } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import { LatePrompts } from './late-prompts.js';
 import { PackedList } from './packed-list.js';
+import { verifyCapture } from './verify.js';
 
 const MOST_DIRECTORIES = 1000;
 
@@ -30,10 +31,14 @@ export class Reading {
   facts: Partial<RunFacts> & RunFindings & JsonObject = {};
   lines = 0;
   ended = false;
-  /** Undefined when there is no hash to compare with. */
-  matchesManifest: boolean | undefined;
+  /** What `verify` says, if it finds the capture altered. */
+  alteration: string | undefined;
+  /** Whether a finished manifest of this run lies beside it. */
+  hasHash = false;
   readonly directories = new Set<string>();
   readonly scenarios = new Map<string, RecordedScenario>();
+  /** Each scenario that differs from all before it, by its JSON, and the line that first has it. */
+  readonly definitions = new Map<string, { scenario: RecordedScenario; line: number }>();
 
   #ledger = new Ledger();
   #late = new LatePrompts();
@@ -53,13 +58,19 @@ export class Reading {
   }
 
   async read(): Promise<this> {
-    const hash = new CaptureHash();
-    for await (const records of readRecords(this.capture, hash))
-      for (const record of records) this.#add(record);
+    const { state, message } = await verifyCapture(this.capture);
+    if (state === 'altered') this.alteration = message;
+    try {
+      for await (const records of readRecords(this.capture))
+        for (const record of records) this.#add(record);
+    } catch (error) {
+      if (!this.alteration || !(error instanceof FaultlineError)) throw error;
+      throw new FaultlineError('failed', `altered, or unreadable: ${error.message}`);
+    }
     for (const log of this.#ledger.open.values()) this.#judge(log, undefined);
     const manifest = readManifest(this.capture.directory);
     const isOwn = manifest?.run === this.facts.run;
-    if (manifest?.complete && isOwn) this.matchesManifest = manifest.sha256 === hash.digest();
+    this.hasHash = isOwn && manifest?.complete === true;
     for (const { key, learned } of this.vocabulary.about ?? [])
       if (isOwn && learned) this.facts[key] ??= manifest?.[key];
     this.facts.injection ??= (this.facts.published && manifest?.injection) || this.#injection;
@@ -110,12 +121,18 @@ export class Reading {
     if (directory && this.directories.size < MOST_DIRECTORIES) this.directories.add(directory);
   }
 
+  #sawScenario(scenario: RecordedScenario, line: number): void {
+    const text = JSON.stringify(scenario);
+    this.scenarios.set(scenario.id, scenario);
+    if (!this.definitions.has(text)) this.definitions.set(text, { scenario, line });
+  }
+
   #judge(log: AttemptLog, end: RecordOf<'attempt.end'> | undefined): void {
     const { scenario, withheld } = log.start;
     const summary = summarise(log, this.name, end);
     const noted = new Set(log.notes.map(({ name }) => name));
     const applies = summary.verdict?.result !== 'N/A';
-    if (scenario) this.scenarios.set(scenario.id, scenario);
+    if (scenario) this.#sawScenario(scenario, log.start.seq);
     if (end) this.#late.ended(log, end.t);
     this.#sawDirectory(summary.directory);
     const pending = withheld?.scenario

@@ -4,6 +4,7 @@ import type { CaptureFile } from '../capture/reader.js';
 import { ANY_SIDE, expectationOf, sidesOf, type RecordedScenario } from '../model/scenario.js';
 import type { Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
+import { differencesOf, type Difference } from './differences.js';
 import { Reading, type JudgedAttempt } from './reading.js';
 
 type Result = Verdict['result'];
@@ -24,6 +25,8 @@ export interface Row {
   message?: string;
   cells: Map<string, Cell>;
   ruledOut: string[];
+  /** Sides with an attempt that `publish` left out. */
+  withheld: string[];
 }
 
 export interface Header {
@@ -38,6 +41,7 @@ export interface Header {
   replay: boolean;
   published: boolean;
   complete: boolean;
+  altered: boolean;
   lines: number;
   /** The facts that an auditor needs and this capture lacks. */
   missing: string[];
@@ -49,13 +53,14 @@ export interface Report {
   headers: Header[];
   sides: string[];
   rows: Row[];
-  /** Attempts, by verdict. */
-  totals: Record<Result, number>;
+  /** Attempts, by verdict. A withheld one cannot be judged, so its claim counts for nothing. */
+  totals: Record<Result, number> & { withheld?: number };
+  differences: Difference[];
   neverRun: { scenario: string; sides: string[] }[];
 }
 
 function headerOf(reading: Reading): Header {
-  const { name, facts, vocabulary, directories, ended, lines, matchesManifest } = reading;
+  const { name, facts, vocabulary, directories, ended, lines, alteration, hasHash } = reading;
   const meta = (key: string): string | null => {
     const [, value] =
       Object.entries(facts.meta ?? {}).find(([each]) => each.toLowerCase() === key.toLowerCase()) ??
@@ -74,11 +79,8 @@ function headerOf(reading: Reading): Header {
   ];
   const warnings = [
     !ended && `incomplete: cut short after line ${lines}, with no run.end`,
-    matchesManifest === false &&
-      'altered: its hash is not the one in its manifest; run faultline verify',
-    ended &&
-      matchesManifest === undefined &&
-      'unchecked: no finished manifest of its run lies beside it',
+    alteration && `altered, and faultline verify says: ${alteration}`,
+    ended && !hasHash && 'unchecked: no finished manifest of its run lies beside it',
     facts.replay && 'HARNESS / replay: served from a recording, so none of it is native evidence',
   ];
   return {
@@ -92,6 +94,7 @@ function headerOf(reading: Reading): Header {
     replay: facts.replay === true,
     published: facts.published === true,
     complete: ended,
+    altered: alteration !== undefined,
     lines,
     missing,
     warnings: warnings.filter((warning) => typeof warning === 'string'),
@@ -100,9 +103,8 @@ function headerOf(reading: Reading): Header {
 
 function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
   const order = precedence.indexOf(result) - precedence.indexOf(cell.result);
-  // Of two equal verdicts, native and visible evidence is the better one to cite.
-  const weakness = ({ verdict, withheld }: JudgedAttempt): number =>
-    Number(!!verdict?.replay) + Number(!!withheld);
+  // Of two equal verdicts, native evidence is the better one to cite.
+  const weakness = ({ verdict }: JudgedAttempt): number => Number(!!verdict?.replay);
   return order === 0 ? weakness(attempt) <= weakness(cell.deciding) : order < 0;
 }
 
@@ -139,16 +141,26 @@ export async function buildReport(
   const readings = await readAll(captures);
   const recorded = readings.flatMap(({ scenarios }) => [...scenarios.values()]);
   const profiles = new Map(readings.map(({ vocabulary }) => [vocabulary.name, vocabulary]));
-  const loaded = await Promise.all([...profiles.values()].map(async (each) => knownTo(each)));
-  const known = owedScenarios(loaded.flat(), recorded);
+  const loaded = new Map<string, RecordedScenario[]>();
+  for (const [name, vocabulary] of profiles) loaded.set(name, await knownTo(vocabulary));
+  const differences = readings.flatMap((each) =>
+    differencesOf(each, loaded.get(each.vocabulary.name) ?? []),
+  );
+  const known = owedScenarios([...loaded.values()].flat(), recorded);
   const scenarios = new Map([...known, ...recorded].map((scenario) => [scenario.id, scenario]));
   const totals: Report['totals'] = { PASS: 0, FAIL: 0, INSUFFICIENT: 0, PENDING: 0, 'N/A': 0 };
   const cells = new Map([...scenarios.keys()].map((id) => [id, new Map<string, Cell>()]));
+  const withheldSides = new Map<string, Set<string>>();
 
   for (const reading of readings) {
     for (const attempt of reading.attempts()) {
       const { scenario, side = '', verdict } = attempt;
       if (scenario === undefined || !verdict) continue;
+      if (attempt.withheld) {
+        totals.withheld = (totals.withheld ?? 0) + 1;
+        withheldSides.set(scenario, (withheldSides.get(scenario) ?? new Set<string>()).add(side));
+        continue;
+      }
       const { result } = verdict;
       const row = cells.get(scenario) ?? new Map<string, Cell>();
       const cell = row.get(side);
@@ -166,16 +178,27 @@ export async function buildReport(
   const sides = new Set<string>();
   for (const [id, row] of cells) {
     const scenario = scenarios.get(id);
+    const withheld = [...(withheldSides.get(id) ?? [])];
     // Any side that was run stands for `any`.
     const named = (scenario ? sidesOf(scenario) : []).filter(
-      (side) => side !== ANY_SIDE || row.size === 0,
+      (side) => side !== ANY_SIDE || row.size + withheld.length === 0,
     );
     const ruledOut = named.filter((side) => scenario && !expectationOf(scenario, side));
-    const absent = named.filter((side) => !row.has(side) && !ruledOut.includes(side));
+    const absent = named.filter(
+      (side) => !row.has(side) && !ruledOut.includes(side) && !withheld.includes(side),
+    );
     if (absent.length > 0) neverRun.push({ scenario: id, sides: absent });
     if (row.size === 0) continue;
-    rows.push({ scenario: id, message: scenario?.message, cells: row, ruledOut });
+    rows.push({ scenario: id, message: scenario?.message, cells: row, ruledOut, withheld });
     for (const side of [...named, ...row.keys()]) sides.add(side);
   }
-  return { readings, headers: readings.map(headerOf), sides: [...sides], rows, totals, neverRun };
+  return {
+    readings,
+    headers: readings.map(headerOf),
+    sides: [...sides],
+    rows,
+    totals,
+    differences,
+    neverRun,
+  };
 }

@@ -13,10 +13,18 @@ function factName(key: string, about: Header['about']): string {
   return key === 'run' ? 'run ID' : title.toLowerCase() === key ? key : title;
 }
 
-export function totalsLine({ totals }: Report): string {
+/** A report's headline. An altered capture gets no totals, which would be quoted without the warning. */
+export function totalsLine({ totals, headers, differences }: Report): string {
+  const altered = headers.filter((header) => header.altered).map(({ file }) => file);
+  if (altered.length > 0)
+    return `ALTERED: ${altered.join(', ')} was altered after it was recorded, so no verdict here is evidence.`;
+  const caution =
+    differences.length > 0
+      ? ' A scenario differs from the loaded one of its ID: see the warnings.'
+      : '';
   const counts = Object.entries(totals).filter(([, count]) => count > 0);
   if (counts.length === 0) return 'No attempt has a scenario, so there is no verdict.';
-  return `Attempts by verdict: ${counts.map(([result, count]) => `${count} ${result}`).join(', ')}.`;
+  return `Attempts by verdict: ${counts.map(([result, count]) => `${count} ${result}`).join(', ')}.${caution}`;
 }
 
 export function headerFacts(header: Header): [name: string, value: string][] {
@@ -62,8 +70,11 @@ export function timingText(
     .join('; ');
 }
 
-export function remarks({ verdict, latePrompts, open }: JudgedAttempt): string[] {
+export function remarks({ verdict, latePrompts, open, withheld }: JudgedAttempt): string[] {
   return [
+    ...(withheld && verdict
+      ? [`its publisher claims ${verdict.result}, which cannot be checked`]
+      : []),
     ...(verdict?.reasons ?? []),
     ...(open ? ['the attempt never ended'] : []),
     ...latePrompts.map(
@@ -77,6 +88,7 @@ export function caveats({
   headers,
   rows,
   neverRun,
+  differences,
   readings,
 }: Report): { title: string; items: string[] }[] {
   const late: string[] = [];
@@ -94,6 +106,10 @@ export function caveats({
       ? [`${file} is missing: ${missing.map((key) => factName(key, about)).join(', ')}`]
       : []),
   ]);
+  const differing = differences.map(
+    ({ scenario, fields, cite }) =>
+      `${scenario} differs from the loaded scenario of that ID, in ${fields.join(', ')}; it is judged as recorded (${cite})`,
+  );
   const owed = rows.flatMap(({ scenario, cells }) =>
     [...cells].flatMap(([side, { deciding }]) =>
       deciding.owed.map((name) => `${scenario} ${side}: ${name}`),
@@ -101,7 +117,7 @@ export function caveats({
   );
   const unrun = neverRun.map(({ scenario, sides }) => `${scenario} (${sides.join(', ')})`);
   return [
-    { title: 'Warnings', items: [...warnings, ...late] },
+    { title: 'Warnings', items: [...warnings, ...differing, ...late] },
     { title: 'Evidence still owed', items: owed },
     { title: 'Never run', items: unrun.length > 0 ? [unrun.join(', ')] : [] },
   ].filter(({ items }) => items.length > 0);

@@ -70,8 +70,10 @@ export async function report(
     captures,
     async (vocabulary) => new Library(loadRuleFiles(await dialectOf(vocabulary), rules)).scenarios,
   );
+  for (const { alteration } of built.readings) if (alteration) say(alteration);
   await output(reportFormats[format](built), out);
-  if (built.totals.FAIL > 0) process.exitCode = 1;
+  if (built.totals.FAIL > 0 || built.readings.some(({ alteration }) => alteration))
+    process.exitCode = 1;
 }
 
 export async function verify(path: string): Promise<void> {
@@ -93,7 +95,13 @@ export async function publish(
 export async function exportHar(path: string, { out }: { out?: string }): Promise<void> {
   const capture = openCapture(path);
   refuseOverwrite(out, [capture]);
-  await output(harExport(capture), out);
+  const { state, message } = await verifyCapture(capture);
+  const alteration = state === 'altered' ? message : undefined;
+  if (alteration) {
+    say(alteration);
+    process.exitCode = 1;
+  }
+  await output(harExport(capture, alteration), out);
 }
 
 export async function schema(name: SchemaName, flags: { profile?: string }): Promise<void> {
