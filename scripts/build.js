@@ -1,6 +1,6 @@
 // Compiles src/ to dist/, installing dependencies first on a fresh clone.
 import { spawnSync } from 'node:child_process';
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync, existsSync, symlinkSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -18,6 +18,9 @@ if (!existsSync(compiler)) {
   const local = ['--global=false', '--dry-run=false', '--include=dev'];
   run('npm', ['ci', ...local, '--ignore-scripts', '--no-audit', '--no-fund']);
 }
+const scriptShell = 'node_modules/.bin/sh';
+if (process.platform !== 'win32' && !existsSync(scriptShell))
+  symlinkSync('../../scripts/sh', scriptShell);
 run(process.execPath, [compiler]);
 await import('./bundle.js');
 chmodSync('dist/cli/main.js', 0o755);

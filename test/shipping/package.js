@@ -1,10 +1,10 @@
 // Installs the package outside the checkout, as users do. It takes minutes, so only CI runs it.
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { collect, t3 } from '../support/clients.js';
+import { stopsCleanly } from '../support/npm.js';
 import { root, run, scratch } from '../support/proxy.js';
 import { mockOpenCode } from '../support/servers.js';
 
@@ -17,7 +17,7 @@ async function succeeds(t, command, args, cwd) {
   return stdout;
 }
 
-async function servesAndDemos(t, bin) {
+async function serves(t, bin) {
   const cwd = scratch();
   const upstream = await mockOpenCode(t);
   const child = spawn(
@@ -30,7 +30,6 @@ async function servesAndDemos(t, bin) {
   await fetch(`${control}/rules/fail-s1/arm`, { method: 'POST' });
   t.equal((await t3(proxy).skills()).status, 503);
   t.match(await (await fetch(control)).text(), 'class Grid');
-  await succeeds(t, bin, ['demo'], cwd);
 }
 
 const DRIVER = `import { start, type Summary } from 'faultline';
@@ -56,7 +55,9 @@ t.test('from npm pack', async (t) => {
     /\bcli\b/,
     'OpenCode is no dependency',
   );
-  await servesAndDemos(t, join(project, 'node_modules/.bin/faultline'));
+  const bin = join(project, 'node_modules/.bin/faultline');
+  await serves(t, bin);
+  await succeeds(t, bin, ['demo'], scratch());
 
   writeFileSync(join(project, 'driver.ts'), DRIVER);
   const types = join(project, 'node_modules/@types');
@@ -76,15 +77,21 @@ t.test('from npm pack', async (t) => {
   t.equal(await succeeds(t, process.execPath, ['driver.js'], project), 'typed r\n');
 });
 
-t.test('from a git URL, globally', async (t) => {
-  t.setTimeout(15 * MINUTES);
-  const prefix = scratch();
-  const url = `git+${pathToFileURL(root).href.replace(/\/$/, '')}`;
-  await succeeds(
-    t,
-    'npm',
-    ['install', '--global', '--install-links', '--prefix', prefix, url],
-    prefix,
-  );
-  await servesAndDemos(t, join(prefix, 'bin/faultline'));
-});
+const [installLine] = /^npm install .*/m.exec(readFileSync(join(root, 'README.md'), 'utf8'));
+
+for (const major of [10, 11, 12]) {
+  t.test(`with npm ${major}`, async (t) => {
+    t.setTimeout(15 * MINUTES);
+    const [tools, prefix] = [scratch(), scratch()];
+    await succeeds(t, 'npm', ['install', '--prefix', tools, `npm@${major}`], tools);
+    const env = { PATH: `${join(tools, 'node_modules/.bin')}:${process.env.PATH}` };
+    t.match((await run('npm', ['--version'], { env })).stdout, new RegExp(`^${major}\\.`));
+    const installed = await run('sh', ['-c', installLine], {
+      cwd: root,
+      env: { ...env, npm_config_prefix: prefix },
+    });
+    t.equal(installed.code, 0, "the README's line installs", installed);
+    await serves(t, join(prefix, 'bin/faultline'));
+    await stopsCleanly(t, 'SIGTERM', { cwd: root, env });
+  });
+}
