@@ -1,8 +1,8 @@
 import { TestBed } from '../../dist/programs/bed.js';
 import { cachedOpenCode } from '../../dist/programs/opencode-binary.js';
 import { cachedT3 } from '../../dist/programs/t3-binary.js';
-import { T3Client } from '../../dist/programs/t3-client.js';
 import { T3Server } from '../../dist/programs/t3-server.js';
+import { T3Client } from '../../dist/runner/drivers/t3/client.js';
 import { scratch } from './proxy.js';
 
 /** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */

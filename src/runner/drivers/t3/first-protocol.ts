@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { dig, digText } from '../../../model/json.js';
+import {
+  getJson,
+  itemsAt,
+  MODES,
+  subscribe,
+  THREAD,
+  type Attachment,
+  type Link,
+  type Receipt,
+  type StatusChange,
+  type T3Protocol,
+} from './protocol.js';
+
+const ENDS = new Map<string, StatusChange['end']>([
+  ['ready', 'completed'],
+  ['interrupted', 'interrupted'],
+  ['stopped', 'interrupted'],
+  ['error', 'failed'],
+]);
+
+async function* statusChanges(items: AsyncIterable<unknown>): AsyncGenerator<StatusChange> {
+  let hasRun = false;
+  for await (const item of items) {
+    if (dig(item, 'event', 'type') !== 'thread.session-set') continue;
+    const session = dig(item, 'event', 'payload', 'session');
+    const status = digText(session, 'status') ?? '';
+    const isRunning = status === 'running';
+    // A session is also `ready` before its turn has begun.
+    const end: StatusChange['end'] = hasRun || status !== 'ready' ? ENDS.get(status) : undefined;
+    hasRun = !end && (hasRun || isRunning);
+    yield { status, error: digText(session, 'lastError'), isRunning, end };
+  }
+}
+
+function inline({ name, mimeType, bytes }: Attachment): object {
+  const dataUrl = `data:${mimeType};base64,${bytes.toString('base64')}`;
+  return { type: 'image', name, mimeType, sizeBytes: bytes.length, dataUrl };
+}
+
+/** The protocol of 0.0.42. It has no word for a steer: a message to a running thread is one. */
+export function firstProtocol(link: Link): T3Protocol {
+  async function dispatch(type: string, fields: object, signal?: AbortSignal): Promise<Receipt> {
+    const command = { type, commandId: randomUUID(), createdAt: new Date().toISOString() };
+    const payload = { ...command, ...fields };
+    const reply = await link.rpc.call('orchestration.dispatchCommand', payload, signal);
+    return { command: type, reply };
+  }
+
+  return {
+    name: 'first',
+    createProject: (projectId, workspaceRoot, signal) =>
+      dispatch('project.create', { projectId, title: 'Project', workspaceRoot }, signal),
+    createThread: (thread, signal) => dispatch('thread.create', { ...THREAD, ...thread }, signal),
+    send(threadId, { text, attachments: files = [] }, signal) {
+      const attachments = files.map(inline);
+      const message = { messageId: randomUUID(), role: 'user', text, attachments };
+      return dispatch('thread.turn.start', { threadId, message, ...MODES }, signal);
+    },
+    stop: (threadId, signal) => dispatch('thread.turn.interrupt', { threadId }, signal),
+    follow: async (threadId, signal) => statusChanges(await subscribe(link, threadId, signal)),
+    async savedReply(threadId, signal) {
+      const saved = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);
+      const messages = itemsAt(saved, 'thread', 'messages');
+      return messages
+        .slice(messages.findLastIndex((message) => dig(message, 'role') === 'user') + 1)
+        .filter((message) => dig(message, 'role') === 'assistant')
+        .map((message) => digText(message, 'text'))
+        .join('\n');
+    },
+  };
+}
