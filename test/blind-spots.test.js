@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
 import { openStream, rawSocket, send } from './support/clients.js';
@@ -265,11 +266,50 @@ t.test(
   },
 );
 
+t.test('an abort that a rule answered does not interrupt a 1.x turn', async (t) => {
+  const upstream = await httpUpstream(t, ({ url }, response) => {
+    if (url === '/event')
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+  });
+  const proxy = await proxyTo(t, upstream);
+  const [[, events]] = await Promise.all([
+    once(upstream, 'seen'),
+    openStream(proxy.proxy, '/event'),
+  ]);
+  const status = (type) => {
+    const properties = { sessionID: 's', status: { type } };
+    events.write(`data: ${JSON.stringify({ type: 'session.status', properties })}\n\n`);
+  };
+  await proxy.arm({ match: { label: 'interrupt' }, action: 'fail' });
+  status('busy');
+  await proxy.wait({ type: 'message', event: 'turn-start' });
+  await send(proxy.proxy, '/session/s/abort', { method: 'POST' });
+  status('idle');
+  t.equal((await proxy.wait({ type: 'message', event: 'turn-end' })).facts.outcome, 'succeeded');
+});
+
+t.test('a body in a transfer coding is read, and redacted', async (t) => {
+  const upstream = await httpUpstream(t, (_request, response) => {
+    response.writeHead(200, {
+      'content-type': 'application/json',
+      'transfer-encoding': 'gzip, chunked',
+    });
+    response.end(gzipSync('{"apiKey":"sk-0123456789"}'));
+  });
+  const proxy = await proxyTo(t, upstream, { bodies: 'full' });
+  await send(proxy.proxy, '/');
+  t.strictSame((await proxy.wait({ type: 'response' })).body, { apiKey: '[REDACTED]' });
+});
+
 t.test('under a declared profile', async (t) => {
   const upstream = await httpUpstream(t, (_request, response) => sendJson(response, {}));
   const labels = [
     { id: 'read', match: { path: '/orders/*' }, session: 'request.segments[1]' },
-    { id: 'pay', match: { path: '/pay' }, facts: { sum: 'request.body.sum' } },
+    {
+      id: 'pay',
+      match: { path: '/pay' },
+      facts: { sum: 'request.body.sum', door: 'request.body.password' },
+    },
   ];
   const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
   const proxy = await proxyTo(t, upstream, { profile: join(folder, 'p.json') });
@@ -287,6 +327,11 @@ t.test('under a declared profile', async (t) => {
   const large = await open(undefined, [{ label: 'pay', facts: { sum: 2 ** 53 } }]);
   await send(proxy.proxy, '/pay', { method: 'POST', body: '{"sum":9007199254740993}' });
   await judged(t, large, 'INSUFFICIENT', /too large to be read exactly/);
+
+  const secret = await open(undefined, [{ label: 'pay', facts: { door: 'PIN55' } }]);
+  await send(proxy.proxy, '/pay', { method: 'POST', body: '{"password":"PIN55"}' });
+  await judged(t, secret, 'INSUFFICIENT', /it is redacted/);
+  t.notMatch(JSON.stringify(proxy.records()), 'PIN55');
 
   const noted = await open(undefined, { notes: [{ name: 'o', data: { a: 1 } }] });
   for (const a of [1, 2]) await noted.note('o', { a });

@@ -170,7 +170,7 @@ t.test('a request abandoned while held is never forwarded', async (t) => {
       `POST /held HTTP/1.1\r\nHost: x\r\nContent-Length: ${size}\r\n\r\n${'x'.repeat(size)}`,
     );
     await proxy.wait({ type: 'fault', exchange: at + 1 });
-    client.destroy();
+    client.socket.end();
     t.match(await proxy.wait({ type: 'response', exchange: at + 1 }), {
       outcome: 'client-abort',
       injected: true,

@@ -7,7 +7,13 @@ import { hasMark } from '../privacy/marks.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { Collector, readContent, tooLarge, type Content } from '../wire/content.js';
-import { contentLength, headerValue, isJsonType, type RawHeaders } from '../wire/headers.js';
+import {
+  bodyCoding,
+  contentLength,
+  headerValue,
+  isJsonType,
+  type RawHeaders,
+} from '../wire/headers.js';
 import type { Run } from './run.js';
 
 /** The fields that a record gets for a body. Unless it is stored, its secrets are only learned. */
@@ -35,7 +41,7 @@ export class BodyTap {
     private readonly isNeeded: boolean,
   ) {
     this.contentType = headerValue(headers, 'content-type');
-    this.#coding = headerValue(headers, 'content-encoding');
+    this.#coding = bodyCoding(headers);
     // Any small JSON body or form may be a login or a token, so it is searched for credentials.
     const limit = isNeeded ? limits.bodyBytes : limits.searchedBodyBytes;
     const isSearched = isJsonType(this.contentType) || isForm(this.contentType);

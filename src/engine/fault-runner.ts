@@ -201,7 +201,9 @@ export class FaultRunner implements Flow, ReplySink {
     this.#real ??= new Promise((resolve, reject) => {
       this.#settleReal = { resolve, reject };
       this.run.journal.whenWritten(() => {
-        if (!this.#over.signal.aborted) this.#upstream = this.run.upstream.send(this.request, this);
+        if (this.#over.signal.aborted) return;
+        this.exchange.call.route.forwarded?.();
+        this.#upstream = this.run.upstream.send(this.request, this);
       });
     });
     return this.#real;

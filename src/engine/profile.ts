@@ -62,6 +62,8 @@ export interface Route {
   /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;
   requestFacts(): Gleaned;
+  /** Called as the request goes to the upstream, which one that a rule answered never does. */
+  forwarded?(): void;
   /** Of a whole reply. `injected` says that a rule had a hand in it. */
   replyFacts(head: ReplyHead, body: Content, injected: boolean): Gleaned;
   /** Called with the upstream's own reply, if that is a success. */

@@ -2,7 +2,7 @@ import type { RealReply } from '../faults/action.js';
 import type { ErrorFacts } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { decodeContent, joinChunks, tooLarge, type Content } from '../wire/content.js';
-import { contentLength, headerValue, type RawHeaders } from '../wire/headers.js';
+import { bodyCoding, contentLength, type RawHeaders } from '../wire/headers.js';
 import { isBodyless, isStream, type Flow, type ReplyHead } from '../wire/http.js';
 
 const BUFFERED_BYTES = 64 * 1024;
@@ -81,7 +81,7 @@ export class BufferedReply implements RealReply {
   async content(): Promise<Content> {
     if (this.#content) return this.#content;
     const bytes = await this.wholeWithin(limits.bodyBytes);
-    const coding = headerValue(this.head.headers, 'content-encoding');
+    const coding = bodyCoding(this.head.headers);
     if (bytes) return (this.#content = decodeContent(bytes, coding));
     return this.#ending instanceof Error
       ? { uninspected: 'cut short' }

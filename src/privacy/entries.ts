@@ -3,6 +3,7 @@ import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { redactJson } from './json.js';
+import { REDACTED } from './names.js';
 import { PLAIN, WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { mapValues } from './shapes.js';
@@ -70,11 +71,11 @@ export function redactScenario(scenario: RecordedScenario, secrets: Secrets): Re
 /** A fact's name is its profile's choice, and says nothing of what it holds. */
 function redactFacts<T>(facts: T, secrets: Secrets): T {
   if (!isObject(facts)) return facts;
-  return mapValues(facts, (value, name) =>
-    secrets.policy.identityFacts?.includes(name)
-      ? value
-      : mapTexts(value, (text) => redactText(text, secrets)),
-  ) as T;
+  return mapValues(facts, (value, name) => {
+    if (secrets.policy.identityFacts?.includes(name)) return value;
+    if (value !== null && secrets.policy.secretFacts?.includes(name)) return REDACTED;
+    return mapTexts(value, (text) => redactText(text, secrets));
+  }) as T;
 }
 
 /**

@@ -32,6 +32,8 @@ export interface PrivacyPolicy {
   basicParameter?: string;
   /** Headers and query parameters that name a directory, which is never scrubbed. */
   directoryNames?: string[];
+  /** Facts that are read from a credential, so that a value expected of one is a credential too. */
+  secretFacts?: string[];
   /** Facts that hold IDs, which a capture is searched and joined by, and so are never scrubbed. */
   identityFacts?: string[];
   /** A labelled path holds nothing but a route and an ID, and is never scrubbed. */

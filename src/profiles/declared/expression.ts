@@ -77,6 +77,11 @@ export class Expression {
     return this.#paths.some((path) => wanted.every((name, at) => (path[at] ?? name) === name));
   }
 
+  /** The field that it names, if it is no more than a path of fields. */
+  get path(): string[] | undefined {
+    return plainPath(this.#tree);
+  }
+
   /** Null is nothing. Throws if it cannot be applied to this traffic. */
   evaluate(traffic: object): unknown {
     return TreeInterpreter.search(this.#tree, traffic as JSONValue);

@@ -1,4 +1,5 @@
 import { PassThrough, type Writable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
@@ -37,6 +38,8 @@ const takesTime = new Set([
   'stall',
   'throttle',
 ]);
+/** Turns of the event loop after which a half-close that was sent with its request has been read. */
+const TURNS_TO_HALF_CLOSE = 2;
 const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
 
 /**
@@ -61,6 +64,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   /** The upstream's end of a tunnel whose protocol is unknown. */
   #rawTunnel: Writable | undefined;
   #hearsDrain = false;
+  #stopWatching: (() => void) | undefined;
   #finished = false;
   /** While it is pipelined behind another: what is to be done when its turn comes. */
   #waiting: (() => void)[] | undefined;
@@ -83,12 +87,23 @@ export class Exchange implements FaultedExchange, StreamHost {
       if (call.tag || this.#toClient) this.finish(CLIENT_ABORT);
     };
     if (call.claim) client.isIndependent = false;
+    if (call.claim?.armed.rule.action.startsWith('hold-')) void this.#watchForGivingUp();
     const request = this.#wireRequest();
     if (client.hasTurn) return this.#forward(request);
     this.#waiting = [];
     client.onTurn = () => this.#takeTurn();
     if (client.mayOvertake) this.#forward(request);
     else this.#waiting.push(() => this.#finished || this.#forward(request));
+  }
+
+  /** A client that only half-closes does so with its request. One that does it while held has given up. */
+  async #watchForGivingUp(): Promise<void> {
+    const { socket } = this.client;
+    for (let turns = 0; turns < TURNS_TO_HALF_CLOSE; turns++) await nextTurn();
+    if (this.#finished || socket.readableEnded) return;
+    const giveUp = (): void => void (this.#hasHead || this.finish(CLIENT_ABORT));
+    socket.prependOnceListener('end', giveUp);
+    this.#stopWatching = () => socket.off('end', giveUp);
   }
 
   #takeTurn(): void {
@@ -111,7 +126,9 @@ export class Exchange implements FaultedExchange, StreamHost {
       return runner.start(call.claim);
     }
     run.journal.whenWritten(() => {
-      if (!this.#finished) this.#flow = run.upstream.send(request, this);
+      if (this.#finished) return;
+      call.route.forwarded?.();
+      this.#flow = run.upstream.send(request, this);
     });
     // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
     if (run.exchanges.size === 1) run.journal.flush();
@@ -222,6 +239,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#finished = true;
     const { run, client } = this;
     run.exchanges.delete(this);
+    this.#stopWatching?.();
     this.#flow?.abort();
     this.#toClient?.close();
     this.#toUpstream?.close();

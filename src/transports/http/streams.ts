@@ -1,7 +1,7 @@
 import type { Readable, Writable } from 'node:stream';
 import { streamDecoders } from '../../wire/codings.js';
 import { framerFor } from '../../wire/framers.js';
-import { contentLength, headerValue, isNdjsonType } from '../../wire/headers.js';
+import { bodyCoding, contentLength, headerValue, isNdjsonType } from '../../wire/headers.js';
 import type { ReplyHead } from '../../wire/http.js';
 import { WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
@@ -31,7 +31,7 @@ export interface ReplyStream {
 }
 
 function codingOf({ tunnel, headers }: ReplyHead): string {
-  return (!tunnel && headerValue(headers, 'content-encoding')?.trim().toLowerCase()) || 'identity';
+  return (!tunnel && bodyCoding(headers)?.trim().toLowerCase()) || 'identity';
 }
 
 /** Why a stream's messages cannot be told apart, if that is so. */

@@ -53,11 +53,14 @@ export class V1Request implements Route {
   }
 
   label(): string | undefined {
+    return this.#label || undefined;
+  }
+
+  forwarded(): void {
     const { session } = this.whereabouts;
     // The events that follow can overtake the reply, so this cannot wait for it.
     if (session && SUBMISSIONS.has(this.#label)) this.events.edges.submitted(session);
     if (session && this.#label === 'interrupt') this.events.edges.aborted(session);
-    return this.#label || undefined;
   }
 
   requestFacts(): Gleaned {

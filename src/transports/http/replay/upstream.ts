@@ -6,7 +6,7 @@ import { storeBody } from '../../../privacy/bodies.js';
 import type { Secrets } from '../../../privacy/secrets.js';
 import { redactText } from '../../../privacy/text.js';
 import { Collector } from '../../../wire/content.js';
-import { headersForBody, headerValue } from '../../../wire/headers.js';
+import { bodyCoding, headersForBody, headerValue } from '../../../wire/headers.js';
 import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../../../wire/http.js';
 import { Catalogue } from './catalogue.js';
 import { fieldsOfRequest, textOf } from './fields.js';
@@ -107,7 +107,7 @@ class ReplayUpstream implements Upstream {
     const key = this.describe(keyed);
     // Redacted as the recorded one was, so that a credential makes no difference.
     const stored = storeBody(
-      collector.content(headerValue(headers, 'content-encoding')),
+      collector.content(bodyCoding(headers)),
       headerValue(headers, 'content-type'),
       secrets.policy.scopeOf(splitTarget(url).path),
       secrets,
