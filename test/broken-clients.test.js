@@ -1,8 +1,8 @@
 import t from 'tap';
-import { Driver, setupOf } from '../dist/demo/driver.js';
-import { ClientAfter, ClientBefore } from '../dist/demo/stand-in-client.js';
-import { proxyTo } from './support/proxy.js';
-import { connected, realOpenCode } from './support/real.js';
+import { ClientAfter, ClientBefore } from '../dist/runner/drivers/stand-in/client.js';
+import { knownScenarios } from '../dist/runner/run.js';
+import { realOpenCode } from './support/real.js';
+import { audit } from './support/stand-in.js';
 
 class ReplacesFirstList extends ClientAfter {
   async findSkills(turn) {
@@ -52,13 +52,6 @@ class GivesUpEarly extends ClientAfter {
 
 t.setTimeout(300_000);
 const bed = await realOpenCode(t);
-const project = bed.newProject();
-
-async function driving(t, Client) {
-  const proxy = await proxyTo(t, bed.opencode);
-  const driver = new Driver(bed, proxy.client, await connected(t, Client, proxy, bed), 'after');
-  return { driver, scenarios: await proxy.client.scenarios() };
-}
 
 const broken = [
   [ReplacesFirstList, 'R08', /P .* has \[\]/],
@@ -71,32 +64,23 @@ const broken = [
 ];
 for (const [Client, row, reason] of broken) {
   t.test(`${Client.name} fails ${row}`, async (t) => {
-    const { driver, scenarios } = await driving(t, Client);
-    const scenario = scenarios.find(({ id }) => id === row);
-    t.match((await driver.run(scenario, await driver.prepare(scenario, project))).verdict, {
-      result: 'FAIL',
-      reasons: [reason],
-    });
+    const { attempts } = await audit(bed, Client, [row]);
+    t.match(attempts[0].verdict, { result: 'FAIL', reasons: [reason] });
   });
 }
 
 t.test('a warm directory is no proof of R04', async (t) => {
-  const { driver, scenarios } = await driving(t, ClientAfter);
-  const notRestarted = { ...scenarios.find(({ id }) => id === 'R04'), setup: {} };
-  const { verdict } = await driver.attempt(
-    notRestarted,
-    await driver.prepare(notRestarted, project),
-    'warm',
-  );
-  t.equal(verdict.result, 'INSUFFICIENT');
+  const adapt = (stage) => ({
+    prepare: (scenario, signal) => stage.prepare({ ...scenario, setup: {} }, signal),
+  });
+  const { attempts } = await audit(bed, ClientAfter, ['R04'], { tries: 1, adapt });
+  t.equal(attempts[0].verdict.result, 'INSUFFICIENT');
 });
 
 t.test('the old client, judged as after, fails R04 to R14', async (t) => {
-  const { driver, scenarios } = await driving(t, ClientBefore);
-  const rows = scenarios.filter(({ id }) => /^R(0[4-9]|1[0-4])/.test(id));
+  const ids = (await knownScenarios({})).map(({ id }) => id);
+  const rows = ids.filter((id) => /^R(0[4-9]|1[0-4])/.test(id));
   t.equal(rows.length, 16);
-  for (const scenario of rows) {
-    const thread = await driver.prepare(scenario, setupOf(scenario).project ? undefined : project);
-    t.equal((await driver.run(scenario, thread)).verdict.result, 'FAIL', scenario.id);
-  }
+  const { attempts } = await audit(bed, ClientBefore, rows);
+  for (const { id, verdict } of attempts) t.equal(verdict.result, 'FAIL', id, { verdict });
 });

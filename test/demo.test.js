@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { SDK } from '../dist/runner/drivers/stand-in/sdk.js';
 import { collect } from './support/clients.js';
 import { cli, main, scratch, unhooked } from './support/proxy.js';
 
@@ -25,14 +26,21 @@ t.test(
   async (t) => {
     t.setTimeout(500_000);
     const [captures, TMPDIR] = [scratch(), scratch()];
-    const { code, stderr } = await cli(['demo', '--captures', captures], { env: { TMPDIR } });
+    const { code, stdout, stderr } = await cli(['demo', '--captures', captures], {
+      env: { TMPDIR },
+    });
     t.equal(code, 0, 'the demo exits 0', { stderr });
+    t.equal(stdout, '');
+    t.match(stderr, /R09-after-1 .*stand-in for T3, not T3 itself/s);
     t.same([readdirSync(TMPDIR), processesUnder(TMPDIR)], [[], []]);
     const originals = readdirSync(captures).map((name) => join(captures, name));
     t.match(
       readFileSync(join(originals[1], 'report.md'), 'utf8'),
       /stand-in for T3 \(before\), not T3/,
     );
+
+    const [firstRow] = /\bR\d\d\b/.exec(readFileSync(join(originals[1], 'report.md'), 'utf8'));
+    t.equal(firstRow, 'R01', 'the rows are in the order of their file');
 
     const copies = originals.map(() => scratch());
     for (const [at, original] of originals.entries()) {
@@ -67,6 +75,13 @@ t.test('Ctrl-C leaves no process and no folder behind', async (t) => {
   child.kill('SIGINT');
   t.same(await once(child, 'exit'), [130, null]);
   t.same([readdirSync(TMPDIR), processesUnder(TMPDIR)], [[], []]);
+});
+
+t.test('the client library that is fetched is the one whose types are checked', async (t) => {
+  const { dependencies, devDependencies } = JSON.parse(
+    readFileSync(new URL('../package.json', import.meta.url), 'utf8'),
+  );
+  t.strictSame([dependencies[SDK.name], devDependencies[SDK.name]], [undefined, SDK.version]);
 });
 
 t.test('a wrong --opencode is one clear line', async (t) => {

@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { WebSocket } from 'ws';
-import { Driver } from '../dist/demo/driver.js';
-import { ClientAfter, ClientBefore } from '../dist/demo/stand-in-client.js';
+import { ClientAfter, ClientBefore } from '../dist/runner/drivers/stand-in/client.js';
 import { proxyTo, run, spawnProxy } from './support/proxy.js';
-import { connected, realOpenCode } from './support/real.js';
+import { realOpenCode } from './support/real.js';
+import { audit, connect, connected } from './support/stand-in.js';
 
 const ENDED = 'session.execution.succeeded';
 t.setTimeout(300_000);
@@ -189,20 +189,16 @@ t.test('one message of a terminal is dropped, and the rest arrive in order', asy
 });
 
 t.test('a recorded R04 replays 100 times for both clients, with OpenCode stopped', async (t) => {
-  const source = await proxyTo(t, opencode, { bodies: 'full' });
-  const scenario = (await source.client.scenarios()).find(({ id }) => id === 'R04');
-  const recorder = await connected(t, ClientAfter, source, bed);
-  const driver = new Driver(bed, source.client, recorder, 'after');
-  const { id, verdict, directory } = await driver.run(scenario, await driver.prepare(scenario));
+  const { capture, attempts } = await audit(bed, ClientAfter, ['R04']);
+  const [{ id, verdict, directory }] = attempts;
   t.equal(verdict.result, 'PASS');
   await opencode.stop();
-  await recorder.events.close();
-  await source.close();
 
-  const proxy = await proxyTo(t, undefined, { replay: { capture: source.capture, attempt: id } });
+  const proxy = await proxyTo(t, undefined, { replay: { capture, attempt: id } });
+  const scenario = (await proxy.client.scenarios()).find((it) => it.id === 'R04');
   async function replay(Client, side, rules) {
     await proxy.client.nextRun(side);
-    const client = new Client(proxy.proxy, { authorization: 'Basic b3RoZXI6b3RoZXI=' });
+    const client = new Client(connect(proxy.proxy, { authorization: 'Basic b3RoZXI6b3RoZXI=' }));
     await client.events.open();
     const message = turn(await client.openThread(directory), scenario.message);
     const attempt = await proxy.client.attempt({ scenario: 'R04', side, directory, rules });

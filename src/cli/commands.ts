@@ -12,7 +12,7 @@ import { chooseProfile, dialectOf, openCapture, profileFiles } from '../profiles
 import { refuse } from '../rules/document.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
-import { onStopSignal, output, say } from './terminal.js';
+import { output, say } from './terminal.js';
 
 const reportFormats = { md: markdownReport, json: jsonReport, html: htmlReport };
 
@@ -20,11 +20,6 @@ export interface ReportFlags {
   format: keyof typeof reportFormats;
   out?: string;
   rules?: string[];
-}
-
-export interface DemoFlags {
-  opencode?: string;
-  captures: string;
 }
 
 function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void {
@@ -107,12 +102,4 @@ export async function exportHar(path: string, { out }: { out?: string }): Promis
 export async function schema(name: SchemaName, flags: { profile?: string }): Promise<void> {
   const profile = await chooseProfile(flags.profile, []);
   await output([`${JSON.stringify(fileSchema(name, profile), null, 2)}\n`]);
-}
-
-export async function demo(flags: DemoFlags): Promise<void> {
-  const { runDemo } = await import('../demo/demo.js');
-  const stop = new AbortController();
-  onStopSignal(() => stop.abort());
-  const passed = await runDemo({ ...flags, say, signal: stop.signal });
-  process.exitCode = stop.signal.aborted ? 130 : passed ? 0 : 1;
 }

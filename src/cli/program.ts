@@ -1,7 +1,8 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
 import { defaults } from '../service/options.js';
-import type { DemoFlags, ReportFlags } from './commands.js';
+import type { ReportFlags } from './commands.js';
+import type { DemoFlags } from './demo.js';
 import type { RunFlags } from './run.js';
 import type { ServeFlags } from './serve.js';
 
@@ -161,7 +162,7 @@ export function createProgram(): Command {
     .description('run every scenario, before and after, against a real OpenCode')
     .option('--opencode <path>', 'the OpenCode binary (default: fetch 2.2.5 into a cache)')
     .option('--captures <dir>', 'where the captures and the report go', defaults.captures)
-    .action(async (flags: DemoFlags) => (await commands()).demo(flags));
+    .action(async (flags: DemoFlags) => (await import('./demo.js')).demo(flags));
 
   program
     .command('schema')

@@ -50,10 +50,10 @@ t.test('from npm pack', async (t) => {
   await succeeds(t, 'npm', ['pack', '--pack-destination', project], root);
   const tarball = readdirSync(project).find((name) => name.endsWith('.tgz'));
   await succeeds(t, 'npm', ['install', `./${tarball}`], project);
-  t.notMatch(
-    readdirSync(join(project, 'node_modules/@opencode')).join(),
-    /\bcli\b/,
-    'OpenCode is no dependency',
+  t.strictSame(
+    readdirSync(join(project, 'node_modules')).filter((name) => /opencode|^effect$/.test(name)),
+    [],
+    'neither OpenCode nor its client library is a dependency',
   );
   const bin = join(project, 'node_modules/.bin/faultline');
   await serves(t, bin);

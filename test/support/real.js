@@ -14,14 +14,6 @@ export async function realOpenCode(t, generation = 2) {
   return bed;
 }
 
-/** A stand-in client with its event stream open. */
-export async function connected(t, Client, proxy, bed) {
-  const client = new Client(proxy.proxy, bed.opencode.headers);
-  t.teardown(() => client.events.close());
-  await client.events.open();
-  return client;
-}
-
 /** The real T3, which finds the bed's OpenCode at `url`. */
 export async function realT3(t, bed, url) {
   const server = new T3Server({

@@ -1,6 +1,7 @@
-import { errorFacts } from '../model/errors.js';
-import { TURN_ENDINGS, TURN_STARTED } from '../profiles/opencode/vocabulary.js';
-import { connect, EventFeed, type Api } from './event-feed.js';
+import { errorFacts } from '../../../model/errors.js';
+import { TURN_ENDINGS, TURN_STARTED } from '../../../profiles/opencode/vocabulary.js';
+import { EventFeed } from './event-feed.js';
+import type { Api } from './sdk.js';
 
 export interface Thread {
   directory: string;
@@ -8,7 +9,7 @@ export interface Thread {
 }
 
 /** One message on its way. */
-export interface Turn extends Thread {
+export interface Message extends Thread {
   text: string;
   attachment?: string;
   stopped?: boolean;
@@ -24,13 +25,11 @@ function mentionsIn(text: string): string[] {
 
 /** A stand-in for T3 as it was before the fix: it trusts the first skill list. It is not T3. */
 export class ClientBefore {
-  readonly api: Api;
   readonly events: EventFeed;
   protected readTimeoutMs = 5000;
 
-  constructor(serverUrl: string, headers: Record<string, string>) {
-    this.api = connect(serverUrl, headers);
-    this.events = new EventFeed(this.api);
+  constructor(readonly api: Api) {
+    this.events = new EventFeed(api);
   }
 
   async openThread(directory: string): Promise<Thread> {
@@ -39,34 +38,35 @@ export class ClientBefore {
     return { directory, sessionID: id };
   }
 
-  /** Resolves when the turn has settled: its terminal event came, or nothing was sent. */
-  async send(turn: Turn): Promise<void> {
+  /** Resolves when the turn has settled: its terminal event came, or nothing was sent. Throws if it failed. */
+  async send(turn: Message): Promise<void> {
     const ended = this.events.next(TURN_ENDINGS, turn.sessionID);
     if (!(await this.submit(turn))) return;
-    await ended;
+    const { event } = await ended;
     await this.listModels(turn);
+    if (event === 'session.execution.failed') throw new Error('the turn failed');
   }
 
   /** Resolves once the turn is running, and gives its settling. */
-  async begin(turn: Turn): Promise<{ settled: Promise<void> }> {
+  async begin(turn: Message): Promise<{ settled: Promise<void> }> {
     const started = this.events.next([TURN_STARTED], turn.sessionID);
     const settled = this.send(turn);
     await Promise.race([started, settled]);
     return { settled };
   }
 
-  async steer({ sessionID, text }: Turn): Promise<void> {
+  async steer({ sessionID, text }: Message): Promise<void> {
     await this.api.session.prompt({ sessionID, text, delivery: 'steer' });
   }
 
   /** The turn counts as settled at once, while its resolver carries on. */
-  async stop(turn: Turn): Promise<void> {
+  async stop(turn: Message): Promise<void> {
     turn.stopped = true;
     await this.api.session.interrupt({ sessionID: turn.sessionID });
   }
 
   /** False if nothing was posted. */
-  protected async submit(turn: Turn): Promise<boolean> {
+  protected async submit(turn: Message): Promise<boolean> {
     const { sessionID, text, attachment } = turn;
     const [, name, rest = ''] = attachment ? [] : (/^\/(\S+)\s*(.*)$/s.exec(text) ?? []);
     if (name === 'compact' && rest === '') {
@@ -85,11 +85,11 @@ export class ClientBefore {
     return true;
   }
 
-  protected findSkills(turn: Turn, _mentions: string[]): Promise<string[]> {
+  protected findSkills(turn: Message, _mentions: string[]): Promise<string[]> {
     return this.listSkills(turn);
   }
 
-  protected async prompt({ sessionID, text, attachment }: Turn, ids: string[]): Promise<void> {
+  protected async prompt({ sessionID, text, attachment }: Message, ids: string[]): Promise<void> {
     await this.api.session.prompt({
       sessionID,
       // To an external server, T3 sends an attachment as a path after the text.
@@ -98,13 +98,13 @@ export class ClientBefore {
     });
   }
 
-  protected async listSkills(turn: Turn): Promise<string[]> {
+  protected async listSkills(turn: Message): Promise<string[]> {
     return (
       (await this.#read(turn, 'skill list', this.api.skill.list))?.data.map(({ id }) => id) ?? []
     );
   }
 
-  protected async listCommands(turn: Turn): Promise<string[]> {
+  protected async listCommands(turn: Message): Promise<string[]> {
     return (
       (await this.#read(turn, 'command list', this.api.command.list))?.data.map(
         ({ name }) => name,
@@ -113,12 +113,12 @@ export class ClientBefore {
   }
 
   /** False if the read failed. */
-  protected async listModels(turn: Turn): Promise<boolean> {
+  protected async listModels(turn: Message): Promise<boolean> {
     return (await this.#read(turn, 'model list', this.api.model.list)) !== undefined;
   }
 
   async #read<Reply>(
-    { directory, log }: Turn,
+    { directory, log }: Message,
     what: string,
     list: (
       input: { location: { directory: string } },
@@ -139,7 +139,7 @@ export class ClientBefore {
 
 /** The stand-in with the fix: a model list returns once the scan is over, so a second skill list is whole. */
 export class ClientAfter extends ClientBefore {
-  protected override async findSkills(turn: Turn, mentions: string[]): Promise<string[]> {
+  protected override async findSkills(turn: Message, mentions: string[]): Promise<string[]> {
     const first = await this.listSkills(turn);
     if (mentions.every((mention) => first.includes(mention))) return first;
     await this.listModels(turn);

@@ -1,30 +1,11 @@
 import { EventEmitter, on } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { OpenCode } from '@opencode/client';
-import type { Meaning } from '../engine/profile.js';
-import { eventFacts } from '../profiles/opencode/events.js';
+import type { Meaning } from '../../../engine/profile.js';
+import { eventFacts } from '../../../profiles/opencode/events.js';
+import type { Api } from './sdk.js';
 
 const RECONNECT_MS = 250;
 const PATIENCE_MS = 30_000;
-
-export type Api = ReturnType<typeof OpenCode.make>;
-
-// The client's event stream needs this, and Node 20 lacks it.
-if (!('withResolvers' in Promise)) {
-  Object.assign(Promise, {
-    withResolvers() {
-      const settlers = {};
-      const promise = new Promise((resolve, reject) =>
-        Object.assign(settlers, { resolve, reject }),
-      );
-      return { promise, ...settlers };
-    },
-  });
-}
-
-export function connect(baseUrl: string, headers: Record<string, string>): Api {
-  return OpenCode.make({ baseUrl, headers });
-}
 
 /** The client's one event stream. Like T3's, it reconnects when it breaks. */
 export class EventFeed {

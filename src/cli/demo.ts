@@ -1,0 +1,45 @@
+import { expectationOf, type RecordedScenario } from '../model/scenario.js';
+import { standInDriver } from '../runner/drivers/stand-in/index.js';
+import { writeReports } from '../runner/reports.js';
+import { knownScenarios, run } from '../runner/run.js';
+import { conclude, stopSignal } from './run.js';
+import { say } from './terminal.js';
+
+export interface DemoFlags {
+  opencode?: string;
+  captures: string;
+}
+
+/** Rows that wait for a timeout start first. One that a side rules out waits for all others, so it is last. */
+function startOrder(scenario: RecordedScenario): number {
+  if (!expectationOf(scenario, 'before')) return 2;
+  return JSON.stringify(scenario.expect).includes('"timeout"') ? 0 : 1;
+}
+
+export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
+  const signal = stopSignal();
+  const scenarios = (await knownScenarios({})).filter(({ suite }) => !suite);
+  const result = await run({
+    driver: standInDriver,
+    sides: [
+      ['before', 'before'],
+      ['after', 'after'],
+    ],
+    scenarios: scenarios.toSorted((a, b) => startOrder(a) - startOrder(b)).map(({ id }) => id),
+    tries: 20,
+    serve: { captures, bodies: 'full' },
+    opencode,
+    patienceMs: 60_000,
+    setUpMs: Infinity,
+    say,
+    signal,
+  });
+  if (result.report !== undefined) {
+    // `run` lists the rows in the order that they were asked for.
+    await writeReports(result.captures, scenarios);
+    say(['Captures:', ...result.captures].join('\n  '));
+    say("The client was faultline's stand-in for T3, not T3 itself.");
+  }
+  // With no report to name, stdout stays empty.
+  conclude({ ...result, report: undefined }, signal);
+}

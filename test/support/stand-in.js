@@ -1,0 +1,42 @@
+import { jsonReport } from '../../dist/audit/json.js';
+import { buildReport } from '../../dist/audit/report.js';
+import { openCapture } from '../../dist/profiles/index.js';
+import { standInOn } from '../../dist/runner/drivers/stand-in/index.js';
+import { loadSdk } from '../../dist/runner/drivers/stand-in/sdk.js';
+import { run } from '../../dist/runner/run.js';
+import { scratch } from './proxy.js';
+
+const quiet = () => undefined;
+
+/** OpenCode's own client library, at an address and with headers. */
+export const connect = await loadSdk(quiet);
+
+/** A stand-in client with its event stream open. */
+export async function connected(t, Client, proxy, bed) {
+  const client = new Client(connect(proxy.proxy, bed.opencode.headers));
+  t.teardown(() => client.events.close());
+  await client.events.open();
+  return client;
+}
+
+/** Runs scenarios on a stand-in as the side `after`. Gives the capture, and each one's last attempt. */
+export async function audit(bed, Client, scenarios, { tries = 20, adapt = (it) => it } = {}) {
+  const { captures, error } = await run({
+    driver: async (_, side) => adapt(await standInOn(bed, Client, side)),
+    sides: [['after', Client.name]],
+    scenarios,
+    tries,
+    serve: { captures: scratch(), bodies: 'full' },
+    patienceMs: 60_000,
+    setUpMs: Infinity,
+    say: quiet,
+    signal: new AbortController().signal,
+  });
+  if (error) throw error;
+  let json = '';
+  for await (const chunk of jsonReport(await buildReport(captures.map(openCapture), () => [])))
+    json += chunk;
+  const { attempts } = JSON.parse(json);
+  const last = (row) => attempts.findLast(({ id }) => id.startsWith(`${row}-after-`));
+  return { capture: captures[0], attempts: scenarios.map(last) };
+}
