@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { FaultlineError } from '../../../model/errors.js';
+import { dig, digText } from '../../../model/json.js';
+import {
+  itemsAt,
+  subscribe,
+  THREAD,
+  type Attachment,
+  type Link,
+  type Receipt,
+  type StatusChange,
+  type T3Protocol,
+} from './protocol.js';
+
+/** Only a server of the second protocol has this method. */
+export const READ_THREAD = 'orchestration.getThreadProjection';
+
+const BY_USER = { createdBy: 'user', creationSource: 'web' };
+
+const ENDS = new Map<string | undefined, StatusChange['end']>([
+  ['completed', 'completed'],
+  ['interrupted', 'interrupted'],
+  ['cancelled', 'interrupted'],
+  ['rolled_back', 'interrupted'],
+  ['failed', 'failed'],
+]);
+
+/** T3 sends a whole run whenever any field of it changes, so `statuses` holds the last of each. */
+async function* statusChanges(
+  items: AsyncIterable<unknown>,
+  statuses: Map<unknown, unknown>,
+): AsyncGenerator<StatusChange> {
+  const errors = new Map<unknown, string | undefined>();
+  for await (const item of items) {
+    const type = dig(item, 'event', 'type');
+    const payload = dig(item, 'event', 'payload');
+    // A run does not say why it failed: an item of its turn does.
+    if (type === 'turn-item.updated' && dig(payload, 'type') === 'error')
+      errors.set(dig(payload, 'runId'), digText(payload, 'failure', 'message'));
+    if (type !== 'run.created' && type !== 'run.updated') continue;
+    const runId = dig(payload, 'id');
+    const status = digText(payload, 'status') ?? '';
+    if (statuses.get(runId) === status) continue;
+    statuses.set(runId, status);
+    const isRunning = status === 'running';
+    yield { status, error: errors.get(runId), isRunning, end: ENDS.get(status) };
+  }
+}
+
+function upload({ name, mimeType, bytes }: Attachment): object {
+  const dataUrl = `data:${mimeType};base64,${bytes.toString('base64')}`;
+  return { type: 'image', name, mimeType, sizeBytes: bytes.length, dataUrl };
+}
+
+/** The protocol in which a turn is a run with an ID. Later builds can also stop a whole thread. */
+export function secondProtocol(link: Link, { stopsThreads = false } = {}): T3Protocol {
+  async function command(
+    method: string,
+    fields: { type: string },
+    signal?: AbortSignal,
+  ): Promise<Receipt> {
+    const payload = { commandId: randomUUID(), ...BY_USER, ...fields };
+    return { command: fields.type, reply: await link.rpc.call(method, payload, signal) };
+  }
+
+  const dispatch = (type: string, fields: object, signal?: AbortSignal): Promise<Receipt> =>
+    command('orchestration.dispatchCommand', { type, ...fields }, signal);
+
+  const read = (threadId: string, signal?: AbortSignal): Promise<unknown> =>
+    link.rpc.call(READ_THREAD, { threadId }, signal);
+
+  /** The oldest that has not ended: any later one waits behind it. */
+  async function openRun(threadId: string, verb: string, signal?: AbortSignal): Promise<unknown> {
+    const runs = itemsAt(await read(threadId, signal), 'runs');
+    const run = runs.find((one) => !ENDS.has(digText(one, 'status')));
+    if (!run) throw new FaultlineError('failed', `T3's thread has no turn to ${verb}`);
+    return dig(run, 'id');
+  }
+
+  /** A message names its files by the IDs that T3 gave them when it stored them. */
+  async function store(ids: object, files: Attachment[], signal?: AbortSignal): Promise<unknown[]> {
+    if (files.length === 0) return [];
+    const payload = { ...ids, attachments: files.map(upload) };
+    const stored = await link.rpc.call('assets.persistChatAttachments', payload, signal);
+    return itemsAt(stored, 'attachments');
+  }
+
+  return {
+    name: 'second',
+    createProject(projectId, workspaceRoot, signal) {
+      const project = { type: 'project.create', projectId, title: 'Project', workspaceRoot };
+      return command('projects.mutate', project, signal);
+    },
+    createThread: (thread, signal) => dispatch('thread.create', { ...THREAD, ...thread }, signal),
+    async send(threadId, { text, attachments: files = [], steer }, signal) {
+      const ids = { threadId, messageId: randomUUID() };
+      const attachments = await store(ids, files, signal);
+      const dispatchMode = steer
+        ? { type: 'steer_active', targetRunId: await openRun(threadId, 'steer', signal) }
+        : { type: 'start_immediately' };
+      return dispatch('message.dispatch', { ...ids, text, attachments, dispatchMode }, signal);
+    },
+    async stop(threadId, signal) {
+      if (stopsThreads) return dispatch('thread.stop', { threadId }, signal);
+      const runId = await openRun(threadId, 'stop', signal);
+      return dispatch('run.interrupt', { threadId, runId }, signal);
+    },
+    async follow(threadId, signal) {
+      const runs = itemsAt(await read(threadId, signal), 'runs');
+      const statuses = new Map(runs.map((run) => [dig(run, 'id'), dig(run, 'status')]));
+      return statusChanges(await subscribe(link, threadId, signal), statuses);
+    },
+    async savedReply(threadId, signal) {
+      const messages = itemsAt(await read(threadId, signal), 'messages');
+      const asked = messages.findLastIndex((message) => dig(message, 'role') === 'user');
+      const runId = dig(messages[asked], 'runId');
+      return messages
+        .slice(asked + 1)
+        .filter((message) => dig(message, 'role') === 'assistant')
+        .filter((message) => dig(message, 'runId') === runId)
+        .map((message) => digText(message, 'text'))
+        .join('\n');
+    },
+  };
+}
