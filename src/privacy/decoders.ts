@@ -1,7 +1,7 @@
 // One decoder for each kind of body. Each keeps the spelling of whatever it does not redact.
 import { parseMultipart } from '@remix-run/multipart-parser';
 import { isUtf8 } from 'node:buffer';
-import { isMap, isScalar, isSeq, parseDocument } from 'yaml';
+import { isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
 import { dig, isList, isTooDeep } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { utf16Order } from '../model/text.js';
@@ -38,11 +38,12 @@ function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
     done = text[end - 1] === '\n' ? end - 1 : end;
   };
   try {
-    const document = parseDocument(text, { uniqueKeys: false, logLevel: 'silent' });
-    const value: unknown = document.toJS();
-    if (document.errors.length > 0 || isTooDeep(value)) return text;
-    const shown = redacting(scope, secrets, (walk) => walk.value(value));
-    splice(document.contents, shown);
+    for (const document of parseAllDocuments(text, { uniqueKeys: false, logLevel: 'silent' })) {
+      const value: unknown = document.toJS();
+      if (document.errors.length > 0 || isTooDeep(value)) continue;
+      const shown = redacting(scope, secrets, (walk) => walk.value(value));
+      splice(document.contents, shown);
+    }
   } catch {
     return text;
   }
@@ -82,11 +83,11 @@ function redactParts(
       const start = closed.indexOf('\r\n\r\n', Math.max(done, first)) + 4;
       if (!content.equals(closed.subarray(start, start + content.length))) return undefined;
       const text = content.toString();
-      const named = walk.field(name, /\s/.test(text) ? text : walk.parameter(name, text));
+      const named = walk.path(name, /\s/.test(text) ? text : String(walk.parameter(name, text)));
       const shown =
         named === walk.text(text)
           ? redactBytes(content, type, scope, secrets, room - 1)
-          : Buffer.from(String(named));
+          : Buffer.from(named);
       if (!shown) return undefined;
       pieces.push(between(done, start), shown);
       done = start + content.length;

@@ -8,10 +8,19 @@ import { isOpaque, isPlaceholder, isVariableName, isWord } from './values.js';
 
 // The end is optional, because a body can be cut.
 const PEM =
-  /(-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----)((?:[\w+/=\s\\:,.]|-(?!-)){1,65536})/g;
+  /(-----BEGIN [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----)((?:[\w+/=\s\\:,.]|(?<=\n)[>#]|-(?!-)){1,65536})/g;
 const VALUE_FIELD =
   /\\*["']?(?:<\/\w+>)?[\s,]{1,64}["']?value\\*["']?\s{0,8}[:=] {0,8}|<\/\w+>\s{0,64}<value>/iy;
-const ASSIGNMENT = /(?:\\*["']\]?)?[ \t]{0,16}(?:=>|:=|=(?!=)|:(?![:/]))[ \t]{0,16}/y;
+/** A terminal's colours may lie on either side of the sign. */
+const COLOUR = String.raw`(?:\x1b\[[\d;]{0,16}m){0,4}`;
+const ASSIGNMENT = new RegExp(
+  String.raw`(?:\\*["']\]?)?${COLOUR}[ \t]{0,16}(?:=>|:=|=(?!=)|:(?![:/]))${COLOUR}[ \t]{0,16}${COLOUR}`,
+  'y',
+);
+/** Any word is a scheme in an `Authorization` header. */
+const ANY_SCHEME = /[A-Z][\w-]{1,31} (?=\S*[\d=_A-Z])/y;
+/** Source code that passes a credential on by its name. */
+const REFERENCE = /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+\[?$/;
 const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
 const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
 const SCHEME = /(?:bearer|basic|token|digest|negotiate|apikey) +/iy;
@@ -85,19 +94,26 @@ class Reader {
   #value(at: number, isSure: boolean): Edit | undefined {
     const { text, secrets } = this;
     const { name } = this.mark;
-    const quote = matchAt(/\\*["'`]/y, text, at);
+    const quote = matchAt(/"""|'''|\\*["'`]/y, text, at);
     if (quote) return this.#hide(at + quote.length, this.#quoted(at + quote.length, quote));
     const line = (): string => matchAt(/[^\r\n]{0,16384}/y, text, at)?.trimEnd() ?? '';
     if (/cookie$/i.test(name) && matchAt(/[\w.-]+=/y, text, at)) {
-      const cookies = matchAt(/[^\s;]+(?:; *[^\s;]+){0,256}/y, text, at)?.replace(/["',]+$/, '');
+      const cookies = matchAt(/(?:="[^"\n]*"|[^\s;]|; *(?=[^\s;])){1,16384}/y, text, at)?.replace(
+        /["',]+$/,
+        '',
+      );
       learnField(name, cookies ?? '', secrets);
       return [at, at + (cookies?.length ?? 0), maskHeader(name, cookies ?? '')];
     }
-    const scheme = matchAt(SCHEME, text, at) ?? '';
-    if (/^digest/i.test(scheme)) return this.#hide(at, line());
+    const other = /authorization$/i.test(name) ? matchAt(ANY_SCHEME, text, at) : undefined;
+    const scheme = matchAt(SCHEME, text, at) ?? other ?? '';
+    if (/^(?:digest|aws4|oauth )/i.test(scheme)) return this.#hide(at, line());
     const from = at + scheme.length;
     const bare = matchAt(BARE, text, from) ?? '';
     const value = bare.split(/[&;,](?=[\w.[\]-]+=)|<\//, 1)[0]?.replace(/[,;.)}?]{1,8}$/, '') ?? '';
+    if (REFERENCE.test(value) || (value === name && /[_A-Z]/.test(name))) return undefined;
+    // A file and a line number.
+    if (text[this.mark.start - 1] === '/' && /^\d+:[\d:]*$/.test(value)) return undefined;
     if (CODE.test(value) && !(isSure && !/^[[{(]|\($/.test(value))) return undefined;
     const isLine = this.#indent !== undefined && /^[a-z]|_/.test(name) && !name.startsWith('--');
     if (isLine && !isSure && /pass/.test(name) && /^[\w ]+ \w+$/.test(line()))
@@ -123,10 +139,11 @@ class Reader {
     const { secrets } = this;
     const { name } = this.mark;
     if (!/[\p{L}\p{N}]/u.test(value) || isPlaceholder(value)) return undefined;
+    if (/^ticket$/i.test(name) && /^(?:[A-Z]{2,10}-|#)\d{1,6}$/.test(value)) return undefined;
     if (value.startsWith(REDACTED) || value.startsWith('-----')) return undefined;
     const kind = secrets.names.fieldKind(name);
     if (kind === 'credentials' && (/^[\d,.]+k?$/i.test(value) || isWord(value))) return undefined;
-    if (kind === 'suspect' && (isWord(value) || /^[/~]|^\d+$|\s/.test(value))) return undefined;
+    if (kind === 'suspect' && (isWord(value) || /^[/~]|^[\d/]+$|\s/.test(value))) return undefined;
     const unescaped = credential.includes('\\') ? parseJson(`"${credential}"`) : undefined;
     // Text is less sure than a field, so a word in it is never hunted.
     if (!isWord(value) && !/^[a-z]+ [a-z ]+$/i.test(value))

@@ -1,8 +1,11 @@
 import type { RecordedHeaders } from '../model/records.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
 import { learnHeader, maskHeader } from './learning.js';
+import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { redactText } from './text.js';
+
+const PROTOCOL_TOKEN = /((?:bearer|token|authorization|api-key)(?:, *|\.))[^\s,]+/gi;
 
 export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
   for (let at = 0; at < headers.length; at += 2) {
@@ -14,6 +17,9 @@ export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
 
 function redactHeader(name: string, value: string, secrets: Secrets): string {
   if (secrets.names.isCredentialHeader(name)) return secrets.scrub(maskHeader(name, value));
+  // A browser cannot set a WebSocket's headers, so a token travels as the protocol after its name.
+  if (name === 'sec-websocket-protocol')
+    return redactText(value.replace(PROTOCOL_TOKEN, `$1${REDACTED}`), secrets);
   return secrets.policy.directoryNames?.includes(name) ? value : redactText(value, secrets);
 }
 

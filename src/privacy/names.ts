@@ -13,20 +13,21 @@ const TAIL = String.raw`(?:value|string|data|base|pem|confirm|confirmation)?\d*$
 const CREDENTIAL = new RegExp(`${SECRET}${TAIL}|ticket$|^(?:jwt|bearer)$`);
 const CREDENTIALS = new RegExp(`${SECRET}s$`);
 /** Spelt as a variable or a header, these are credentials too. */
-const SHOUTED = /[A-Z\d]_(?:KEY|PASS|PWD|PAT|AUTH|JWT)$|^[xX]-(?:.*-)?(?:[kK]ey|[aA]uth)$/;
+const SHOUTED =
+  /[A-Z\d]_(?:KEY|PASS|PWD|PAT|AUTH|JWT)$|^[xX]-(?:.*-)?(?:[kK]ey|[aA]uth)$|^[A-Z][a-z]+-Auth$/;
 const SUSPECT = /^(?:auth|basicauth|pwd|(?:db|smtp|user|admin|proxy)?pass)$/;
 const PARAMETER = /^(?:key|code|auth|sig|pwd|pass)$|signature$/;
 /** Cursors, counts and keys that open nothing. Whether two are the same is often the evidence. */
 const LOOKALIKE =
-  /(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|progress|cancellation|idempotency|idempotence|[be]os|stop)token$|(?:max|min|num|total|input|output|prompt|completion|reasoning|thinking|budget|cached?|context|remaining|limit|reset)tokens$|(?:idempotency|idempotence|dedup|deduplication|cache|surrogate|partition|routing|sort|primary|foreign|public|websocket)key$|^accesscontrol/;
-const ENVIRONMENT = /^(?:(?:extra|process|shell)?env|environment)(?:vars|variables)?$/;
+  /^(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|progress|cancellation|idempotency|idempotence|[be]os|stop)+token$|^(?:max|min|num|total|input|output|prompt|completion|reasoning|thinking|budget|cached?|context|remaining|rate|limit|reset)+tokens$|^(?:idempotency|idempotence|dedup|deduplication|cache|surrogate|partition|routing|sort|primary|foreign|public|websocket)key$|^accesscontrol/;
+const ENVIRONMENT = /^(?:(?:extra|process|shell)?envs?|environment)(?:vars|variables)?$/;
 const COMMAND = /^(?:command|commandline|cmd|args|argv|arguments)$/;
 /** Fields that a capture is searched and joined by, so scrubbing leaves them alone. */
 const IDENTITY = /^(id|label|directory|type|_tag)$|[a-z](ID|Id|_id)$/;
 const HARMLESS_HEADER =
   /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after(-ms)?|.*-version|host|origin|date|etag|vary|connection|location|referer|(x-)?request-id|traceparent)$/i;
 /** Ordinary alone, but not inside the right parent or on the right route. */
-const CONTEXTUAL = /^(?:key|access|refresh|query|variables|basic|curl)$/;
+const CONTEXTUAL = /^(?:key|access|refresh|query(?:string|params)?|variables|basic|curl)$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
 const STEMS =
   'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl';
@@ -44,6 +45,12 @@ export type FieldKind =
   | 'ordinary';
 
 const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');
+
+/** By whole words, or `rsync_token` would be a `sync_token`. */
+function isLookalike(name: string): boolean {
+  const words = name.slice(-128).split(/[^A-Za-z\d]+|(?<=[a-z\d])(?=[A-Z])|(?=[A-Z][a-z])/);
+  return words.some((_, at) => LOOKALIKE.test(plain(words.slice(at).join(''))));
+}
 
 /** The same few names recur on every exchange; the cache is dropped if they do not. */
 function cached<T>(classify: (name: string) => T): (name: string) => T {
@@ -107,9 +114,7 @@ export class Names {
       CONTEXTUAL.test(plain(name)),
   );
 
-  readonly isPublic = cached(
-    (name) => !(this.#isSecret.get(plain(name)) ?? !LOOKALIKE.test(plain(name))),
-  );
+  readonly isPublic = cached((name) => !(this.#isSecret.get(plain(name)) ?? !isLookalike(name)));
 
   isHarmlessHeader(name: string): boolean {
     return this.isPublic(name) || (HARMLESS_HEADER.test(name) && !this.isCredentialHeader(name));

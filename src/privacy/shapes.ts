@@ -21,15 +21,25 @@ export function mapItems(list: unknown[], map: (item: unknown, at: number) => un
   return items.some((item, at) => item !== list[at]) ? items : list;
 }
 
-/** The name in `{name, value}` or `{key, value}`. */
-export function pairName(object: JsonObject): string | undefined {
-  if (!('value' in object || 'Value' in object)) return undefined;
-  const name = object.name ?? object.key ?? object.Name ?? object.Key ?? object.header;
-  return typeof name === 'string' ? name : undefined;
+export const isPairValue = (key: string): boolean => /^values?$/i.test(key);
+
+/** The name in `{name, value}`, `{key, value}` or a JSON Patch. Of several, one that is `preferred`. */
+export function pairName(
+  object: JsonObject,
+  preferred?: (name: string) => boolean,
+): string | undefined {
+  if (!('value' in object || 'Value' in object || 'VALUE' in object || 'values' in object))
+    return undefined;
+  const names = Object.entries(object).flatMap(([key, name]) => {
+    if (typeof name !== 'string') return [];
+    if (key === 'path' && 'op' in object) return [name.slice(name.lastIndexOf('/') + 1)];
+    return /^(?:name|key|header|field)$/i.test(key) ? [name] : [];
+  });
+  return (preferred && names.find(preferred)) ?? names[0];
 }
 
 /**
- * Maps the values of a map, or of a list of `{name, value}`, `[name, value]` or `name=value`.
+ * Maps the values of a map, or of a list of `{name, value}`, `[name, value]`, `name=value` or maps.
  * `other` gets whatever is none of those, such as a list of names alone.
  */
 export function mapPairs(
@@ -45,12 +55,13 @@ export function mapPairs(
       return mapItems(pair, (item, at) => (at === 1 ? map(String(pair[0]), item) : item));
     if (isObject(pair)) {
       const name = pairName(pair);
-      if (name === undefined) return pair;
-      return mapValues(pair, (value, key) => (/^value$/i.test(key) ? map(name, value) : value));
+      if (name === undefined && ('name' in pair || 'key' in pair)) return pair;
+      if (name === undefined) return mapValues(pair, (value, key) => map(key, value));
+      return mapValues(pair, (value, key) => (isPairValue(key) ? map(name, value) : value));
     }
     if (typeof pair !== 'string') return pair;
-    const [lead, name = '', found] = /^([\w-]+)([:=])(?!\/\/) */.exec(pair) ?? [];
-    if (!lead || found !== separator) return pair;
+    const [lead, name = '', found] = /^([\w.-]+)([:=])(?!\/\/) */.exec(pair) ?? [];
+    if (!lead || (found !== separator && found !== '=')) return pair;
     return lead + String(map(name, pair.slice(lead.length)));
   });
   return other(mapped);

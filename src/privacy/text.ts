@@ -1,4 +1,3 @@
-import { digText } from '../model/json.js';
 import { percentDecode, splitTarget } from '../wire/http.js';
 import { REDACTED } from './names.js';
 import { PLAIN } from './policy.js';
@@ -21,8 +20,7 @@ export function redactQuery(query: string, secrets: Secrets, scope = PLAIN): str
     if (value === REDACTED) return `${key}=${value}`;
     // A value can be a URL or JSON with a credential of its own, and its name can spell out a path.
     const decoded = percentDecode(value.replaceAll('+', ' '));
-    const [, parent = '', name = ''] = /^(\w+)[.[]([\w-]+)\]?$/.exec(percentDecode(key)) ?? [];
-    const inner = digText(walk.field(parent, { [name]: decoded }), name) ?? REDACTED;
+    const inner = walk.path(percentDecode(key), decoded);
     return `${key}=${inner === decoded ? value : encodeURIComponent(inner)}`;
   });
   const namesDirectory = (pair: string): boolean =>

@@ -14,6 +14,8 @@ export function maskParameter(key: string, value: string, secrets: Secrets): str
   // As often as not, it is the key of a map.
   if (key === 'key' && MAP_KEY.test(percentDecode(value)) && !/key|secret|token/i.test(value))
     return value;
+  // A status, and too short to be a login's code.
+  if (key === 'code' && /^\d{1,3}$/.test(value)) return value;
   if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
   else if (!isWord(value) || /pass/i.test(key)) secrets.remember(percentDecode(value), 'passing');
   if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
@@ -21,6 +23,7 @@ export function maskParameter(key: string, value: string, secrets: Secrets): str
 }
 
 function maskUserinfo(userinfo: string, secrets: Secrets): string {
+  if (userinfo === 'git') return '://git@';
   const [user, ...rest] = userinfo.split(':');
   if (rest.join(':') !== user) secrets.remember(percentDecode(rest.join(':')));
   return `://${REDACTED}@`;

@@ -1,13 +1,22 @@
 // The one walker. Every decoder hands it values, and it reads each text for JSON of its own.
-import { digText, isList, isObject, type JsonObject } from '../model/json.js';
+import {
+  dig,
+  digText,
+  isList,
+  isObject,
+  isTooDeep,
+  parseJson,
+  type JsonObject,
+} from '../model/json.js';
+import { Blanks } from './blanks.js';
+import { Commands } from './commands.js';
 import { findJson } from './embedded-json.js';
 import { maskNamed } from './free-text.js';
-import { learnField, learnHeader, learnSuspect, maskHeader } from './learning.js';
 import { hasMark } from './marks.js';
 import { REDACTED } from './names.js';
 import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
-import { blank, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
+import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
 import { maskParameter, maskUrls } from './urls.js';
 import { isOpaque, isVariableName, isWord } from './values.js';
 
@@ -16,32 +25,40 @@ const QUOTING = 8;
 /** Under these, `key` names a field of a form. */
 const FORM_FIELDS = /^(?:form|fields|prompts|when)$/;
 const SCHEMA_TYPE = /^(?:string|object|array|integer|number|boolean)$/;
+const QUERY = /^query(?:String|Params)?$/;
+const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
 const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
-const HEADER_FLAG = /^(?:-H|--headers?)$/;
-const VARIABLE_FLAG = /^(?:-e|--env)$/;
-const FLAG_IN_COMMAND = /(?<=^|\s)(-H|--headers?|-e|--env)([ =])(?:(["'])([^"'\n]*)|([^\s"']+))/g;
+/** The modes of `fetch`. */
+const FETCH_MODE = /^(?:include|omit|same-origin)$/;
 
 export class Walk {
   #quoting = 0;
+  readonly #blanks: Blanks;
+  #reader: Commands | undefined;
 
   constructor(
     private readonly scope: SecretScope,
     private readonly secrets: Secrets,
     /** False when it only learns. */
     private readonly scrubs = true,
-  ) {}
+  ) {
+    this.#blanks = new Blanks(secrets);
+  }
 
   /** Never changes `value`, and returns that same value if it holds nothing to redact. */
   value(value: unknown, parent = ''): unknown {
     if (typeof value === 'string') return this.text(value);
     if (isList(value)) return this.#list(value, parent);
     if (!isObject(value)) return value;
-    const name = pairName(value);
-    const walked = mapValues(value, (child, key) =>
-      name !== undefined && /^value$/i.test(key) && this.#marksPair(name)
-        ? this.#named(name, child)
-        : this.field(key, child, parent),
-    );
+    const name = pairName(value, this.secrets.names.matters);
+    const walked = mapValues(value, (child, key) => {
+      if (name === undefined || !isPairValue(key)) return this.field(key, child, parent);
+      if (this.#blanks.marksPair(name)) return this.#blanks.named(name, child);
+      if (QUERY.test(parent)) return this.parameter(name, child);
+      return this.secrets.names.matters(name)
+        ? this.field(name, child)
+        : this.field(key, child, parent);
+    });
     return this.scrubs ? this.#scrubKeys(walked) : walked;
   }
 
@@ -49,9 +66,14 @@ export class Walk {
     const { secrets } = this;
     const isMarked = hasMark(text, secrets.names);
     if (!isMarked && !text.includes('\\')) return this.#scrub(maskUrls(text, secrets));
-    if (this.#quoting === QUOTING) return REDACTED;
-    const flat = (part: string): string =>
-      this.#scrub(maskNamed(maskUrls(part, secrets), secrets, isCommand));
+    if (this.#quoting >= QUOTING) return REDACTED;
+    const flat = (part: string): string => {
+      const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
+      const isCurl = isMarked && !isCommand && masked.includes('curl ');
+      return this.#scrub(
+        isCurl ? masked.replace(CURL, (line) => this.#commands.flags(line)) : masked,
+      );
+    };
     let shown = '';
     let done = 0;
     this.#quoting++;
@@ -71,18 +93,21 @@ export class Walk {
     const { scope, secrets } = this;
     const kind = secrets.names.fieldKind(key);
     if (parent === 'properties' && SCHEMA_TYPE.test(digText(value, 'type') ?? ''))
-      return this.value(value, key);
-    if (kind === 'credential' || this.#isPlaced(key, parent)) return this.#credential(key, value);
+      return this.#schema(key, value);
+    if (key === 'credentials' && typeof value === 'string' && FETCH_MODE.test(value)) return value;
+    if (kind === 'credential' || this.#isPlaced(key, parent))
+      return this.#blanks.credential(key, value);
     if (kind === 'credentials') return this.#credentials(key, value);
-    if (scope.answers?.has(key)) return this.#suspect(value);
+    if (scope.answers?.has(key)) return this.#blanks.suspect(value);
     if (typeof value === 'string') {
       if (kind === 'identity') return maskUrls(value, secrets);
       if (kind === 'suspect' && !isWord(value) && !/^[/~]|^\w+ \w+ /.test(value))
-        return this.#suspect(value);
-      return kind === 'command' ? this.#command(value) : this.text(value);
+        return this.#blanks.suspect(value);
+      if (kind === 'environment' || kind === 'headers') return this.#settings(key, value);
+      return kind === 'command' ? this.#commands.line(value) : this.text(value);
     }
     if (kind === 'environment' || (scope.holdsSettings && key === 'variables'))
-      return mapPairs(value, '=', this.#variable, (other) => this.value(other, key));
+      return mapPairs(value, '=', this.#blanks.variable, (other) => this.value(other, key));
     if (kind === 'headers')
       return mapPairs(value, ':', this.#header, (other) => this.#rawHeaders(other));
     if (key === 'query' && isObject(value))
@@ -90,9 +115,49 @@ export class Walk {
     return this.value(value, key);
   }
 
+  /** A form's field, whose name can spell out a path, as `mcp[env][A]` and `tls.key` do. */
+  path(name: string, value: string): string {
+    const [own = '', parent = ''] = name
+      .split(/[.[\]]+/, 64)
+      .filter(Boolean)
+      .reverse();
+    const whole = this.field(name, value);
+    if (whole !== this.text(value)) return String(whole);
+    return String(dig(this.field(parent, { [own]: value }), own) ?? whole);
+  }
+
   parameter(name: string, value: unknown): unknown {
     if (typeof value !== 'string') return this.field(name, value, 'query');
     return this.text(maskParameter(name, value, this.secrets));
+  }
+
+  get #commands(): Commands {
+    return (this.#reader ??= new Commands(this.secrets, {
+      text: (text) => this.text(text, true),
+      field: (name, value) => this.field(name, value),
+      header: this.#header,
+      variable: this.#blanks.variable,
+    }));
+  }
+
+  /** An environment or headers in one string: JSON, or a pair on each line. */
+  #settings(key: string, text: string): string {
+    const json = /^\s*[[{]/.test(text) && this.#quoting < QUOTING ? parseJson(text) : undefined;
+    const value = json === undefined || isTooDeep(json) ? text.split('\n') : json;
+    this.#quoting++;
+    const shown = this.field(key, value);
+    this.#quoting--;
+    if (shown === value) return text;
+    return value !== json && isList(shown) ? shown.join('\n') : JSON.stringify(shown);
+  }
+
+  /** A schema describes a credential, and holds one only as a value that it gives. */
+  #schema(key: string, schema: unknown): unknown {
+    const walked = this.value(schema, key);
+    if (!isObject(walked) || this.secrets.names.fieldKind(key) !== 'credential') return walked;
+    return mapValues(walked, (child, name) =>
+      /^(?:default|const|value|key)$/.test(name) ? this.#blanks.credential(key, child) : child,
+    );
   }
 
   #scrub(text: string): string {
@@ -111,16 +176,8 @@ export class Walk {
   #isPlaced(key: string, parent: string): boolean {
     if (this.scope.fields.has(key)) return !FORM_FIELDS.test(parent);
     if (key !== 'key' && key !== 'access' && key !== 'refresh') return false;
-    if (parent === 'value' || parent === 'oauth') return true;
+    if (parent === 'value' || parent === 'oauth' || parent === 'auth') return true;
     return key === 'key' && this.secrets.names.fieldKind(`${parent}Key`) === 'credential';
-  }
-
-  #credential(name: string, value: unknown): unknown {
-    const { secrets } = this;
-    return blank(value, name, secrets.names, (text, key) => {
-      if (key === name || secrets.names.matters(key)) learnField(key, text, secrets);
-      else learnSuspect(text, secrets);
-    });
   }
 
   #credentials(name: string, value: unknown): unknown {
@@ -128,7 +185,7 @@ export class Walk {
     if (isList(value)) return mapItems(value, (item) => this.#credentials(name, item));
     if (isObject(value)) {
       const isRecord = (key: string): boolean =>
-        key === 'name' || names.fieldKind(key) === 'identity';
+        key === 'name' || key === 'model' || names.fieldKind(key) === 'identity';
       return mapValues(value, (child, key) => {
         if (isRecord(key) || names.fieldKind(key) === 'credential') return this.field(key, child);
         return this.#credentials(name, child);
@@ -138,38 +195,16 @@ export class Walk {
     // A model's tokens are counts and pieces of words, and a list of secrets often only names them.
     if (/tokens/i.test(name) && /^[\d.,]*$|^\W*[a-z]{0,12}\W*$/i.test(value)) return value;
     if (isVariableName(value) && names.matters(value)) return value;
-    return /\s|:\/\//.test(value) ? this.#suspect(value) : this.#credential(name, value);
-  }
-
-  #suspect(value: unknown): unknown {
-    const { secrets } = this;
-    return blank(value, '', secrets.names, (text, key) => {
-      if (secrets.names.fieldKind(key) === 'credential') learnField(key, text, secrets);
-      else learnSuspect(text, secrets);
-    });
-  }
-
-  #marksPair(name: string): boolean {
-    return this.secrets.names.isCredentialHeader(name);
-  }
-
-  #named(name: string, value: unknown): unknown {
-    if (typeof value !== 'string' || value === '') return this.#credential(name, value);
-    if (/cookie$/i.test(name)) learnHeader(name, value, this.secrets);
-    else learnField(name, value, this.secrets);
-    return maskHeader(name, value);
+    return /\s|:\/\//.test(value)
+      ? this.#blanks.suspect(value)
+      : this.#blanks.credential(name, value);
   }
 
   readonly #header = (name: string, value: unknown): unknown => {
     if (this.secrets.names.isHarmlessHeader(name)) return this.value(value, name);
-    return this.#marksPair(name) ? this.#named(name, value) : this.#suspect(value);
-  };
-
-  /** Only a credential is remembered, or `PATH` would vanish from every line. */
-  readonly #variable = (name: string, value: unknown): unknown => {
-    const { secrets } = this;
-    if (secrets.names.fieldKind(name) === 'credential') return this.#credential(name, value);
-    return blank(value, name, secrets.names, (text) => maskUrls(text, secrets));
+    return this.#blanks.marksPair(name)
+      ? this.#blanks.named(name, value)
+      : this.#blanks.suspect(value);
   };
 
   /** Node lists names and values in turn; a table lists the titles of its columns. */
@@ -178,8 +213,8 @@ export class Walk {
     return mapItems(value, (item, at) => {
       const name = at % 2 === 1 ? value[at - 1] : undefined;
       const isValue = typeof name === 'string' && typeof item === 'string' && !isWord(item);
-      return isValue && this.#marksPair(name) && !this.#marksPair(item)
-        ? this.#named(name, item)
+      return isValue && this.#blanks.marksPair(name) && !this.#blanks.marksPair(item)
+        ? this.#blanks.named(name, item)
         : this.value(item);
     });
   }
@@ -190,45 +225,25 @@ export class Walk {
     return mapItems(list, (item, at) => {
       const before = list[at - 1];
       if (typeof item !== 'string') return this.value(item, parent);
-      if (typeof before === 'string' && !/^--?[a-z]/.test(item)) {
-        if (/^(?!--no-)-[\w.-]+$/.test(before)) return this.#argument(before, item, isCommand);
+      const isFlag = typeof before === 'string' && /^(?!--no-)-[\w.-]+$/.test(before);
+      if (isFlag && /^credential|^suspect/.test(names.fieldKind(before))) {
+        // A generated value can begin with a dash.
+        if (!/^--?[a-z]/.test(item) || (item[1] !== '-' && isOpaque(item)))
+          return this.field(before, item);
+      }
+      if (typeof before === 'string' && !isFlag && !/^--?[a-z]/.test(item)) {
         // Two names in a row are a list of names.
         const isValue = (isOpaque(item) && !isVariableName(item)) || /^(basic|bearer) /i.test(item);
-        if (list.length === 2 && this.#marksPair(before) && isValue && !/^[a-z_]+$/i.test(item))
-          return this.#named(before, item);
+        if (
+          list.length === 2 &&
+          this.#blanks.marksPair(before) &&
+          isValue &&
+          !/^[a-z_]+$/i.test(item)
+        )
+          return this.#blanks.named(before, item);
       }
-      return isCommand ? this.#command(item) : this.text(item);
+      return isCommand ? this.#commands.argument(list, at, item) : this.text(item);
     });
-  }
-
-  #argument(flag: string, value: string, isCommand: boolean): unknown {
-    const kind = this.secrets.names.fieldKind(flag);
-    if (kind.startsWith('credential') || kind === 'suspect') return this.field(flag, value);
-    if (!isCommand) return this.text(value);
-    if (flag === '--key' && isOpaque(value)) return this.#suspect(value);
-    if (/^(?:-u|--user)$/.test(flag) && /^[^:]*:(?!\d+$|\/\/)/.test(value)) {
-      const [user = ''] = value.split(':', 1);
-      learnField('password', value.slice(user.length + 1), this.secrets);
-      return `${user}:${REDACTED}`;
-    }
-    return this.#command(this.#setting(flag, value));
-  }
-
-  /** `-H "Name: value"` and `-e NAME=value`. */
-  #setting(flag: string, setting: string): string {
-    const isHeader = HEADER_FLAG.test(flag);
-    if (!isHeader && !VARIABLE_FLAG.test(flag)) return setting;
-    const [separator, map] = isHeader ? [':', this.#header] : ['=', this.#variable];
-    const mapped = mapPairs([setting], separator, map, (other) => other);
-    return isList(mapped) ? String(mapped[0]) : setting;
-  }
-
-  #command(command: string): string {
-    return this.text(command, true).replace(
-      FLAG_IN_COMMAND,
-      (_, flag: string, gap: string, quote?: string, quoted?: string, bare?: string) =>
-        flag + gap + (quote ?? '') + this.#setting(flag, quoted ?? bare ?? ''),
-    );
   }
 }
 

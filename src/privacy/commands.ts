@@ -1,0 +1,87 @@
+// Credentials on a command line, whether it is a list of arguments or one string.
+import { learnField } from './learning.js';
+import { REDACTED } from './names.js';
+import type { Secrets } from './secrets.js';
+import { isOpaque } from './values.js';
+
+const HEADER_FLAG = /^(?:-H|--headers?)$/;
+const VARIABLE_FLAG = /^(?:-e|--env)$/;
+const SETTING = /^([\w.-]+)([:=](?!\/\/) *)(.*)$/s;
+const JOINED = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
+/** A flag, and the word after it, in which any part may be quoted. */
+const FLAG_AND_WORD =
+  /(?<=^|\s)(-H|--headers?|-e|--env|-u|--user|--key)( +|=)((?:"[^"\n]*"?|'[^'\n]*'?|[^\s"']){1,4096})/g;
+/** Programs whose `-e` gives a script or a pattern, or whose `-u` gives a branch or a group. */
+const OTHER_MEANING = new Map([
+  ['-e', /(?:^|[\s/])(?:sed|[ef]?grep|rg|perl|ruby|echo) [^|;&\n]*$/],
+  ['-u', /(?:^|[\s/])(?:git|sudo) (?!.*curl )[^|;&\n]*$/],
+]);
+
+export interface CommandRules {
+  text(text: string): string;
+  field(name: string, value: string): unknown;
+  header(name: string, value: string): unknown;
+  variable(name: string, value: string): unknown;
+}
+
+function insideQuotes(word: string, map: (text: string) => string): string {
+  const quote = /^["']/.exec(word)?.[0];
+  if (!quote) return map(word);
+  const end = word.length > 1 && word.endsWith(quote) ? quote : '';
+  return quote + map(word.slice(1, word.length - end.length)) + end;
+}
+
+export class Commands {
+  constructor(
+    private readonly secrets: Secrets,
+    private readonly rules: CommandRules,
+  ) {}
+
+  line(line: string): string {
+    return this.flags(this.rules.text(line));
+  }
+
+  /** Only the flags whose own name does not mark a credential. */
+  flags(line: string): string {
+    return line.replace(FLAG_AND_WORD, (whole, flag: string, gap: string, word: string, at) => {
+      if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
+      return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
+    });
+  }
+
+  /** One argument of a list, which is whole whatever spaces it holds. */
+  argument(list: unknown[], at: number, item: string): unknown {
+    const [earlier, before] = [list[at - 2], list[at - 1]].map((each) =>
+      typeof each === 'string' ? each : '',
+    ) as [string, string];
+    const [, lead, joined = ''] = JOINED.exec(item) ?? [];
+    if (lead) return lead + this.#after(lead.replace(/=$/, ''), joined);
+    if (item.startsWith('-')) return this.line(item);
+    if (OTHER_MEANING.get(before)?.test(`${String(list[0])} `)) return this.line(item);
+    if (HEADER_FLAG.test(earlier) && this.secrets.names.isCredentialHeader(before))
+      if (!SETTING.test(before)) return this.rules.header(before, item);
+    return this.#after(before, item);
+  }
+
+  #after(flag: string, value: string): string {
+    const kind = /^(?!--no-)-[\w.-]+$/.test(flag) ? this.secrets.names.fieldKind(flag) : '';
+    if (kind.startsWith('credential') || kind === 'suspect')
+      return String(this.rules.field(flag, value));
+    return this.line(this.#value(flag, value));
+  }
+
+  #value(flag: string, value: string): string {
+    if (flag === '--key' && isOpaque(value)) return String(this.rules.field('apiKey', value));
+    if (/^(?:-u|--user)$/.test(flag) && /^[^:]*:(?!\d+$|\/\/|\$)/.test(value)) {
+      const [user = ''] = value.split(':', 1);
+      learnField('password', value.slice(user.length + 1), this.secrets);
+      return `${user}:${REDACTED}`;
+    }
+    const [, name, separator = '', setting = ''] = SETTING.exec(value) ?? [];
+    const isHeader = HEADER_FLAG.test(flag);
+    if (!name || !(isHeader || (VARIABLE_FLAG.test(flag) && separator[0] === '='))) return value;
+    const map = (text: string): string =>
+      String(isHeader ? this.rules.header(name, text) : this.rules.variable(name, text));
+    return name + separator + insideQuotes(setting, map);
+  }
+}
