@@ -5,6 +5,14 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 /** An executable and its arguments. */
 export type Command = readonly [string, ...string[]];
 
+export interface ChildOptions {
+  cwd?: string;
+  env: NodeJS.ProcessEnv;
+  shell?: boolean;
+  /** Takes out of whole lines of its output what must not be shown. */
+  censor?: (lines: string) => string;
+}
+
 const TAIL_CHARS = 2000;
 const GRACE_MS = 2000;
 const hasGroups = process.platform !== 'win32';
@@ -14,14 +22,16 @@ export class Child {
   readonly process: ChildProcess;
   /** Why it ended, once its output has closed. */
   readonly #ended: Promise<string>;
+  readonly #censor: ChildOptions['censor'];
   #tail = '';
   #watch: ((text: string) => void) | undefined;
   readonly #killNow = (): void => this.#kill('SIGKILL');
 
   constructor(
     readonly command: Command,
-    options: { cwd?: string; env: NodeJS.ProcessEnv; shell?: boolean },
+    { censor, ...options }: ChildOptions,
   ) {
+    this.#censor = censor;
     const [executable, ...args] = command;
     this.process = spawn(executable, args, {
       ...options,
@@ -46,14 +56,17 @@ export class Child {
 
   /** The end of what it has printed, on either stream. */
   get tail(): string {
-    return this.#tail;
+    if (!this.#censor) return this.#tail;
+    // A line that has lost its start may have lost the word that marks a secret.
+    const isCut = this.#tail.length === TAIL_CHARS;
+    return this.#censor(isCut ? this.#tail.replace(/.*/, '') : this.#tail);
   }
 
   /** Waits for it to print `sign`. If it ends or is late instead, the error has its last words. */
   ready(sign: RegExp, timeoutMs: number): Promise<RegExpExecArray> {
     return new Promise<RegExpExecArray>((resolve, reject) => {
       const fail = (cause: string): void => {
-        const message = `cannot start ${this.command[0]}: ${cause}\n${this.#tail}`;
+        const message = `cannot start ${this.command[0]}: ${cause}\n${this.tail}`;
         reject(new FaultlineError('failed', message.trim()));
       };
       this.#watch = (text) => {
@@ -79,6 +92,17 @@ export class Child {
     await this.#ended;
     clearTimeout(impatience);
     return pid === undefined ? undefined : (this.process.exitCode ?? 128);
+  }
+
+  /** For a short command, called as it starts: all that it printed. It is stopped if it takes longer. */
+  async result(timeoutMs: number): Promise<{ code?: number; stdout: string; stderr: string }> {
+    const printed = { stdout: '', stderr: '' };
+    for (const name of ['stdout', 'stderr'] as const)
+      this.process[name]?.on('data', (chunk: string) => (printed[name] += chunk));
+    const impatience = setTimeout(this.#killNow, timeoutMs);
+    const code = await this.finished();
+    clearTimeout(impatience);
+    return { code, ...printed };
   }
 
   get #isRunning(): boolean {

@@ -1,12 +1,18 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { FaultlineError } from '../model/errors.js';
 import { dig } from '../model/json.js';
 import { cached } from './cache.js';
+import { Child, isolated } from './child.js';
+import { OFFLINE } from './opencode-settings.js';
 
 /** OpenCode's major version. The two have different routes, events and settings. */
 export type Generation = 1 | 2;
 
 export const OPENCODE_VERSIONS = { 1: '1.18.34', 2: '2.2.5' } as const;
 
+const ASKING_MS = 60_000;
 const isWindows = process.platform === 'win32';
 
 /** The makers publish one package for each platform. */
@@ -32,4 +38,16 @@ export function cachedOpenCode(
     advice: 'give the path of an OpenCode binary with --opencode',
   };
   return cached(release, say, signal);
+}
+
+export async function generationOf(binary: string): Promise<Generation> {
+  const home = mkdtempSync(join(tmpdir(), 'faultline-'));
+  const env = { ...isolated(home), ...OFFLINE[1], ...OFFLINE[2] };
+  const child = new Child([binary, '--version'], { cwd: home, env });
+  const { code, stdout } = await child.result(ASKING_MS);
+  rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+  const major = /(\d+)\.\d+\.\d+/.exec(stdout)?.[1];
+  if (code === 0 && major) return major === '1' ? 1 : 2;
+  const cause = code === undefined ? 'it cannot be run' : 'it does not tell its version';
+  throw new FaultlineError('failed', `cannot start ${binary}: ${cause}\n${child.tail}`.trim());
 }

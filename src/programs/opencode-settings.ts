@@ -14,15 +14,23 @@ function switchedOff(...features: string[]): NodeJS.ProcessEnv {
   return Object.fromEntries(features.map((feature) => [`OPENCODE_DISABLE_${feature}`, '1']));
 }
 
+/** What keeps each generation from reaching out. */
+export const OFFLINE = {
+  1: {
+    ...switchedOff('AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD', 'SHARE'),
+    // Stops an install that it starts in the background.
+    npm_config_offline: 'true',
+  },
+  2: switchedOff('AUTOUPDATE', 'MODELS_FETCH', 'FREE_MODELS'),
+};
+
 const shared = { name: 'Stand-in', models: { echo: { name: 'Echo' } } };
 const deep = { mode: 'subagent', description: 'Does as it is told.' };
 
 function first({ password, modelUrl, apiKey, providerHeader }: Access): NodeJS.ProcessEnv {
   const options = { baseURL: `${modelUrl}/v1`, apiKey, headers: { 'x-tenant': providerHeader } };
   return {
-    ...switchedOff('AUTOUPDATE', 'MODELS_FETCH', 'DEFAULT_PLUGINS', 'LSP_DOWNLOAD', 'SHARE'),
-    // Stops an install that it starts in the background.
-    npm_config_offline: 'true',
+    ...OFFLINE[1],
     OPENCODE_SERVER_PASSWORD: password,
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       enabled_providers: ['standin'],
@@ -37,7 +45,7 @@ function first({ password, modelUrl, apiKey, providerHeader }: Access): NodeJS.P
 function second({ password, modelUrl, apiKey }: Access): NodeJS.ProcessEnv {
   const settings = { baseURL: `${modelUrl}/v1`, apiKey };
   return {
-    ...switchedOff('AUTOUPDATE', 'MODELS_FETCH', 'FREE_MODELS'),
+    ...OFFLINE[2],
     OPENCODE_PASSWORD: password,
     OPENCODE_CONFIG_CONTENT: JSON.stringify({
       // Left on, these three probe local ports for model servers.

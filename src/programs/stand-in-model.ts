@@ -45,10 +45,17 @@ function gate(): Gate {
   return { opened, open };
 }
 
+export interface SlowMessage {
+  text: string;
+  /** Resolves once the model has been asked for its answer. */
+  asked: Promise<void>;
+  finish: () => void;
+}
+
 /** An OpenAI-style model, so whole turns run offline. It says "Done.", unless a prompt uses a wording of `ASK`. */
 export class StandInModel {
   url = '';
-  #stalls = new Map<string, Promise<void>>();
+  #stalls = new Map<string, { asked: Gate; finished: Gate }>();
   /** For each session that has called a subagent, what opens at its root's last reply. */
   #rootReplies = new Map<unknown, Gate>();
   #server = createServer((request, response) => {
@@ -62,11 +69,11 @@ export class StandInModel {
   }
 
   /** A message whose turn keeps running until `finish` is called. Passed to a subagent, it stalls that one alone. */
-  slowMessage(): { text: string; finish: () => void } {
+  slowMessage(): SlowMessage {
     const marker = `take your time ${randomUUID()}`;
-    const { opened, open } = gate();
-    this.#stalls.set(marker, opened);
-    return { text: marker, finish: open };
+    const [asked, finished] = [gate(), gate()];
+    this.#stalls.set(marker, { asked, finished });
+    return { text: marker, asked: asked.opened, finish: finished.open };
   }
 
   close(): void {
@@ -83,8 +90,11 @@ export class StandInModel {
       this.#rootReplies.set(session, rootReply ?? gate());
       return reply(response, [subagentCall(delegation)], 'tool_calls');
     }
-    if (!delegation)
-      for (const [marker, finished] of this.#stalls) if (body.includes(marker)) await finished;
+    for (const [marker, { asked, finished }] of this.#stalls) {
+      if (delegation || !body.includes(marker)) continue;
+      asked.open();
+      await finished.opened;
+    }
     if (afterRoot) await rootReply?.opened;
     const texts = deltas.map((content) => ({ content }));
     await reply(response, texts, 'stop');

@@ -1,35 +1,30 @@
-import { execFile } from 'node:child_process';
+import { EventEmitter } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { errorFacts, FaultlineError } from '../model/errors.js';
+import { createInterface } from 'node:readline';
+import { stripVTControlCharacters } from 'node:util';
+import { FaultlineError } from '../model/errors.js';
 import { Child, isolated, type Command } from './child.js';
 import { freePort } from './free-port.js';
-import { MODEL } from './opencode-settings.js';
+import { OFFLINE, usingOpenCode, type OpenCodeAccess } from './t3-settings.js';
 
 const START_TIMEOUT_MS = 120_000;
-const OTHER_PROVIDERS = ['codex', 'claudeAgent', 'cursor', 'grok', 'antigravity'];
 
 export interface T3Options {
   /** What starts T3, less `serve`: an executable, or `node …/bin.ts`. */
   command: Command;
   /** A throwaway folder for all that it writes. */
   home: string;
-  /** Where it finds OpenCode: usually the proxy. */
-  opencode: { url: string; password: string };
-  /** As `provider/model`. */
-  model?: string;
+  /** Without this it starts with no agent. */
+  opencode?: OpenCodeAccess;
+  startMs?: number;
 }
 
-function settings({ opencode, model = MODEL }: T3Options): object {
-  return {
-    enableProviderUpdateChecks: false,
-    textGenerationModelSelection: { instanceId: 'opencode', model },
-    providers: {
-      ...Object.fromEntries(OTHER_PROVIDERS.map((name) => [name, { enabled: false }])),
-      opencode: { enabled: true, serverUrl: opencode.url, serverPassword: opencode.password },
-    },
-  };
+/** T3 prints its pairing token three ways: plainly, in a URL and as a QR code. */
+function withoutPairing(lines: string): string {
+  return stripVTControlCharacters(lines)
+    .replaceAll(/(token["']?\s*[:=] *)\S+/gi, '$1[REDACTED]')
+    .replaceAll(/^.*[█▀▄].*\n?/gm, '');
 }
 
 /** A real `t3 serve`, offline, in a home of its own. Call `close()` whatever happens. */
@@ -38,19 +33,45 @@ export class T3Server {
   /** A bearer token for its RPC and its HTTP API. */
   token = '';
   readonly base: string;
-  readonly #closing = new AbortController();
-  #child: Child | undefined;
+  /** Emits each `line` that it prints. */
+  readonly output = new EventEmitter<{ line: [string] }>().setMaxListeners(0);
+  #children: Child[] = [];
+  #isClosed = false;
 
   constructor(private readonly options: T3Options) {
+    const settings = { ...OFFLINE, ...(options.opencode && usingOpenCode(options.opencode)) };
     this.base = join(options.home, 'base');
     mkdirSync(join(this.base, 'userdata'), { recursive: true });
-    writeFileSync(join(this.base, 'userdata', 'settings.json'), JSON.stringify(settings(options)));
+    writeFileSync(join(this.base, 'userdata', 'settings.json'), JSON.stringify(settings));
+  }
+
+  /** The end of what it has printed. */
+  get tail(): string {
+    return this.#children[0]?.tail ?? '';
   }
 
   async start(): Promise<void> {
-    const { command, home } = this.options;
     const port = String(await freePort());
-    if (this.#closing.signal.aborted) throw new FaultlineError('failed', 'T3 has been stopped');
+    const child = this.#run(port, 'serve', '--host', '127.0.0.1', '--port', port);
+    for (const input of [child.process.stdout, child.process.stderr]) {
+      if (!input) continue;
+      createInterface({ input }).on('line', (line) =>
+        this.output.emit('line', withoutPairing(line)),
+      );
+    }
+    await child.ready(/server is ready/, this.options.startMs ?? START_TIMEOUT_MS);
+    this.url = `http://127.0.0.1:${port}`;
+    this.token = await this.#issueToken(port);
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await Promise.all(this.#children.map((child) => child.stop()));
+  }
+
+  #run(port: string, ...args: string[]): Child {
+    if (this.#isClosed) throw new FaultlineError('failed', 'T3 has been stopped');
+    const { command, home } = this.options;
     const env = {
       ...isolated(home),
       T3CODE_TELEMETRY_ENABLED: 'false',
@@ -59,32 +80,17 @@ export class T3Server {
       // Without this `t3 auth` probes the default port.
       T3CODE_PORT: port,
     };
-    const address = ['--host', '127.0.0.1', '--port', port];
-    this.#child = new Child([...command, 'serve', ...address, '--base-dir', this.base], {
-      cwd: home,
-      env,
-    });
-    await this.#child.ready(/server is ready/, START_TIMEOUT_MS);
-    this.url = `http://127.0.0.1:${port}`;
-    this.token = await this.#issueToken(env);
+    const options = { cwd: home, env, censor: withoutPairing };
+    const child = new Child([...command, ...args, '--base-dir', this.base], options);
+    this.#children.push(child);
+    return child;
   }
 
-  async close(): Promise<void> {
-    this.#closing.abort();
-    await this.#child?.stop();
-    this.#child = undefined;
-  }
-
-  async #issueToken(env: NodeJS.ProcessEnv): Promise<string> {
-    const [executable, ...args] = this.options.command;
-    const issue = ['auth', 'session', 'issue', '--base-dir', this.base, '--token-only'];
-    const { signal } = this.#closing;
-    const options = { cwd: this.options.home, env, signal, timeout: START_TIMEOUT_MS };
-    try {
-      const { stdout } = await promisify(execFile)(executable, [...args, ...issue], options);
-      return stdout.trim();
-    } catch (error) {
-      throw new FaultlineError('failed', `T3 gave no token: ${errorFacts(error).message.trim()}`);
-    }
+  async #issueToken(port: string): Promise<string> {
+    const child = this.#run(port, 'auth', 'session', 'issue', '--token-only');
+    const { code, stdout, stderr } = await child.result(this.options.startMs ?? START_TIMEOUT_MS);
+    if (code === 0 && stdout.trim()) return stdout.trim();
+    const message = `T3 gave no token\n${withoutPairing(stderr)}`;
+    throw new FaultlineError('failed', message.trim());
   }
 }

@@ -68,8 +68,8 @@ export interface Recording {
 
 export interface Side {
   name: string;
-  /** The user's `--upstream`, `--profile` and `--opencode`, if given. */
-  given: { upstream?: string; profile?: string; opencode?: string };
+  /** The user's `--upstream`, `--profile`, `--opencode` and `--meta`, if given. */
+  given: { upstream?: string; profile?: string; opencode?: string; meta?: Record<string, unknown> };
   patienceMs: number;
   /** Aborts when the run is stopped. */
   signal: AbortSignal;

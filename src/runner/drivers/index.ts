@@ -12,6 +12,7 @@ const LEAST_SET_UP_MS = 10_000;
 
 const shipped = new Map<string, () => Promise<Driver>>([
   ['command', async () => (await import('./command.js')).commandDriver],
+  ['t3', async () => (await import('./t3/index.js')).t3Driver],
 ]);
 
 async function loadModule(file: string): Promise<Driver> {

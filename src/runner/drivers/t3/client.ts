@@ -20,7 +20,7 @@ export class T3Client {
     return new T3Client(await connect(url, token, signal), selection);
   }
 
-  private constructor(
+  constructor(
     readonly connection: Connection,
     readonly modelSelection: ModelSelection,
   ) {}

@@ -6,12 +6,12 @@ import {
   MODES,
   subscribe,
   THREAD,
-  type Attachment,
   type Link,
   type Receipt,
   type StatusChange,
   type T3Protocol,
 } from './protocol.js';
+import { upload } from './upload.js';
 
 const ENDS = new Map<string, StatusChange['end']>([
   ['ready', 'completed'],
@@ -34,11 +34,6 @@ async function* statusChanges(items: AsyncIterable<unknown>): AsyncGenerator<Sta
   }
 }
 
-function inline({ name, mimeType, bytes }: Attachment): object {
-  const dataUrl = `data:${mimeType};base64,${bytes.toString('base64')}`;
-  return { type: 'image', name, mimeType, sizeBytes: bytes.length, dataUrl };
-}
-
 /** The protocol of 0.0.42. It has no word for a steer: a message to a running thread is one. */
 export function firstProtocol(link: Link): T3Protocol {
   async function dispatch(type: string, fields: object, signal?: AbortSignal): Promise<Receipt> {
@@ -53,12 +48,13 @@ export function firstProtocol(link: Link): T3Protocol {
     createProject: (projectId, workspaceRoot, signal) =>
       dispatch('project.create', { projectId, title: 'Project', workspaceRoot }, signal),
     createThread: (thread, signal) => dispatch('thread.create', { ...THREAD, ...thread }, signal),
-    send(threadId, { text, attachments: files = [] }, signal) {
-      const attachments = files.map(inline);
+    async send(threadId, { text, attachments: files = [] }, signal) {
+      const attachments = await Promise.all(files.map((file) => upload(link, file, signal)));
       const message = { messageId: randomUUID(), role: 'user', text, attachments };
       return dispatch('thread.turn.start', { threadId, message, ...MODES }, signal);
     },
     stop: (threadId, signal) => dispatch('thread.turn.interrupt', { threadId }, signal),
+    dismiss: (threadId, signal) => dispatch('thread.session.stop', { threadId }, signal),
     follow: async (threadId, signal) => statusChanges(await subscribe(link, threadId, signal)),
     async savedReply(threadId, signal) {
       const saved = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);

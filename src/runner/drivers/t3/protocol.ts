@@ -59,6 +59,8 @@ export interface T3Protocol {
   stop(threadId: string, signal?: AbortSignal): Promise<Receipt>;
   /** Resolves once no change can be missed. The changes go on until the signal aborts, or the loop is left. */
   follow(threadId: string, signal?: AbortSignal): Promise<AsyncIterable<StatusChange>>;
+  /** Lets go of the thread's agent session, where the protocol can. */
+  dismiss?(threadId: string, signal?: AbortSignal): Promise<Receipt>;
   /** What T3 has saved of the answer to the thread's last message. */
   savedReply(threadId: string, signal?: AbortSignal): Promise<string>;
 }

@@ -1,0 +1,113 @@
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { formatDuration } from '../../../model/duration.js';
+import { errorFacts, FaultlineError } from '../../../model/errors.js';
+import { dig } from '../../../model/json.js';
+import type { Command } from '../../../programs/child.js';
+import { createProject } from '../../../programs/fixture.js';
+import { cachedT3 } from '../../../programs/t3-binary.js';
+import { T3Server } from '../../../programs/t3-server.js';
+import type { Client, Driver, Side } from '../../driver.js';
+import { LATE, within } from '../../patience.js';
+import { T3Actor, type Stage } from './actor.js';
+import { givenAgent, ownAgent } from './agent.js';
+import { commitOf, parseCommand } from './build.js';
+import { T3Client } from './client.js';
+import { connect } from './connect.js';
+import { hintsOf, obstacle } from './hints.js';
+import { getJson } from './protocol.js';
+
+/** Most of an attempt that is stuck is waiting, so more run at once than there are cores. */
+const LANES = 5;
+/** For each piece of T3's work outside an attempt, whatever the patience. */
+const SET_UP_MS = 120_000;
+
+/** Runs work that needs T3. An error gets the end of T3's output, and loses every secret. */
+class Errands {
+  readonly secrets: string[] = [];
+
+  constructor(
+    private readonly server: T3Server,
+    private readonly side: Side,
+  ) {}
+
+  explain(error: unknown): never {
+    const { message } = errorFacts(error);
+    const tail = this.server.tail.trim();
+    const told = tail ? `${message}\nThe end of T3's output:\n${tail}` : message;
+    const safe = this.secrets.reduce((text, it) => text.replaceAll(it, '[REDACTED]'), told);
+    throw new FaultlineError('failed', safe);
+  }
+
+  /** The signal aborts once the work is over, which ends what it was following. */
+  async bounded<T>(what: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const over = new AbortController();
+    const result = await within(SET_UP_MS, this.side.signal, () => work(over.signal))
+      .catch((error: unknown) => this.explain(error))
+      .finally(() => over.abort());
+    if (result !== LATE) return result;
+    return this.explain(new Error(`T3 did not ${what} within ${formatDuration(SET_UP_MS)}`));
+  }
+}
+
+/** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
+async function open(command: Command, root: string, side: Side): Promise<Client> {
+  const given = await givenAgent(side);
+  const server = new T3Server({ command, home: join(root, 'home') });
+  side.defer(() => server.close());
+  await server.start();
+  const errands = new Errands(server, side);
+  errands.secrets.push(server.token);
+  const connection = await errands.bounded('answer', (signal) =>
+    connect(server.url, server.token, signal),
+  );
+  const { rpc, protocol, version = 'unknown' } = connection;
+  side.defer(() => rpc.close());
+
+  const about = await errands.bounded('answer', (signal) =>
+    getJson(server, '/.well-known/t3/environment', signal),
+  );
+  // The builds that number their protocol are those that speak to OpenCode 2.x.
+  const spoken = Number(dig(about, 'orchestrationProtocolVersion')) >= 2 ? 2 : 1;
+  const agent = given ?? (await ownAgent(side, spoken));
+  errands.secrets.push(...(agent.recording.secrets ?? []));
+  const t3Commit = await commitOf(command);
+  const meta = { ...agent.recording.meta, t3Version: version, ...(t3Commit && { t3Commit }) };
+  const recorder = await side.record({ ...agent.recording, meta, secrets: errands.secrets });
+  await errands.bounded('take its agent', async (signal) => {
+    await rpc.call('server.updateSettings', { patch: agent.settings(recorder) }, signal);
+    await new T3Client(connection, agent.selection).providerReady(signal);
+  });
+  side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
+
+  const stage: Stage = { server, protocol, agent, threads: [] };
+  return {
+    lanes: LANES,
+    cannot: (scenario) => obstacle(scenario, agent),
+    needsQuiet: (scenario) => hintsOf(scenario).opencode !== undefined,
+    async prepare(scenario) {
+      const directory = createProject(join(root, `project-${stage.threads.length + 1}`), {
+        slowScan: hintsOf(scenario).project === 'slow-scan',
+      });
+      const actor = new T3Actor(stage, scenario, directory);
+      await errands.bounded(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
+      return {
+        directory,
+        act: (turn) => actor.act(turn).catch((error: unknown) => errands.explain(error)),
+        tidy: () => actor.tidy(),
+      };
+    },
+  };
+}
+
+/** The real T3, in a throwaway home. */
+export const t3Driver: Driver = async (text, side) => {
+  const command: Command =
+    text === 'released'
+      ? [await cachedT3((line) => side.say(line), side.signal)]
+      : parseCommand(text);
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'faultline-t3-')));
+  side.defer(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
+  return open(command, root, side);
+};
