@@ -29,6 +29,10 @@ export function createProject(directory: string, { slowScan = false } = {}): str
     '.opencode/commands/hello.md',
     '---\ndescription: Say hello.\n---\nSay hello to $ARGUMENTS\n',
   );
+  // Unless its plugin package seems to be there, 1.x tries to install it in each project.
+  mkdirSync(join(directory, '.opencode', 'node_modules'), { recursive: true });
+  const lock = { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } };
+  write(directory, '.opencode/package-lock.json', JSON.stringify(lock));
   write(directory, 'notes.txt', 'A file to attach.\n');
   skill(slowScan ? '.claude' : '.opencode', 'greet');
   skill('.opencode', 'other');

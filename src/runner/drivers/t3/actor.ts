@@ -80,12 +80,11 @@ export class T3Actor {
 
   /** A thread that is stuck may refuse all of this, and is never used again. */
   async tidy(): Promise<void> {
-    const { protocol, agent } = this.stage;
+    const { protocol } = this.stage;
     const signal = AbortSignal.timeout(TIDYING_MS);
     this.#slow?.finish();
-    if (!this.#hasEnded) await protocol.stop(this.#threadId, signal).catch(() => undefined);
-    await protocol.dismiss?.(this.#threadId, signal).catch(() => undefined);
-    await agent.forget(this.directory, signal).catch(() => undefined);
+    if (protocol.dismiss) await protocol.dismiss(this.#threadId, signal).catch(() => undefined);
+    else if (!this.#hasEnded) await protocol.stop(this.#threadId, signal).catch(() => undefined);
   }
 
   async #takeTurn(turn: Turn): Promise<Outcome> {

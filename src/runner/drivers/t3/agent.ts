@@ -26,8 +26,6 @@ export interface Agent {
   settings(recorder: Recorder): object;
   /** The IDs of a directory's skills, asked past the proxy. Asking starts its scan. */
   skills(directory: string, signal: AbortSignal): Promise<string[]>;
-  /** Frees what it holds for a directory. */
-  forget(directory: string, signal: AbortSignal): Promise<unknown>;
   /** Only an agent that the driver started has these. */
   own?: { model: StandInModel; restart(): Promise<void> };
 }
@@ -38,14 +36,9 @@ interface Server {
   model: string;
 }
 
-async function ask(
-  { url, password }: Server,
-  path: string,
-  signal: AbortSignal,
-  method = 'GET',
-): Promise<unknown> {
+async function ask({ url, password }: Server, path: string, signal: AbortSignal): Promise<unknown> {
   const authorization = `Basic ${Buffer.from(`opencode:${password}`).toString('base64')}`;
-  const options = { method, headers: { authorization }, signal, headersTimeout: ASKING_MS };
+  const options = { headers: { authorization }, signal, headersTimeout: ASKING_MS };
   // OpenCode closes idle connections, so none is kept.
   const { statusCode, body } = await request(url.replace(/\/$/, '') + path, {
     ...options,
@@ -82,10 +75,6 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
       const skills = generation === 1 ? itemsAt(reply) : itemsAt(reply, 'data');
       return skills.flatMap((skill) => digText(skill, 'id') ?? digText(skill, 'name') ?? []);
     },
-    forget: (directory, until) =>
-      generation === 1
-        ? ask(server, at('/instance/dispose', directory), until, 'POST')
-        : ask(server, at('/api/debug/location', directory), until, 'DELETE'),
   };
 }
 

@@ -51,6 +51,13 @@ class Errands {
   }
 }
 
+/** The first turn loads much, and would use up an attempt's patience. It also shows that the pair works. */
+async function warmUp(user: T3Client, directory: string, signal: AbortSignal): Promise<void> {
+  const thread = await user.createThread(await user.createProject(directory, signal), signal);
+  const { end, error } = await user.turn(thread, 'hello', signal);
+  if (end !== 'completed') throw new Error(`T3 cannot complete a plain turn: ${error ?? end}`);
+}
+
 /** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
   const given = await givenAgent(side);
@@ -77,7 +84,9 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   const recorder = await side.record({ ...agent.recording, meta, secrets: errands.secrets });
   await errands.bounded('take its agent', async (signal) => {
     await rpc.call('server.updateSettings', { patch: agent.settings(recorder) }, signal);
-    await new T3Client(connection, agent.selection).providerReady(signal);
+    const user = new T3Client(connection, agent.selection);
+    await user.providerReady(signal);
+    if (agent.own) await warmUp(user, createProject(join(root, 'warm-up')), signal);
   });
   side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
 

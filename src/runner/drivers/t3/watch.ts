@@ -22,11 +22,13 @@ export function watchTurn(
   async function untilEnd(): Promise<StatusChange> {
     const iterator = changes[Symbol.asyncIterator]();
     let end: StatusChange | undefined;
+    let last: StatusChange | undefined;
     for (;;) {
       const next = await within(end ? SETTLING_MS : Infinity, undefined, () => iterator.next());
       if (next === LATE || next.done) break;
       const change = next.value;
-      await onChange(change);
+      if (change.status !== last?.status || change.error !== last.error) await onChange(change);
+      last = change;
       if (change.isRunning) onRunning();
       end = change.isRunning ? undefined : change.end ? change : end;
     }
