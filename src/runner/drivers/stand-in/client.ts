@@ -3,6 +3,9 @@ import { TURN_ENDINGS, TURN_STARTED } from '../../../profiles/opencode/vocabular
 import { EventFeed } from './event-feed.js';
 import type { Api } from './sdk.js';
 
+/** On a busy machine, OpenCode fails a directory's first model list while it is still scanning. */
+const SET_UP_READS = 6;
+
 export interface Thread {
   directory: string;
   sessionID: string;
@@ -34,8 +37,14 @@ export class ClientBefore {
 
   async openThread(directory: string): Promise<Thread> {
     const { id } = await this.api.session.create({ location: { directory } });
-    await this.api.model.list({ location: { directory } });
-    return { directory, sessionID: id };
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.api.model.list({ location: { directory } });
+        return { directory, sessionID: id };
+      } catch (error) {
+        if (tries === SET_UP_READS) throw error;
+      }
+    }
   }
 
   /** Resolves when the turn has settled: its terminal event came, or nothing was sent. Throws if it failed. */

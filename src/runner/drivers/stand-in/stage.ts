@@ -9,7 +9,7 @@ import { within } from '../../patience.js';
 import type { ClientBefore, Message, Thread } from './client.js';
 import type { Api } from './sdk.js';
 
-const POLLING_MS = 10_000;
+const POLLING_MS = 30_000;
 
 /** The `setup` hints of the shipped scenarios. */
 const setupSchema = z.object({
@@ -28,9 +28,11 @@ function setupOf(scenario: RecordedScenario): Setup {
 
 /** Follows a scenario's `setup` hints, and has the stand-in send its message. */
 export class Stage implements ClientTraits {
-  readonly lanes = Infinity;
-  /** By scenario, so that another try costs no second project. */
-  #threads = new Map<string, Thread>();
+  readonly lanes = 8;
+  /** Warm projects that no attempt is in. A new one costs OpenCode a scan, which is most of a row's time. */
+  #idle: string[] = [];
+  /** By scenario: these rows take several tries, and each try only restarts OpenCode. */
+  #coldThreads = new Map<string, Thread>();
 
   constructor(
     private readonly bed: TestBed,
@@ -52,14 +54,19 @@ export class Stage implements ClientTraits {
         act: async (turn) => this.#act(turn, setup, await this.client.openThread(directory)),
       };
     }
-    const thread = this.#threads.get(scenario.id) ?? (await this.#openThread(setup));
-    this.#threads.set(scenario.id, thread);
-    if (setup.opencode) await this.#restartOpenCode(signal);
+    const thread = this.#coldThreads.get(scenario.id) ?? (await this.#openThread(setup));
+    if (setup.opencode) {
+      this.#coldThreads.set(scenario.id, thread);
+      await this.#restartOpenCode(signal);
+    }
     const finish = setup.thread === 'running' ? await this.#beginSlowTurn(thread) : undefined;
     return {
       directory: thread.directory,
       session: thread.sessionID,
       act: (turn) => this.#act(turn, setup, thread, finish),
+      tidy: () => {
+        if (!setup.opencode && !setup.project) this.#idle.push(thread.directory);
+      },
     };
   }
 
@@ -95,7 +102,9 @@ export class Stage implements ClientTraits {
 
   /** A thread's set-up read also warms its directory. */
   async #openThread({ opencode, project, thread: kind }: Setup): Promise<Thread> {
-    const directory = this.bed.newProject({ slowScan: project === 'slow-scan' });
+    const directory = project
+      ? this.bed.newProject({ slowScan: true })
+      : (this.#idle.pop() ?? this.bed.newProject());
     const thread = await this.client.openThread(directory);
     if (opencode || kind === 'history')
       await this.client.send({ ...thread, text: 'hello', log: [] });
