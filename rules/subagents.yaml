@@ -55,7 +55,7 @@ scenarios:
       Release the gate after the child's second terminal event.
     message: *family
     rules: [root-end-overtaken]
-    setup: &after-the-child { release: { after: turn-end, count: 4 } }
+    setup: { release: { after: turn-end, count: 3 } }
     expect:
       any:
         events:
@@ -72,7 +72,7 @@ scenarios:
       Release the gate after the child's second terminal event.
     message: *family
     rules: [child-report-overtaken]
-    setup: *after-the-child
+    setup: { release: { after: turn-end, count: 4 } }
     expect:
       any:
         events:
