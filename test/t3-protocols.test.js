@@ -8,8 +8,9 @@ const DISPATCH = 'orchestration.dispatchCommand';
 const SUBSCRIBE = 'orchestration.subscribeThread';
 const READ = 'orchestration.getThreadProjection';
 const STORE = 'assets.persistChatAttachments';
+const SLOT = 'attachments.createUploadUrl';
 const FIRST = [DISPATCH, SUBSCRIBE];
-const SECOND = [...FIRST, READ, STORE, 'projects.mutate'];
+const SECOND = [...FIRST, READ, STORE, SLOT, 'projects.mutate'];
 const BY_USER = { createdBy: 'user', creationSource: 'web' };
 
 /** A T3 that has the given methods and one thread. `calls` holds those that would change something. */
@@ -41,6 +42,7 @@ async function mockT3(t, { about = {}, methods = SECOND, thread = {}, events = [
         return succeed();
       }
       calls.push({ tag, ...payload });
+      if (tag === SLOT) return succeed({ attachmentId: 'file', relativeUrl: '/upload' });
       return succeed(tag === STORE ? { attachments: [{ id: 'file' }] } : { sequence: 7 });
     }),
   );
@@ -117,6 +119,24 @@ t.test('a project, a thread, and a message with a file', async (t) => {
   t.equal(new Set([project, thread, message].map(({ commandId }) => commandId)).size, 3);
 });
 
+t.test('a build that takes uploads gets a file as one', async (t) => {
+  const about = { capabilities: { attachmentUploads: true } };
+  const { protocol, calls } = await mockT3(t, { about });
+  const file = { name: 'a.txt', mimeType: 'text/plain' };
+  await protocol.send('T', { text: 'Hi', attachments: [{ ...file, bytes: Buffer.from('abc') }] });
+  t.strictSame(
+    calls.map(({ tag }) => tag),
+    [SLOT, DISPATCH],
+  );
+  t.strictSame(calls[1].attachments, [{ ...file, type: 'file', sizeBytes: 3, id: 'file' }]);
+});
+
+t.test("a thread's session is let go of", async (t) => {
+  const { protocol, calls } = await mockT3(t, { thread: { providerSessions: [{ id: 'S' }] } });
+  await protocol.dismiss('T');
+  t.hasStrict(calls[0], { type: 'provider-session.detach', threadId: 'T', providerSessionId: 'S' });
+});
+
 t.test('a steer and a Stop name the run that is at work', async (t) => {
   const runs = ['completed', 'running', 'queued'].map((status) => ({ id: `${status}-1`, status }));
   const { protocol, calls } = await mockT3(t, { thread: { runs } });
@@ -153,6 +173,20 @@ t.test('each change comes once, and an earlier run ends no turn', async (t) => {
     ['waiting', false, undefined, undefined],
     ['completed', false, 'completed', undefined],
   ]);
+});
+
+t.test('a queued message does not end with the run ahead of it', async (t) => {
+  const thread = { runs: [{ id: 'old', status: 'running' }] };
+  const events = [
+    run('new', 'queued', 'run.created'),
+    run('old', 'completed'),
+    run('new', 'failed'),
+  ];
+  const changes = await changesOf(t, { thread, events });
+  t.strictSame(
+    changes.map(([, , end]) => end),
+    [undefined, undefined, 'failed'],
+  );
 });
 
 t.test('the other ends of a run, and why one failed', async (t) => {

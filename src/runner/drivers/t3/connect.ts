@@ -2,7 +2,7 @@ import { FaultlineError } from '../../../model/errors.js';
 import { dig, digText } from '../../../model/json.js';
 import { T3Rpc } from '../../../programs/t3-rpc.js';
 import { firstProtocol } from './first-protocol.js';
-import { getJson, type Link, type T3Protocol } from './protocol.js';
+import { getJson, type T3Protocol } from './protocol.js';
 import { READ_THREAD, secondProtocol } from './second-protocol.js';
 
 const ABOUT = '/.well-known/t3/environment';
@@ -31,11 +31,10 @@ async function hasMethod(rpc: T3Rpc, method: string, signal?: AbortSignal): Prom
 }
 
 /** Early builds of the second protocol declare none, just as those of the first. */
-async function byItsMethods(link: Link, signal?: AbortSignal): Promise<T3Protocol> {
+async function hasSecondsMethods(rpc: T3Rpc, signal?: AbortSignal): Promise<boolean> {
   for (const method of ['orchestration.dispatchCommand', 'orchestration.subscribeThread'])
-    if (!(await hasMethod(link.rpc, method, signal))) throw neither(`it has no method ${method}`);
-  const isSecond = await hasMethod(link.rpc, READ_THREAD, signal);
-  return isSecond ? secondProtocol(link) : firstProtocol(link);
+    if (!(await hasMethod(rpc, method, signal))) throw neither(`it has no method ${method}`);
+  return hasMethod(rpc, READ_THREAD, signal);
 }
 
 /** Asks the server which protocol it speaks. `url` is T3's, or that of a proxy in front of it. */
@@ -48,19 +47,20 @@ export async function connect(
   const version = digText(about, 'serverVersion');
   if (version === undefined) throw neither(`${ABOUT} gives no serverVersion`);
   const declared = dig(about, 'orchestrationProtocolVersion') ?? 1;
-  if (declared === 2) {
-    // The last parameter takes the path that `T3Rpc` appends.
-    const rpc = await T3Rpc.connect(
-      new URL('/ws?orchestrationProtocol=2&path=', url).href,
-      token,
-      signal,
-    );
-    return { rpc, protocol: secondProtocol({ rpc, url, token }, { stopsThreads: true }), version };
-  }
-  if (declared !== 1) throw neither(`it declares protocol ${JSON.stringify(declared)}`);
-  const rpc = await T3Rpc.connect(url, token, signal);
+  if (declared !== 1 && declared !== 2)
+    throw neither(`it declares protocol ${JSON.stringify(declared)}`);
+  const declaresSecond = declared === 2;
+  // The last parameter takes the path that `T3Rpc` appends.
+  const address = declaresSecond ? new URL('/ws?orchestrationProtocol=2&path=', url).href : url;
+  const rpc = await T3Rpc.connect(address, token, signal);
   try {
-    return { rpc, protocol: await byItsMethods({ rpc, url, token }, signal), version };
+    const link = { rpc, url, token };
+    const takesUploads = dig(about, 'capabilities', 'attachmentUploads') === true;
+    const protocol =
+      declaresSecond || (await hasSecondsMethods(rpc, signal))
+        ? secondProtocol(link, { stopsThreads: declaresSecond, takesUploads })
+        : firstProtocol(link);
+    return { rpc, protocol, version };
   } catch (error) {
     rpc.close();
     throw error;

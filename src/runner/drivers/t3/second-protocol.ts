@@ -11,13 +11,14 @@ import {
   type StatusChange,
   type T3Protocol,
 } from './protocol.js';
+import { upload } from './upload.js';
 
 /** Only a server of the second protocol has this method. */
 export const READ_THREAD = 'orchestration.getThreadProjection';
 
 const BY_USER = { createdBy: 'user', creationSource: 'web' };
 
-const ENDS = new Map<string | undefined, StatusChange['end']>([
+const ENDS = new Map<unknown, StatusChange['end']>([
   ['completed', 'completed'],
   ['interrupted', 'interrupted'],
   ['cancelled', 'interrupted'],
@@ -43,17 +44,26 @@ async function* statusChanges(
     if (statuses.get(runId) === status) continue;
     statuses.set(runId, status);
     const isRunning = status === 'running';
-    yield { status, error: errors.get(runId), isRunning, end: ENDS.get(status) };
+    // A message to a busy thread is queued, and the end of the run ahead of it is not its own.
+    const isIdle = [...statuses.values()].every((one) => ENDS.has(one));
+    const end = isIdle ? ENDS.get(status) : undefined;
+    yield { status, error: errors.get(runId), isRunning, end };
   }
 }
 
-function upload({ name, mimeType, bytes }: Attachment): object {
+function inline({ name, mimeType, bytes }: Attachment): object {
   const dataUrl = `data:${mimeType};base64,${bytes.toString('base64')}`;
   return { type: 'image', name, mimeType, sizeBytes: bytes.length, dataUrl };
 }
 
-/** The protocol in which a turn is a run with an ID. Later builds can also stop a whole thread. */
-export function secondProtocol(link: Link, { stopsThreads = false } = {}): T3Protocol {
+/** What later builds have added. */
+export interface Abilities {
+  stopsThreads?: boolean;
+  takesUploads?: boolean;
+}
+
+/** The protocol in which a turn is a run with an ID. */
+export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abilities): T3Protocol {
   async function command(
     method: string,
     fields: { type: string },
@@ -80,7 +90,9 @@ export function secondProtocol(link: Link, { stopsThreads = false } = {}): T3Pro
   /** A message names its files by the IDs that T3 gave them when it stored them. */
   async function store(ids: object, files: Attachment[], signal?: AbortSignal): Promise<unknown[]> {
     if (files.length === 0) return [];
-    const payload = { ...ids, attachments: files.map(upload) };
+    if (takesUploads) return Promise.all(files.map((file) => upload(link, file, signal)));
+    // Early builds take only images, and refuse the rest.
+    const payload = { ...ids, attachments: files.map(inline) };
     const stored = await link.rpc.call('assets.persistChatAttachments', payload, signal);
     return itemsAt(stored, 'attachments');
   }
@@ -104,6 +116,12 @@ export function secondProtocol(link: Link, { stopsThreads = false } = {}): T3Pro
       if (stopsThreads) return dispatch('thread.stop', { threadId }, signal);
       const runId = await openRun(threadId, 'stop', signal);
       return dispatch('run.interrupt', { threadId, runId }, signal);
+    },
+    async dismiss(threadId, signal) {
+      const session = itemsAt(await read(threadId, signal), 'providerSessions').at(-1);
+      if (!session) throw new FaultlineError('failed', "T3's thread has no session to let go of");
+      const providerSessionId = dig(session, 'id');
+      return dispatch('provider-session.detach', { threadId, providerSessionId }, signal);
     },
     async follow(threadId, signal) {
       const runs = itemsAt(await read(threadId, signal), 'runs');
