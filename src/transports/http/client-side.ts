@@ -15,6 +15,8 @@ import { resetSocket, writeChunk } from './sockets.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
 const LINGER_MS = 1000;
+/** How long an upload that has been answered may pause before its connection is closed. */
+const UPLOAD_SILENCE_MS = 5000;
 /** Of one connection's pipelined requests. Each takes a connection to the upstream. */
 const MOST_AT_ONCE = 64;
 const safeMethods = new Set(['GET', 'HEAD', 'OPTIONS']);
@@ -183,7 +185,7 @@ export class ClientSide implements Turn, Sender {
     if (last) socket.write(last);
     if (this.#framing === 'chunks') socket.write(`0\r\n${headerLines(trailers)}\r\n`, 'latin1');
     socket.uncork();
-    if (this.closes) return socket.destroySoon();
+    if (this.closes) return this.#close();
     this.connection.advance();
     // This is how Node learns that the request is done with.
     this.response?.emit('finish');
@@ -201,6 +203,14 @@ export class ClientSide implements Turn, Sender {
     const resets = this.#framing === 'close' || error?.code === 'ECONNRESET';
     if (resets && socket.writable) socket.write('', () => resetSocket(socket));
     else socket.destroySoon();
+  }
+
+  /** Closing on an upload resets it, and a client that sends before it reads would lose its reply. */
+  #close(): void {
+    const { socket, request } = this;
+    if (request.complete || this.incoming) return socket.destroySoon();
+    socket.end().setTimeout(UPLOAD_SILENCE_MS, () => socket.destroy());
+    request.once('end', () => socket.destroySoon());
   }
 
   #writeHead(text: string): void {

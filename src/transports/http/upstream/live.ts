@@ -11,9 +11,9 @@ import {
   type ReplySink,
   type WireRequest,
 } from '../../../wire/http.js';
-import { checkForReset, resetSocket, writeChunk } from '../sockets.js';
+import { afterReading, checkForReset, resetSocket, writeChunk } from '../sockets.js';
 import { Addresses } from './addresses.js';
-import { Pool, type Borrower, type Pooled } from './pool.js';
+import { closesSoon, Pool, type Borrower, type Pooled } from './pool.js';
 import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
 
 /**
@@ -84,10 +84,13 @@ class Trip implements Flow, Borrower, ReplyParts {
   }
 
   onEnd(): void {
-    checkForReset(this.#socket, () => {
+    const ended = (): void => {
       if (this.#parser.endsByClosing) this.#complete(false);
       else this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
-    });
+    };
+    // No check gets past an upload that has stalled, but a reset would fail the upload itself.
+    if (this.#socket.writableLength > 0) afterReading(() => afterReading(ended));
+    else checkForReset(this.#socket, ended);
   }
 
   onError(error: unknown): void {
@@ -110,7 +113,11 @@ class Trip implements Flow, Borrower, ReplyParts {
       head.tunnel = this.#socket;
     }
     head.closes = this.#parser.endsByClosing || closesConnection(head);
-    this.#isReusable = !head.closes && !request.upgrade && request.version === '1.1';
+    this.#isReusable =
+      !head.closes &&
+      !request.upgrade &&
+      request.version === '1.1' &&
+      !closesSoon(headerValue(head.headers, 'keep-alive'));
     this.addresses.toClient(head.headers, request);
     this.sink.head(head);
   }

@@ -1,8 +1,15 @@
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
+import { readBeforeFailing } from '../sockets.js';
 
 /** Well under a server's usual 5 s, so no request goes out on a connection that it is just closing. */
 const IDLE_MS = 1000;
+
+/** Whether a `Keep-Alive` header says that the server may close before the pool would. */
+export function closesSoon(keepAlive: string | undefined): boolean {
+  const seconds = keepAlive && /\btimeout=(\d+)/i.exec(keepAlive)?.[1];
+  return Boolean(seconds) && Number(seconds) * 1000 <= IDLE_MS;
+}
 
 export interface Borrower {
   onBytes(bytes: Buffer): void;
@@ -56,7 +63,7 @@ export class Pool {
   }
 
   #open(): Pooled {
-    const socket = this.#connect().setNoDelay(true).setKeepAlive(true, 60_000);
+    const socket = readBeforeFailing(this.#connect()).setNoDelay(true).setKeepAlive(true, 60_000);
     const idleTimer = setTimeout(() => pooled.borrower ?? socket.destroy(), IDLE_MS).unref();
     const pooled: Pooled = { socket, idleTimer, borrower: undefined };
     this.#sockets.add(socket);
