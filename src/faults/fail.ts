@@ -30,7 +30,7 @@ export const fail = defineAction(
       const content =
         body === undefined ? context.errorBody(status, `Injected by rule ${id}`) : body;
       const head = { status, headers: readableByPage(raw, context.requestHeaders) };
-      return withBody(head, toPayload(status === 204 ? '' : content));
+      return withBody(head, toPayload(status === 204 || status === 205 ? '' : content));
     },
   },
 );

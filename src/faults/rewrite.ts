@@ -23,7 +23,8 @@ export async function rewriteJson(
   edit: (text: string) => string,
 ): Promise<Reply> {
   const real = await replyWithBody(context);
-  const { headers } = real.head;
+  const { status, headers } = real.head;
+  if (status === 206) throw new CannotApply('the reply is only a range of its document');
   const type = headerValue(headers, 'content-type');
   const mayNeverEnd = contentLength(headers) === undefined && type && !isJsonType(type);
   if (real.isStream || mayNeverEnd) throw new CannotApply('the reply is a stream');

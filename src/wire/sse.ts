@@ -7,6 +7,7 @@ const LF = 0x0a;
 const COLON = 0x3a;
 const DATA = [...Buffer.from('data: ')];
 const LINE_BREAK = /\r\n|\r|\n/;
+const BOM_LENGTH = 3;
 const UTF8_BOM = /^\xef\xbb\xbf/;
 
 /** The data of the usual event, which is one `data: ` line, with no copy made. */
@@ -49,11 +50,18 @@ export class SseFramer implements Framer {
   #atLineStart = true;
   /** The last chunk ended in CR, so an LF that opens this one ends no line. */
   #afterCr = false;
+  #isAtStart = true;
 
   split(chunk: Buffer): Piece[] {
     const pieces: Piece[] = [];
     let start = 0;
     let at = 0;
+    // The mark is the stream's: on an event that is copied or overtaken, it would spoil the first field.
+    if (this.#isAtStart && UTF8_BOM.test(chunk.toString('latin1', 0, BOM_LENGTH))) {
+      start = at = BOM_LENGTH;
+      pieces.push({ kind: 'ordered', bytes: chunk.subarray(0, start) });
+    }
+    this.#isAtStart &&= chunk.length === 0;
     if (this.#afterCr && chunk[0] === LF) {
       at = 1;
       if (this.#unit === 'none')
