@@ -230,3 +230,42 @@ t.test('polls are answered in order, and a check on the server never runs out', 
   t.equal((await send(proxy.proxy, '/global/health')).text, '40');
   t.match(mismatches(proxy).at(-1), /is repeated/);
 });
+
+t.test(
+  'a range or a condition chooses among replies; where none fits, the line says so',
+  async (t) => {
+    const ask = async ({ proxy }, headers) => {
+      const reply = await send(proxy, '/file', { headers });
+      return `${reply.status} ${reply.body}`;
+    };
+    const proxy = await replayOf(
+      t,
+      ({ headers: { range, 'if-none-match': tag } }, response) =>
+        response.writeHead(tag ? 304 : range ? 206 : 200).end(range ?? 'whole'),
+      async (source) => {
+        await ask(source, { 'if-none-match': '"a"' });
+        await ask(source, { range: 'bytes=0-1' });
+        await ask(source, { range: 'bytes=2-3' });
+        await ask(source, {});
+      },
+    );
+    t.equal(await ask(proxy, {}), '200 whole');
+    t.equal(await ask(proxy, { range: 'bytes=2-3' }), '206 bytes=2-3');
+    await ask(proxy, { range: 'bytes=4-5' });
+    const [whole, part, other] = mismatches(proxy);
+    t.strictSame([whole, part], [undefined, undefined]);
+    t.match(other, /^its range header differs/);
+  },
+);
+
+t.test('a page that has moved to another port can read its replies', async (t) => {
+  const ask = ({ proxy }, origin) => fetch(`${proxy}/x`, { headers: { origin } });
+  const proxy = await replayOf(
+    t,
+    ({ headers }, response) =>
+      response.writeHead(200, { 'access-control-allow-origin': headers.origin }).end(),
+    (source) => ask(source, 'http://localhost:1111'),
+  );
+  const { headers } = await ask(proxy, 'http://localhost:2222');
+  t.equal(headers.get('access-control-allow-origin'), 'http://localhost:2222');
+});

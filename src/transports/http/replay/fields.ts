@@ -8,6 +8,8 @@ import { eachLeaf } from './json-text.js';
 const FORM = /^application\/x-www-form-urlencoded/i;
 const BOUNDARY = /^multipart\/.*\bboundary="?([^";]+)/i;
 const ID_HEADER = /-(id|key)$/i;
+/** These choose between a whole reply, a part of it and none, so they count as a body does. */
+const SELECTING = ['range', 'if-range', 'if-none-match', 'if-modified-since'];
 const EXACT_DIGITS = 15;
 
 /** One value in a request or message. */
@@ -89,8 +91,17 @@ export function fieldsOfRequest(
     const name = header.toLowerCase();
     if (ID_HEADER.test(name))
       fields.set(`header ${name}`, { name, value, isText: true, isLoose: true });
+    else if (SELECTING.includes(name) && !ignored.has(name))
+      fields.set(`header ${name}`, { name, value, isText: true, isLoose: false });
   }
   return fields;
+}
+
+/** The name of a header by which two requests ask for different replies. */
+export function unlikeHeader(one: Fields, other: Fields): string | undefined {
+  return SELECTING.find(
+    (name) => one.get(`header ${name}`)?.value !== other.get(`header ${name}`)?.value,
+  );
 }
 
 /** The same for any two bodies whose fields `spell` the same. */

@@ -23,7 +23,7 @@ import { parseJson } from '../../../model/json.js';
 import { fieldsOfBody, isCallId, textOf } from './fields.js';
 import { changeLeaves } from './json-text.js';
 import type { Recorded } from './one-attempt.js';
-import { keepOnReplay } from './redirects.js';
+import { keepOnReplay, withOriginMoved } from './redirects.js';
 import type { Match, Script } from './script.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */
@@ -125,12 +125,14 @@ export class Playback implements Flow {
 
   #headersOf(headers: RecordedHeaders | undefined): RawHeaders {
     const { ids, recording } = this.script;
+    const [asked, asks] = [rawHeadersOf(this.recorded.request.headers), this.request.headers];
+    const live = rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text)));
     return keepOnReplay(
-      rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text))),
+      withOriginMoved(live, headerValue(asked, 'origin'), headerValue(asks, 'origin')),
       {
         upstream: recording.upstream,
-        recordedHost: headerValue(rawHeadersOf(this.recorded.request.headers), 'host'),
-        liveHost: headerValue(this.request.headers, 'host'),
+        recordedHost: headerValue(asked, 'host'),
+        liveHost: headerValue(asks, 'host'),
       },
     );
   }

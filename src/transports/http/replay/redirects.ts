@@ -44,3 +44,15 @@ export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHead
     POINTING.has(name.toLowerCase()) ? value.replace(ADDRESS, move) : value,
   ]);
 }
+
+/** The page that was allowed to read the reply may be served from another port now. */
+export function withOriginMoved(
+  headers: RawHeaders,
+  recorded: string | undefined,
+  live: string | undefined,
+): RawHeaders {
+  return headerPairs(headers).flatMap(([name, value]) => {
+    const isAllowed = value === recorded && name.toLowerCase() === 'access-control-allow-origin';
+    return [name, isAllowed ? (live ?? value) : value];
+  });
+}

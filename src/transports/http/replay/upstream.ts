@@ -9,7 +9,7 @@ import { Collector } from '../../../wire/content.js';
 import { bodyCoding, headersForBody, headerValue } from '../../../wire/headers.js';
 import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../../../wire/http.js';
 import { Catalogue } from './catalogue.js';
-import { fieldsOfRequest, textOf } from './fields.js';
+import { fieldsOfRequest, textOf, unlikeHeader } from './fields.js';
 import type { Recorded } from './one-attempt.js';
 import { Playback } from './playback.js';
 import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
@@ -35,12 +35,13 @@ function mismatchOf(
   { recorded, comparison, isRepeat }: Match,
   cite: string,
   isUnread: boolean,
+  header: string | undefined,
 ): string | undefined {
   if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
   if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
     return `its body could not be compared with that of ${cite}`;
   if (comparison.differences > 0)
-    return `its body differs from that of ${cite}, and no equal one is left`;
+    return `its ${header ? `${header} header` : 'body'} differs from that of ${cite}, and no equal one is left`;
   const mapped = comparison.pairs.size + comparison.callIds.size;
   return mapped > 0 ? `it differs from ${cite} only in IDs, which are mapped` : undefined;
 }
@@ -121,7 +122,8 @@ class ReplayUpstream implements Upstream {
       this.#script.reach(match.recorded);
       return void this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
     }
-    const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined);
+    const header = unlikeHeader(recording.fieldsOf(match.recorded), fields);
+    const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined, header);
     if (mismatch) sink.asRecorded({ mismatch });
     return new Playback(match, this.#script, request, sink);
   }
