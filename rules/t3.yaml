@@ -67,7 +67,8 @@ scenarios:
     setup: { stopAt: running }
     expect:
       any:
-        steps: [{ label: P }, { label: interrupt, repeats: true }]
+        # T3 may drop the request once an event shows that it worked.
+        steps: [{ label: P }, { label: interrupt, result: [ok, aborted], repeats: true }]
         notes: [stop, { name: outcome, data: { status: completed, text: '' } }]
 
   - id: t3-prompt-fails

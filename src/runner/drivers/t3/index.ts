@@ -8,7 +8,7 @@ import type { Command } from '../../../programs/child.js';
 import { createProject } from '../../../programs/fixture.js';
 import { cachedT3 } from '../../../programs/t3-binary.js';
 import { T3Server } from '../../../programs/t3-server.js';
-import type { Client, Driver, Side } from '../../driver.js';
+import type { Client, Driver, Side, Turn } from '../../driver.js';
 import { LATE, within } from '../../patience.js';
 import { T3Actor, type Stage } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
@@ -58,6 +58,15 @@ async function warmUp(user: T3Client, directory: string, signal: AbortSignal): P
   if (end !== 'completed') throw new Error(`T3 cannot complete a plain turn: ${error ?? end}`);
 }
 
+/** Resolves once a turn's reply has begun, a fault has met it, or its attempt has ended. */
+function underWay({ attempt, signal }: Turn): Promise<unknown> {
+  const until = { timeout: '24h', signal };
+  return Promise.race([
+    attempt.wait({ type: 'message', event: 'text', ...until }),
+    attempt.wait({ type: 'fault', ...until }),
+  ]).catch(() => undefined);
+}
+
 /** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
   const given = await givenAgent(side);
@@ -91,19 +100,27 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
 
   const stage: Stage = { server, protocol, agent, threads: [] };
+  let lastStart: Promise<unknown> = Promise.resolve();
   return {
     lanes: LANES,
     cannot: (scenario) => obstacle(scenario, agent),
     needsQuiet: (scenario) => hintsOf(scenario).opencode !== undefined,
     async prepare(scenario) {
+      // A directory's first turn keeps OpenCode too busy to answer another's health check in time.
+      await within(SET_UP_MS, side.signal, () => lastStart);
       const directory = createProject(join(root, `project-${stage.threads.length + 1}`), {
         slowScan: hintsOf(scenario).project === 'slow-scan',
       });
       const actor = new T3Actor(stage, scenario, directory);
       await errands.bounded(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
+      let begun: (start: Promise<unknown>) => void;
+      lastStart = new Promise((resolve) => (begun = resolve));
       return {
         directory,
-        act: (turn) => actor.act(turn).catch((error: unknown) => errands.explain(error)),
+        act(turn) {
+          begun(underWay(turn));
+          return actor.act(turn).catch((error: unknown) => errands.explain(error));
+        },
         tidy: () => actor.tidy(),
       };
     },
