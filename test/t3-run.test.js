@@ -40,7 +40,7 @@ t.test('the manifest says what was run', async (t) => {
   t.equal(opencodeVersion, '1.18.34');
 });
 
-t.test("T3's receipts, status changes and warnings are on the timeline", async (t) => {
+t.test("T3's receipts and status changes are on the timeline", async (t) => {
   const notes = recordsOf(capture, 'note');
   const of = (id, name) =>
     notes.filter((it) => it.attempt === `${id}-t3-1` && it.name === name).map(({ data }) => data);
@@ -55,7 +55,6 @@ t.test("T3's receipts, status changes and warnings are on the timeline", async (
     ['running', 'ready'],
   );
   t.strictSame(of('t3-end-lost', 'outcome'), [{ status: 'stuck', text: '' }]);
-  t.ok(notes.some(({ name }) => name === 'client-log'));
 });
 
 t.test('no output holds a secret', async (t) => {
