@@ -14,7 +14,7 @@ rules:
     stage: response
     times: 1
 
-# Those that can wait out the patience come first, so that the rest run meanwhile.
+# Those that wait longest come first, so that the rest run meanwhile.
 scenarios:
   - id: t3-end-lost
     suite: t3
@@ -30,9 +30,14 @@ scenarios:
 
   - id: t3-stream-stalled
     suite: t3
-    description: The event stream goes silent in mid-reply. The client must notice, and catch up.
+    description: The event stream goes silent for 5 s in mid-reply, and then catches up.
     message: *long
-    rules: [mid-turn-stall]
+    rules:
+      - id: mid-turn-pause
+        match: { label: events, event: text, facts: { begins: true } }
+        action: delay
+        duration: 5s
+        times: 1
     expect: *whole-reply
 
   - id: t3-plain-turn

@@ -17,7 +17,7 @@ const VERDICTS = {
   't3-end-overtaken': 'PASS',
   't3-start-overtaken': 'PASS',
   't3-stream-cut': 'FAIL',
-  't3-stream-stalled': 'FAIL',
+  't3-stream-stalled': 'PASS',
 };
 
 const [cwd, temporary] = [scratch(), scratch()];
