@@ -1,4 +1,10 @@
-export { ControlClient, ControlError, type AttemptHandle, type WaitFor } from './control/client.js';
+export {
+  ControlClient,
+  ControlError,
+  type AttemptHandle,
+  type SavedFile,
+  type WaitFor,
+} from './control/client.js';
 export type { Hold, HoldFilter, Status } from './model/control.js';
 export { FaultlineError } from './model/errors.js';
 export type { CaptureRecord, RecordOf, RecordType } from './model/records.js';

@@ -75,11 +75,15 @@ t.test('the Markdown report sets the sides beside each other', async (t) => {
     row('R09'),
     /PASS.*native OpenCode; unused: fail-s2.*before\.ndjson:L.*\|.*PASS.*S2\*:error.*HARNESS \/ injected \(fail-s2\).*M took/,
   );
-  t.match(row('R09'), summaries[3].cite);
+  t.match(row('R09'), `after.ndjson:L${summaries[3].steps[0].requestLine}-`);
   t.match(row('R04<'), /never run.*PASS\*\*, of 2 attempts/);
   t.match(row('`warm`'), 'INSUFFICIENT', 'a retry hides nothing');
   t.match(stdout, 'before.ndjson is missing: T3 commit, OpenCode version');
-  t.match(stdout, /still owed\n\n- R04 after: unit-test\n\n/);
+  t.match(
+    stdout,
+    /still owed\n\n- R04 after: unit-test\n- R13 after: client-log\n\n/,
+    'a bare note supplies nothing',
+  );
   t.match(stdout, /Never run\n\n- R01 \(before, after\)/);
   t.match(stdout, /early: a late prompt/);
   t.notMatch(stdout, /<script>|\n# no/);

@@ -84,6 +84,7 @@ t.test('openapi.json is valid, and true of the replies', async (t) => {
     '/rules': { id: 'x', action: 'reset' },
     '/attempts': { id: 'x', scenario: 'R09', side: 'after' },
     '/notes': { name: 'n' },
+    '/files': 'a log',
     '/runs': { name: 'n' },
   };
   const calls = Object.entries(document.paths).flatMap(([path, methods]) =>
@@ -92,7 +93,9 @@ t.test('openapi.json is valid, and true of the replies', async (t) => {
   const lateness = ([method, path]) => (path === '/runs' ? 2 : Number(method === 'delete'));
   for (const [method, path] of calls.sort((a, b) => lateness(a) - lateness(b))) {
     if (path === '/attempts/{id}') await proxy.t3().resolve();
-    const url = path.replace(/\{\w+\}/g, 'x') + (path === '/wait' ? '?type=run.start&after=0' : '');
+    const url =
+      path.replace(/\{\w+\}/g, 'x') +
+      ({ '/wait': '?type=run.start&after=0', '/files': '?name=log' }[path] ?? '');
     const { status, json } = await proxy.api(
       method.toUpperCase(),
       url,

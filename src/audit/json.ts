@@ -1,3 +1,4 @@
+import { changesOf } from './changes.js';
 import type { Report } from './report.js';
 import { originText, totalsLine } from './wording.js';
 
@@ -9,8 +10,8 @@ export function* jsonReport(report: Report): Generator<string> {
     message,
     sides: Object.fromEntries(
       [...cells].map(([side, { result, attempts, deciding }]) => {
-        const { id, notation, cite, owed } = deciding;
-        return [side, { result, attempts, attempt: id, notation, cite, owed }];
+        const { id, notation, cite, owed, lines, evidence } = deciding;
+        return [side, { result, attempts, attempt: id, notation, cite, owed, lines, evidence }];
       }),
     ),
   }));
@@ -18,12 +19,12 @@ export function* jsonReport(report: Report): Generator<string> {
     ...Object.fromEntries(about.map(({ key, value }) => [key, value])),
     ...header,
   }));
-  yield `${JSON.stringify({ headline: totalsLine(report), captures, totals, scenarios, differences, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
+  yield `${JSON.stringify({ headline: totalsLine(report), captures, totals, scenarios, changes: changesOf(report), differences, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
   let separator = '';
   for (const reading of readings) {
     const { vocabulary, facts } = reading;
     for (const attempt of reading.attempts()) {
-      const { timedMs, ...fields } = attempt;
+      const { timedMs, askedFacts: _asked, ...fields } = attempt;
       const timed = vocabulary.timed && { [vocabulary.timed.field]: timedMs };
       const origin = originText(attempt, vocabulary, facts.replay === true);
       yield `${separator}\n    ${JSON.stringify({ ...fields, ...timed, run: facts.run, origin })}`;

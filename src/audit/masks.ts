@@ -104,6 +104,10 @@ export class Masks {
     return this.maskHomes(record as R);
   }
 
+  maskText(text: string): string {
+    return this.#homes.mask(this.#inText(text));
+  }
+
   maskHomes<T>(value: T): T {
     return mapTexts(value, (text) => this.#homes.mask(text));
   }

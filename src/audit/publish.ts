@@ -1,15 +1,23 @@
+import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { makeFolders } from '../capture/capture.js';
+import {
+  fileEntry,
+  filePath,
+  readKeptFile,
+  writeKeptFile,
+  type FileEntry,
+} from '../capture/files.js';
+import { makeFolders } from '../capture/folders.js';
 import { toFileBytes } from '../capture/journal.js';
 import { readManifest, writeManifest } from '../capture/manifest.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
 import { FaultlineError } from '../model/errors.js';
-import type { CaptureLine, CaptureRecord } from '../model/records.js';
+import type { CaptureLine, CaptureRecord, KeptFile, RecordOf } from '../model/records.js';
 import { Selection } from './selection.js';
 import { verifyCapture } from './verify.js';
 
@@ -44,6 +52,7 @@ function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
 async function* publishedLines(
   capture: CaptureFile,
   selection: Selection,
+  carry: (note: RecordOf<'note'>, file: KeptFile) => void,
 ): AsyncGenerator<CaptureLine[]> {
   const ledger = new Ledger();
   const publish = (original: CaptureLine): CaptureLine => {
@@ -51,6 +60,8 @@ async function* publishedLines(
     if (!selection.keeps(original)) return withhold(original, selection);
     const record = selection.masks.mask(original);
     if (record.type === 'run.start') record.published = true;
+    if (record.type === 'note' && original.type === 'note' && original.file)
+      carry(record, original.file);
     const ended = ledger.add(record);
     if (record.type === 'attempt.end' && ended && !record.withheld) {
       record.doubts = selection.doubts.get(record.attempt);
@@ -79,9 +90,18 @@ export async function publishCapture(
 
   const file = join(out, capture.name);
   const result = { file, lines: 0, withheld: 0, complete: state !== 'incomplete' };
+  const files: FileEntry[] = [];
+  const carry = (note: RecordOf<'note'>, original: KeptFile): void => {
+    const bytes = readKeptFile(capture.directory, original);
+    if (!bytes) throw new FaultlineError('failed', `not published: ${original.path} has changed`);
+    const masked = isUtf8(bytes) ? Buffer.from(selection.masks.maskText(bytes.toString())) : bytes;
+    note.file = writeKeptFile(out, filePath(note.seq, note.name), masked);
+    note.data = { file: note.file.path, bytes: note.file.bytes };
+    files.push(fileEntry(note, note.file));
+  };
   const hash = createHash('sha256');
   async function* bytes(): AsyncGenerator<Buffer> {
-    for await (const records of publishedLines(capture, selection)) {
+    for await (const records of publishedLines(capture, selection, carry)) {
       result.lines += records.length;
       result.withheld += records.filter(({ type }) => type === 'withheld').length;
       const chunk = toFileBytes(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
@@ -94,9 +114,14 @@ export async function publishCapture(
     await pipeline(bytes(), createWriteStream(file));
     const sha256 = result.complete ? hash.digest('hex') : null;
     if (manifest)
-      writeManifest(out, { ...selection.masks.maskHomes(manifest), published: true, sha256 });
+      writeManifest(out, {
+        ...selection.masks.maskHomes(manifest),
+        published: true,
+        sha256,
+        files: files.length > 0 ? files : undefined,
+      });
   } catch (error) {
-    rmSync(file, { force: true });
+    for (const made of [file, join(out, 'files')]) rmSync(made, { force: true, recursive: true });
     throw error;
   }
   return result;

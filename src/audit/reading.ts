@@ -4,24 +4,38 @@ import type { AttemptLog } from '../evidence/attempt-log.js';
 import { Ledger } from '../evidence/ledger.js';
 import { summarise } from '../evidence/summary.js';
 import { FaultlineError } from '../model/errors.js';
-import type { JsonObject } from '../model/json.js';
+import { digText, type JsonObject } from '../model/json.js';
 import type { CaptureLine, RecordOf, RunFacts, RunFindings } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
+import { citedLines } from './citations.js';
+import { expectationText } from './expectation-text.js';
 import { LatePrompts } from './late-prompts.js';
 import { PackedList } from './packed-list.js';
-import { verifyCapture } from './verify.js';
+import { Supplies, type Supplied } from './supplies.js';
+import { verifyCapture, type Verification } from './verify.js';
 
 const MOST_DIRECTORIES = 1000;
+const LONGEST_OUTCOME = 1000;
 
 export interface JudgedAttempt extends Summary {
   /** `publish` left only its ID, scenario and verdict. */
   withheld?: true;
   /** How long the vocabulary's timed step took. */
   timedMs: number | null;
-  /** Evidence that its scenario asks for and no note supplies. */
+  /** The lines that its verdict rests on. */
+  lines: number[];
+  /** What its side expects, for people. */
+  expected?: string;
+  /** The facts that its side asks about. */
+  askedFacts: string[];
+  /** As the runner noted it. */
+  outcome?: { status: string; text: string };
+  /** Evidence that its scenario asks for, and that no file or note with data supplies. */
   owed: string[];
+  /** Its files, and whatever else supplies evidence that it owes. */
+  evidence: Supplied[];
   /** Lines of prompts that came just after it ended, and so count for nothing. */
   latePrompts: number[];
 }
@@ -33,8 +47,11 @@ export class Reading {
   ended = false;
   /** What `verify` says, if it finds the capture altered. */
   alteration: string | undefined;
-  /** Whether a finished manifest of this run lies beside it. */
-  hasHash = false;
+  /** A capture that was only saved again counts as whole. */
+  state: Exclude<Verification['state'], 'resaved'> = 'whole';
+  /** From the finished manifest of this run, if one lies beside it. */
+  sha256: string | null = null;
+  readonly supplies = new Supplies();
   readonly directories = new Set<string>();
   readonly scenarios = new Map<string, RecordedScenario>();
   /** Each scenario that differs from all before it, by its JSON, and the line that first has it. */
@@ -43,8 +60,7 @@ export class Reading {
   #ledger = new Ledger();
   #late = new LatePrompts();
   #attempts = new PackedList<JudgedAttempt>();
-  /** Notes that no open attempt took, as `attempt name`; a note for the whole run has no attempt. */
-  #looseNotes = new Set<string>();
+  #outcomes = new WeakMap<AttemptLog, JudgedAttempt['outcome']>();
   #injection = { armed: false, fired: false };
 
   /** `name` is the file as its citations give it. */
@@ -60,6 +76,7 @@ export class Reading {
   async read(): Promise<this> {
     const { state, message } = await verifyCapture(this.capture);
     if (state === 'altered') this.alteration = message;
+    if (state !== 'resaved') this.state = state;
     try {
       for await (const records of readRecords(this.capture))
         for (const record of records) this.#add(record);
@@ -70,7 +87,7 @@ export class Reading {
     for (const log of this.#ledger.open.values()) this.#judge(log, undefined);
     const manifest = readManifest(this.capture.directory);
     const isOwn = manifest?.run === this.facts.run;
-    this.hasHash = isOwn && manifest?.complete === true;
+    if (isOwn && manifest?.complete) this.sha256 = manifest.sha256;
     for (const { key, learned } of this.vocabulary.about ?? [])
       if (isOwn && learned) this.facts[key] ??= manifest?.[key];
     this.facts.injection ??= (this.facts.published && manifest?.injection) || this.#injection;
@@ -79,11 +96,11 @@ export class Reading {
 
   *attempts(): Generator<JudgedAttempt> {
     for (const attempt of this.#attempts) {
-      const supplied = (name: string): boolean =>
-        this.#looseNotes.has(` ${name}`) || this.#looseNotes.has(`${attempt.id} ${name}`);
+      const evidence = this.supplies.of(attempt.id, attempt.owed);
       yield {
         ...attempt,
-        owed: attempt.owed.filter((name) => !supplied(name)),
+        owed: attempt.owed.filter((name) => !evidence.some((each) => each.name === name)),
+        evidence,
         latePrompts: this.#late.linesByAttempt.get(attempt.id) ?? attempt.latePrompts,
       };
     }
@@ -108,13 +125,19 @@ export class Reading {
         if (record.label) this.#sawDirectory(record.directory);
         return this.#late.request(record, this.vocabulary);
       case 'note':
-        if (!this.#ledger.open.has(record.attempt ?? ''))
-          this.#looseNotes.add(`${record.attempt ?? ''} ${record.name}`);
-        return;
+        return this.#addNote(record);
       case 'attempt.end':
         return ended && this.#judge(ended, record);
       default:
     }
+  }
+
+  #addNote(note: RecordOf<'note'>): void {
+    const log = this.#ledger.open.get(note.attempt ?? '');
+    this.supplies.add(note, log);
+    const status = note.name === 'outcome' && digText(note.data, 'status');
+    const text = digText(note.data, 'text')?.slice(0, LONGEST_OUTCOME) ?? '';
+    if (log && status) this.#outcomes.set(log, { status, text });
   }
 
   #sawDirectory(directory: string | undefined): void {
@@ -130,7 +153,6 @@ export class Reading {
   #judge(log: AttemptLog, end: RecordOf<'attempt.end'> | undefined): void {
     const { scenario, withheld } = log.start;
     const summary = summarise(log, this.name, end);
-    const noted = new Set(log.notes.map(({ name }) => name));
     const applies = summary.verdict?.result !== 'N/A';
     if (scenario) this.#sawScenario(scenario, log.start.seq);
     if (end) this.#late.ended(log, end.t);
@@ -152,7 +174,12 @@ export class Reading {
       timedMs:
         summary.steps.find(({ label }) => label === log.vocabulary.timed?.label)?.durationMs ??
         null,
-      owed: (scenario?.owed ?? []).filter((name) => applies && !noted.has(name)),
+      lines: citedLines(log, summary.verdict),
+      expected: log.expected && expectationText(log.expected),
+      askedFacts: (log.expected?.steps ?? []).flatMap(({ facts = {} }) => Object.keys(facts)),
+      outcome: this.#outcomes.get(log),
+      owed: (applies && scenario?.owed) || [],
+      evidence: [],
       latePrompts: end?.latePrompts ?? [],
     });
   }

@@ -17,7 +17,7 @@ export interface Cell {
   attempts: number;
   /** The attempt that gives the cell its result. */
   deciding: JudgedAttempt;
-  vocabulary: Vocabulary;
+  reading: Reading;
 }
 
 export interface Row {
@@ -42,6 +42,10 @@ export interface Header {
   published: boolean;
   complete: boolean;
   altered: boolean;
+  /** What `verify` makes of it. */
+  verified: Reading['state'];
+  sha256: string | null;
+  meta: Record<string, unknown>;
   lines: number;
   /** The facts that an auditor needs and this capture lacks. */
   missing: string[];
@@ -60,7 +64,7 @@ export interface Report {
 }
 
 function headerOf(reading: Reading): Header {
-  const { name, facts, vocabulary, directories, ended, lines, alteration, hasHash } = reading;
+  const { name, facts, vocabulary, directories, ended, lines, alteration, sha256 } = reading;
   const meta = (key: string): string | null => {
     const [, value] =
       Object.entries(facts.meta ?? {}).find(([each]) => each.toLowerCase() === key.toLowerCase()) ??
@@ -80,7 +84,7 @@ function headerOf(reading: Reading): Header {
   const warnings = [
     !ended && `incomplete: cut short after line ${lines}, with no run.end`,
     alteration && `altered, and faultline verify says: ${alteration}`,
-    ended && !hasHash && 'unchecked: no finished manifest of its run lies beside it',
+    ended && !sha256 && 'unchecked: no finished manifest of its run lies beside it',
     facts.replay && 'HARNESS / replay: served from a recording, so none of it is native evidence',
   ];
   return {
@@ -95,10 +99,23 @@ function headerOf(reading: Reading): Header {
     published: facts.published === true,
     complete: ended,
     altered: alteration !== undefined,
+    verified: reading.state,
+    sha256,
+    meta: facts.meta ?? {},
     lines,
     missing,
     warnings: warnings.filter((warning) => typeof warning === 'string'),
   };
+}
+
+export function cellsOf({ rows }: Report): (Cell & { scenario: string; side: string })[] {
+  return rows.flatMap(({ scenario, cells }) =>
+    [...cells].map(([side, cell]) => ({ ...cell, scenario, side })),
+  );
+}
+
+export function isGood({ result }: Cell): boolean {
+  return result === 'PASS' || result === 'N/A';
 }
 
 function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
@@ -165,9 +182,7 @@ export async function buildReport(
       const row = cells.get(scenario) ?? new Map<string, Cell>();
       const cell = row.get(side);
       const best =
-        cell && !outranks(attempt, result, cell)
-          ? cell
-          : { result, deciding: attempt, vocabulary: reading.vocabulary };
+        cell && !outranks(attempt, result, cell) ? cell : { result, deciding: attempt, reading };
       cells.set(scenario, row.set(side, { ...best, attempts: (cell?.attempts ?? 0) + 1 }));
       totals[result]++;
     }

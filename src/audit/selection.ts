@@ -34,7 +34,10 @@ export class Selection {
   keeps(record: CaptureRecord): boolean {
     if (record.type === 'run.start' || record.type === 'run.end' || this.chooses(record.attempt))
       return true;
-    if (record.type === 'note') return record.attempt === undefined && this.#owed.has(record.name);
+    if (record.type === 'note')
+      return (
+        record.attempt === undefined && (record.file !== undefined || this.#owed.has(record.name))
+      );
     const isGround = this.#groundLines.has(record.seq);
     if (isGround && record.type === 'request')
       this.#groundExchanges.set(record.exchange, { attempt: record.attempt });

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { fileEntry, readKeptFile, type FileEntry } from '../capture/files.js';
 import { CaptureHash } from '../capture/hash.js';
 import { readLines } from '../capture/lines.js';
 import { MANIFEST, readManifest } from '../capture/manifest.js';
@@ -59,6 +60,7 @@ export async function verifyCapture({
   });
   const hash = new CaptureHash();
   const consistency = new Consistency();
+  const files: FileEntry[] = [];
   let lastLine = 0;
   let cutLine: number | undefined;
   for await (const lines of readLines(file, { onChunk: (chunk) => hash.add(chunk) })) {
@@ -74,6 +76,8 @@ export async function verifyCapture({
         seqProblem(parsed, line) ?? (parsed.kind === 'known' && consistency.check(parsed.record));
       if (problem) return altered(line.number, problem);
       lastLine = line.number;
+      const record = parsed.kind === 'known' ? parsed.record : undefined;
+      if (record?.type === 'note' && record.file) files.push(fileEntry(record, record.file));
     }
   }
 
@@ -94,6 +98,14 @@ export async function verifyCapture({
   }
   const mismatch = manifest && manifestProblem(manifest, consistency, assumed);
   if (mismatch) return altered(undefined, mismatch);
+  const changed = files.find((each) => !readKeptFile(directory, each));
+  if (changed)
+    return altered(
+      changed.line,
+      `${changed.path} is missing, or its hash is not the one on this line`,
+    );
+  if (manifest?.complete && !isDeepStrictEqual(manifest.files ?? [], files))
+    return altered(undefined, `"files" in ${MANIFEST} differs from the capture's own lines`);
   const missing = gaps(consistency, cutLine, manifest);
   if (missing.length > 0) {
     return {

@@ -3,6 +3,7 @@ import { INJECTED, nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import type { JudgedAttempt } from './reading.js';
 import type { Header, Report } from './report.js';
+import type { Supplied } from './supplies.js';
 
 // The sentences of a report, as plain text. Each format escapes them in its own way.
 
@@ -27,6 +28,23 @@ export function totalsLine({ totals, headers, differences }: Report): string {
   return `Attempts by verdict: ${counts.map(([result, count]) => `${count} ${result}`).join(', ')}.${caution}`;
 }
 
+const verifiedText = { whole: 'yes: whole', incomplete: 'no: incomplete', altered: 'NO: altered' };
+
+/** Every `--meta` but those that have a line of their own already. */
+function otherMeta({ meta, about, client }: Header): [string, string][] {
+  const shown = [...about, { key: 'client', value: client }];
+  return Object.entries(meta)
+    .map(([key, value]): [string, string] => [
+      key,
+      typeof value === 'string' ? value : JSON.stringify(value),
+    ])
+    .filter(
+      ([key, value]) =>
+        !shown.some((it) => it.key.toLowerCase() === key.toLowerCase() && it.value === value),
+    )
+    .map(([key, value]) => [`--meta ${key}`, value]);
+}
+
 export function headerFacts(header: Header): [name: string, value: string][] {
   const { directories, injection } = header;
   const more = directories.length - MOST_DIRECTORIES;
@@ -34,8 +52,11 @@ export function headerFacts(header: Header): [name: string, value: string][] {
     directories.slice(0, MOST_DIRECTORIES).join(', ') + (more > 0 ? `, and ${more} more` : '');
   const armed = injection?.armed ? 'armed, never fired' : 'off';
   return [
+    ['Verified', verifiedText[header.verified]],
+    ['SHA-256', header.sha256 ?? 'none'],
     ['Client', header.client ?? 'not stated'],
     ...header.about.map(({ title, value }): [string, string] => [title, value ?? 'missing']),
+    ...otherMeta(header),
     ['Directory', shown || (header.missing.includes('directory') ? 'missing' : 'none')],
     ['Run ID', header.run ?? 'missing'],
     ['Injection', injection?.fired ? 'on' : armed],
@@ -115,10 +136,23 @@ export function caveats({
       deciding.owed.map((name) => `${scenario} ${side}: ${name}`),
     ),
   );
+  const cited = ({ name, line, file }: Supplied, capture: string): string =>
+    `${name}, from ${file ? `the file ${file.path}` : 'a note'} (${capture}:L${line})`;
+  const supplied = [
+    ...rows.flatMap(({ scenario, cells }) =>
+      [...cells].flatMap(([side, { deciding, reading }]) =>
+        deciding.evidence.map((each) => `${scenario} ${side}: ${cited(each, reading.name)}`),
+      ),
+    ),
+    ...readings.flatMap(({ supplies, name }) =>
+      supplies.ofRun.map((each) => `The whole run: ${cited(each, name)}`),
+    ),
+  ];
   const unrun = neverRun.map(({ scenario, sides }) => `${scenario} (${sides.join(', ')})`);
   return [
     { title: 'Warnings', items: [...warnings, ...differing, ...late] },
     { title: 'Evidence still owed', items: owed },
+    { title: 'Evidence supplied', items: supplied },
     { title: 'Never run', items: unrun.length > 0 ? [unrun.join(', ')] : [] },
   ].filter(({ items }) => items.length > 0);
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { digText } from '../model/json.js';
+import { limits } from '../model/limits.js';
 import { version } from '../model/package.js';
 import {
   FORMAT,
@@ -17,6 +18,8 @@ import type { Vocabulary } from '../model/vocabulary.js';
 import { redactObject } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
+import { fileEntry, filePath, writeKeptFile, type FileEntry } from './files.js';
+import { makeFolders } from './folders.js';
 import { Journal } from './journal.js';
 import { writeManifest } from './manifest.js';
 
@@ -29,17 +32,6 @@ export interface CaptureSettings {
   seed: number;
   meta: Record<string, string>;
   vocabulary: Vocabulary;
-}
-
-/** Node's own recursive mkdir spins for ever under a folder such as /proc. */
-export function makeFolders(folder: string): void {
-  if (existsSync(folder)) return;
-  makeFolders(dirname(resolve(folder)));
-  try {
-    mkdirSync(folder);
-  } catch (error) {
-    if (errorFacts(error).code !== 'EEXIST') throw error;
-  }
 }
 
 function makeNewDirectory(parent: string, name: string): string {
@@ -73,6 +65,7 @@ export class Capture {
   readonly facts: Required<Omit<RunFacts, 'published' | 'replay'>> & RunFacts;
   readonly journal: Journal;
   readonly start: RecordOf<'run.start'>;
+  #files: FileEntry[] = [];
   #findings: Required<RunFindings> & Record<string, unknown>;
 
   /** Leaves nothing behind if it cannot start. */
@@ -129,6 +122,18 @@ export class Capture {
     this.#save();
   }
 
+  /** Keeps bytes that are already scrubbed. The file is whole before its line tells of it. */
+  keepFile(name: string, attempt: string | undefined, bytes: Buffer): FileEntry {
+    if (this.#files.length >= limits.files)
+      throw new FaultlineError('conflict', `the limit of ${limits.files} files is reached`);
+    const file = writeKeptFile(this.directory, filePath(this.journal.seq + 1, name), bytes);
+    const data = { file: file.path, bytes: file.bytes };
+    const entry = fileEntry(this.journal.append({ type: 'note', attempt, name, data, file }), file);
+    this.#files.push(entry);
+    this.#save();
+    return entry;
+  }
+
   /** For a run that never got to listen. */
   discard(): void {
     this.journal.close();
@@ -156,6 +161,7 @@ export class Capture {
       writeManifest(this.directory, {
         ...this.facts,
         ...this.#findings,
+        files: this.#files.length > 0 ? this.#files : undefined,
         startedAt: this.start.time,
         ...(ending ?? { endedAt: null, complete: false, lines: null, sha256: null }),
       });

@@ -1,10 +1,12 @@
 import { existsSync, realpathSync } from 'node:fs';
+import { basename } from 'node:path';
 import { harExport } from '../audit/har.js';
 import { htmlReport } from '../audit/html.js';
 import { jsonReport } from '../audit/json.js';
+import { junitReport } from '../audit/junit.js';
 import { markdownReport } from '../audit/markdown.js';
 import { publishCapture } from '../audit/publish.js';
-import { buildReport } from '../audit/report.js';
+import { buildReport, cellsOf, isGood, type Report } from '../audit/report.js';
 import { verifyCapture } from '../audit/verify.js';
 import type { CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../control/schemas.js';
@@ -14,17 +16,27 @@ import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
 import { output, say } from './terminal.js';
 
-const reportFormats = { md: markdownReport, json: jsonReport, html: htmlReport };
+const reportFormats = {
+  md: markdownReport,
+  json: jsonReport,
+  html: htmlReport,
+  junit: junitReport,
+};
 
 export interface ReportFlags {
   format: keyof typeof reportFormats;
   out?: string;
   rules?: string[];
+  strict?: boolean;
 }
 
 function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void {
   if (out === undefined || !existsSync(out)) return;
-  const evidence = captures.flatMap(({ file, directory }) => [file, `${directory}/manifest.json`]);
+  const evidence = captures.flatMap(({ file, directory }) => [
+    file,
+    `${directory}/manifest.json`,
+    `${directory}/files/${basename(out)}`,
+  ]);
   if (evidence.some((file) => existsSync(file) && realpathSync(file) === realpathSync(out))) {
     refuse([`--out: ${out} is part of the capture being read`]);
   }
@@ -55,9 +67,18 @@ export async function check(paths: string[], flags: { profile?: string }): Promi
   }
 }
 
+function strictShortfall(built: Report): string | undefined {
+  const broken = built.headers.find(({ verified }) => verified !== 'whole');
+  if (broken) return `${broken.file} is ${broken.verified}`;
+  const cells = cellsOf(built);
+  const bad = cells.find((cell) => !isGood(cell));
+  if (bad) return `${bad.scenario} ${bad.side} is ${bad.result}`;
+  return cells.length === 0 ? 'no attempt has a verdict, so nothing has passed' : undefined;
+}
+
 export async function report(
   paths: string[],
-  { format, out, rules = [] }: ReportFlags,
+  { format, out, rules = [], strict }: ReportFlags,
 ): Promise<void> {
   const captures = paths.map(openCapture);
   refuseOverwrite(out, captures);
@@ -67,7 +88,9 @@ export async function report(
   );
   for (const { alteration } of built.readings) if (alteration) say(alteration);
   await output(reportFormats[format](built), out);
-  if (built.totals.FAIL > 0 || built.readings.some(({ alteration }) => alteration))
+  const shortfall = strict && strictShortfall(built);
+  if (shortfall) say(`faultline: --strict: ${shortfall}`);
+  if (shortfall || built.totals.FAIL > 0 || built.readings.some(({ alteration }) => alteration))
     process.exitCode = 1;
 }
 

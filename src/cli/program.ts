@@ -97,9 +97,12 @@ export function createProgram(): Command {
 
   program
     .command('report')
-    .description('judge captures, side by side; exits 1 on a FAIL')
+    .description('judge captures, side by side; exits 1 on a FAIL or an altered capture')
     .argument('<capture...>', CAPTURE)
-    .addOption(new Option('--format <format>').choices(['md', 'json', 'html']).default('md'))
+    .addOption(
+      new Option('--format <format>').choices(['md', 'json', 'html', 'junit']).default('md'),
+    )
+    .option('--strict', 'exit 1 unless every capture is whole and every cell is PASS or N/A')
     .option('--out <file>', 'write here instead of to stdout')
     .option('--rules <path>', 'more scenarios to list if they were never run; repeatable', collect)
     .action(async (paths: string[], flags: ReportFlags) => (await commands()).report(paths, flags));

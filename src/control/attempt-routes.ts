@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { z } from 'zod';
 import { planAttempt } from '../attempts/plan.js';
 import type { Run } from '../engine/run.js';
-import { attemptStarted, hold, holdFilter, noteRequest } from '../model/control.js';
+import { attemptStarted, hold, holdFilter } from '../model/control.js';
 import { FaultlineError } from '../model/errors.js';
 import { formatProblem } from '../model/issues.js';
 import { summary } from '../model/summary.js';
@@ -111,20 +111,6 @@ export const attemptRoutes: ControlRoute[] = [
       const isInUse = rule === undefined || run.arming.all.some((armed) => armed.rule.id === rule);
       if (!isInUse && body.attempt === undefined) run.library.rule(rule, 'invalid');
       return { released };
-    },
-  }),
-  route({
-    method: 'POST',
-    path: '/notes',
-    summary: "Put one of the driver's own facts on the timeline",
-    status: 201,
-    body: () => noteRequest,
-    reply: z.object({ seq: z.int() }),
-    async handle({ run, body: { attempt, name, data } }) {
-      await requireAttempt(run, attempt);
-      if (run.journal.closed) throw new FaultlineError('conflict', 'the run has ended');
-      const owner = attempt ?? run.attempts.taking(undefined)?.id;
-      return { seq: run.journal.append({ type: 'note', attempt: owner, name, data }).seq };
     },
   }),
 ];

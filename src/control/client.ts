@@ -1,7 +1,7 @@
 import { request } from 'undici';
 import type { AttemptStarted, Hold, HoldFilter, Status, WaitQuery } from '../model/control.js';
 import { digText, parseJson } from '../model/json.js';
-import type { RecordOf, RecordType } from '../model/records.js';
+import type { KeptFile, RecordOf, RecordType } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
@@ -25,11 +25,22 @@ export class ControlError extends Error {
   }
 }
 
+/** A file in the capture's folder, and the line that tells of it. */
+export type SavedFile = KeptFile & { seq: number };
+
+function search(query: object): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  return new URLSearchParams(
+    given.map(([key, value]): [string, string] => [key, String(value)]),
+  ).toString();
+}
+
 /** An open attempt: the client's calls, with its ID filled in. */
 export interface AttemptHandle extends AttemptStarted {
   wait<Type extends RecordType>(query: Omit<WaitFor<Type>, 'attempt'>): Promise<RecordOf<Type>>;
   release(filter?: Omit<HoldFilter, 'attempt'>): Promise<number>;
   note(name: string, data?: unknown): Promise<number>;
+  file(name: string, content: string | Uint8Array): Promise<SavedFile>;
   end(): Promise<Summary>;
 }
 
@@ -52,16 +63,13 @@ export class ControlClient {
       wait: (query) => this.wait({ ...query, attempt }),
       release: (filter) => this.release({ ...filter, attempt }),
       note: (name, data) => this.note({ attempt, name, data }),
+      file: (name, content) => this.file({ attempt, name, content }),
       end: () => this.end(attempt),
     };
   }
 
   wait<Type extends RecordType>({ signal, ...query }: WaitFor<Type>): Promise<RecordOf<Type>> {
-    const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    const search = new URLSearchParams(
-      given.map(([key, value]): [string, string] => [key, String(value)]),
-    );
-    return this.#call('GET', `/wait?${search.toString()}`, undefined, signal);
+    return this.#call('GET', `/wait?${search(query)}`, undefined, signal);
   }
 
   /** Gives the number released. */
@@ -72,6 +80,18 @@ export class ControlClient {
   /** Gives the note's line. */
   async note(note: { attempt?: string; name: string; data?: unknown }): Promise<number> {
     return (await this.#call<{ seq: number }>('POST', '/notes', note)).seq;
+  }
+
+  /** Keeps a log or the like as evidence, scrubbed. */
+  file({
+    content,
+    ...query
+  }: {
+    attempt?: string;
+    name: string;
+    content: string | Uint8Array;
+  }): Promise<SavedFile> {
+    return this.#call('POST', `/files?${search(query)}`, Buffer.from(content));
   }
 
   end(attempt: string): Promise<Summary> {
@@ -105,7 +125,7 @@ export class ControlClient {
       method,
       signal,
       headers: this.#headers,
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body),
       // A wait takes as long as its own timeout says.
       headersTimeout: 0,
     });

@@ -18,6 +18,8 @@ export interface Call<Body, Query> {
   proxy: Controlled;
   run: Run;
   body: Body;
+  /** The body as it came. */
+  bytes: Buffer;
   query: Query;
   /** The value of `{name}` in the path. */
   param: (name: string) => string;
@@ -35,6 +37,8 @@ export interface ControlRoute<Body = unknown, Query = unknown> {
   status?: 201;
   /** What a body may say depends on the profile. */
   body?: (dialect: Dialect) => z.ZodType<Body>;
+  /** It takes any bytes, up to this many. */
+  rawBody?: number;
   query?: z.ZodType<Query>;
   reply: z.ZodType;
   contentType?: string;

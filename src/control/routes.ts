@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { jsonObject } from '../model/match.js';
 import { livePage } from '../timeline/page.js';
 import { attemptRoutes } from './attempt-routes.js';
+import { evidenceRoutes } from './evidence-routes.js';
 import { route, type ControlRoute } from './route.js';
 import { ruleRoutes } from './rule-routes.js';
 import { runRoutes } from './run-routes.js';
@@ -13,6 +14,7 @@ export const routes: ControlRoute[] = [
   ...runRoutes,
   ...ruleRoutes,
   ...attemptRoutes,
+  ...evidenceRoutes,
   route({
     method: 'GET',
     path: '/openapi.json',

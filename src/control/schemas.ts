@@ -70,9 +70,11 @@ function operation(route: ControlRoute, dialect: Dialect): JsonObject {
     operationId: `${method.toLowerCase()}${path.replace(/\W+/g, '_')}`,
     summary,
     parameters: parameters(route),
-    requestBody: accepted && {
-      content: { 'application/json': accepted, 'application/yaml': accepted },
-    },
+    requestBody: route.rawBody
+      ? { content: { '*/*': {} } }
+      : accepted && {
+          content: { 'application/json': accepted, 'application/yaml': accepted },
+        },
     responses: {
       [status]: { description: summary, content: { [contentType]: { schema: jsonSchema(reply) } } },
       default: {

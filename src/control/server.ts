@@ -16,12 +16,15 @@ import { HTML, routes } from './routes.js';
 const JSON_TYPE = 'application/json; charset=utf-8';
 const everyReply = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 
-function asFaultlineError(error: unknown): FaultlineError {
+function asFaultlineError(
+  error: unknown,
+  bodyLimit: number = limits.controlBodyBytes,
+): FaultlineError {
   if (error instanceof FaultlineError) return error;
   const status = Number(dig(error, 'statusCode') ?? 500);
   if (status !== 413)
     return new FaultlineError(status < 500 ? 'invalid' : 'failed', errorFacts(error).message);
-  const limit = formatBytes(limits.controlBodyBytes);
+  const limit = formatBytes(bodyLimit);
   return new FaultlineError('too-large', `the body is larger than the limit of ${limit}`);
 }
 
@@ -34,7 +37,7 @@ async function answer(
   const { run } = proxy;
   const gone = new AbortController();
   reply.raw.once('close', () => gone.abort());
-  const text = Buffer.isBuffer(request.body) ? decodeText(request.body, 'body') : '';
+  const bytes = Buffer.isBuffer(request.body) ? request.body : Buffer.alloc(0);
   // `?label=&after=` is the same as leaving those out; a bare `?follow` is a yes.
   const query = Object.entries(request.query ?? {}).filter(
     ([key, value]) => value !== '' || key === 'follow',
@@ -42,7 +45,8 @@ async function answer(
   const result = await route.handle({
     proxy,
     run,
-    body: route.body && readBody(route.body(run.profile), text),
+    body: route.body && readBody(route.body(run.profile), decodeText(bytes, 'body')),
+    bytes,
     query: route.query && checked(route.query, Object.fromEntries(query)),
     param: (name) => digText(request.params, name) ?? '',
     gone: gone.signal,
@@ -65,8 +69,8 @@ async function answer(
 }
 
 export function createControlServer(proxy: Controlled, token: string | undefined): FastifyInstance {
-  const sendError = (error: unknown, _request: FastifyRequest, reply: FastifyReply): void => {
-    const { status, code, message } = asFaultlineError(error);
+  const sendError = (error: unknown, request: FastifyRequest, reply: FastifyReply): void => {
+    const { status, code, message } = asFaultlineError(error, request.routeOptions.bodyLimit);
     const body = { error: code, message: redactText(message, proxy.run.secrets) };
     void reply
       .code(status)
@@ -108,6 +112,7 @@ export function createControlServer(proxy: Controlled, token: string | undefined
     app.route({
       method: route.method,
       url: route.path.replace(/\{(\w+)\}/g, ':$1'),
+      bodyLimit: route.rawBody,
       handler: (request, reply) => answer(route, proxy, request, reply),
     });
   }

@@ -29,6 +29,16 @@ export const noteRequest = z.strictObject({
   data: z.unknown().optional(),
 });
 
+export const fileQuery = z.strictObject({
+  attempt: text,
+  name: z
+    .string()
+    .regex(
+      /^[^./\\\p{Cc}][^/\\\p{Cc}]{0,99}$/u,
+      'expected a name of up to 100 characters, with no slash and no leading dot',
+    ),
+});
+
 export const holdFilter = z.strictObject({
   attempt: text,
   label: label.optional(),

@@ -13,6 +13,8 @@ export const limits = {
   yamlBodyBytes: 64 * KiB,
   factBytes: 64 * KiB,
   controlBodyBytes: 1 * MiB,
+  fileBytes: 8 * MiB,
+  files: 10_000,
   ruleFileBytes: 1 * MiB,
   yamlAliases: 1_000,
   documentValues: 200_000,
@@ -30,6 +32,7 @@ export const limits = {
   clientOutput: 4 * MiB,
   captureLineBytes: 256 * MiB,
   timelineRecords: 200_000,
+  markdownCharacters: 65_536,
   harMessages: 50_000,
   replayBytes: 512 * MiB,
 } as const;

@@ -121,6 +121,18 @@ const lateMs = z
   .describe('The proxy had stood still, so this may have happened up to so much earlier')
   .optional();
 
+const keptFile = z.object({
+  path: z
+    .string()
+    .regex(
+      /^files\/[\p{L}\p{N}][\p{L}\p{N}_.+-]*$/u,
+      "expected a name in the capture's files folder",
+    ),
+  bytes: z.int(),
+  sha256: z.string(),
+});
+export type KeptFile = z.infer<typeof keptFile>;
+
 const unusedExchange = z.object({
   line: z.int(),
   label: text,
@@ -227,7 +239,7 @@ export const captureLine = z.discriminatedUnion('type', [
     requestBodyEncoding: bodyEncoding.optional(),
     requestUninspected: text,
   }),
-  line('note', { name: z.string(), data: z.unknown().optional() }),
+  line('note', { name: z.string(), data: z.unknown().optional(), file: keptFile.optional() }),
   z.object({ seq: z.int(), type: z.literal('withheld') }),
 ]);
 
@@ -249,6 +261,7 @@ export const manifest = z.looseObject({
   ...runFindings.shape,
   startedAt: text,
   endedAt: z.string().nullable().optional(),
+  files: z.array(keptFile.extend({ name: z.string(), attempt: text, line: z.int() })).optional(),
   complete: z.boolean(),
   lines: z.int().nullable(),
   sha256: z.string().nullable(),

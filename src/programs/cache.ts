@@ -3,7 +3,7 @@ import { existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { makeFolders } from '../capture/capture.js';
+import { makeFolders } from '../capture/folders.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 
 /** An executable that its makers publish on npm. */

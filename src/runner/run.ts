@@ -1,3 +1,4 @@
+import { cellsOf, isGood } from '../audit/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import { chooseProfile } from '../profiles/index.js';
@@ -110,8 +111,8 @@ export async function run(options: RunOptions): Promise<RunResult> {
   const error = signal.aborted ? undefined : failure?.error;
   if (captures.length === 0) return { captures, report: undefined, passed: false, error };
   const { report, path } = await writeReports(captures, [...planned]);
-  const cells = report.rows.flatMap((row) => [...row.cells.values()]);
-  const good = cells.filter(({ result }) => result === 'PASS' || result === 'N/A').length;
+  const cells = cellsOf(report);
+  const good = cells.filter(isGood).length;
   say(
     `\n${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
   );

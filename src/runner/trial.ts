@@ -11,6 +11,8 @@ import type { Actor, Client, Outcome, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 
 const GREETING = 'hello';
+/** A longer text is kept as a file. */
+const LONGEST_NOTE = 2000;
 
 const outcomeSchema = z.object({
   status: z.enum(['completed', 'failed', 'stuck']),
@@ -90,7 +92,9 @@ export async function runTrial(
     attempt,
     signal: over.signal,
     async keep(name, text) {
-      if (text.trim() !== '') await attempt.note(name, text.slice(-limits.outcomeText));
+      if (text.length > LONGEST_NOTE)
+        await attempt.file(name, Buffer.from(text).subarray(-limits.fileBytes));
+      else if (text.trim() !== '') await attempt.note(name, text);
     },
   };
   if (release) releaseWhenDue(attempt, release, over.signal).catch(() => undefined);

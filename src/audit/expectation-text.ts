@@ -1,0 +1,35 @@
+import { showValue } from '../evidence/compare-facts.js';
+import { expectedNotes, oneOrMany, type Expectation } from '../model/scenario.js';
+
+/** Such as `(key "k-1", has [greet])`, or nothing. */
+export function particulars(fields: object): string {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  const shown = given.map(([name, value]) =>
+    value === true ? name : `${name} ${showValue(value)}`,
+  );
+  return shown.length > 0 ? `(${shown.join(', ')})` : '';
+}
+
+const star = (injected: boolean | undefined): string => (injected ? '*' : '');
+
+/** What a side expects, close to the notation of what came. */
+export function expectationText(expected: Expectation): string {
+  const steps = expected.steps?.map(({ label, injected, result, facts, ...others }) => {
+    const ending = result ? `:${oneOrMany(result).join('/')}` : '';
+    return `${label}${star(injected)}${particulars({ ...others, ...facts })}${ending}`;
+  });
+  const events = expected.events?.map(
+    ({ event, injected, facts, count }) =>
+      `${oneOrMany(event).join('/')}${star(injected)}${particulars({ ...facts, count })}`,
+  );
+  const notes = expectedNotes(expected).map(({ name, data }) =>
+    data === undefined ? name : `${name} ${showValue(data)}`,
+  );
+  return [
+    steps && (steps.join(' ') || 'no step'),
+    events?.length && `events ${events.join(' ')}`,
+    notes.length && `notes ${notes.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
