@@ -12,11 +12,17 @@ interface Open {
 
 type ExchangeRecord = Extract<CaptureRecord, { exchange: number }>;
 
+function opened(request: Open['request'], isStream: boolean): Open {
+  return { request, rules: new Set(), untaggedFaults: 0, mustBeTagged: false, isStream };
+}
+
 /** Checks that each record agrees with those before it. It remembers only what is still open. */
 export class Consistency {
   readonly open = new Map<number, Open>();
   start: RecordOf<'run.start'> | undefined;
   end: RecordOf<'run.end'> | undefined;
+  /** Connections that carry messages with no request before them. */
+  #channels = new Map<number, Open>();
   #attempts = new Set<string>();
   #lastExchange = 0;
   #lastTime = 0;
@@ -53,17 +59,10 @@ export class Consistency {
     if (record.type === 'request') {
       if (exchange <= this.#lastExchange) return `exchange ${exchange} is numbered out of order`;
       this.#lastExchange = exchange;
-      const request = { seq, label, attempt };
-      this.open.set(exchange, {
-        request,
-        rules: new Set(),
-        untaggedFaults: 0,
-        mustBeTagged: false,
-        isStream: false,
-      });
+      this.open.set(exchange, opened({ seq, label, attempt }, false));
       return undefined;
     }
-    const open = this.open.get(exchange);
+    const open = this.open.get(exchange) ?? this.#channelOf(record);
     if (!open) {
       // A published attempt has messages from a stream that was opened outside it.
       if (this.#isPublished && record.type !== 'response') return undefined;
@@ -86,6 +85,13 @@ export class Consistency {
     return 'injected' in record && !(this.#isPublished && open.isStream)
       ? this.#checkTag(record, open)
       : undefined;
+  }
+
+  #channelOf(record: ExchangeRecord): Open | undefined {
+    const { exchange, transport, seq } = record;
+    if (transport && 'direction' in record && !this.#channels.has(exchange))
+      this.#channels.set(exchange, opened({ seq }, true));
+    return this.#channels.get(exchange);
   }
 
   #checkTag(record: RecordOf<'response' | 'message'>, open: Open): string | undefined {

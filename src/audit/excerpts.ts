@@ -38,6 +38,7 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
         tag,
         status,
         outcome !== 'complete' && outcome,
+        record.rpcError && `error ${record.rpcError.code}`,
         formatDuration(durationMs),
         ...factWords(facts),
       ];

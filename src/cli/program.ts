@@ -1,10 +1,11 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
-import { defaults } from '../service/options.js';
+import { defaults } from '../service/defaults.js';
 import type { ReportFlags } from './commands.js';
 import type { DemoFlags } from './demo.js';
 import type { RunFlags } from './run.js';
 import type { ServeFlags } from './serve.js';
+import type { StdioFlags } from './stdio.js';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const PROFILE = [
@@ -18,11 +19,12 @@ const commands = (): Promise<typeof import('./commands.js')> => import('./comman
 const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
+  const listen = `the Server URL to give the client (default ${defaults.listen})`;
+  return withRecordingOptions(command.option('--listen <[host:]port>', listen));
+}
+
+function withRecordingOptions(command: Command): Command {
   return command
-    .option(
-      '--listen <[host:]port>',
-      `the Server URL to give the client (default ${defaults.listen})`,
-    )
     .option('--control <[host:]port>', `the control API and timeline (default ${defaults.control})`)
     .option(...PROFILE)
     .option(
@@ -85,6 +87,19 @@ export function createProgram(): Command {
       .option('--scenario <id>', 'only this scenario; repeatable', collect)
       .option('--tries <n>', 'attempts at a scenario while it is INSUFFICIENT', '3'),
   ).action(async (flags: RunFlags) => (await import('./run.js')).runCommand(flags));
+
+  withRecordingOptions(
+    program
+      .command('stdio')
+      .description(
+        "stand where a client expects an agent's executable, and record its stdin and stdout",
+      )
+      .usage('[options] -- <command...>')
+      .argument('<command...>', 'the agent, and its arguments')
+      .option('--attach <url>', 'the control port of a running proxy (default: record by itself)'),
+  ).action(async (command: string[], flags: StdioFlags) =>
+    (await import('./stdio.js')).stdio(command, flags),
+  );
 
   program
     .command('check')

@@ -1,7 +1,8 @@
 import { validate } from '../model/issues.js';
+import { profileFiles } from '../profiles/index.js';
 import { refuse } from '../rules/document.js';
 import { serviceOptions, type ServiceInput } from '../service/options.js';
-import { start } from '../service/start.js';
+import { start, type Faultline } from '../service/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
 import { exitSoon, onStopSignal, say } from './terminal.js';
 
@@ -82,6 +83,29 @@ export function warnOnce(): (message: string) => void {
   };
 }
 
+function tellToken({ token }: Faultline, options: ServiceInput): void {
+  if (token && !options.token)
+    say(
+      `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
+    );
+}
+
+/** A tap's own proxy. Many may run at once, and stdout is the agent's. */
+export async function recordStdio(flags: ServeFlags): Promise<Faultline> {
+  const options = readOptions(flags);
+  const bringsProfile = profileFiles(options.rules ?? []).length > 0;
+  const faultline = await start({
+    ...options,
+    profile: options.profile ?? (bringsProfile ? undefined : 'acp'),
+    control: options.control ?? 0,
+    stdioOnly: true,
+    onWarning: warnOnce(),
+  });
+  tellToken(faultline, options);
+  say(JSON.stringify({ control: faultline.control, capture: faultline.capture }));
+  return faultline;
+}
+
 export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']): Promise<void> {
   const options = readOptions(flags, replay);
   const showLive = process.stderr.isTTY ? liveView(say) : undefined;
@@ -94,13 +118,9 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     },
     onWarning: warnOnce(),
   });
-  const { proxy, control, capture, token } = faultline;
+  const { proxy, control, capture } = faultline;
   say(banner(faultline));
-  if (token && !options.token) {
-    say(
-      `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
-    );
-  }
+  tellToken(faultline, options);
   process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
   try {
     await Promise.race([stopped, faultline.closed]);

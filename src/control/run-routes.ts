@@ -57,7 +57,9 @@ function filterOf({ event, path, ...fields }: Omit<WaitQuery, 'after' | 'timeout
   const fits = path === undefined ? undefined : compilePath(path);
   return {
     ...fields,
-    event: event && ((record) => 'direction' in record && answersTo(record, event)),
+    event:
+      event &&
+      ((record) => record.type !== 'request' && 'direction' in record && answersTo(record, event)),
     path: fits && ((record) => fits(pathOf(record))),
   };
 }

@@ -12,6 +12,7 @@ import { splitTarget } from '../wire/http.js';
 import { isAuthorised, refuseForeigners } from './guards.js';
 import type { Controlled, ControlRoute } from './route.js';
 import { HTML, routes } from './routes.js';
+import { acceptTaps } from './taps.js';
 
 const JSON_TYPE = 'application/json; charset=utf-8';
 const everyReply = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
@@ -116,5 +117,6 @@ export function createControlServer(proxy: Controlled, token: string | undefined
       handler: (request, reply) => answer(route, proxy, request, reply),
     });
   }
+  acceptTaps(app.server, proxy, token);
   return app;
 }

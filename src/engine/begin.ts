@@ -1,3 +1,4 @@
+import { mapTexts } from '../model/json.js';
 import type { EntryOf } from '../model/records.js';
 import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import { redactTarget } from '../privacy/text.js';
@@ -17,6 +18,7 @@ export interface Incoming {
   target: string;
   /** Set if reading the body was tried. */
   content?: Content;
+  rpcId?: string | number;
 }
 
 /** Whether the profile, or a rule, cannot do without this request's body. */
@@ -41,9 +43,9 @@ export function awaitBody(run: Run, subject: Subject): () => void {
 }
 
 /** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
-export function begin(run: Run, { subject, target, content }: Incoming): Call {
+export function begin(run: Run, { subject, target, content, rpcId }: Incoming): Call {
   const { secrets } = run;
-  const { method, headers } = subject;
+  const { method, headers, transport } = subject;
   learnHeaders(headers, secrets);
   const scope = secrets.policy.scopeOf(subject.path ?? method);
   const body = content && bodyFields(content, headerValue(headers, 'content-type'), scope, run);
@@ -76,10 +78,48 @@ export function begin(run: Run, { subject, target, content }: Incoming): Call {
     attribution,
     facts,
     factProblems,
-    headers: run.storesBodies ? redactHeaders(headers, secrets) : undefined,
+    headers: run.storesBodies && !transport ? redactHeaders(headers, secrets) : undefined,
   };
+  if (transport) {
+    const { connection, direction } = subject;
+    Object.assign(entry, {
+      transport,
+      connection,
+      direction,
+      rpcId: mapTexts(rpcId, (id) => secrets.scrub(id)),
+    });
+  }
   const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry);
-  const ids = { attempt, exchange, label, session, path: subject.path && splitTarget(url).path };
+  const ids = {
+    transport,
+    attempt,
+    exchange,
+    label,
+    session,
+    path: subject.path && splitTarget(url).path,
+  };
   const request = { seq, t, method, url, attribution };
   return new Call(run, { subject, route, scope, request, ids, claim });
+}
+
+/** A connection that carries messages though no request opened it. It has a number, and no lines of its own. */
+export function openChannel(run: Run, transport: string): Call {
+  const exchange = ++run.lastExchange;
+  const unnamed = { label: undefined, directory: undefined, session: undefined, body: undefined };
+  const subject = {
+    ...unnamed,
+    method: '',
+    query: '',
+    headers: [],
+    transport,
+    connection: exchange,
+  };
+  return new Call(run, {
+    subject,
+    route: run.observer.route(subject, undefined),
+    scope: run.secrets.policy.scopeOf(''),
+    request: { seq: run.journal.seq, t: run.journal.now(), method: '', url: '' },
+    ids: { transport, exchange },
+    claim: undefined,
+  });
 }

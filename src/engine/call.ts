@@ -1,4 +1,5 @@
 import type { Claim } from '../attempts/arming.js';
+import type { OpenExchange } from '../model/control.js';
 import { roundMs } from '../model/duration.js';
 import type { ErrorFacts } from '../model/errors.js';
 import {
@@ -22,6 +23,8 @@ export interface Ending {
   outcome: Outcome;
   error?: ErrorFacts;
   cutBy?: Releaser;
+  /** The reply was whole, and said that the call had failed. */
+  rpcError?: EntryOf<'response'>['rpcError'];
 }
 
 /** What is settled about a call once its `request` line is appended. */
@@ -30,7 +33,10 @@ export interface Beginning {
   route: Route;
   scope: SecretScope;
   request: Pick<RecordOf<'request'>, 'seq' | 't' | 'method' | 'url' | 'attribution'>;
-  ids: Pick<EntryOf<'response'>, 'attempt' | 'exchange' | 'label' | 'session' | 'path'>;
+  ids: Pick<
+    EntryOf<'response'>,
+    'transport' | 'attempt' | 'exchange' | 'label' | 'session' | 'path'
+  >;
   claim: Claim | undefined;
 }
 
@@ -48,6 +54,8 @@ export class Call implements Beginning {
   claim: Claim | undefined;
   /** The first fault on the exchange, or on any of its messages. */
   tag: FaultTag | undefined;
+  /** The latest fault on one of its messages, whichever attempt's that was. */
+  lastMessageFault: FaultTag | undefined;
   /** For a request whose body streams past after its line. */
   requestTap: BodyTap | undefined;
   replyTap: BodyTap | undefined;
@@ -62,8 +70,6 @@ export class Call implements Beginning {
   #mismatch: string | undefined;
   #head: ReplyHead | undefined;
   #isStream = false;
-  /** The latest fault on a message of another attempt than the stream's own. */
-  #foreignTag: FaultTag | undefined;
   #native: EntryOf<'response'>['native'];
 
   constructor(
@@ -85,6 +91,12 @@ export class Call implements Beginning {
   /** Whether the upstream's own body has something to tell, even if the client never gets it. */
   get readsNativeBody(): boolean {
     return this.route.readsReply || this.scope.carriesSecrets;
+  }
+
+  describe(): OpenExchange {
+    const { exchange, attempt, label } = this.ids;
+    const { method, url, seq } = this.request;
+    return { exchange, attempt, label, method, url, line: seq };
   }
 
   tapRequest(): BodyTap {
@@ -110,7 +122,7 @@ export class Call implements Beginning {
   /** Another attempt's message marks the stream only if it ends up breaking it. */
   messageWasInjected(tag: FaultTag, attempt: string | undefined): void {
     if (attempt === this.ids.attempt || this.ids.attempt === undefined) this.tag ??= tag;
-    else this.#foreignTag = tag;
+    this.lastMessageFault = tag;
   }
 
   asRecorded({ fault, message, mismatch }: ReplayNote): void {
@@ -121,7 +133,7 @@ export class Call implements Beginning {
     this.#writeFault(fault, true);
   }
 
-  /** A fault on an exchange that is pipelined ahead has reached this one too. */
+  /** A fault on an exchange that is ahead on the same connection has reached this one too. */
   shareFault(tag: FaultTag | undefined): void {
     if (!tag || this.tag) return;
     this.tag = tag;
@@ -134,7 +146,7 @@ export class Call implements Beginning {
     learnBody(content, this.scope, this.run.secrets);
     if (isSuccess(head.status)) this.route.learn(head, content);
     const { facts = {} } = this.route.replyFacts(head, content, false);
-    this.#native = { status: head.status, facts };
+    this.#native = { status: this.ids.transport ? undefined : head.status, facts };
   }
 
   /** The head that the client gets. */
@@ -159,11 +171,13 @@ export class Call implements Beginning {
   }
 
   /** `nativeHead` is true when the client got the upstream's own head. */
-  respond({ outcome, error, cutBy }: Ending, nativeHead: boolean): void {
+  respond({ outcome, error, cutBy, rpcError }: Ending, nativeHead: boolean): void {
     this.skip(`the exchange ended first (${outcome})`);
     const { run, ids, replyTap, requestTap } = this;
-    const tag = this.tag ?? (outcome === 'reset' ? this.#foreignTag : undefined);
+    const tag = this.tag ?? (outcome === 'reset' ? this.lastMessageFault : undefined);
     const head = this.#head;
+    // Any other transport's heads are made up, for the faults' sake.
+    const httpHead = ids.transport ? undefined : head;
     const sent = requestTap?.content(run.secrets);
     const sentFields = sent && bodyFields(sent, requestTap?.contentType, this.scope, run);
     const content = this.#isStream ? undefined : replyTap?.content(run.secrets);
@@ -174,6 +188,7 @@ export class Call implements Beginning {
     const gleaned = whole && this.route.replyFacts(whole, content ?? {}, tag !== undefined);
     const entry: EntryOf<'response'> = {
       type: 'response',
+      transport: ids.transport,
       attempt: ids.attempt,
       exchange: ids.exchange,
       label: ids.label,
@@ -182,10 +197,10 @@ export class Call implements Beginning {
       origin: tag ? INJECTED : run.origin,
       injected: tag !== undefined,
       outcome,
-      status: head?.status,
+      status: httpHead?.status,
       durationMs: roundMs(run.journal.now() - this.request.t),
       bytes: replyTap?.bytes ?? 0,
-      contentType: replyTap?.contentType,
+      contentType: httpHead && replyTap?.contentType,
       facts: gleaned?.facts ?? {},
       factProblems: gleaned?.factProblems,
     };
@@ -194,10 +209,11 @@ export class Call implements Beginning {
     }
     if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
     if (error) entry.error = error;
+    if (rpcError) entry.rpcError = rpcError;
     if (this.#mismatch) entry.mismatch = this.#mismatch;
     if (this.adapted) entry.adapted = this.adapted;
     if (this.uninspected) entry.uninspected = this.uninspected;
-    if (run.storesBodies && head) entry.headers = redactHeaders(head.headers, run.secrets);
+    if (run.storesBodies && httpHead) entry.headers = redactHeaders(httpHead.headers, run.secrets);
     if (body) Object.assign(entry, body);
     if (sentFields) {
       entry.requestBody = sentFields.body;

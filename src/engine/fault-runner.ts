@@ -3,13 +3,14 @@ import type { Claim } from '../attempts/arming.js';
 import {
   BreakConnection,
   CannotApply,
+  type ErrorWanted,
   type ExchangeContext,
   type Reply,
 } from '../faults/action.js';
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
-import type { Flow, ReplayNote, ReplyHead, ReplySink, WireRequest } from '../wire/http.js';
+import type { Flow, ReplayNote, ReplyHead, ReplySink } from '../wire/http.js';
 import type { Cause } from './backlog.js';
 import type { Ending, Call } from './call.js';
 import type { Pace } from './message-relay.js';
@@ -20,6 +21,9 @@ import { atLeast, recordCutShort, startWait } from './waits.js';
 /** What the runner needs of its exchange. */
 export interface FaultedExchange extends ReplySink {
   readonly call: Call;
+  /** Sends the request on. */
+  forward(sink: ReplySink): Flow;
+  errorBody(wanted: ErrorWanted): unknown;
   /** How the reply that follows differs from the upstream's. */
   differs(how: { head: boolean }): void;
   /** Whether the messages that follow are late. */
@@ -47,7 +51,6 @@ export class FaultRunner implements Flow, ReplySink {
 
   constructor(
     private readonly run: Run,
-    private readonly request: WireRequest,
     private readonly exchange: FaultedExchange,
   ) {}
 
@@ -92,7 +95,7 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   head(head: ReplyHead): void {
-    this.#reply = new BufferedReply(head, this.request.method, {
+    this.#reply = new BufferedReply(head, this.exchange.call.subject.method, {
       resume: () => this.#upstream?.resume(),
     });
     this.#settleReal?.resolve(this.#reply);
@@ -147,8 +150,8 @@ export class FaultRunner implements Flow, ReplySink {
     return {
       chance,
       fire,
-      requestHeaders: this.request.headers,
-      errorBody: (status, message) => this.exchange.call.route.errorBody(status, message),
+      requestHeaders: this.exchange.call.subject.headers,
+      errorBody: (wanted) => this.exchange.errorBody(wanted),
       real: () => this.#forward(),
       gate: () => wait(),
       delay: wait,
@@ -203,7 +206,7 @@ export class FaultRunner implements Flow, ReplySink {
       this.run.journal.whenWritten(() => {
         if (this.#over.signal.aborted) return;
         this.exchange.call.route.forwarded?.();
-        this.#upstream = this.run.upstream.send(this.request, this);
+        this.#upstream = this.exchange.forward(this);
       });
     });
     return this.#real;

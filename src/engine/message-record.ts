@@ -25,6 +25,7 @@ export interface SeenMessage {
 
 type MessageIds = Pick<
   EntryOf<'message'>,
+  | 'transport'
   | 'attempt'
   | 'exchange'
   | 'label'
@@ -107,10 +108,11 @@ export class MessageRecord {
   write(seen: SeenMessage, tag = seen.tag, delivered = true, native?: SeenMessage): void {
     const { run } = this;
     const { content, fields, binary } = seen.wire;
-    const { exchange, label, path } = this.call.ids;
+    const { transport, exchange, label, path } = this.call.ids;
     // Spelt out, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
+      transport,
       attempt: seen.attempt,
       exchange,
       label,
@@ -144,13 +146,26 @@ export class MessageRecord {
     const { direction } = this;
     const { event, eventName, kind, facts } = meaning;
     const message = { direction, event, eventName, kind, facts, json: wire.content.json };
-    return { ...this.#stream, directory, session, message };
+    // On a channel, a message brings its own method.
+    const method = this.#stream.method || (wire.name ?? '');
+    return { ...this.#stream, method, directory, session, message };
   }
 
   #ids({ attempt, session, meaning }: SeenMessage): MessageIds {
-    const { exchange, label, path } = this.call.ids;
+    const { transport, exchange, label, path } = this.call.ids;
     const { direction } = this;
     const { event, eventName, kind } = meaning;
-    return { attempt, exchange, label, path, direction, event, eventName, kind, session };
+    return {
+      transport,
+      attempt,
+      exchange,
+      label,
+      path,
+      direction,
+      event,
+      eventName,
+      kind,
+      session,
+    };
   }
 }

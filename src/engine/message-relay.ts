@@ -1,6 +1,7 @@
 import type { Claim } from '../attempts/arming.js';
 import { CannotApply, type MessagePlan } from '../faults/action.js';
-import type { Framer } from '../wire/framing.js';
+import type { Framer, WireMessage } from '../wire/framing.js';
+import type { FaultTag } from '../wire/http.js';
 import { Backlog, type Cause } from './backlog.js';
 import type { MessageRecord, SeenMessage } from './message-record.js';
 import { MessageSender } from './message-sender.js';
@@ -9,6 +10,15 @@ import type { Run } from './run.js';
 import { UnitReader } from './unit-reader.js';
 import { WaitingRoom, type Firing, type Item } from './waiting-room.js';
 import { startWait } from './waits.js';
+
+/** A call or a reply among a stream's messages. It keeps its place in the queue, and then leaves the relay. */
+export interface Diverted {
+  bytes: Buffer;
+  message: WireMessage;
+  lateBy: FaultTag | undefined;
+  /** Sends it on: in its own place if that is at once, and else as the next whole line. */
+  deliver: (bytes: Buffer) => void;
+}
 
 /** All that a relay knows of its transport. */
 export interface RelayEnds {
@@ -20,6 +30,8 @@ export interface RelayEnds {
   unalterable?(): string | undefined;
   /** A rule fires: from here on, what is written may differ from what was pushed. */
   alter?(): void;
+  /** `take` gives false for one that turns out to be a plain message. */
+  diversion?: { wants(message: WireMessage): boolean; take(diverted: Diverted): boolean };
 }
 
 /** How a fault on the whole exchange stands to its stream: slowing it, just over, or over. */
@@ -35,7 +47,7 @@ export class MessageRelay {
   readonly #slowed = new Backlog(() => !this.#outbox.hasRoom || this.#room.isFull);
   readonly #stopWatching: () => void;
   /** Releases that came while another message was half sent. */
-  #deferred: Firing[] | undefined;
+  #deferred: (() => void)[] | undefined;
   /** A function once the sender is done: what to call when nothing waits any more. */
   #state: 'open' | (() => void) | 'cut' | 'closed' = 'open';
 
@@ -53,12 +65,16 @@ export class MessageRelay {
     this.#sender = new MessageSender(framer, record, this.#outbox);
     this.#reader = new UnitReader(
       framer,
-      () => this.#room.held.size > 0 || this.#sender.historyBroken || record.isWatched,
+      () =>
+        !!ends.diversion ||
+        this.#room.held.size > 0 ||
+        this.#sender.historyBroken ||
+        record.isWatched,
     );
     this.#stopWatching = run.doubts.watch((attempt) => {
       const cause = this.#room.keeping(attempt)?.cause ?? this.#dammed.cause;
       const reason = 'a message that may be its own was still behind a hold';
-      return cause && { about: 'messages', line: cause.line, reason };
+      return cause && { about: ends.diversion ? 'all' : 'messages', line: cause.line, reason };
     });
   }
 
@@ -93,6 +109,22 @@ export class MessageRelay {
     this.#settle();
   }
 
+  /** Keeps the next place for a line that is not ready, or does not come from the sender. */
+  reserve(): Diverted['deliver'] {
+    const fill = this.#deferred ? undefined : this.#outbox.reserve();
+    return (bytes) => {
+      if (this.#state === 'closed') return;
+      if (!fill?.(bytes)) this.#betweenMessages(() => this.#outbox.add(bytes));
+      this.#outbox.sendSoon();
+    };
+  }
+
+  /** Sends now. False if the lines could not be written. */
+  flush(): boolean {
+    this.#outbox.sendNow();
+    return this.run.journal.write();
+  }
+
   /** The sender is done. Calls back once nothing is held any more. */
   end(onEnd: () => void): void {
     this.#accept(this.#reader.rest());
@@ -117,16 +149,30 @@ export class MessageRelay {
 
   #accept(item: Item): void {
     if (this.#isOver) return;
-    if (item.message) {
-      const recordedFault = this.record.nextRecordedFault();
-      item.seen = this.record.see(item.message);
-      item.seen.tag = recordedFault ?? (this.#dammed.cause ?? this.#slowed.cause)?.tag;
-      if (recordedFault) this.record.fire(item.seen, recordedFault, true);
-    }
+    item.lateBy = (this.#dammed.cause ?? this.#slowed.cause)?.tag;
+    if (item.message && this.ends.diversion?.wants(item.message)) item.isDiverted = true;
+    else this.#see(item);
     if (!this.#room.keeps(item)) this.#process(item);
   }
 
+  #see(item: Item): void {
+    if (!item.message) return;
+    const recordedFault = this.record.nextRecordedFault();
+    item.seen = this.record.see(item.message);
+    item.seen.tag = recordedFault ?? item.lateBy;
+    if (recordedFault) this.record.fire(item.seen, recordedFault, true);
+  }
+
+  #divert(item: Item): boolean {
+    const { bytes, message, lateBy } = item;
+    if (message && this.ends.diversion?.take({ bytes, message, lateBy, deliver: this.reserve() }))
+      return true;
+    this.#see(item);
+    return false;
+  }
+
   #process(item: Item): void {
+    if (item.isDiverted && this.#divert(item)) return;
     const { seen } = item;
     const claim = seen && this.record.pick(seen);
     const plan = claim && this.#plan(item, seen, claim);
@@ -136,7 +182,7 @@ export class MessageRelay {
     else if (this.#deferred) {
       const deferred = this.#deferred;
       this.#deferred = undefined;
-      for (const firing of deferred) this.#act(firing);
+      for (const act of deferred) act();
     }
   }
 
@@ -170,10 +216,14 @@ export class MessageRelay {
     this.#room.hold(firing);
     const ms = typeof plan.wait === 'number' ? plan.wait : undefined;
     firing.cancel = startWait(this.run, { fault, armed }, ms, () => {
-      if (this.#deferred) this.#deferred.push(firing);
-      else this.#act(firing);
+      this.#betweenMessages(() => this.#act(firing));
       this.#settle();
     });
+  }
+
+  #betweenMessages(act: () => void): void {
+    if (this.#deferred) this.#deferred.push(act);
+    else act();
   }
 
   #act(firing: Firing): void {

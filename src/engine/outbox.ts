@@ -26,6 +26,18 @@ export class Outbox {
     this.#size += bytes.length;
   }
 
+  /** Keeps a place. Filling it gives false if the bytes around it have left meanwhile. */
+  reserve(): (bytes: Buffer) => boolean {
+    const chunks = this.#chunks;
+    const at = chunks.push(Buffer.alloc(0)) - 1;
+    return (bytes) => {
+      if (chunks !== this.#chunks) return false;
+      chunks[at] = bytes;
+      this.#size += bytes.length;
+      return true;
+    };
+  }
+
   /** Sends with the journal's next write, which the lines of one turn of the loop share. */
   sendSoon(): void {
     if (this.#isDue) return;

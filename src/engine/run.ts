@@ -31,6 +31,8 @@ export class Run {
   readonly attempts: Attempts;
   readonly placement: Placement;
   readonly exchanges = new OpenExchanges();
+  /** Connections that outlast their exchanges, to be closed with the run. */
+  readonly onFinish = new Set<() => void>();
   readonly storesBodies: boolean;
   lastExchange = 0;
 
@@ -89,6 +91,7 @@ export class Run {
   finish(): void {
     // Exchanges go first: disarming would release their gates, and forward them.
     for (const exchange of this.exchanges.list()) exchange.shutDown();
+    for (const close of this.onFinish) close();
     this.attempts.abandonAll();
     this.arming.disarm(this.arming.of(undefined), 'disarm');
     this.pauses.stop();

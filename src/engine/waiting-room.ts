@@ -7,6 +7,10 @@ import type { Unit } from './unit-reader.js';
 
 export interface Item extends Unit {
   seen?: SeenMessage;
+  /** It is no message, but its transport's own business. */
+  isDiverted?: boolean;
+  /** The fault that kept it waiting. */
+  lateBy?: FaultTag;
 }
 
 /** A rule at work on one message. */
@@ -63,7 +67,8 @@ export class WaitingRoom {
       ? this.#blocker?.plan.wait === 'stall'
       : this.#next < this.#queue.length || this.#isBlocked(item);
     if (!waits) return false;
-    if (item.seen) item.seen.tag = this.foremost?.cause.tag;
+    item.lateBy = this.foremost?.cause.tag;
+    if (item.seen) item.seen.tag = item.lateBy;
     this.#queue.push(item);
     this.#bytes += item.bytes.length;
     return true;
@@ -84,7 +89,9 @@ export class WaitingRoom {
   /** The hold that keeps a message of this attempt from its receiver. */
   keeping(attempt: string): Firing | undefined {
     for (const firing of this.held) if (firing.seen.attempt === attempt) return firing;
-    return this.queued.some(({ seen }) => seen?.attempt === attempt) ? this.foremost : undefined;
+    return this.queued.some(({ seen, isDiverted }) => isDiverted || seen?.attempt === attempt)
+      ? this.foremost
+      : undefined;
   }
 
   /** Nothing is heard after a stream's last word, so that overtakes no message. */

@@ -64,7 +64,8 @@ function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult
   const { outcome, status, facts, durationMs, cutBy } = response;
   if (outcome === 'shutdown' || cutBy === 'end') return 'pending';
   if (outcome === 'client-abort') return durationMs >= minWaitMs ? 'timeout' : 'aborted';
-  return outcome === 'complete' && isSuccess(status) && !facts?.unreadable ? 'ok' : 'error';
+  const isGood = response.transport ? !response.rpcError : isSuccess(status);
+  return outcome === 'complete' && isGood && !facts?.unreadable ? 'ok' : 'error';
 }
 
 function roughSize(facts: Facts | undefined): number {
@@ -183,6 +184,8 @@ export class AttemptLog {
     }
     switch (record.type) {
       case 'request':
+        // A call on a connection that also carries messages shows that they could be heard.
+        this.heardStream ||= record.connection !== undefined;
         return this.#addStep(record, background);
       case 'response.start':
       case 'response':

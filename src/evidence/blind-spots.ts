@@ -147,7 +147,12 @@ export class BlindSpots {
     if (!uninspected && !isUnplaced) return;
     for (const log of this.open.values()) {
       if (uninspected && (isUnplaced || attempt === log.start.attempt)) {
-        log.doubt({ about: 'messages', line, reason: `a message was not read (${uninspected})` });
+        // Where calls travel as lines too, it could have been one.
+        log.doubt({
+          about: message.transport ? 'all' : 'messages',
+          line,
+          reason: `a message was not read (${uninspected})`,
+        });
       } else if (
         isUnplaced &&
         log.expects(message) &&

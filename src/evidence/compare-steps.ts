@@ -17,6 +17,12 @@ function blurredOrder(step: LoggedStep, next: LoggedStep): boolean {
   return gap - step.lateEndMs <= ABORT_GRACE_MS && gap + next.lateStartMs > ABORT_GRACE_MS;
 }
 
+function nextInTurn(steps: LoggedStep[], at: number): LoggedStep | undefined {
+  let next = at + 1;
+  while (steps[next]?.traits.nested) next++;
+  return steps[next];
+}
+
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
   const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
   const seen = new Set<string>();
@@ -71,7 +77,7 @@ function firstDifference(
     const wrongRequest = judgeRequest(wanted, step, log);
     if (wrongRequest) return wrongRequest;
 
-    const next = steps[at + 1];
+    const next = nextInTurn(steps, at);
     const mayOverlap = acceptedResults(wanted).includes('pending');
     if (next && !mayOverlap && blurredOrder(step, next)) {
       const both = `${requested(next)} came before or after the client gave up on ${requested(step)}`;

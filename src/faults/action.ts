@@ -20,6 +20,13 @@ export interface RealReply extends Reply {
   content(): Promise<Content>;
 }
 
+/** `status` is for HTTP, and `code` for JSON-RPC. */
+export interface ErrorWanted {
+  status: number;
+  code: number | undefined;
+  message: string;
+}
+
 /** All that a fault can do to an exchange. It touches no socket and no file. */
 export interface ExchangeContext {
   /** Forwards the request, once however often it is called. */
@@ -36,7 +43,7 @@ export interface ExchangeContext {
   slow(): (ms: number) => Promise<boolean>;
   requestHeaders: RawHeaders;
   /** An error as this service would word it. */
-  errorBody(status: number, message: string): unknown;
+  errorBody(wanted: ErrorWanted): unknown;
   /** This firing's seeded number, from 0 up to 1. */
   chance: number;
 }

@@ -15,20 +15,24 @@ export const fail = defineAction(
   'fail',
   {
     status: z.int().min(200).max(599).optional(),
+    code: z.int().describe('Of a JSON-RPC error on stdio').optional(),
+    message: z.string().describe("The error's message").optional(),
     body: z.unknown().optional(),
     headers: z.record(headerName, headerText).optional(),
   },
   {
     stages: EITHER_STAGE,
-    async onExchange({ id, status = 503, body, headers = {} }, context) {
+    async onExchange(
+      { id, status = 503, code, message = `Injected by rule ${id}`, body, headers = {} },
+      context,
+    ) {
       context.fire();
       const raw = endToEnd(Object.entries(headers).flat());
       if (headerValue(raw, 'content-type') === undefined) {
         const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
         raw.push('content-type', type);
       }
-      const content =
-        body === undefined ? context.errorBody(status, `Injected by rule ${id}`) : body;
+      const content = body === undefined ? context.errorBody({ status, code, message }) : body;
       const head = { status, headers: readableByPage(raw, context.requestHeaders) };
       return withBody(head, toPayload(status === 204 || status === 205 ? '' : content));
     },

@@ -59,6 +59,12 @@ function merged(text: string, target: Node | undefined, patch: unknown): string 
   return rebuilt(text, target, edit, added);
 }
 
+/** A top-level field of valid JSON, as it is written. */
+export function fieldText(text: string, name: string): string | undefined {
+  const value = field(rootOf(text), name);
+  return value && textOf(text, value);
+}
+
 /** JSON Merge Patch, RFC 7396, on valid JSON. */
 export function patchText(text: string, patch: unknown): string {
   return replaced(text, rootOf(text), (root) => merged(text, root, patch));

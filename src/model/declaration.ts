@@ -28,6 +28,7 @@ const label = z.strictObject({
     message: true,
     event: true,
     facts: true,
+    direction: true,
   }),
   background: z.boolean().describe('Compared only in a side that names it').optional(),
 });

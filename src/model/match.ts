@@ -19,8 +19,7 @@ export const match = z.strictObject({
   label: label.optional(),
   method: z
     .string()
-    .regex(/^[A-Za-z-]+$/, 'expected an HTTP method, such as GET')
-    .toUpperCase()
+    .regex(/^[\w$][\w$./:@-]{0,199}$/, 'expected an HTTP method such as GET, or the name of an RPC')
     .optional(),
   path: z
     .string()

@@ -60,7 +60,12 @@ function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shap
   return envelope.extend({ type: z.literal(type) }).extend(shape);
 }
 
-const ofRequest = { exchange: z.int(), label: text, session: text };
+const ofRequest = {
+  transport: text.describe('`stdio`; absent for HTTP'),
+  exchange: z.int(),
+  label: text,
+  session: text,
+};
 const ofExchange = { ...ofRequest, path: text };
 const gleaned = {
   facts: facts.optional(),
@@ -174,7 +179,10 @@ export const captureLine = z.discriminatedUnion('type', [
   line('request', {
     ...ofRequest,
     method: z.string(),
-    url: z.string(),
+    url: z.string().describe('Empty on stdio'),
+    connection: z.int().describe("On stdio: the `exchange` of its agent's messages").optional(),
+    direction: direction.describe('On stdio: the way that the call went').optional(),
+    rpcId: z.union([z.string(), z.number()]).optional(),
     lateMs,
     directory: text,
     attribution: attribution.or(z.string()).optional(),
@@ -227,7 +235,8 @@ export const captureLine = z.discriminatedUnion('type', [
     lateMs,
     bytes: z.int().optional(),
     ...gleaned,
-    native: z.object({ status: z.int(), facts }).optional(),
+    native: z.looseObject({ status: z.int().optional(), facts }).optional(),
+    rpcError: z.looseObject({ code: z.number().optional(), message: text }).optional(),
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     adapted: z
       .array(z.string())

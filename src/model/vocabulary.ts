@@ -15,6 +15,7 @@ const labelTraits = z.object({
   stream: flag('A step only in a side that names it'),
   submits: flag("It hands the user's message to the server"),
   incidental: flag('A client may also send it for reasons of its own'),
+  nested: flag('It happens inside another step, which need not have ended'),
   warms: flag('After it, its directory is no longer fresh'),
   setUp: z
     .enum(['always', 'afterwards'])

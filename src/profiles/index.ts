@@ -13,6 +13,7 @@ import { openCode } from './opencode/index.js';
 /** Each loads only when it is chosen, which keeps start-up short. */
 const shipped = new Map<string, () => Promise<Profile>>([
   ['opencode', async () => openCode],
+  ['acp', async () => (await import('./acp/index.js')).acp],
   ['t3', async () => (await import('./t3/index.js')).t3],
 ]);
 

@@ -18,6 +18,10 @@ export interface Subject {
   directory: string | undefined;
   session: string | undefined;
   body: unknown;
+  /** Absent for HTTP. The others carry calls both ways, on numbered connections. */
+  transport?: string;
+  connection?: number;
+  direction?: Direction;
   message?: NamedMessage & { direction: Direction; json: unknown; facts?: Facts };
 }
 
@@ -108,7 +112,11 @@ export function compileMatch(match: Match): Condition[] {
   const { label, method, path, directory, session, query, headers, body } = match;
   const conditions: Condition[] = [];
   if (label) conditions.push(shown('label', label, (subject) => subject.label));
-  if (method) conditions.push(shown('method', method, (subject) => subject.method));
+  if (method) {
+    const upper = method.toUpperCase();
+    const holds = (it: Subject): boolean => it.method === (it.transport ? method : upper);
+    conditions.push(shown('method', method, (subject) => subject.method, holds));
+  }
   if (path) {
     const fits = compilePath(path);
     const holds = (subject: Subject): boolean => fits(subject.path);

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { captureName } from '../model/control.js';
 import { wireText } from '../model/match.js';
 import { bodyMode } from '../model/records.js';
+import { defaults } from './defaults.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([^:/\s]*)):)?(\d{1,5})$/;
 
@@ -24,16 +25,6 @@ const upstream = z
     (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
     'expected a URL that starts with http:// or https://',
   );
-
-export const defaults = {
-  upstream: 'http://127.0.0.1:4096',
-  listen: '127.0.0.1:4097',
-  control: '127.0.0.1:4098',
-  captures: './captures',
-  name: 'capture',
-  bodies: 'facts',
-  seed: 0,
-} as const;
 
 export const serviceOptions = z.strictObject({
   upstream: upstream.default(defaults.upstream),

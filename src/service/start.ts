@@ -22,6 +22,8 @@ export interface StartOptions extends ServiceInput {
   /** Sees each record, redacted, as it gets its line. It must not change it. */
   onRecord?: (record: CaptureRecord) => void;
   onWarning?: (message: string) => void;
+  /** Records only the taps that attach: it has no upstream, and `proxy` is empty. */
+  stdioOnly?: boolean;
 }
 
 export interface Faultline {
@@ -87,6 +89,7 @@ function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener)
 export async function start({
   onRecord,
   onWarning,
+  stdioOnly,
   ...input
 }: StartOptions = {}): Promise<Faultline> {
   const options = checked(serviceOptions, input);
@@ -101,6 +104,7 @@ export async function start({
   const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
   if (token) secrets.remember(token, 'given');
   const upstream = await openUpstream(options, secrets);
+  if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
 
   const listeners: Listener[] = [];
   const release = (): Promise<unknown> =>
@@ -113,17 +117,18 @@ export async function start({
     stop();
   };
   const runs = new Runs(options, profile, rules, upstream, secrets, { onRecord, onFailure, warn });
-  let proxy: Listener;
+  let proxy: Listener | undefined;
   let control: Listener;
   try {
-    listeners.push(
-      (proxy = await listen(
+    if (!stdioOnly) {
+      proxy = await listen(
         await createProxyServer(() => runs.run, warn),
         options.listen,
         '--listen',
-      )),
-    );
-    refuseLoop(options, proxy);
+      );
+      listeners.push(proxy);
+      refuseLoop(options, proxy);
+    }
     listeners.push(
       (control = await listen(createControlServer(runs, token), options.control, '--control')),
     );
@@ -140,7 +145,7 @@ export async function start({
     if (failure) throw failure;
   });
   return {
-    proxy: proxy.url,
+    proxy: proxy?.url ?? '',
     control: control.url,
     get capture() {
       return runs.run.capture.directory;

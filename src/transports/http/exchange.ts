@@ -5,6 +5,7 @@ import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
 import type { MessageRelay, Pace } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
+import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
@@ -16,6 +17,7 @@ import {
   type Flow,
   type ReplayNote,
   type ReplyHead,
+  type ReplySink,
   type WireRequest,
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
@@ -52,6 +54,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   readonly call: Call;
   slot = 0;
 
+  #request: WireRequest | undefined;
   #flow: Flow | undefined;
   #toClient: ReplyStream | undefined;
   #toUpstream: MessageRelay | undefined;
@@ -88,12 +91,12 @@ export class Exchange implements FaultedExchange, StreamHost {
     };
     if (call.claim) client.isIndependent = false;
     if (call.claim?.armed.rule.action.startsWith('hold-')) void this.#watchForGivingUp();
-    const request = this.#wireRequest();
-    if (client.hasTurn) return this.#forward(request);
+    this.#request = this.#wireRequest();
+    if (client.hasTurn) return this.#proceed();
     this.#waiting = [];
     client.onTurn = () => this.#takeTurn();
-    if (client.mayOvertake) this.#forward(request);
-    else this.#waiting.push(() => this.#finished || this.#forward(request));
+    if (client.mayOvertake) this.#proceed();
+    else this.#waiting.push(() => this.#finished || this.#proceed());
   }
 
   /** A client that only half-closes does so with its request. One that does it while held has given up. */
@@ -118,26 +121,32 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.finish(this.client.connection.ending ?? CLIENT_ABORT);
   }
 
-  #forward(request: WireRequest): void {
+  forward(sink: ReplySink): Flow {
+    return this.run.upstream.send(this.#request as WireRequest, sink);
+  }
+
+  errorBody({ status, message }: ErrorWanted): unknown {
+    return this.call.route.errorBody(status, message);
+  }
+
+  #proceed(): void {
     const { run, call } = this;
     if (call.claim) {
-      const runner = new FaultRunner(run, request, this);
+      const runner = new FaultRunner(run, this);
       this.#flow = runner;
       return runner.start(call.claim);
     }
     run.journal.whenWritten(() => {
       if (this.#finished) return;
       call.route.forwarded?.();
-      this.#flow = run.upstream.send(request, this);
+      this.#flow = this.forward(this);
     });
     // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
     if (run.exchanges.size === 1) run.journal.flush();
   }
 
   describe(): OpenExchange {
-    const { exchange, attempt, label } = this.call.ids;
-    const { method, url, seq } = this.call.request;
-    return { exchange, attempt, label, method, url, line: seq };
+    return this.call.describe();
   }
 
   differs({ head }: { head: boolean }): void {

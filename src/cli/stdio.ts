@@ -1,0 +1,123 @@
+import { spawn, type ChildProcessByStdio } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { PassThrough, type Readable, type Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import { attach, type Sockets } from '../transports/stdio/attach.js';
+import { endWhenSilent, tap } from '../transports/stdio/tap.js';
+import type { ServeFlags } from './serve.js';
+import { say } from './terminal.js';
+
+const PASSED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
+/** How long what a rule holds may keep a tap alive after a signal has ended its agent. */
+const LINGER_MS = 1000;
+/** As a shell has it. */
+const NOT_STARTED = 127;
+
+const breakages = {
+  reset: 'a rule reset the connection, so the agent was ended',
+  'proxy-gone':
+    'the proxy went away, so the agent was ended: what cannot be recorded is not forwarded',
+};
+
+export interface StdioFlags extends ServeFlags {
+  attach?: string;
+}
+
+type Agent = ChildProcessByStdio<Writable, Readable, null>;
+type Exit = [code: number | null, signal: NodeJS.Signals | null];
+
+interface Recorder {
+  sockets: Sockets;
+  close?(): Promise<void>;
+}
+
+async function attached({ attach: url = '', ...others }: StdioFlags): Promise<Recorder> {
+  const [unused] = Object.keys(others);
+  if (unused)
+    throw new FaultlineError(
+      'invalid',
+      `--attach: the proxy has its own options, so --${unused} would be ignored`,
+    );
+  const full = url.includes('://') ? url : `http://${url}`;
+  if (!full.startsWith('http://') || !URL.canParse(full))
+    throw new FaultlineError(
+      'invalid',
+      "--attach: expected a control port's URL, such as http://127.0.0.1:4098",
+    );
+  return { sockets: await attach(new URL(full), process.env['FAULTLINE_TOKEN']?.trim()) };
+}
+
+/** The tap's own proxy is attached to like any other, so there is one way for bytes to go. */
+async function alone(flags: ServeFlags): Promise<Recorder> {
+  const { recordStdio } = await import('./serve.js');
+  const faultline = await recordStdio(flags);
+  faultline.closed.catch((error: unknown) => say(`faultline: ${errorFacts(error).message}`));
+  const close = (): Promise<void> => faultline.close().catch(() => undefined);
+  return { sockets: await attach(new URL(faultline.control), faultline.token), close };
+}
+
+async function startAgent([executable = '', ...args]: string[]): Promise<Agent | undefined> {
+  const agent = spawn(executable, args, { stdio: ['pipe', 'pipe', 'inherit'] });
+  try {
+    await once(agent, 'spawn');
+  } catch (error) {
+    say(`faultline: cannot start ${executable} (${errorFacts(error).code})`);
+    return undefined;
+  }
+  process.on('exit', () => agent.kill('SIGKILL'));
+  return agent;
+}
+
+/** Gives the agent's exit, or undefined if it was the tap that ended it. */
+async function converse(
+  agent: Agent,
+  recording: Promise<Recorder> | Recorder,
+): Promise<Exit | undefined> {
+  const exited = once(agent, 'exit') as Promise<Exit>;
+  const signalled = new Promise((resolve) => {
+    for (const signal of PASSED_SIGNALS) process.on(signal, () => resolve(agent.kill(signal)));
+  });
+  // Node drops what an agent wrote and nobody was reading when it exited.
+  const says = agent.stdout
+    .pipe(new PassThrough(), { end: false })
+    .on('close', () => agent.stdout.destroy());
+  agent.stdout.on('close', () => says.end());
+  void exited.then(() => endWhenSilent(agent.stdout));
+
+  const recorder = await recording;
+  const client = { says: process.stdin, hears: process.stdout };
+  const { outputEnded, broken } = tap(recorder.sockets, client, { says, hears: agent.stdin });
+  const passedOn = outputEnded.then(
+    () => new Promise((done) => process.stdout.end(() => done(true))),
+  );
+  const impatient = Promise.all([signalled, exited]).then(() => sleep(LINGER_MS));
+  const finished = Promise.race([passedOn, impatient]).then(() => exited);
+  const ending = await Promise.race([finished, broken]);
+  if (typeof ending === 'string') {
+    say(`faultline: ${breakages[ending]}`);
+    agent.kill('SIGKILL');
+    const flushed = new Promise((done) => process.stdout.write('', done));
+    await Promise.all([exited, Promise.race([flushed, sleep(LINGER_MS)])]);
+  }
+  for (const socket of Object.values(recorder.sockets)) socket.destroy();
+  await recorder.close?.();
+  return typeof ending === 'string' ? undefined : ending;
+}
+
+export async function stdio(command: string[], flags: StdioFlags): Promise<never> {
+  const url = flags.attach ?? (process.env['FAULTLINE_ATTACH']?.trim() || undefined);
+  // With no proxy to attach to, no agent is started. The tap's own proxy loads while the agent does.
+  const recorder = url === undefined ? undefined : await attached({ ...flags, attach: url });
+  const agent = await startAgent(command);
+  if (!agent) return process.exit(NOT_STARTED);
+  const [code, signal] = (await converse(agent, recorder ?? alone(flags)).catch(
+    (error: unknown) => {
+      agent.kill('SIGKILL');
+      throw error;
+    },
+  )) ?? [1, null];
+  if (signal) process.removeAllListeners(signal).kill(process.pid, signal);
+  return process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']);
+}

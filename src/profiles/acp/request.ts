@@ -1,0 +1,140 @@
+import type { Whereabouts } from '../../attempts/placement.js';
+import type { Gleaned, Knowledge, Meaning, Route } from '../../engine/profile.js';
+import { normaliseDirectory } from '../../model/directory.js';
+import { dig, digText, isList } from '../../model/json.js';
+import type { Direction } from '../../model/match.js';
+import type { Facts } from '../../model/summary.js';
+import type { Subject } from '../../rules/matcher.js';
+import type { Content } from '../../wire/content.js';
+import type { WireMessage } from '../../wire/framing.js';
+import type { ReplyHead } from '../../wire/http.js';
+import type { AgentSession, AgentSessions } from './sessions.js';
+
+const labels = new Map([
+  ['initialize', 'initialize'],
+  ['session/new', 'session-new'],
+  ['session/prompt', 'P'],
+  ['session/request_permission', 'permission'],
+]);
+
+const OPENS_SESSION = /^session\/(new|load|resume|fork)$/;
+
+function given(facts: Facts): Facts {
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
+}
+
+/** Version 2 says when a turn starts and ends. It may say `running` again after a permission. */
+function turnEdge(update: unknown, session: AgentSession | undefined): Meaning {
+  const state = digText(update, 'state');
+  const before = session?.turn;
+  if (session && (state === 'running' || state === 'idle'))
+    session.turn = state === 'idle' ? undefined : state;
+  if (state === 'running') return before === 'running' ? {} : { kind: 'turn-start' };
+  const stopReason = digText(update, 'stopReason');
+  if (state !== 'idle' || (session && !before && stopReason === undefined)) return {};
+  const [code, message] = [dig(update, 'error', 'code'), digText(update, 'error', 'message')];
+  return { kind: 'turn-end', facts: given({ stopReason, code, message }) };
+}
+
+/** One call to or from an agent, or the connection that its notifications come on. */
+export class AcpRequest implements Route {
+  readonly readsRequest = false;
+  readonly readsReply: boolean;
+  readonly whereabouts: Whereabouts;
+  #label: string | undefined;
+  #params: unknown;
+  #cwd: string | undefined;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly sessions: AgentSessions,
+    private readonly known: Knowledge,
+  ) {
+    this.#label = labels.get(subject.method);
+    this.#params = dig(subject.body, 'params');
+    this.#cwd = OPENS_SESSION.test(subject.method) ? digText(this.#params, 'cwd') : undefined;
+    this.readsReply = this.#label !== undefined || this.#cwd !== undefined;
+    const session = digText(this.#params, 'sessionId');
+    const directory = this.#cwd ? normaliseDirectory(this.#cwd) : this.#directoryOf(session);
+    const attribution = directory === undefined ? undefined : this.#cwd ? 'body' : 'session';
+    this.whereabouts = { session, directory, attribution, isTurnStep: this.#label === 'P' };
+  }
+
+  label(): string | undefined {
+    return this.#label;
+  }
+
+  forwarded(): void {
+    const { connection } = this.subject;
+    const { session } = this.whereabouts;
+    if (this.#label === 'P') this.sessions.of(connection, session).turn ??= 'prompted';
+    // Updates can come before the reply that names their session.
+    if (this.#cwd)
+      this.sessions.opened(
+        connection,
+        this.subject.method === 'session/fork' ? undefined : session,
+        this.#cwd,
+      );
+  }
+
+  requestFacts(): Gleaned {
+    const prompt = dig(this.#params, 'prompt');
+    if (this.#label !== 'P' || !isList(prompt)) return {};
+    const texts = prompt.flatMap((part) =>
+      dig(part, 'type') === 'text' ? (digText(part, 'text') ?? []) : [],
+    );
+    return { facts: { text: texts.join('\n') } };
+  }
+
+  replyFacts(_head: ReplyHead, { json }: Content): Gleaned {
+    if (this.#label === undefined) return {};
+    if (json === undefined) return { facts: { unreadable: true } };
+    const result = dig(json, 'result');
+    if (this.#label === 'P') return { facts: given({ stopReason: digText(result, 'stopReason') }) };
+    if (this.#label !== 'permission') return {};
+    const choice = dig(result, 'outcome');
+    return {
+      facts: given({ outcome: digText(choice, 'outcome'), option: digText(choice, 'optionId') }),
+    };
+  }
+
+  learn(_head: ReplyHead, { json }: Content): void {
+    const result = dig(json, 'result');
+    const made = digText(result, 'sessionId');
+    if (this.#cwd && made) this.sessions.opened(this.subject.connection, made, this.#cwd);
+    if (this.#label !== 'initialize') return;
+    const agent = dig(result, 'agentInfo') ?? dig(result, 'info');
+    const about = {
+      acpVersion: dig(result, 'protocolVersion'),
+      agentName: dig(agent, 'name'),
+      agentVersion: dig(agent, 'version'),
+    };
+    for (const [key, value] of Object.entries(about))
+      if (typeof value === 'string' || typeof value === 'number') this.known.learn(key, value);
+  }
+
+  message({ content: { json } }: WireMessage, _direction: Direction, native: boolean): Meaning {
+    const params = dig(json, 'params');
+    const session = digText(params, 'sessionId');
+    const update = digText(json, 'method') === 'session/update' ? dig(params, 'update') : undefined;
+    const event = digText(update, 'sessionUpdate');
+    const { connection } = this.subject;
+    const directory =
+      this.#directoryOf(session) ?? (session && this.sessions.of(connection).directory);
+    const meaning = { event, session, directory };
+    if (event === 'agent_message_chunk') return { ...meaning, kind: 'text' };
+    if (event !== 'state_update') return meaning;
+    return {
+      ...meaning,
+      ...turnEdge(update, native ? this.sessions.of(connection, session) : undefined),
+    };
+  }
+
+  errorBody(_status: number, message: string): unknown {
+    return { message };
+  }
+
+  #directoryOf(session: string | undefined): string | undefined {
+    return session ? this.sessions.of(this.subject.connection, session).directory : undefined;
+  }
+}

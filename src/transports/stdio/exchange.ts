@@ -1,0 +1,141 @@
+import { begin } from '../../engine/begin.js';
+import type { Call, Ending } from '../../engine/call.js';
+import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
+import type { Diverted } from '../../engine/message-relay.js';
+import type { Run } from '../../engine/run.js';
+import type { ErrorWanted } from '../../faults/action.js';
+import type { OpenExchange } from '../../model/control.js';
+import type { ErrorFacts } from '../../model/errors.js';
+import type { Subject } from '../../rules/matcher.js';
+import { joinChunks, readContent } from '../../wire/content.js';
+import type { Flow, ReplyHead, ReplySink } from '../../wire/http.js';
+import { errorOf, errorReply, INTERNAL_ERROR, recordedId } from './json-rpc.js';
+
+const LF = 0x0a;
+
+/** What an exchange needs of the agent's connection. */
+export interface ExchangeHost {
+  /** A place among the bytes on their way back to the caller. */
+  answerer(): Diverted['deliver'];
+  finished(exchange: RpcExchange, ending: Ending): void;
+}
+
+/** One JSON-RPC call and its reply. To a fault, a result looks like a 200 and an error like a 500. */
+export class RpcExchange implements FaultedExchange {
+  readonly call: Call;
+  slot = 0;
+  /** Who has it: a rule that has not let it go on, its callee, or a rule that has its reply. */
+  phase: 'withheld' | 'forwarded' | 'answered' = 'withheld';
+
+  #runner: FaultRunner | undefined;
+  #sink: ReplySink = this;
+  #answer: Diverted['deliver'] | undefined;
+  #reply: Buffer[] = [];
+  #nativeHead = true;
+  #finished = false;
+
+  constructor(
+    private readonly run: Run,
+    readonly id: string,
+    subject: Subject,
+    private readonly request: Diverted,
+    private readonly host: ExchangeHost,
+  ) {
+    const { content } = request.message;
+    this.call = begin(run, { subject, target: '', content, rpcId: recordedId(id) });
+  }
+
+  /** True while a rule waits for the caller to give up. */
+  get isHung(): boolean {
+    return this.call.tag?.action === 'hold-until-timeout';
+  }
+
+  start(): void {
+    const { run, call, request } = this;
+    run.exchanges.add(this);
+    call.shareFault(request.lateBy);
+    if (!call.claim) {
+      call.route.forwarded?.();
+      this.forward(this);
+      return;
+    }
+    this.#runner = new FaultRunner(run, this);
+    this.#runner.start(call.claim);
+  }
+
+  forward(sink: ReplySink): Flow {
+    this.phase = 'forwarded';
+    this.#sink = sink;
+    this.request.deliver(this.request.bytes);
+    return { resume: () => undefined, abort: () => undefined };
+  }
+
+  answeredBy({ bytes, message, lateBy, deliver }: Diverted): void {
+    this.phase = 'answered';
+    this.#answer = deliver;
+    this.call.shareFault(lateBy);
+    const status = errorOf(message.content) ? 500 : 200;
+    const headers = ['content-type', 'application/json', 'content-length', String(bytes.length)];
+    this.#sink.head({ status, headers });
+    this.#sink.data(bytes);
+    this.#sink.end();
+  }
+
+  errorBody({ code = INTERNAL_ERROR, message }: ErrorWanted): string {
+    return errorReply(this.id, code, message);
+  }
+
+  describe(): OpenExchange {
+    return this.call.describe();
+  }
+
+  differs({ head }: { head: boolean }): void {
+    this.#nativeHead = !head;
+  }
+
+  head(head: ReplyHead): void {
+    if (!this.#finished)
+      this.call.sawHead({ ...head, headers: ['content-type', 'application/json'] }, false);
+  }
+
+  data(chunk: Buffer): boolean {
+    this.#reply.push(chunk);
+    this.call.replyTap?.add(chunk);
+    return true;
+  }
+
+  end(): void {
+    const reply = joinChunks(this.#reply);
+    if (!this.#nativeHead && reply.at(-1) !== LF)
+      this.#reply.push(Buffer.from(this.request.message.crlf ? '\r\n' : '\n'));
+    this.finish({ outcome: 'complete', rpcError: errorOf(readContent(reply)) });
+  }
+
+  fail(error: ErrorFacts): void {
+    this.finish({ outcome: 'upstream-error', error });
+  }
+
+  reset(): void {
+    this.finish({ outcome: 'reset' });
+  }
+
+  shutDown(): void {
+    this.finish({ outcome: 'shutdown' });
+  }
+
+  finish(ending: Ending): void {
+    if (this.#finished) return;
+    this.#finished = true;
+    this.run.exchanges.delete(this);
+    this.#runner?.abort();
+    this.call.respond(ending, this.#nativeHead);
+    if (ending.outcome === 'complete' || ending.outcome === 'reset')
+      (this.#answer ?? this.host.answerer())(joinChunks(this.#reply));
+    this.host.finished(this, ending);
+  }
+
+  // A line has no interim heads, is never replayed, and is not a stream.
+  interim(): void {}
+  asRecorded(): void {}
+  pace(): void {}
+}

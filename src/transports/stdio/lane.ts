@@ -1,0 +1,96 @@
+import type { Socket } from 'node:net';
+import type { Call, Ending } from '../../engine/call.js';
+import { MessageRecord } from '../../engine/message-record.js';
+import { MessageRelay, type Diverted } from '../../engine/message-relay.js';
+import type { Run } from '../../engine/run.js';
+import type { Direction } from '../../model/match.js';
+import type { FaultTag } from '../../wire/http.js';
+import { Link } from '../../wire/link.js';
+import { RpcExchange } from './exchange.js';
+import { idOf, methodOf, RpcFramer } from './json-rpc.js';
+
+/** What a lane needs of the agent's connection. */
+export interface LaneHost {
+  readonly channel: Call;
+  opposite(lane: Lane): Lane;
+  /** Something has ended that a lane's own end may have waited for. */
+  settle(): void;
+  /** `by` is the fault on a call that broke the connection. */
+  close(ending: Ending, by?: FaultTag): void;
+}
+
+/** One direction of an agent's stdio. Its calls become exchanges, and all else is a message. */
+export class Lane {
+  readonly link: Link;
+  readonly relay: MessageRelay;
+  /** `drained` once its sender is done, and no message waits; `ended` once its receiver has been told. */
+  state: 'open' | 'drained' | 'ended' = 'open';
+  /** The calls made in this direction, by ID. A caller may use an ID twice. */
+  #calls = new Map<string, RpcExchange[]>();
+
+  constructor(
+    private readonly run: Run,
+    readonly direction: Direction,
+    socket: Socket,
+    private readonly host: LaneHost,
+  ) {
+    const record = new MessageRecord(run, host.channel, direction);
+    this.relay = new MessageRelay(run, new RpcFramer(), record, {
+      write: (bytes) => this.link.write(bytes),
+      resumeSender: () => this.link.resume(),
+      cut: () => host.close({ outcome: 'reset' }),
+      diversion: {
+        wants: ({ content }) => idOf(content) !== undefined,
+        take: (diverted) => this.#take(diverted),
+      },
+    });
+    this.link = new Link(socket, {
+      data: (bytes) => this.relay.push(bytes),
+      drain: () => this.relay.hasRoom && this.link.resume(),
+      end: () =>
+        this.relay.end(() => {
+          if (this.state === 'open') this.state = 'drained';
+          host.settle();
+        }),
+      reset: () => undefined,
+      gone: () => host.close({ outcome: 'client-abort' }),
+    });
+  }
+
+  get calls(): RpcExchange[] {
+    return [...this.#calls.values()].flat();
+  }
+
+  /** False for a reply that no call is waiting for. */
+  #take(diverted: Diverted): boolean {
+    const { content } = diverted.message;
+    const [id = '', method] = [idOf(content), methodOf(content)];
+    const back = this.host.opposite(this);
+    if (method === undefined) {
+      const waiting = back.#calls.get(id)?.find(({ phase }) => phase === 'forwarded');
+      waiting?.answeredBy(diverted);
+      return waiting !== undefined;
+    }
+    const subject = {
+      ...this.host.channel.subject,
+      method,
+      body: content.json,
+      direction: this.direction,
+    };
+    const exchange = new RpcExchange(this.run, id, subject, diverted, {
+      answerer: () => back.relay.reserve(),
+      finished: (finished, ending) => this.#forget(finished, ending),
+    });
+    this.#calls.set(id, [...(this.#calls.get(id) ?? []), exchange]);
+    exchange.start();
+    return true;
+  }
+
+  #forget(exchange: RpcExchange, { outcome }: Ending): void {
+    const others = this.#calls.get(exchange.id)?.filter((each) => each !== exchange) ?? [];
+    if (others.length > 0) this.#calls.set(exchange.id, others);
+    else this.#calls.delete(exchange.id);
+    if (outcome === 'reset') this.host.close({ outcome }, exchange.call.tag);
+    else if (this.state === 'drained') this.relay.reserve()(Buffer.alloc(0));
+  }
+}
