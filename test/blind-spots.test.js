@@ -188,6 +188,24 @@ t.test('an absence of events counts only where they could have been seen', async
   await emit(world, ended, 'ses_old');
   await judged(t, unplaced, 'INSUFFICIENT', /could not be placed/);
 
+  const gap = await none();
+  upstream.streams.forEach((stream) => stream.end());
+  await proxy.wait({ type: 'response', label: 'events' });
+  await judged(t, gap, 'INSUFFICIENT', /the stream ended/);
+  await openStream(proxy.proxy);
+
+  const garbled = await none();
+  upstream.write(`data: {"type":"${ended}","loc\n\n`);
+  await proxy.wait({ type: 'message', after: garbled.seq });
+  await judged(t, garbled, 'INSUFFICIENT', /it has no type/);
+  const misspelt = own({ events: [{ event: 'turn-ends', count: 0 }] });
+  await judged(
+    t,
+    await proxy.client.attempt({ scenario: misspelt }),
+    'INSUFFICIENT',
+    /misspelt kind/,
+  );
+
   const unread = await none();
   upstream.event(ended, 's', { ...at('/a'), padding: 'x'.repeat(limits.messageBytes) });
   await proxy.wait({ type: 'message', after: unread.seq });
@@ -220,6 +238,22 @@ t.test('the server is blamed only for what one unbroken stream shows', async (t)
   await second.until(ended);
   await judged(t, twins, 'INSUFFICIENT', /two streams/);
 });
+
+t.test(
+  'an optional step leaves a required one its request, and a scrubbed note is no FAIL',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const steps = [{ label: 'P', optional: true }, { label: 'P' }];
+    const once = await proxy.client.attempt({ scenario: own(steps) });
+    await proxy.t3().prompt('hi');
+    await judged(t, once, 'PASS');
+    const data = { text: 'abc12345xyz' };
+    const noted = await proxy.client.attempt({ scenario: own({ notes: [{ name: 'o', data }] }) });
+    await send(proxy.proxy, '/', { headers: { authorization: `Bearer ${data.text}` } });
+    await noted.note('o', data);
+    await judged(t, noted, 'INSUFFICIENT', /REDACTED/);
+  },
+);
 
 t.test('a table that has forgotten gives no verdict', async (t) => {
   const { proxy } = await proxyToMock(t);

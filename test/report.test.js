@@ -6,22 +6,21 @@ import { cli, manifestOf, proxyToMock, recordsOf, scratch } from './support/prox
 import { stage } from './support/turns.js';
 
 const LOG = 'at /home/ada/p.js\r\nAuthorization: Bearer tok-0123456789abcdef\nok 1 - greet\n';
-const cold = { cold: [[]] };
 
 const old = await stage(t, { name: 'before', meta: { ticket_no: 'T-1', model: 'echo' } });
-await old.play('R04', 'before', 'S P', cold);
+await old.play('R04', 'before', 'S P', { cold: [[]] });
 await old.play('R02', 'before', 'S P:greet,other');
 await old.play('R07', 'before', 'S P:greet');
 await old.proxy.close();
 
 const fixed = await stage(t, { name: 'after' });
 const { proxy } = fixed;
-await fixed.play('R04', 'after', 'S M S P:greet', { ...cold, id: 'cold' });
+await fixed.play('R04', 'after', 'S M S P:greet', { cold: [[]], id: 'cold' });
 await fixed.play('R02', 'after', 'S P:greet,other');
 const slow = await proxy.client.attempt({ scenario: 'R07', side: 'after', directory: '/r07' });
 const client = await proxy.t3('/r07').open();
 await client.skills();
-await proxy.t3('/elsewhere').resolve();
+await (await proxy.t3('/elsewhere').open()).resolve();
 await client.prompt('$greet then echo $HOME', ['greet']);
 const failed = await slow.end();
 const saved = await proxy.client.file({ attempt: 'cold', name: 'unit-test', content: LOG });

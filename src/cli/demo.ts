@@ -1,6 +1,5 @@
-import { expectationOf, type RecordedScenario } from '../model/scenario.js';
+import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../runner/drivers/stand-in/index.js';
-import { writeReports } from '../runner/reports.js';
 import { knownScenarios, run } from '../runner/run.js';
 import { conclude, stopSignal } from './run.js';
 import { say } from './terminal.js';
@@ -10,9 +9,8 @@ export interface DemoFlags {
   captures: string;
 }
 
-/** Rows that wait for a timeout start first. One that a side rules out waits for all others, so it is last. */
+/** Rows that wait for a timeout start first. */
 function startOrder(scenario: RecordedScenario): number {
-  if (!expectationOf(scenario, 'before')) return 2;
   return JSON.stringify(scenario.expect).includes('"timeout"') ? 0 : 1;
 }
 
@@ -35,8 +33,6 @@ export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
     signal,
   });
   if (result.report !== undefined) {
-    // `run` lists the rows in the order that they were asked for.
-    await writeReports(result.captures, scenarios);
     say(['Captures:', ...result.captures].join('\n  '));
     say("The client was faultline's stand-in for T3, not T3 itself.");
   }

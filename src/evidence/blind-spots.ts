@@ -27,8 +27,8 @@ export class BlindSpots {
   #streams = new Map<number, Stream>();
   /** The directory of each open request that may turn out to be a stream. */
   #directories = new Map<number, string>();
-  /** Attempts in which a stream broke, and the line where it did. */
-  #broken = new WeakMap<AttemptLog, number>();
+  /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
+  #broken = new WeakMap<AttemptLog, boolean>();
   /** The sessions of the steps that each attempt got by elimination. */
   #guessed = new WeakMap<AttemptLog, Set<string | undefined>>();
   /** The last line at which no stream was open any more. */
@@ -63,6 +63,13 @@ export class BlindSpots {
     const isGuess = attribution === 'only-open-turn';
     const own = attempt === undefined ? undefined : this.open.get(attempt);
     this.#turnUnseen(own, line);
+    if (
+      own &&
+      this.#streams.size === 0 &&
+      this.#broken.get(own) === false &&
+      traitsOf(own.vocabulary, label).submits
+    )
+      own.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
     if (own && attribution?.startsWith('only-open') && own.compares(label) && !own.incomplete)
       this.#guessed.set(
         own,
@@ -109,7 +116,7 @@ export class BlindSpots {
       if (!twin && (this.#broken.has(log) || (isLate && !log.heardStream))) {
         const reason =
           'this stream opened after a time with none, in which events could have passed';
-        log.doubt({ about: 'server', line, reason });
+        log.doubt({ about: this.#broken.get(log) ? 'server' : 'gap', line, reason });
       }
       this.#show(stream, log);
     }
@@ -141,11 +148,16 @@ export class BlindSpots {
   }
 
   #message(message: RecordOf<'message'>): void {
-    const { attempt, directory, session, uninspected, seq: line } = message;
+    const { attempt, directory, session, seq: line } = message;
     const isUnplaced = attempt === undefined && directory === undefined;
     this.#checkGuess(message);
-    if (!uninspected && !isUnplaced) return;
+    if (!message.uninspected && !isUnplaced && message.event !== undefined) return;
     for (const log of this.open.values()) {
+      const hasNoType =
+        message.event === undefined &&
+        !message.injected &&
+        traitsOf(log.vocabulary, message.label).stream;
+      const uninspected = message.uninspected ?? (hasNoType ? 'it has no type' : undefined);
       if (uninspected && (isUnplaced || attempt === log.start.attempt)) {
         // Where calls travel as lines too, it could have been one.
         log.doubt({
@@ -175,19 +187,24 @@ export class BlindSpots {
     }
   }
 
-  #streamEnded({ exchange, seq: line, outcome, rule = '' }: RecordOf<'response'>): void {
+  #streamEnded({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
     if (this.#streams.size === 0) this.#lastSilence = line;
-    for (const log of outcome === 'complete' ? [] : this.open.values()) {
-      if (!couldCarry(stream, log)) continue;
-      this.#broken.set(log, line);
-      if (outcome !== 'reset') continue;
-      const isOwn =
-        [...log.fired.values()].some((fault) => fault > stream.line) || log.fired.has(rule);
-      const reason = `${isOwn ? 'a' : "another attempt's"} rule cut the stream`;
-      log.doubt({ about: isOwn ? 'server' : 'messages', line, reason });
+    const hasTwin = [...this.#streams.values()].some((other) => this.#areTwins(stream, other));
+    for (const log of this.open.values()) {
+      // A stream that answers one request is meant to end. A standing one is not.
+      const isStanding = traitsOf(log.vocabulary, label).stream;
+      if (!couldCarry(stream, log) || (outcome === 'complete' && !isStanding)) continue;
+      const isOwnCut =
+        outcome === 'reset' && [...log.fired.values()].some((fault) => fault > stream.line);
+      this.#broken.set(log, isOwnCut);
+      if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
+      else if (outcome === 'reset')
+        log.doubt({ about: 'messages', line, reason: "another attempt's rule cut the stream" });
+      else if (outcome !== 'client-abort' && isStanding && !hasTwin)
+        log.doubt({ about: 'gap', line, reason: 'the stream ended' });
     }
   }
 }

@@ -1,4 +1,4 @@
-import { firstDifference } from '../model/json.js';
+import { dig, firstDifference } from '../model/json.js';
 import type { ExpectedNote } from '../model/scenario.js';
 import type { AttemptLog } from './attempt-log.js';
 import { isRedacted, showValue } from './compare-facts.js';
@@ -10,6 +10,14 @@ function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]):
   );
 }
 
+/** Whether it differs from each entry in a part that is not redacted. */
+function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][number]): boolean {
+  return expected.every(({ data }) => {
+    const [, ...path] = firstDifference(data, note.data, '')?.split('.') ?? [];
+    return !isRedacted(dig(note.data, ...path));
+  });
+}
+
 /** The notes must have been made in this order, and none of an expected name may say otherwise. */
 export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Finding | undefined {
   for (const note of log.notes) {
@@ -18,7 +26,9 @@ export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Finding
     if (named.some(({ data }) => isRedacted(data)))
       return insufficient(`${cited} cannot be compared with data that is redacted`);
     if (named.length > 0 && !named.some((each) => meets(each, note)))
-      return fail(`${cited} has ${showValue(note.data)}, not ${showValue(named[0]?.data)}`);
+      return (isRedacted(note.data) && !differsOpenly(named, note) ? insufficient : fail)(
+        `${cited} has ${showValue(note.data)}, not ${showValue(named[0]?.data)}`,
+      );
   }
   let after = log.start.seq;
   for (const wanted of expected) {

@@ -23,6 +23,19 @@ function nextInTurn(steps: LoggedStep[], at: number): LoggedStep | undefined {
   return steps[next];
 }
 
+function isNeededLater(
+  [first, ...later]: ExpectedStep[],
+  steps: LoggedStep[],
+  at: number,
+): boolean {
+  const required = later.filter(
+    ({ label, optional }) => label === first?.label && !optional,
+  ).length;
+  return (
+    required > 0 && steps.slice(at).filter(({ label }) => label === first?.label).length <= required
+  );
+}
+
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
   const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
   const seen = new Set<string>();
@@ -68,6 +81,8 @@ function firstDifference(
     remaining.findIndex((each) => each.label === label || !each.optional);
 
   for (const [at, step] of steps.entries()) {
+    // An optional entry must not take the step that a later, required one needs.
+    while (remaining[0]?.optional && isNeededLater(remaining, steps, at)) remaining.shift();
     const wanted = remaining.splice(0, upcoming(step.label) + 1).at(-1);
     if (wanted?.label !== step.label) {
       if (step.traits.incidental) return unexplainedRead(step, expected, steps, log);

@@ -7,10 +7,12 @@ import { INJECTED, REPLAYED, type Doubt } from '../model/records.js';
 import {
   ABANDONED,
   expectedNotes,
+  oneOrMany,
   ruleIdsOf,
   type Expectation,
   type RecordedScenario,
 } from '../model/scenario.js';
+import { slipFor } from '../model/suggest.js';
 import type { Verdict } from '../model/summary.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
 import { compareEvents } from './compare-events.js';
@@ -131,6 +133,24 @@ function neverFired(
   return insufficient(`the rule ${idle} never fired: ${why}`);
 }
 
+/** That an event did not come, or came no more often, is shown only by a stream with no gap. */
+function unprovenAbsence(
+  { events = [] }: Expectation,
+  log: AttemptLog,
+  end: Moment,
+): Finding | undefined {
+  const absent = events.filter(({ count }) => count === 0).flatMap(({ event }) => oneOrMany(event));
+  const kinds = log.vocabulary.kinds.map(({ id }) => id);
+  const slip = absent.find((event) => !kinds.includes(event) && slipFor(event, kinds));
+  if (slip)
+    return insufficient(
+      `the scenario (L${log.start.seq}) rules out "${slip}", which looks like a misspelt kind`,
+    );
+  const restsOnAbsence = absent.length > 0 || (log.auditsServer && events.length > 0);
+  const gap = restsOnAbsence ? doubtAbout(['gap'], log, end) : undefined;
+  return gap === undefined ? undefined : insufficient(gap);
+}
+
 function tooShort({ quiet }: RecordedScenario, log: AttemptLog, end: Moment): Finding | undefined {
   if (!quiet || end.t - log.lastActivity >= quiet) return undefined;
   return insufficient(`the attempt ended (L${end.seq}) before ${formatDuration(quiet)} of quiet`);
@@ -150,9 +170,10 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
   const finding =
     (unclean === undefined ? undefined : insufficient(unclean)) ??
     (expected.steps && compareSteps(expected.steps, log)) ??
-    compareEvents(expected.events ?? [], log, doubtAbout(['server'], log, end)) ??
+    compareEvents(expected.events ?? [], log, doubtAbout(['server', 'gap'], log, end)) ??
     compareNotes(expectedNotes(expected), log) ??
     tooShort(scenario, log, end) ??
+    unprovenAbsence(expected, log, end) ??
     neverFired(scenario, expected, log);
   return { result: finding?.result ?? 'PASS', reasons: finding ? [finding.reason] : [] };
 }

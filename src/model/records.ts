@@ -114,7 +114,9 @@ export type RunFindings = z.infer<typeof runFindings>;
 const doubt = z.object({
   about: z
     .string()
-    .describe('What it puts in doubt: `steps`, `messages`, a FAIL of the `server`, or `all`'),
+    .describe(
+      'What it puts in doubt: `steps`, `messages`, a FAIL of the `server`, that and any absence (`gap`), or `all`',
+    ),
   line: z.int().describe('The line that shows it'),
   reason: z.string(),
 });

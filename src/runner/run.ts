@@ -67,7 +67,10 @@ async function runSide(
       if (trial.summary.verdict?.result !== 'INSUFFICIENT') return;
     }
   };
-  for (const group of [scenarios.filter((it) => !isQuiet(it)), scenarios.filter(isQuiet)]) {
+  // One that is ruled out names no directory, so it would hold up the lanes.
+  const rank = (it: RecordedScenario): number =>
+    expectationOf(it, bench.name) ? Number(isQuiet(it)) : -1;
+  for (const group of [-1, 0, 1].map((turn) => scenarios.filter((it) => rank(it) === turn))) {
     const runs = group.map((it) => runScenario(it).catch((error: unknown) => bench.abandon(error)));
     await Promise.allSettled(runs);
     bench.signal.throwIfAborted();
@@ -110,11 +113,14 @@ export async function run(options: RunOptions): Promise<RunResult> {
 
   const error = signal.aborted ? undefined : failure?.error;
   if (captures.length === 0) return { captures, report: undefined, passed: false, error };
-  const { report, path } = await writeReports(captures, [...planned]);
+  const { report, path } = await writeReports(
+    captures,
+    known.filter((it) => planned.has(it)),
+  );
   const cells = cellsOf(report);
   const good = cells.filter(isGood).length;
   say(
-    `\n${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
+    `\n${failure ? 'The run broke off. So far, ' : ''}${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
   );
   return { captures, report: path, passed: !failure && good === cells.length, error };
 }
