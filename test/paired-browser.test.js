@@ -1,32 +1,15 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { chromium } from 'playwright-core';
 import t from 'tap';
+import { sharedBrowser } from './support/browser.js';
 import { proxyTo } from './support/proxy.js';
 import { realOpenCode } from './support/real.js';
 
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env.PATH.split(delimiter)
-    .flatMap((folder) =>
-      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
-    )
-    .find((file) => existsSync(file));
-
-if (!executablePath && !process.env.CI) {
-  t.plan(0, 'no Chromium on the PATH; set CHROMIUM to test pairing');
-  process.exit(0);
-}
-t.setTimeout(300_000);
+const browser = await sharedBrowser(t);
 
 t.test(
   'a browser paired with the real OpenCode posts with its cookie',
   { timeout: 280_000 },
   async (t) => {
     const { opencode } = await realOpenCode(t);
-    const args = ['--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
-    const browser = await chromium.launch({ executablePath, args });
-    t.teardown(() => browser.close());
 
     async function pairAndPost(base) {
       const pairing = await fetch(`${base}/api/pair`, {

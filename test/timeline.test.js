@@ -1,39 +1,11 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { chromium } from 'playwright-core';
 import t from 'tap';
-import { cli, proxyToMock, scratch } from './support/proxy.js';
+import { proxyToMock } from './support/proxy.js';
+import { htmlReport, pageOpener } from './support/timeline.js';
 import { stage } from './support/turns.js';
 
 const HOSTILE =
   '$greet </script><script>window.ran = 1</script> | <img src=x onerror="window.ran = 1">';
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env.PATH.split(delimiter)
-    .flatMap((folder) =>
-      ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)),
-    )
-    .find((file) => existsSync(file));
-
-if (!executablePath && !process.env.CI) {
-  t.plan(0, 'no Chromium on the PATH; set CHROMIUM to test the timeline');
-  process.exit(0);
-}
-t.setTimeout(300_000);
-const browser = await chromium.launch({ executablePath, args: ['--no-proxy-server'] });
-t.teardown(() => browser.close());
-
-async function open(t, url, options) {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 700 }, ...options });
-  const problems = [];
-  const base = url.startsWith('file:') ? url : new URL(url).origin;
-  page.on('pageerror', (error) => problems.push(error.message));
-  page.on('request', (request) => request.url().startsWith(base) || problems.push(request.url()));
-  t.teardown(() => page.close());
-  await page.goto(url);
-  return { page, problems };
-}
+const open = await pageOpener(t);
 
 t.test('the live page shows a race as it happens', async (t) => {
   const { proxy } = await proxyToMock(t);
@@ -86,12 +58,6 @@ t.test('the live page works where a token is in force', async (t) => {
   t.notMatch(linked.url(), 'sesame');
 });
 
-async function htmlReport(...captures) {
-  const out = join(scratch(), 'report.html');
-  await cli(['report', ...captures, '--format', 'html', '--out', out]);
-  return pathToFileURL(out).href;
-}
-
 t.test('the report is one offline file, before beside after, in light and dark', async (t) => {
   const captures = [];
   for (const [name, script] of [
@@ -114,7 +80,8 @@ t.test('the report is one offline file, before beside after, in light and dark',
     ]);
     t.match(await page.locator('#overview').textContent(), HOSTILE);
 
-    for (const key of ['Tab', 'Tab', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
+    await page.getByLabel('Not PASS').focus();
+    for (const key of ['Tab', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
       await page.keyboard.press(key);
     t.match(await page.locator('#detail').textContent(), /^after\.ndjson:L\d+-L\d+/);
     for (const key of [

@@ -1,5 +1,5 @@
 import type { Journal } from '../capture/journal.js';
-import type { Hold, HoldFilter } from '../model/control.js';
+import type { Hold, HoldFilter, Status } from '../model/control.js';
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { ArmedRule } from './armed-rule.js';
 
@@ -28,14 +28,19 @@ export class Holds {
     return () => this.#held.delete(held);
   }
 
+  /** What can be released. */
   list(): Hold[] {
     return [...this.#held].filter(({ isGate }) => isGate).map(describe);
   }
 
+  all(): Status['holds'] {
+    return [...this.#held].map((held) => ({ ...describe(held), releasable: held.isGate }));
+  }
+
   release(filter: HoldFilter): number {
     const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
-    const isWanted = ({ isGate, fault }: Held): boolean =>
-      isGate && wanted.every(([key, value]) => Reflect.get(fault, key) === value);
+    const isWanted = (held: Held): boolean =>
+      held.isGate && wanted.every(([key, value]) => Reflect.get(describe(held), key) === value);
     return this.#end(isWanted, 'api');
   }
 

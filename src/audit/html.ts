@@ -26,18 +26,21 @@ function slim(record: CaptureLine): CaptureLine {
   };
 }
 
-function overview(report: Report): string {
-  const captures = report.headers.map((header) => {
+function captureSections({ headers }: Report): string[] {
+  return headers.map((header) => {
     const facts = headerFacts(header).map(
       ([name, value]) => `<dt>${escapeHtml(name)}</dt><dd>${escapeHtml(value)}</dd>`,
     );
     return `<h2>${escapeHtml(header.file)}</h2><dl>${facts.join('')}</dl>`;
   });
-  const sections = caveats(report).map(
-    ({ title, items }) =>
-      `<h2>${title}</h2><ul>${items.map((item) => `<li>${escapeHtml(item)}</li>`).join('')}</ul>`,
-  );
-  return [...sections.slice(0, 1), ...captures, ...sections.slice(1)].join('\n');
+}
+
+/** Each list says how long it is, and the page keeps that count in sight. */
+function caveatSections(report: Report): string[] {
+  return caveats(report).map(({ title, items }) => {
+    const list = items.map((item) => `<li>${escapeHtml(item)}</li>`).join('');
+    return `<h2 data-count="${items.length}">${escapeHtml(title)}</h2><ul>${list}</ul>`;
+  });
 }
 
 async function* captureData(reading: Reading): AsyncGenerator<string> {
@@ -54,25 +57,26 @@ async function* captureData(reading: Reading): AsyncGenerator<string> {
     break;
   }
   for (const attempt of reading.attempts()) {
-    const { id, scenario, side, notation, cite } = attempt;
-    const verdict = attempt.withheld ? null : attempt.verdict;
+    const { id, scenario, side, notation, cite, withheld, owed } = attempt;
+    const verdict = withheld ? null : attempt.verdict;
     const facts = [
       originText(attempt, reading.vocabulary, reading.facts.replay === true),
       timingText(attempt, reading.vocabulary),
       ...remarks(attempt),
-    ];
+      owed.length > 0 ? `still owed: ${owed.join(', ')}` : '',
+    ].filter(Boolean);
     yield embed({
-      judged: { id, scenario, side, notation, cite, verdict, remarks: facts.filter(Boolean) },
+      judged: { id, scenario, side, notation, cite, verdict, withheld, remarks: facts },
     });
   }
 }
 
-/** The timeline, with its data inside, as one file that needs no network. */
-export async function* htmlReport(report: Report): AsyncGenerator<string> {
+/** The timeline, with its data inside, as one file that needs no network. `extra` is HTML for its overview, already escaped. */
+export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<string> {
   yield pageStart({
     title: 'faultline report',
     status: totalsLine(report),
-    overview: overview(report),
+    overview: [...caveatSections(report), extra, ...captureSections(report)].join('\n'),
   });
   yield '<script type="application/x-ndjson" id="data">\n';
   yield embed({

@@ -9,6 +9,8 @@ import type { RuleSet } from '../rules/files.js';
 /** The proxy, as the control API sees it. */
 export interface Controlled {
   readonly run: Run;
+  /** Where clients reach it, once it listens. */
+  readonly url?: string;
   warn(message: string): void;
   reloadRules(): RuleSet;
   nextRun(name: string, meta: Record<string, string>): void;

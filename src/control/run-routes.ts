@@ -18,19 +18,22 @@ import { captureLine, type CaptureRecord } from '../model/records.js';
 import { compilePath } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
 import { requireAttempt } from './attempt-routes.js';
-import { requireWords, route, type ControlRoute } from './route.js';
+import { requireWords, route, type Controlled, type ControlRoute } from './route.js';
 
 const DEFAULT_WAIT_MS = 10_000;
 
-function statusOf({ capture, journal, arming, attempts, exchanges, profile }: Run): Status {
+function statusOf(proxy: Controlled): Status {
+  const { capture, journal, arming, attempts, exchanges, holds, profile } = proxy.run;
   const { run, name, upstream } = capture.facts;
   return {
     run,
     name,
     capture: capture.directory,
+    proxy: proxy.url,
     upstream,
     vocabulary: profile.vocabulary,
     seq: journal.seq,
+    t: journal.now(),
     armed: arming.all.map(({ rule, attempt, fired }) => ({ rule: rule.id, attempt, fired })),
     attempts: [...attempts.open.values()].map(({ id, directory, log }) => ({
       id,
@@ -38,6 +41,7 @@ function statusOf({ capture, journal, arming, attempts, exchanges, profile }: Ru
       seq: log.start.seq,
     })),
     exchanges: exchanges.list().map((exchange) => exchange.describe()),
+    holds: holds.all(),
   };
 }
 
@@ -83,7 +87,7 @@ export const runRoutes: ControlRoute[] = [
     path: '/status',
     summary: 'The run, its armed rules, and what is open',
     reply: status,
-    handle: ({ run }) => statusOf(run),
+    handle: ({ proxy }) => statusOf(proxy),
   }),
   route({
     method: 'GET',
@@ -127,7 +131,7 @@ export const runRoutes: ControlRoute[] = [
     reply: status,
     handle({ proxy, body }) {
       proxy.nextRun(body.name, body.meta ?? {});
-      return statusOf(proxy.run);
+      return statusOf(proxy);
     },
   }),
 ];

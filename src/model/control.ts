@@ -44,6 +44,7 @@ export const holdFilter = z.strictObject({
   label: label.optional(),
   rule: text,
   exchange: z.int().optional(),
+  line: z.int().describe('The fault line of one hold').optional(),
 });
 export type HoldFilter = z.infer<typeof holdFilter>;
 
@@ -115,11 +116,16 @@ export const status = z.object({
   run: z.string(),
   name: z.string(),
   capture: z.string(),
+  proxy: text.describe('The address to give a client'),
   upstream: z.string(),
   vocabulary,
   seq: z.int(),
+  t: z.number().describe("Now, on the clock of the capture's lines"),
   armed: z.array(armedRule),
   attempts: z.array(z.object({ id: z.string(), directory: text, seq: z.int() })),
   exchanges: z.array(openExchange),
+  holds: z
+    .array(hold.extend({ releasable: z.boolean() }))
+    .describe('All that a rule is holding, with timeout holds and delays'),
 });
 export type Status = z.infer<typeof status>;

@@ -18,6 +18,7 @@ export interface RunHooks {
 /** Holds the current run, and what outlives one: the rule files and the remembered secrets. */
 export class Runs implements Controlled {
   run: Run;
+  url?: string;
   readonly warn: (message: string) => void;
 
   constructor(

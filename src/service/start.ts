@@ -128,6 +128,7 @@ export async function start({
       );
       listeners.push(proxy);
       refuseLoop(options, proxy);
+      runs.url = proxy.url;
     }
     listeners.push(
       (control = await listen(createControlServer(runs, token), options.control, '--control')),

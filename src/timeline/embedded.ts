@@ -8,6 +8,7 @@ export interface Order {
 
 export type Judged = Pick<Summary, 'id'> &
   Partial<Pick<Summary, 'scenario' | 'side' | 'notation' | 'cite' | 'verdict'>> & {
+    withheld?: true;
     remarks?: string[];
   };
 

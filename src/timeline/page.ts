@@ -14,6 +14,9 @@ function script(): string {
 const hashOf = (text: string): string =>
   `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
+const toggle = (id: string, name: string): string =>
+  `<label><input id="${id}" type="checkbox"> ${name} <span id="${id}-count" class="count"></span></label>`;
+
 /** `overview` is HTML; the rest is text. */
 export function pageStart({
   title,
@@ -40,13 +43,19 @@ export function pageStart({
   <h1>${escapeHtml(title)}</h1>
   <p id="status" role="status">${escapeHtml(status)}</p>
   <form id="unlock" hidden><label>Control token <input id="token" type="password" autocomplete="off"></label> <button>Open</button></form>
-  <label>Filter <input id="filter" type="search" placeholder="attempt, scenario or verdict"></label>
+  <search id="filters">
+    <label class="wide">Filter <input id="filter" type="search" placeholder="text, status:5xx, path:, label:, rule:"></label>
+    ${toggle('failed', 'Failures')}${toggle('injected', 'Injected')}${toggle('not-pass', 'Not PASS')}
+  </search>
 </header>
+<p id="notice" hidden><span id="notice-text" role="alert"></span> <button id="dismiss">Dismiss</button></p>
 <main>
   <div id="grid" role="grid" tabindex="0" aria-label="Timeline. Arrow keys move, and Enter opens a row."><div id="canvas" role="rowgroup"></div></div>
-  <aside tabindex="0" aria-label="Details">
-    <section id="detail" aria-live="polite"><h2>Record</h2><p>Click a row, or use the arrow keys, to see its lines. A hatched bar marked * is HARNESS / injected.</p></section>
-    <section id="overview">${overview}</section>
+  <div id="empty" hidden></div>
+  <aside aria-label="Details">
+    <nav id="contents" aria-label="Overview"></nav>
+    <section id="overview" tabindex="0" aria-label="Overview">${overview}</section>
+    <section id="detail" tabindex="0" aria-label="Record" aria-live="polite"></section>
   </aside>
 </main>
 `;
@@ -56,6 +65,26 @@ export function pageEnd(): string {
   return `<script type="module">${script()}</script>\n</body>\n</html>\n`;
 }
 
+/** Holds come first, so that nothing above them can move a Release button. */
+const CONTROLS = `<div id="controls" hidden>
+<h2>Open holds</h2><ul id="holds" class="steady"></ul>
+<h2>Armed rules</h2><ul id="armed" class="steady"></ul>
+<form id="arm">
+  <label for="arm-rule">Rule</label><select id="arm-rule" required></select>
+  <label for="arm-scope">Applies to</label><select id="arm-scope"></select>
+  <button>Arm</button>
+</form>
+<h2>Open attempts</h2><ul id="attempts" class="steady"></ul>
+<form id="begin">
+  <label for="begin-scenario">Scenario</label><select id="begin-scenario"></select>
+  <label for="begin-side">Side</label><select id="begin-side"></select>
+  <label for="begin-directory">Directory</label><input id="begin-directory" placeholder="any">
+  <button>Open attempt</button>
+</form>
+</div>`;
+
 export function livePage(): string {
-  return pageStart({ title: 'faultline timeline', status: 'Connecting', overview: '' }) + pageEnd();
+  return (
+    pageStart({ title: 'faultline timeline', status: 'Connecting', overview: CONTROLS }) + pageEnd()
+  );
 }

@@ -14,10 +14,29 @@ export function byId<Found extends HTMLElement = HTMLElement>(id: string): Found
   return document.getElementById(id) as Found;
 }
 
-export function list(title: string, items: (Node | string)[][], whenEmpty: string): HTMLElement[] {
-  const rows = items.map((item) => element('li', '', ...item));
-  return [
-    element('h2', '', title),
-    rows.length > 0 ? element('ul', '', ...rows) : element('p', 'note', whenEmpty),
-  ];
+export function button(name: string, onPress: () => void): HTMLElement {
+  const made = element('button', '', name);
+  made.onclick = onPress;
+  return made;
+}
+
+/** Writing the same again would drop a selection, and make a screen reader repeat it. */
+export function setText(target: Element, text: string): void {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** As `setText`, for elements. */
+export function setChildren(target: Element, children: Node[]): void {
+  const old = target.childNodes;
+  if (
+    old.length !== children.length ||
+    children.some((child, at) => !child.isEqualNode(old.item(at)))
+  )
+    target.replaceChildren(...children);
+}
+
+/** Shows a line above the timeline until it is dismissed, or withdrawn with no text. */
+export function notify(text = ''): void {
+  byId('notice').hidden = !text;
+  byId('notice-text').textContent = text;
 }

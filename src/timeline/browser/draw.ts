@@ -1,35 +1,32 @@
-import { stepNotation } from '../../evidence/notation.js';
-import { digText } from '../../model/json.js';
 import { traitsOf } from '../../model/labels.js';
 import { element } from './dom.js';
+import type { Part } from './filter.js';
 import type { Cell } from './rows.js';
-import type { Group, Lane } from './store.js';
+import { resultOf, TAG, type Group, type Lane } from './store.js';
+import { captionOf, nameOf, scenarioText, time } from './wording.js';
 
 const MOST_TICKS = 300;
-const MOST_RECORDS = 50;
+const LONGEST_NAME = 300;
+const LONGEST_TOOLTIP = 2000;
 
-const time = (ms: number): string =>
-  ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 const percent = (fraction: number): string => `${Math.max(0, Math.min(1, fraction)) * 100}%`;
 
-function nameOf({ first, response, rule }: Lane, { vocabulary }: Group): string {
-  const star = rule ? '*' : '';
-  if (first.type === 'note') return `note: ${first.name}`;
-  if (first.type === 'message') return `${first.event ?? first.kind ?? 'message'}${star}`;
-  if (!first.label) return `${first.method}${star} ${first.url}`;
-  const { label } = first;
-  const facts = { ...first.facts, ...response?.facts };
-  const notation = stepNotation({ label, injected: !!rule, result: 'ok', facts }, vocabulary);
-  return `${notation} ${digText(facts, traitsOf(vocabulary, label).text ?? '') ?? ''}`.trim();
+/** A live axis doubles when it is full. If it kept pace with an open bar, that bar would stand still. */
+function spanOf(peers: Group[]): number {
+  const span = peers.reduce((longest, { from, to }) => Math.max(longest, to - from), 1);
+  const isGrowing = peers.some(({ run, open, end }) => run && open > 0 && !end);
+  return isGrowing ? 1000 * 2 ** Math.max(0, Math.ceil(Math.log2(span / 1000))) : span;
 }
 
-function captionOf({ first, response, rule }: Lane): string {
-  const tag = rule ? `${rule}:` : '';
-  if (first.type === 'message') return rule ? `${tag} ${first.action ?? ''}` : '';
-  if (first.type === 'note') return '';
-  if (!response) return `${tag} open`;
-  const ending = response.outcome === 'complete' ? response.status : response.outcome;
-  return `${tag} ${ending}, ${time(response.durationMs)}${response.origin.endsWith('replay') ? ', replay' : ''}`;
+function cellOf(
+  look: string,
+  tooltip: (string | false | undefined)[],
+  parts: HTMLElement[],
+): HTMLElement {
+  const made = element('div', `cell ${look}`, ...parts);
+  const title = tooltip.filter(Boolean).join('\n').slice(0, LONGEST_TOOLTIP);
+  if (title) made.title = title;
+  return made;
 }
 
 function bar(from: number, to: number): HTMLElement {
@@ -39,107 +36,107 @@ function bar(from: number, to: number): HTMLElement {
   return made;
 }
 
-function laneParts(lane: Lane, group: Group, span: number): HTMLElement[] {
-  const { first, response } = lane;
+/** It takes the roomier side of its bar, or sits on a bar that leaves no room. */
+function caption(text: string, from: number, to: number): HTMLElement {
+  const isOver = Math.max(from, 1 - to) < Math.min(0.45, to - from);
+  const made = element('span', isOver ? 'caption over' : 'caption', text);
+  const place = (edge: 'left' | 'right', offset: string): void => {
+    made.style[edge] = offset;
+    made.style.maxWidth = `calc(100% - ${offset})`;
+  };
+  if (isOver) place('left', `calc(${percent(from)} + 10px)`);
+  else if (from > 1 - to) place('right', `max(${percent(1 - from)}, 10px)`);
+  else place('left', `max(${percent(to)}, ${percent(from)} + 10px)`);
+  return made;
+}
+
+function laneCell(lane: Lane, group: Group, span: number): HTMLElement {
+  const { first, response, rule, failed } = lane;
+  const isRequest = first.type === 'request';
   const from = (first.t - group.from) / span;
-  const to = ((first.type === 'request' ? (response?.t ?? group.to) : first.t) - group.from) / span;
-  const caption = element('span', 'caption', captionOf(lane));
-  // The caption takes the roomier side of its bar, or sits on a bar that leaves no room.
-  if (Math.max(from, 1 - to) < 0.45)
-    [caption.style.left, caption.className] = [`calc(${percent(from)} + 14px)`, 'caption over'];
-  else if (from > 1 - to) caption.style.right = `max(${percent(1 - from)}, 10px)`;
-  else caption.style.left = `max(${percent(to)}, ${percent(from)} + 10px)`;
-  const track = element('span', 'track', bar(from, to), caption);
-  const tag = lane.rule ? [element('span', 'tag', 'HARNESS / injected')] : [];
-  return [
-    element('span', 'name', element('span', 'what', nameOf(lane, group).slice(0, 200)), ...tag),
-    track,
-    element('span', 'line', `L${first.seq}`),
+  const to = ((isRequest ? (response?.t ?? group.to) : first.t) - group.from) / span;
+  const { head, path = '', rest = '' } = nameOf(lane, group);
+  const what = element('span', 'what', element('span', 'head', head.slice(0, LONGEST_NAME)));
+  if (path) what.append(element('span', 'path', element('bdo', '', path.slice(-LONGEST_NAME))));
+  what.querySelector('bdo')?.setAttribute('dir', 'ltr');
+  if (rest) what.append(element('span', 'rest', rest.slice(0, LONGEST_NAME)));
+  const isStep = isRequest && !traitsOf(group.vocabulary, first.label).background;
+  const look = [
+    rule ? 'injected' : !isStep && !failed && 'quiet',
+    failed && 'failed',
+    isRequest && !response && 'open',
   ];
+  const ending = captionOf(lane, group);
+  const target = isRequest && first.label && `${first.method} ${first.url}`;
+  return cellOf(
+    look.filter(Boolean).join(' '),
+    [head + path + rest, target, rule && TAG, ending],
+    [
+      element('span', 'name', what, ...(rule ? [element('span', 'tag', TAG)] : [])),
+      element('span', 'track', bar(from, to), caption(ending, from, to)),
+      element('span', 'line', `L${first.seq}`),
+    ],
+  );
 }
 
-function eventParts({ events, showsEvents, from }: Group, span: number): HTMLElement[] {
-  const stride = Math.ceil(events.length / MOST_TICKS);
-  const ticks = events
-    .filter((_, at) => at % stride === 0)
-    .map(({ first }) => (first.t - from) / span);
-  const track = element('span', 'track', ...ticks.map((at) => bar(at, at)));
-  return [
-    element('span', 'name', `${showsEvents ? '▾' : '▸'} ${events.length} events`),
-    track,
-    element('span', 'line'),
-  ];
+function eventsCell(events: Lane[], isOpen: boolean, from: number, span: number): HTMLElement {
+  const track = element('span', 'track');
+  for (let at = 0; at < events.length; at += Math.ceil(events.length / MOST_TICKS)) {
+    const place = ((events[at]?.first.t ?? from) - from) / span;
+    track.append(bar(place, place));
+  }
+  const name = `${isOpen ? '▾' : '▸'} ${events.length} event${events.length === 1 ? '' : 's'}`;
+  const made = cellOf('quiet', [], [element('span', 'name', name), track, element('span', 'line')]);
+  made.ariaExpanded = String(isOpen);
+  return made;
 }
 
-function axisParts(span: number): HTMLElement[] {
-  const [start, end] = [element('span', 'caption', '0'), element('span', 'caption', time(span))];
+function axisCell(span: number): HTMLElement {
+  const end = element('span', 'caption', time(span));
   end.style.right = '0';
-  return [element('span', 'name'), element('span', 'track', start, end), element('span', 'line')];
+  const track = element('span', 'track', element('span', 'caption', '0'), end);
+  return cellOf('axis', [], [element('span', 'name'), track, element('span', 'line')]);
 }
 
-function attemptParts({
-  judged: { id, verdict, notation, side },
-  start,
-  end,
-}: Group): HTMLElement[] {
-  const result = verdict?.result ?? (start && !end ? 'OPEN' : '');
-  const badge = element('span', `verdict ${result}`, result, verdict?.replay ? ' (replay)' : '');
+function attemptCell({ group, lanes, events, isWhole }: Part): HTMLElement {
+  const { id, verdict, notation, side, scenario, withheld, remarks } = group.judged;
+  const result = resultOf(group);
   const name = side && !id.includes(side) ? `${id} (${side})` : id;
-  return [
-    ...(result ? [badge] : []),
-    element('strong', '', name),
-    element('span', 'note code', notation ?? ''),
-  ];
+  const all = group.lanes.length + group.events.length;
+  const summary = withheld ? remarks?.at(-1) : notation;
+  const note = isWhole ? summary : `${lanes.length + events.length} of ${all} match`;
+  const badge = element('span', `verdict ${result}`, result, verdict?.replay ? ' (replay)' : '');
+  return cellOf(
+    scenario && !group.run ? '' : 'title',
+    [name, summary, ...(verdict?.reasons ?? [])],
+    [
+      ...(result ? [badge] : []),
+      element('strong', '', name),
+      ...(group.failed > 0 ? [element('span', 'failures', `✕ ${group.failed}`)] : []),
+      element('span', 'note code', note ?? ''),
+    ],
+  );
 }
 
 export function drawCell(cell: Cell | undefined): HTMLElement {
   if (!cell) return element('div', 'cell');
+  const { group, peers } = cell;
   switch (cell.kind) {
-    case 'title':
-      return element(
-        'div',
-        'cell title',
-        element('strong', '', cell.title),
-        element('span', 'note', cell.message),
-      );
     case 'attempt':
-      return element(
-        'div',
-        `cell ${cell.group.judged.scenario ? '' : 'title'}`,
-        ...attemptParts(cell.group),
-      );
+      return attemptCell(cell.part);
     case 'axis':
-      return element('div', 'cell', ...axisParts(cell.span));
+      return axisCell(spanOf(peers));
     case 'events':
-      return element('div', 'cell quiet', ...eventParts(cell.group, cell.span));
+      return eventsCell(cell.events, cell.isOpen, group.from, spanOf(peers));
+    case 'lane':
+      return laneCell(cell.lane, group, spanOf(peers));
     default: {
-      const { first, rule, response } = cell.lane;
-      const isStep =
-        first.type === 'request' && !traitsOf(cell.group.vocabulary, first.label).background;
-      const look = `${rule ? 'injected' : isStep ? '' : 'quiet'} ${first.type === 'request' && !response ? 'open' : ''}`;
-      return element('div', `cell ${look}`, ...laneParts(cell.lane, cell.group, cell.span));
+      const [title = '', text] = [group.judged.scenario, scenarioText(group)];
+      return cellOf(
+        'title',
+        [title, text],
+        [element('strong', '', title), element('span', 'note', text)],
+      );
     }
   }
-}
-
-/** The records behind a cell, each under its citation. */
-export function drawDetail(cell: Exclude<Cell, { kind: 'title' }>): HTMLElement[] {
-  const { file, judged, start, end } = cell.group;
-  const records =
-    cell.kind === 'lane'
-      ? cell.lane.records
-      : [start, end].filter((record) => record !== undefined);
-  const remarks =
-    cell.kind === 'lane'
-      ? []
-      : [judged.cite ?? '', ...(judged.remarks ?? judged.verdict?.reasons ?? [])];
-  return [
-    ...remarks.filter(Boolean).map((remark) => element('p', '', remark)),
-    ...records
-      .slice(0, MOST_RECORDS)
-      .flatMap((record) => [
-        element('h2', '', `${file}:L${record.seq} ${record.type}`),
-        element('pre', '', JSON.stringify(record, null, 2)),
-      ]),
-  ];
 }

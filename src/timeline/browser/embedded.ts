@@ -2,16 +2,25 @@ import type { Embedded, Order } from '../embedded.js';
 import { byId } from './dom.js';
 import { Store } from './store.js';
 
-export function readEmbedded(data: string, stores: Store[]): Order | undefined {
-  let order: Order | undefined;
+export function readEmbedded(data: string, stores: Store[]): Order {
+  const [scenarios, sides] = [new Set<string>(), new Set<string>()];
+  const place = (order: Order): void => {
+    for (const scenario of order.scenarios) scenarios.add(scenario);
+    for (const side of order.sides) sides.add(side);
+  };
   for (const line of data.trim().split('\n')) {
     const item = JSON.parse(line) as Embedded;
     const store = stores.at(-1);
-    if ('order' in item) order = item.order;
+    if ('order' in item) place(item.order);
     else if ('capture' in item) stores.push(new Store(item.capture));
     else if ('notice' in item) byId('status').append(` ${item.notice}`);
     else if ('record' in item) store?.add(item.record);
-    else if (store) store.group(item.judged.id).judged = item.judged;
+    else if (store) {
+      const { id, scenario, side = '' } = item.judged;
+      store.group(id).judged = item.judged;
+      // The report's table has no row for a scenario whose attempts are all withheld.
+      if (scenario) place({ scenarios: [scenario], sides: [side] });
+    }
   }
-  return order;
+  return { scenarios: [...scenarios], sides: [...sides] };
 }

@@ -1,44 +1,73 @@
+import { Detail } from './detail.js';
 import { byId, element } from './dom.js';
-import { drawCell, drawDetail } from './draw.js';
-import type { Cell, Row } from './rows.js';
+import { drawCell } from './draw.js';
+import { isSame, type Cell, type Row } from './rows.js';
 
 const ROW_HEIGHT = 24;
+/** With the name on one line and the bar under it. */
+const TALL_ROW_HEIGHT = 38;
 const SPARE_ROWS = 10;
-
-function isSame(left: Cell | undefined, right: Cell): boolean {
-  if (left?.kind !== right.kind) return false;
-  if (left.kind === 'lane' && right.kind === 'lane') return left.lane === right.lane;
-  return 'group' in left && 'group' in right && left.group === right.group;
-}
 
 /** Draws only the rows in view, so its cost does not grow with the capture. */
 export class Grid {
   private readonly view = byId('grid');
   private readonly canvas = byId('canvas');
+  private readonly detail = new Detail(() => this.pick(-1, 0));
   private rows: Row[] = [];
+  private drawn = new Map<number, HTMLElement>();
+  private rowHeight = ROW_HEIGHT;
   private row = -1;
   private column = 0;
 
   constructor(private readonly layOutAgain: () => void) {
-    this.view.addEventListener('scroll', () => this.draw());
-    window.addEventListener('resize', () => this.draw());
+    this.view.addEventListener('scroll', () => this.draw(false));
+    new ResizeObserver(() => this.draw(false)).observe(this.view);
     this.view.addEventListener('keydown', (event) => this.onKey(event));
     // On press, not on click: a live redraw between the two would swallow the click.
-    this.canvas.addEventListener('pointerdown', ({ target }) => {
-      const [, row, column] = (target as Element).closest('.cell')?.id.split('-') ?? [];
+    this.canvas.addEventListener('mousedown', (event) => {
+      event.preventDefault();
+      const [, row, column] = (event.target as Element).closest('.cell')?.id.split('-') ?? [];
       if (row !== undefined) this.pick(Number(row), Number(column), true);
     });
-    this.canvas.addEventListener('mousedown', (event) => event.preventDefault());
   }
 
-  show(rows: Row[]): void {
-    const picked = this.picked;
+  /** The picked cell stays picked, and the top row stays on top, wherever they have moved to. */
+  show(rows: Row[], isTall: boolean): void {
+    const { picked } = this;
+    const scrolled = this.view.scrollTop / this.rowHeight;
+    const top = scrolled > 0 && this.rows[Math.floor(scrolled)]?.find(Boolean);
     this.rows = rows;
+    this.rowHeight = isTall ? TALL_ROW_HEIGHT : ROW_HEIGHT;
     if (picked && !isSame(this.picked, picked))
-      this.row = rows.findIndex((row) => isSame(row[this.column], picked));
-    this.canvas.style.height = `${rows.length * ROW_HEIGHT}px`;
-    this.view.setAttribute('aria-rowcount', String(rows.length));
-    this.draw();
+      [this.row, this.column] = this.find((cell) => isSame(cell, picked));
+    this.canvas.className = isTall ? 'tall' : '';
+    this.canvas.style.setProperty('--row', `${this.rowHeight}px`);
+    this.canvas.style.height = `${rows.length * this.rowHeight}px`;
+    this.view.ariaRowCount = String(rows.length);
+    if (top) {
+      const [at] = this.find((cell) => isSame(cell, top));
+      const wanted = Math.max(0, at + (scrolled % 1)) * this.rowHeight;
+      if (Math.abs(wanted - this.view.scrollTop) >= 1) this.view.scrollTop = wanted;
+    }
+    this.refresh();
+  }
+
+  /** For when the rows are the same, and what they say may not be. */
+  refresh(): void {
+    this.draw(true);
+    this.detail.show(this.picked);
+  }
+
+  reveal(isWanted: (cell: Cell) => boolean): void {
+    const [row, column] = this.find(isWanted);
+    this.view.scrollTop = row * this.rowHeight - this.view.clientHeight / 3;
+    this.pick(row, column);
+  }
+
+  private find(isWanted: (cell: Cell) => boolean): [row: number, column: number] {
+    const fits = (cell: Cell | undefined): boolean => cell !== undefined && isWanted(cell);
+    const row = this.rows.findIndex((cells) => cells.some(fits));
+    return [row, this.rows[row]?.findIndex(fits) ?? 0];
   }
 
   private get picked(): Cell | undefined {
@@ -46,23 +75,32 @@ export class Grid {
     return row?.[Math.min(this.column, row.length - 1)];
   }
 
-  private draw(): void {
-    const first = Math.max(0, Math.floor(this.view.scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-    const count = Math.ceil(this.view.clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
-    const drawn = this.rows
-      .slice(first, first + count)
-      .map((cells, offset) => this.drawRow(cells, first + offset));
-    const empty = element(
-      'p',
-      'cell note',
-      'Nothing to show yet. Traffic and attempts appear here.',
-    );
-    this.canvas.replaceChildren(...(this.rows.length > 0 ? drawn : [empty]));
+  /** A row that has not changed is left alone, so that its tooltip stays up. */
+  private draw(mayHaveChanged: boolean): void {
+    const first = Math.max(0, Math.floor(this.view.scrollTop / this.rowHeight) - SPARE_ROWS);
+    const count = Math.ceil(this.view.clientHeight / this.rowHeight) + 2 * SPARE_ROWS;
+    const drawn = new Map<number, HTMLElement>();
+    for (const [offset, cells] of this.rows.slice(first, first + count).entries()) {
+      const at = first + offset;
+      const old = this.drawn.get(at);
+      const made = old && !mayHaveChanged ? old : this.drawRow(cells, at);
+      drawn.set(at, old?.isEqualNode(made) ? old : made);
+    }
+    for (const [at, old] of this.drawn) if (drawn.get(at) !== old) old.remove();
+    let next = this.canvas.firstChild;
+    for (const row of drawn.values()) {
+      if (row === next) next = row.nextSibling;
+      else this.canvas.insertBefore(row, next);
+    }
+    this.drawn = drawn;
+    const active = this.canvas.querySelector('[aria-selected="true"]');
+    if (active) this.view.setAttribute('aria-activedescendant', active.id);
+    else this.view.removeAttribute('aria-activedescendant');
   }
 
   private drawRow(cells: Row, at: number): HTMLElement {
     const row = element('div', 'row', ...cells.map(drawCell));
-    row.style.top = `${at * ROW_HEIGHT}px`;
+    row.style.top = `${at * this.rowHeight}px`;
     row.role = 'row';
     row.ariaRowIndex = String(at + 1);
     for (const [column, cell] of Array.from(row.children).entries()) {
@@ -72,44 +110,54 @@ export class Grid {
         role: 'gridcell',
         ariaSelected: String(isPicked),
       });
-      if (isPicked) this.view.setAttribute('aria-activedescendant', cell.id);
     }
     return row;
   }
 
-  private pick(row: number, column: number, opens: boolean): void {
-    this.row = Math.max(0, Math.min(row, this.rows.length - 1));
-    this.column = Math.max(0, column);
+  private pick(row: number, column: number, opens = false): void {
+    [this.row, this.column] = [row, column];
     const cell = this.picked;
-    const top = this.row * ROW_HEIGHT;
-    this.view.scrollTop = Math.max(
-      Math.min(this.view.scrollTop, top),
-      top + ROW_HEIGHT - this.view.clientHeight,
-    );
+    // First, because on a narrow screen the details take their room from the grid.
+    this.detail.show(cell);
+    const top = row * this.rowHeight;
+    const lowest = top + this.rowHeight - this.view.clientHeight;
+    if (row >= 0) this.view.scrollTop = Math.max(Math.min(this.view.scrollTop, top), lowest);
     this.view.focus({ preventScroll: true });
-    if (cell && cell.kind !== 'title') byId('detail').replaceChildren(...drawDetail(cell));
-    if (!opens || cell?.kind !== 'events') return this.draw();
+    if (!opens || cell?.kind !== 'events') return this.draw(true);
     cell.group.showsEvents = !cell.group.showsEvents;
     this.layOutAgain();
   }
 
+  /** To the next column or, where the sides are stacked, to the next attempt of the scenario. */
+  private moveAcross(by: number): void {
+    const last = (this.rows[this.row]?.length ?? 1) - 1;
+    const { picked } = this;
+    const peer = last === 0 && picked?.peers[picked.peers.indexOf(picked.group) + by];
+    if (peer) this.pick(...this.find(({ kind, group }) => kind === 'attempt' && group === peer));
+    else this.pick(Math.max(0, this.row), Math.max(0, Math.min(this.column + by, last)));
+  }
+
   private onKey(event: KeyboardEvent): void {
-    const page = Math.floor(this.view.clientHeight / ROW_HEIGHT);
+    const page = Math.floor(this.view.clientHeight / this.rowHeight);
     const all = this.rows.length;
-    const down: Record<string, number> = {
-      ArrowDown: 1,
-      ArrowUp: -1,
-      PageDown: page,
-      PageUp: -page,
-      End: all,
-      Home: -all,
+    const down = (by: number, opens = false): void =>
+      this.pick(Math.max(0, Math.min(this.row + by, all - 1)), this.column, opens);
+    const moves: Record<string, () => void> = {
+      ArrowDown: () => down(1),
+      ArrowUp: () => down(-1),
+      PageDown: () => down(page),
+      PageUp: () => down(-page),
+      End: () => down(all),
+      Home: () => down(-all),
+      ArrowRight: () => this.moveAcross(1),
+      ArrowLeft: () => this.moveAcross(-1),
+      Enter: () => down(0, true),
+      ' ': () => down(0, true),
+      Escape: () => this.pick(-1, 0),
     };
-    const across: Record<string, number> = { ArrowRight: 1, ArrowLeft: -1, Enter: 0, ' ': 0 };
-    const [rows, columns] = [down[event.key], across[event.key]];
-    if (rows === undefined && columns === undefined) return;
+    const move = moves[event.key];
+    if (!move || event.altKey) return;
     event.preventDefault();
-    const lastColumn = (this.rows[this.row]?.length ?? 1) - 1;
-    const column = columns ? Math.min(this.column + columns, lastColumn) : this.column;
-    this.pick(this.row + (rows ?? 0), column, columns === 0);
+    move();
   }
 }

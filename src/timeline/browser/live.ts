@@ -1,85 +1,22 @@
-import type { Hold, Status } from '../../model/control.js';
+import type { Status } from '../../model/control.js';
+import { limits } from '../../model/limits.js';
 import type { CaptureLine } from '../../model/records.js';
-import { byId, element, list } from './dom.js';
+import { askForToken, call, dropToken, read, Unauthorised } from './api.js';
+import { Controls } from './controls.js';
+import { byId, notify, setText } from './dom.js';
 import { Store } from './store.js';
+import type { View } from './view.js';
 
-/** The page starts this far back, and starts over when it holds twice as many. */
-const WINDOW_RECORDS = 200_000;
+/** The page starts this far back, and starts over when it would hold twice as many. */
+const WINDOW_RECORDS = limits.timelineRecords;
 const LONGEST_LINE = 16_384;
-const REFRESH_MS = 200;
+const POLL_MS = 250;
 const RETRY_MS = 1000;
+const CHOICES_MS = 3000;
+const PATIENCE_MS = 10_000;
 
-class Unauthorised extends Error {}
-
-/** From `#token=…` or the form. It is kept for this tab only, and never put in a URL. */
-function token(): string | null {
-  const [, given] = /^#token=(.+)/.exec(location.hash) ?? [];
-  if (given) {
-    sessionStorage.setItem('token', decodeURIComponent(given));
-    history.replaceState(null, '', location.pathname);
-  }
-  return sessionStorage.getItem('token');
-}
-
-async function call(path: string, init: RequestInit = {}): Promise<Response> {
-  const known = token();
-  const reply = await fetch(path, {
-    ...init,
-    headers: known ? { authorization: `Bearer ${known}` } : {},
-  });
-  if (reply.status === 401) throw new Unauthorised();
-  if (!reply.ok) throw new Error(`status ${reply.status}`);
-  return reply;
-}
-
-const read = async <Reply>(path: string): Promise<Reply> =>
-  (await (await call(path)).json()) as Reply;
-
-function askForToken(): Promise<void> {
-  const form = byId('unlock');
-  const input = byId<HTMLInputElement>('token');
-  byId('status').textContent = token()
-    ? 'That token was refused.'
-    : 'This proxy needs its control token.';
-  form.hidden = false;
-  input.focus();
-  return new Promise((resolve) => {
-    form.onsubmit = (event) => {
-      event.preventDefault();
-      sessionStorage.setItem('token', input.value.trim());
-      form.hidden = true;
-      resolve();
-    };
-  });
-}
-
-function holdItem({ exchange, label, event, rule, line }: Hold): (Node | string)[] {
-  const release = element('button', '', 'Release');
-  release.onclick = () =>
-    void call('holds/release', { method: 'POST', body: JSON.stringify({ exchange, rule }) });
-  return [`${event ?? label ?? `exchange ${exchange}`} by ${rule} (L${line}) `, release];
-}
-
-let shownPanels = '';
-
-async function refreshPanels(): Promise<void> {
-  const [{ armed }, { holds }] = await Promise.all([
-    read<Status>('status'),
-    read<{ holds: Hold[] }>('holds'),
-  ]);
-  // Drawing the same panels again would take the focus off a button.
-  if (shownPanels === JSON.stringify([armed, holds])) return;
-  shownPanels = JSON.stringify([armed, holds]);
-  const rules = armed.map(({ rule, attempt, fired }) => [
-    `${rule} (${attempt ?? 'all traffic'}), fired ${fired}`,
-  ]);
-  const overview = byId('overview');
-  overview.replaceChildren(
-    ...list('Armed rules', rules, 'None.'),
-    ...list('Open holds', holds.slice(0, 200).map(holdItem), 'None.'),
-  );
-  overview.parentElement?.prepend(overview);
-}
+const promptly = (): RequestInit => ({ signal: AbortSignal.timeout(PATIENCE_MS) });
+const pause = (ms: number): Promise<void> => new Promise((wake) => setTimeout(wake, ms));
 
 function parse(line: string): CaptureLine {
   const record = JSON.parse(line) as CaptureLine;
@@ -88,47 +25,118 @@ function parse(line: string): CaptureLine {
   return record;
 }
 
-async function followRun(stores: Store[], changed: () => void): Promise<void> {
-  const { name, seq, upstream, vocabulary } = await read<Status>('status');
-  const after = Math.max(0, seq - WINDOW_RECORDS);
-  const store = new Store(`${name}.ndjson`, vocabulary);
-  stores.splice(0, stores.length, store);
-  byId('status').textContent =
-    `Live: ${store.file}${after ? ` from line ${after + 1}` : ''}, in front of ${upstream}`;
-  const { body } = await call(`records?follow=1&after=${after}`);
+async function recordsAfter(after: number): Promise<CaptureLine[]> {
+  const { body } = await call(`records?after=${after}`);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  const records: CaptureLine[] = [];
   let carried = '';
-  while (reader && store.count < 2 * WINDOW_RECORDS) {
-    const { done, value } = await reader.read();
-    if (done) return;
-    const lines = (carried + value).split('\n');
+  for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
+    const lines = (carried + part.value).split('\n');
     carried = lines.pop() ?? '';
-    for (const line of lines) store.add(parse(line));
-    changed();
+    for (const line of lines) records.push(parse(line));
   }
-  await reader?.cancel();
+  return records;
 }
 
-/** Follows this run, and each one after it. */
-export async function followLive(stores: Store[], redraw: () => void): Promise<never> {
-  let isDue = false;
-  const changed = (): void => {
-    if (isDue) return;
-    isDue = true;
-    setTimeout(() => {
-      isDue = false;
-      redraw();
-      refreshPanels().catch(() => undefined);
-    }, REFRESH_MS);
-  };
-  for (;;) {
-    try {
-      await followRun(stores, changed);
-    } catch (error) {
-      byId('status').textContent = 'The proxy is not answering. Trying again.';
-      await (error instanceof Unauthorised
-        ? askForToken()
-        : new Promise((wake) => setTimeout(wake, RETRY_MS)));
+/**
+ * Follows this run, and each one after it. It polls, because a browser has six connections to a
+ * host for all its tabs, and a stream for each would leave none.
+ */
+export class Live {
+  private readonly controls = new Controls();
+  /** The store holds the lines past `from`, up to `seq`. */
+  private held: { store: Store; from: number; seq: number } | undefined;
+  private choicesDue = 0;
+  private isConnected = false;
+
+  constructor(private readonly view: View) {}
+
+  async follow(): Promise<never> {
+    this.say('Connecting', ['Connecting']);
+    for (;;) {
+      try {
+        await this.poll();
+        await pause(POLL_MS);
+      } catch (error) {
+        this.isConnected = false;
+        this.controls.clear();
+        await (error instanceof Unauthorised ? this.locked() : this.unanswered());
+      }
     }
+  }
+
+  private locked(): Promise<void> {
+    this.say(dropToken(), [
+      'The timeline is locked',
+      'Enter the value of FAULTLINE_TOKEN above, or the token that the proxy printed when it started.',
+    ]);
+    return askForToken();
+  }
+
+  private unanswered(): Promise<void> {
+    const { held } = this;
+    const shown = held ? ` This is run ${held.store.run} as it stood at line ${held.seq}.` : '';
+    this.say(`The proxy is not answering. Trying again.${shown}`, [
+      'No proxy',
+      'Start it with faultline serve, and this page will pick it up.',
+    ]);
+    byId('status').className = 'down';
+    return pause(RETRY_MS);
+  }
+
+  private say(status: string, whenEmpty: string[]): void {
+    setText(byId('status'), status);
+    byId('status').className = '';
+    this.view.whenEmpty = whenEmpty;
+    this.view.redraw();
+  }
+
+  private async poll(): Promise<void> {
+    let status = await read<Status>('status', promptly());
+    const { run, name, vocabulary, seq } = status;
+    const old = this.held;
+    const from = Math.max(0, seq - WINDOW_RECORDS);
+    const held =
+      old?.store.run === run && seq - old.from < 2 * WINDOW_RECORDS
+        ? old
+        : { store: new Store(`${name}.ndjson`, vocabulary, run), from, seq: from };
+    const hasNews = seq > held.seq;
+    if (hasNews) {
+      const records = await recordsAfter(held.seq);
+      // Lines do not name their run. They are this one's if it is still going afterwards.
+      status = await read<Status>('status', promptly());
+      if (status.run !== run) return;
+      for (const record of records) held.store.add(record);
+      held.seq = records.at(-1)?.seq ?? held.seq;
+    }
+    held.store.advanceTo(status.t);
+    this.held = held;
+    this.view.stores[0] = held.store;
+    if (old && old.store.run !== run) {
+      notify(
+        `A new run began: ${run}. Run ${old.store.run} is over, and its lines are in its capture.`,
+      );
+      this.controls.clear();
+    }
+    if (held !== old || !this.isConnected) this.announce(status, held.from);
+    else if (hasNews) this.view.redraw();
+    else this.view.grid.refresh();
+    if (!old) this.view.followLink();
+    this.controls.show(status);
+    if (performance.now() < this.choicesDue) return;
+    await this.controls.readChoices(promptly());
+    this.choicesDue = performance.now() + CHOICES_MS;
+  }
+
+  private announce({ name, run, proxy, upstream }: Status, from: number): void {
+    [this.isConnected, this.choicesDue] = [true, 0];
+    const where = `${proxy ? `${proxy} ` : ''}in front of ${upstream}`;
+    this.say(`Live: ${name}.ndjson${from ? ` from line ${from + 1}` : ''}, run ${run}, ${where}`, [
+      'No traffic yet',
+      proxy
+        ? `Point your client at ${proxy} in place of ${upstream}, and its requests appear here.`
+        : 'Use your client, and its calls appear here.',
+      'To inject a fault, arm a rule. To get a verdict, open an attempt with a scenario, use the client, and end the attempt.',
+    ]);
   }
 }

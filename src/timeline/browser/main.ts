@@ -1,17 +1,27 @@
-import { byId } from './dom.js';
+import { button, byId, notify } from './dom.js';
 import { readEmbedded } from './embedded.js';
-import { Grid } from './grid.js';
-import { followLive } from './live.js';
-import { layOut } from './rows.js';
+import { Live } from './live.js';
 import type { Store } from './store.js';
+import { View } from './view.js';
+
+/** Keeps the count of a report's warnings and owed evidence in sight, wherever the overview is scrolled. */
+function listContents(): void {
+  const overview = byId('overview');
+  for (const heading of Array.from(overview.querySelectorAll<HTMLElement>('[data-count]'))) {
+    const name = `${heading.textContent} (${heading.dataset.count})`;
+    byId('contents').append(button(name, () => (overview.scrollTop = heading.offsetTop)));
+  }
+}
 
 const stores: Store[] = [];
 const data = document.getElementById('data')?.textContent;
-const order = data ? readEmbedded(data, stores) : undefined;
-const filter = byId<HTMLInputElement>('filter');
-const redraw = (): void => grid.show(layOut(stores, filter.value, order));
-const grid: Grid = new Grid(redraw);
+const view = new View(stores, data ? readEmbedded(data, stores) : undefined);
 
-filter.addEventListener('input', redraw);
-redraw();
-if (!data) void followLive(stores, redraw);
+byId('dismiss').onclick = () => notify();
+if (data) {
+  listContents();
+  view.redraw();
+  view.followLink();
+} else {
+  void new Live(view).follow();
+}

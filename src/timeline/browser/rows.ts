@@ -1,58 +1,65 @@
 import type { Order } from '../embedded.js';
-import { OUTSIDE, type Group, type Lane, type Store } from './store.js';
+import type { Part } from './filter.js';
+import { OUTSIDE, type Group, type Lane } from './store.js';
 
-/** `span` is the length of the time axis, which attempts that stand side by side share. */
-export type Cell =
-  | { kind: 'title'; title: string; message: string }
-  | { kind: 'attempt'; group: Group }
-  | { kind: 'axis'; group: Group; span: number }
-  | { kind: 'events'; group: Group; span: number }
-  | { kind: 'lane'; group: Group; span: number; lane: Lane };
+/** `peers` are the attempts that share one time axis. A title's group is its first attempt. */
+export type Cell = { group: Group; peers: Group[] } & (
+  | { kind: 'title' | 'axis' }
+  | { kind: 'attempt'; part: Part }
+  | { kind: 'events'; events: Lane[]; isOpen: boolean }
+  | { kind: 'lane'; lane: Lane }
+);
 
 export type Row = (Cell | undefined)[];
 
-const spanOf = (group: Group): number => Math.max(1, group.to - group.from);
+export function isSame(left: Cell | undefined, right: Cell | undefined): boolean {
+  if (left?.kind === 'lane' && right?.kind === 'lane') return left.lane === right.lane;
+  return left?.kind === right?.kind && left?.group === right?.group;
+}
 
-function cellsOf(group: Group, span: number): Cell[] {
-  const cells: Cell[] = [{ kind: 'attempt', group }];
-  const laneCell = (lane: Lane): Cell => ({ kind: 'lane', group, span, lane });
-  if (group.lanes.length + group.events.length === 0) return cells;
-  cells.push({ kind: 'axis', group, span });
-  for (const lane of group.lanes) cells.push(laneCell(lane));
-  if (group.events.length > 0) cells.push({ kind: 'events', group, span });
-  if (group.showsEvents) for (const lane of group.events) cells.push(laneCell(lane));
+function cellsOf(part: Part, peers: Group[]): Cell[] {
+  const { group, lanes, events, isWhole } = part;
+  const cells: Cell[] = [{ kind: 'attempt', group, peers, part }];
+  if (lanes.length + events.length === 0) return cells;
+  cells.push({ kind: 'axis', group, peers });
+  for (const lane of lanes) cells.push({ kind: 'lane', group, peers, lane });
+  // Events that a filter picked out are what was asked for, so they are not folded away.
+  if (isWhole && events.length > 0)
+    cells.push({ kind: 'events', group, peers, events, isOpen: group.showsEvents });
+  if (group.showsEvents || !isWhole)
+    for (const lane of events) cells.push({ kind: 'lane', group, peers, lane });
   return cells;
 }
 
-function addColumns(rows: Row[], columns: Group[][]): void {
-  const span = columns.flat().reduce((longest, group) => Math.max(longest, spanOf(group)), 1);
-  const cells = columns.map((groups) => groups.flatMap((group) => cellsOf(group, span)));
+function addColumns(rows: Row[], columns: Part[][], isStacked: boolean): void {
+  const peers = columns.flat().map(({ group }) => group);
+  const cells = columns.map((parts) => parts.flatMap((part) => cellsOf(part, peers)));
+  if (isStacked) {
+    for (const cell of cells.flat()) rows.push([cell]);
+    return;
+  }
   const height = Math.max(...cells.map((column) => column.length));
   for (let at = 0; at < height; at++) rows.push(cells.map((column) => column[at]));
 }
 
-/** With an `order`, a scenario's sides stand beside each other. Without, the newest attempt is on top. */
-export function layOut(stores: Store[], filter: string, order: Order | undefined): Row[] {
-  const wanted = ({ judged: { id, scenario, side, verdict } }: Group): boolean =>
-    [id, scenario, side, verdict?.result]
-      .join(' ')
-      .toLowerCase()
-      .includes(filter.trim().toLowerCase());
-  const groups = stores.flatMap((store) => [...store.groups.values()]).filter(wanted);
-  const attempts = groups.filter(({ judged }) => judged.id !== OUTSIDE);
+/**
+ * With an `order`, a scenario's sides stand beside each other, or one under another if `isStacked`.
+ * Without, the newest attempt is on top.
+ */
+export function layOut(parts: Part[], order: Order | undefined, isStacked: boolean): Row[] {
+  const attempts = parts.filter(({ group }) => group.judged.id !== OUTSIDE);
   const rows: Row[] = [];
-  for (const title of order?.scenarios ?? []) {
-    const own = attempts.filter(({ judged }) => judged.scenario === title);
-    if (own.length === 0) continue;
-    const { message = '', description = '' } = own[0]?.start?.scenario ?? {};
-    rows.push([{ kind: 'title', title, message: `“${message}”  ${description}` }]);
-    addColumns(
-      rows,
-      (order?.sides ?? []).map((side) => own.filter(({ judged }) => judged.side === side)),
+  for (const scenario of order?.scenarios ?? []) {
+    const own = attempts.filter(({ group }) => group.judged.scenario === scenario);
+    if (!own[0] || !order) continue;
+    rows.push([{ kind: 'title', group: own[0].group, peers: [] }]);
+    const sides = order.sides.map((side) =>
+      own.filter(({ group }) => (group.judged.side ?? '') === side),
     );
+    addColumns(rows, sides, isStacked);
   }
-  const alone = order ? attempts.filter(({ judged }) => !judged.scenario) : attempts.reverse();
-  for (const group of [...alone, ...groups.filter(({ judged }) => judged.id === OUTSIDE)])
-    addColumns(rows, [[group]]);
+  const alone = order ? attempts.filter(({ group }) => !group.judged.scenario) : attempts.reverse();
+  for (const part of [...alone, ...parts.filter(({ group }) => group.judged.id === OUTSIDE)])
+    addColumns(rows, [[part]], true);
   return rows;
 }

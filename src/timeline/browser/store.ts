@@ -1,5 +1,6 @@
+import { dig } from '../../model/json.js';
 import { NO_VOCABULARY } from '../../model/labels.js';
-import type { CaptureLine, CaptureRecord, RecordOf } from '../../model/records.js';
+import type { CaptureLine, CaptureRecord, INJECTED, RecordOf } from '../../model/records.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { Judged } from '../embedded.js';
 
@@ -9,11 +10,15 @@ export interface Lane {
   records: CaptureRecord[];
   response?: RecordOf<'response'>;
   rule?: string;
+  failed?: boolean;
+  /** All that a filter's bare word can find, kept from one keystroke to the next. */
+  words?: string;
 }
 
 /** An attempt, or all that happened outside any. */
 export interface Group {
   file: string;
+  run?: string;
   vocabulary: Vocabulary;
   judged: Judged;
   start?: RecordOf<'attempt.start'>;
@@ -24,19 +29,36 @@ export interface Group {
   showsEvents: boolean;
   from: number;
   to: number;
+  /** How many of its lanes have no response yet, failed, or were injected. */
+  open: number;
+  failed: number;
+  injected: number;
 }
 
 export const OUTSIDE = 'Outside any attempt';
+
+/** Not imported from the model, whose schemas would come into the page with it. */
+export const TAG: typeof INJECTED = 'HARNESS / injected';
+
+/** A client that leaves a stream which had begun well has met no failure. */
+function isFailure(response: RecordOf<'response'>): boolean {
+  const { outcome, status, facts } = response;
+  if (dig(response, 'rpcError') || facts?.unreadable || (status ?? 0) >= 400) return true;
+  if (outcome === 'client-abort') return status === undefined;
+  return outcome !== 'complete' && outcome !== 'shutdown';
+}
 
 /** One capture's records, sorted into groups and lanes as they come. */
 export class Store {
   readonly groups = new Map<string, Group>();
   count = 0;
-  private readonly exchanges = new Map<number, Lane>();
+  private readonly exchanges = new Map<number, { lane: Lane; group: Group }>();
 
   constructor(
     readonly file: string,
     private vocabulary: Vocabulary = NO_VOCABULARY,
+    /** Live, one file name stands for run after run. */
+    readonly run?: string,
   ) {}
 
   group(id: string): Group {
@@ -44,6 +66,7 @@ export class Store {
     if (!group) {
       group = {
         file: this.file,
+        run: this.run,
         vocabulary: this.vocabulary,
         judged: { id },
         lanes: [],
@@ -51,6 +74,9 @@ export class Store {
         showsEvents: false,
         from: Infinity,
         to: 0,
+        open: 0,
+        failed: 0,
+        injected: 0,
       };
       this.groups.set(id, group);
     }
@@ -77,23 +103,49 @@ export class Store {
     } else if (record.type === 'message') {
       const lane = { first: record, records: [record], rule: record.rule };
       (record.injected ? group.lanes : group.events).push(lane);
+      if (record.rule) group.injected++;
     } else if (record.type === 'request' || record.type === 'note') {
       const lane = { first: record, records: [record] };
       group.lanes.push(lane);
-      if (record.type === 'request') this.exchanges.set(record.exchange, lane);
+      if (record.type === 'note') return;
+      this.exchanges.set(record.exchange, { lane, group });
+      group.open++;
     } else if ('exchange' in record) {
       this.extend(record);
     }
   }
 
+  /** Moves the live clock on, so that what is still open grows. */
+  advanceTo(now: number): void {
+    for (const { group } of this.exchanges.values()) if (!group.end) group.to = now;
+  }
+
   private extend(record: Extract<CaptureRecord, { exchange: number }>): void {
-    const lane = this.exchanges.get(record.exchange);
-    if (!lane) return;
+    const found = this.exchanges.get(record.exchange);
+    if (!found) return;
+    const { lane, group } = found;
     lane.records.push(record);
+    lane.words = undefined;
     // A fault on one message is drawn on that message, in its own attempt.
-    if (record.type === 'fault' && !record.direction) lane.rule ??= record.rule;
+    if (record.type === 'fault' && !record.direction && !lane.rule) {
+      lane.rule = record.rule;
+      group.injected++;
+    }
     if (record.type !== 'response') return;
     lane.response = record;
+    lane.failed = isFailure(record);
+    if (lane.failed) group.failed++;
+    group.open--;
     this.exchanges.delete(record.exchange);
   }
+}
+
+/** What an attempt's badge says; nothing, if it has ended with no verdict. */
+export function resultOf({ judged, start, end }: Group): string {
+  if (judged.withheld) return 'WITHHELD';
+  return judged.verdict?.result ?? (start && !end ? 'OPEN' : '');
+}
+
+export function isNotPass(group: Group): boolean {
+  return group.judged.scenario !== undefined && resultOf(group) !== 'PASS';
 }

@@ -1,0 +1,79 @@
+import type { CaptureRecord } from '../../model/records.js';
+import { button, byId, element } from './dom.js';
+import { linkTo } from './link.js';
+import { isSame, type Cell } from './rows.js';
+import { TAG } from './store.js';
+import { fileOf, scenarioText } from './wording.js';
+
+const MOST_RECORDS = 50;
+const HINT = `Click a row, or use the arrow keys, to see its lines. A hatched bar marked * is ${TAG}, and ✕ marks a failure.`;
+
+function recordsOf(cell: Cell): CaptureRecord[] {
+  if (cell.kind === 'lane') return cell.lane.records;
+  const { start, end } = cell.group;
+  return cell.kind === 'title' ? [] : [start, end].filter((record) => record !== undefined);
+}
+
+function remarksOf(cell: Cell): (string | undefined)[] {
+  const { judged, failed } = cell.group;
+  if (cell.kind === 'title') return [judged.scenario, scenarioText(cell.group)];
+  if (cell.kind === 'lane') {
+    const file = fileOf(cell.lane);
+    return [file && `Kept in the capture's folder as ${file}`];
+  }
+  return [
+    judged.cite ?? judged.id,
+    judged.notation,
+    ...(judged.remarks ?? judged.verdict?.reasons ?? []),
+    failed > 0 ? `Failed calls: ${failed}` : '',
+  ];
+}
+
+/** The records behind the picked cell, each under its citation. */
+export class Detail {
+  private readonly pane = byId('detail');
+  private cell: Cell | undefined;
+  private count = 0;
+
+  constructor(private readonly close: () => void) {
+    this.draw(undefined);
+  }
+
+  /** The same cell again is drawn only if it has gained a line, and keeps its place. */
+  show(cell: Cell | undefined): void {
+    const isNew = !isSame(cell, this.cell);
+    const count = cell ? recordsOf(cell).length : 0;
+    if (!isNew && count === this.count) return;
+    [this.cell, this.count] = [cell, count];
+    const top = isNew ? 0 : this.pane.scrollTop;
+    this.draw(cell);
+    this.pane.scrollTop = top;
+    if (isNew)
+      history.replaceState(null, '', (cell && linkTo(cell)) ?? location.href.replace(/#.*/, ''));
+  }
+
+  private draw(cell: Cell | undefined): void {
+    this.pane.classList.toggle('idle', !cell);
+    if (!cell) return this.pane.replaceChildren(element('p', 'note', HINT));
+    const href = linkTo(cell);
+    const link = href
+      ? Object.assign(element('a', '', 'Link to this row'), { href })
+      : element('span', '');
+    const all = recordsOf(cell);
+    const left = all.length - MOST_RECORDS;
+    // The last is kept, since it says how the exchange ended.
+    const records = left > 0 ? all.toSpliced(MOST_RECORDS - 1, left) : all;
+    const remarks = [
+      ...remarksOf(cell),
+      left > 0 && `${left} of its lines are only in the capture.`,
+    ];
+    this.pane.replaceChildren(
+      ...remarks.flatMap((remark) => (remark ? element('p', '', remark) : [])),
+      ...records.flatMap((record) => [
+        element('h2', '', `${cell.group.file}:L${record.seq} ${record.type}`),
+        element('pre', '', JSON.stringify(record, null, 2)),
+      ]),
+    );
+    this.pane.firstChild?.after(element('p', 'tools', link, button('Close', this.close)));
+  }
+}

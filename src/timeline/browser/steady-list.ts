@@ -1,0 +1,50 @@
+import { button, element, setText } from './dom.js';
+
+export interface Item {
+  key: string;
+  text: string;
+  /** `act` gives false if it was refused, and may be tried again. */
+  action?: { name: string; act(): Promise<boolean> };
+}
+
+function drawItem({ action }: Item): HTMLElement {
+  const row = element('li', '', element('span', ''));
+  if (!action) return row;
+  const control = button(action.name, () => {
+    if (control.ariaDisabled === 'true' || row.classList.contains('over')) return;
+    control.ariaDisabled = 'true';
+    void action.act().then((isDone) => isDone || (control.ariaDisabled = 'false'));
+  });
+  row.append(control);
+  return row;
+}
+
+/**
+ * A list of things to act on. One that is over keeps its place while someone is at the buttons,
+ * or the next would slide under a second click.
+ */
+export class SteadyList {
+  private readonly rows = new Map<string, HTMLElement>();
+  private readonly none = element('li', 'note', 'None.');
+
+  constructor(private readonly list: HTMLElement) {}
+
+  show(items: Item[], mayMove: boolean): void {
+    const keys = new Set(items.map(({ key }) => key));
+    for (const [key, row] of this.rows) {
+      if (keys.has(key)) continue;
+      this.rows.delete(key);
+      row.className = 'over';
+      const control = row.querySelector('button');
+      if (control) Object.assign(control, { ariaDisabled: 'true', textContent: 'Done' });
+    }
+    if (mayMove) for (const row of Array.from(this.list.querySelectorAll('.over'))) row.remove();
+    for (const item of items) {
+      const row = this.rows.get(item.key) ?? this.list.appendChild(drawItem(item));
+      this.rows.set(item.key, row);
+      setText(row.children[0] ?? row, item.text);
+    }
+    if (items.length > 0) this.none.remove();
+    else if (!this.list.firstChild) this.list.append(this.none);
+  }
+}

@@ -1,0 +1,95 @@
+import type { Order } from '../embedded.js';
+import { button, byId, element, notify, setChildren, setText } from './dom.js';
+import { applyFilter, parseFilter } from './filter.js';
+import { Grid } from './grid.js';
+import { linkedRow } from './link.js';
+import { layOut } from './rows.js';
+import { isNotPass, type Group, type Store } from './store.js';
+
+/** A column narrower than this puts each bar under its name. */
+const ONE_LINE_PX = 500;
+/** Rather than be narrower than this, the sides go one under another. */
+const NARROWEST_COLUMN_PX = 300;
+
+/** Each checkbox, which stands for the filter's word `is:<id>`, and what a group adds to its count. */
+const toggles: Record<string, (group: Group) => number> = {
+  failed: ({ failed }) => failed,
+  injected: ({ injected }) => injected,
+  'not-pass': (group) => Number(isNotPass(group)),
+};
+const inputs = ['filter', ...Object.keys(toggles)].map((id) => byId<HTMLInputElement>(id));
+
+/** The stores, as the filter and the window's width would have them drawn. */
+export class View {
+  readonly grid = new Grid(() => this.redraw());
+  /** A heading and its paragraphs, for when there is no row at all. */
+  whenEmpty = ['Nothing was recorded', 'These captures hold no traffic, attempts or notes.'];
+
+  constructor(
+    readonly stores: Store[],
+    private readonly order: Order | undefined,
+  ) {
+    byId('filters').addEventListener('input', () => {
+      byId('grid').scrollTop = 0;
+      this.redraw();
+    });
+    window.addEventListener('resize', () => this.redraw());
+    window.addEventListener('hashchange', () => this.followLink());
+  }
+
+  redraw(): void {
+    const groups = this.stores.flatMap((store) => [...store.groups.values()]);
+    for (const [id, countOf] of Object.entries(toggles)) {
+      const count = groups.reduce((sum, group) => sum + countOf(group), 0);
+      setText(byId(`${id}-count`), `(${count})`);
+      byId(`${id}-count`).classList.toggle('some', count > 0);
+    }
+    const words = inputs.map(({ id, type, checked, value }) =>
+      type === 'checkbox' ? (checked ? `is:${id}` : '') : value,
+    );
+    const parts = applyFilter(groups, parseFilter(words.join(' ')));
+    byId('grid').hidden = parts.length === 0;
+    byId('empty').hidden = parts.length > 0;
+    setChildren(byId('empty'), parts.length > 0 ? [] : this.explainEmpty(groups.length > 0));
+    const width = byId('grid').clientWidth;
+    const column = width / (this.order?.sides.length || 1);
+    const isStacked = column < NARROWEST_COLUMN_PX;
+    this.grid.show(
+      layOut(parts, this.order, isStacked),
+      (isStacked ? width : column) < ONE_LINE_PX,
+    );
+  }
+
+  /** Picks the row that the address names, if it names one. */
+  followLink(): void {
+    const target = linkedRow(this.stores);
+    if (typeof target === 'string') notify(target);
+    if (typeof target !== 'object') return;
+    const { group, lane } = target;
+    if (lane && group.events.includes(lane)) group.showsEvents = true;
+    this.clearFilter();
+    this.grid.reveal((cell) =>
+      cell.kind === 'lane'
+        ? cell.lane === lane
+        : !lane && cell.kind === 'attempt' && cell.group === group,
+    );
+  }
+
+  private clearFilter(): void {
+    for (const input of inputs) Object.assign(input, { value: '', checked: false });
+    this.redraw();
+  }
+
+  private explainEmpty(isFiltered: boolean): HTMLElement[] {
+    if (!isFiltered) return this.whenEmpty.map((text, at) => element(at ? 'p' : 'h2', '', text));
+    return [
+      element('h2', '', 'Nothing matches the filter'),
+      element(
+        'p',
+        '',
+        'Every word must match. Try status:5xx, path:, label:, rule:, kind: or fact:.',
+      ),
+      button('Show everything', () => this.clearFilter()),
+    ];
+  }
+}

@@ -1,0 +1,65 @@
+import { stepNotation } from '../../evidence/notation.js';
+import { dig, digText } from '../../model/json.js';
+import { traitsOf } from '../../model/labels.js';
+import type { Group, Lane } from './store.js';
+
+export const time = (ms: number): string =>
+  ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+
+/** Where room is short, `rest` goes first, then the start of `path`, and `head` last. */
+export interface Name {
+  head: string;
+  path?: string;
+  rest?: string;
+}
+
+/** For a note that stands for a file in the capture's folder. */
+export function fileOf({ first }: Lane): string | undefined {
+  return first.type === 'note' ? digText(first.data, 'file') : undefined;
+}
+
+export function nameOf(lane: Lane, { vocabulary }: Group): Name {
+  const { first, response, rule } = lane;
+  const star = rule ? '*' : '';
+  if (first.type === 'note') return { head: `${fileOf(lane) ? 'file' : 'note'}: ${first.name}` };
+  if (first.type === 'message') {
+    const { kind, event = kind ?? 'message' } = first;
+    return { head: event + star, rest: kind && kind !== event ? ` (${kind})` : '' };
+  }
+  const { label, method, url } = first;
+  if (!label) {
+    const [path = ''] = url.split('?', 1);
+    return { head: `${method}${star}${url && ' '}`, path, rest: url.slice(path.length) };
+  }
+  const facts = { ...first.facts, ...response?.facts };
+  // A call with no URL is known by its method.
+  const more = [
+    !url && method !== label && method,
+    digText(facts, traitsOf(vocabulary, label).text ?? ''),
+  ];
+  return {
+    head: stepNotation({ label, injected: !!rule, result: 'ok', facts }, vocabulary),
+    rest: more.map((words) => (words ? ` ${words}` : '')).join(''),
+  };
+}
+
+function endingOf(response: NonNullable<Lane['response']>): string {
+  const code = dig(response, 'rpcError', 'code');
+  if (typeof code === 'number') return `error ${code}`;
+  if (response.outcome !== 'complete') return response.outcome;
+  return `${response.status ?? 'ok'}${response.facts?.unreadable ? ' unreadable' : ''}`;
+}
+
+export function captionOf({ first, response, rule, failed }: Lane, group: Group): string {
+  const tag = rule ? `${rule}: ` : '';
+  if (first.type === 'message') return rule ? `${tag}${first.action ?? ''}` : '';
+  if (first.type === 'note') return '';
+  if (!response) return `${tag}open${group.end ? '' : `, ${time(group.to - first.t)}`}`;
+  const replay = response.origin.endsWith('replay') ? ', replay' : '';
+  return `${tag}${failed ? '✕ ' : ''}${endingOf(response)}, ${time(response.durationMs)}${replay}`;
+}
+
+export function scenarioText({ start }: Group): string {
+  const { message, description } = start?.scenario ?? {};
+  return [message && `“${message}”`, description].filter(Boolean).join(' ');
+}
