@@ -1,5 +1,9 @@
 import { appendFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
 import t from 'tap';
+import { htmlReport as htmlOf } from '../dist/audit/html.js';
+import { buildReport } from '../dist/audit/report.js';
+import { openCapture } from '../dist/profiles/index.js';
 import { captureFile, cli, proxyTo, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 import { cell, detail, filtered, htmlReport, names, pageOpener } from './support/timeline.js';
@@ -68,6 +72,8 @@ t.test("a filter keeps a row's sides together", async (t) => {
   }
   t.strictSame(await filtered(page, 'kind:turn-start'), ['session.execution.started (turn-start)']);
   t.equal((await filtered(page, 'fact:other')).length, 2, 'the two lists that hold it');
+  for (const words of ['reet', '(', '\\', '.*'])
+    t.strictSame(await filtered(page, words), [], `${words} is plain text, at a word's start`);
   await filtered(page, 'not PASS');
   t.strictSame(await attempts(page), ['cold-before', 'cold-after']);
   await filtered(page, '');
@@ -177,4 +183,11 @@ t.test('a call on stdio is drawn by its method, and a kept file as a file', asyn
   t.strictSame(await page.locator('.failed .caption').allTextContents(), [
     '✕ error -32603, 2.0 ms',
   ]);
+});
+
+t.test('a caller can add a section to the overview', async (t) => {
+  const built = await buildReport(captures.map(openCapture), () => []);
+  const page = await report(t);
+  await page.setContent(await text(htmlOf(built, '<h2>Findings</h2>')));
+  t.equal(await page.locator('#overview').getByRole('heading', { name: 'Findings' }).count(), 1);
 });

@@ -75,9 +75,9 @@ ul { margin: 0; padding-left: 18px; }
   white-space: nowrap; overflow: hidden; cursor: pointer; }
 .cell + .cell { box-shadow: inset 1px 0 var(--rule); }
 .title { background: var(--panel); border-top: 1px solid var(--rule); }
-.failed { background: var(--failed); }
+.failed:where(:not(.injected)) { background: var(--failed); }
 .cell[aria-selected='true'] { background: var(--picked); box-shadow: inset 3px 0 var(--bar); }
-.name { flex: 0 0 clamp(230px, 42%, 420px); min-width: 0; display: flex; gap: 6px; align-items: center; }
+.name { flex: 0 0 clamp(200px, 40%, 420px); min-width: 0; display: flex; gap: 6px; align-items: center; }
 .tag { flex: none; padding: 0 4px; border: 1px solid; border-radius: 3px; font: 700 10px/14px system-ui, sans-serif; }
 .what { display: flex; min-width: 0; white-space: pre; }
 .what > *, .note, .cell strong { overflow: hidden; text-overflow: ellipsis; }
@@ -107,6 +107,7 @@ ul { margin: 0; padding-left: 18px; }
 .FAIL { color: var(--fail); }
 .INSUFFICIENT, .WITHHELD { border-style: dashed; }
 
+.tall .cell:has(.bar) { border-top: 1px dotted var(--rule); }
 .tall .cell { flex-wrap: wrap; gap: 0 8px; align-content: center; }
 .tall .name { flex: 1 1 0; }
 .tall .track { order: 1; flex: 0 0 100%; height: 18px; }

@@ -38,7 +38,7 @@ function bar(from: number, to: number): HTMLElement {
 
 /** It takes the roomier side of its bar, or sits on a bar that leaves no room. */
 function caption(text: string, from: number, to: number): HTMLElement {
-  const isOver = Math.max(from, 1 - to) < Math.min(0.45, to - from);
+  const isOver = Math.max(from, 1 - to) < Math.min(0.6, to - from);
   const made = element('span', isOver ? 'caption over' : 'caption', text);
   const place = (edge: 'left' | 'right', offset: string): void => {
     made.style[edge] = offset;

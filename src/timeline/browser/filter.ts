@@ -80,13 +80,16 @@ function termOf(word: string): Term {
   const [, name = '', value = ''] = /^(\w+):(.*)$/.exec(word) ?? [];
   const field = fields.get(name);
   if (field) return value ? { lane: (lane) => field(lane, value) } : { group: () => true };
+  // Anywhere else, a short word would turn up inside random IDs.
+  const edge = /^[a-z\d]/.test(word) ? '(?<![a-z\\d])' : '';
+  const atWordStart = new RegExp(edge + word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return (
     states.get(word) ?? {
       group(group) {
         const { id, scenario, side } = group.judged;
         return id !== OUTSIDE && has([id, scenario, side, resultOf(group)].join(' '), word);
       },
-      lane: (lane) => wordsOf(lane).includes(word),
+      lane: (lane) => atWordStart.test(wordsOf(lane)),
     }
   );
 }

@@ -64,6 +64,13 @@ export class Grid {
     this.pick(row, column);
   }
 
+  scrollToPicked(): void {
+    if (this.row < 0) return;
+    const top = this.row * this.rowHeight;
+    const lowest = top + this.rowHeight - this.view.clientHeight;
+    this.view.scrollTop = Math.max(Math.min(this.view.scrollTop, top), lowest);
+  }
+
   private find(isWanted: (cell: Cell) => boolean): [row: number, column: number] {
     const fits = (cell: Cell | undefined): boolean => cell !== undefined && isWanted(cell);
     const row = this.rows.findIndex((cells) => cells.some(fits));
@@ -119,9 +126,7 @@ export class Grid {
     const cell = this.picked;
     // First, because on a narrow screen the details take their room from the grid.
     this.detail.show(cell);
-    const top = row * this.rowHeight;
-    const lowest = top + this.rowHeight - this.view.clientHeight;
-    if (row >= 0) this.view.scrollTop = Math.max(Math.min(this.view.scrollTop, top), lowest);
+    this.scrollToPicked();
     this.view.focus({ preventScroll: true });
     if (!opens || cell?.kind !== 'events') return this.draw(true);
     cell.group.showsEvents = !cell.group.showsEvents;

@@ -33,7 +33,10 @@ export class View {
       byId('grid').scrollTop = 0;
       this.redraw();
     });
-    window.addEventListener('resize', () => this.redraw());
+    window.addEventListener('resize', () => {
+      this.redraw();
+      this.grid.scrollToPicked();
+    });
     window.addEventListener('hashchange', () => this.followLink());
   }
 
