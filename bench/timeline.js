@@ -30,10 +30,10 @@ function writeCapture(folder) {
   writeFileSync(join(folder, 'bench.ndjson'), text.join(''));
 }
 
-/** Runs in the page. Each frame jumps so far that every row in view is new. */
-async function scroll(frames) {
+/** Runs in the page. With no `pixels`, each frame jumps so far that every row in view is new. */
+async function scroll({ frames, pixels }) {
   const grid = document.getElementById('grid');
-  const step = (grid.scrollHeight - grid.clientHeight) / frames;
+  const step = pixels ?? (grid.scrollHeight - grid.clientHeight) / frames;
   for (let frame = 1; frame <= frames; frame++) {
     grid.scrollTop = frame * step;
     await new Promise(requestAnimationFrame);
@@ -55,11 +55,13 @@ try {
     (await devtools.send('Performance.getMetrics')).metrics.find(
       ({ name }) => name === 'TaskDuration',
     ).value;
-  const before = await busySeconds();
-  await page.evaluate(scroll, FRAMES);
-  const cpuMs = (((await busySeconds()) - before) * 1000) / FRAMES;
+  for (const [name, pixels] of [['100 px', 100], ['a jump']]) {
+    const before = await busySeconds();
+    await page.evaluate(scroll, { frames: FRAMES, pixels });
+    const cpuMs = (((await busySeconds()) - before) * 1000) / FRAMES;
+    console.log(`${name}: ${cpuMs.toFixed(1)} ms of main-thread CPU for each frame`);
+  }
   await page.getByText(`/items/${RECORDS / 2}`).waitFor();
-  console.log(`${cpuMs.toFixed(1)} ms of main-thread CPU for each frame, over ${FRAMES} frames`);
   console.log(`Chromium ${browser.version()}, ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}`);
 } finally {
   await browser.close();

@@ -33,7 +33,7 @@ button { min-height: 24px; }
 main { flex: 1; display: flex; min-height: 0; }
 #grid, #empty { flex: 1; min-width: 0; min-height: 0; overflow: auto; overflow-anchor: none; }
 #grid { scrollbar-gutter: stable; }
-#grid:focus-visible:has([aria-selected='true']) { outline: 0; }
+#grid[aria-activedescendant]:focus-visible { outline: 0; }
 #grid:focus-visible [aria-selected='true'] { outline: 2px solid var(--bar); outline-offset: -2px; }
 #empty { padding: 12px 24px; font-size: 14px; overflow-wrap: anywhere; }
 #empty h2 { font-size: 16px; }
@@ -66,11 +66,11 @@ ul { margin: 0; padding-left: 18px; }
   main { flex-direction: column; }
   #filters { flex: 1; }
   aside { width: auto; height: 30dvh; border-left: 0; border-top: 2px solid var(--rule); }
-  aside:not(:has(.idle)) { height: 44dvh; }
+  aside:not(:has(> .idle)) { height: 44dvh; }
   #detail.idle { display: none; }
 }
 
-.row { position: absolute; left: 0; right: 0; height: var(--row); display: flex; }
+.row { position: absolute; left: 0; right: 0; height: var(--row); display: flex; contain: strict; }
 .cell { flex: 1; min-width: 0; display: flex; gap: 8px; align-items: center; padding: 0 12px;
   white-space: nowrap; overflow: hidden; cursor: pointer; }
 .cell + .cell { box-shadow: inset 1px 0 var(--rule); }
@@ -107,7 +107,7 @@ ul { margin: 0; padding-left: 18px; }
 .FAIL { color: var(--fail); }
 .INSUFFICIENT, .WITHHELD { border-style: dashed; }
 
-.tall .cell:has(.bar) { border-top: 1px dotted var(--rule); }
+.tall .cell:not(.title, .axis, :empty) { border-top: 1px dotted var(--rule); }
 .tall .cell { flex-wrap: wrap; gap: 0 8px; align-content: center; }
 .tall .name { flex: 1 1 0; }
 .tall .track { order: 1; flex: 0 0 100%; height: 18px; }

@@ -1,4 +1,3 @@
-import { dig } from '../../model/json.js';
 import { isNotPass, TAG, OUTSIDE, resultOf, type Group, type Lane } from './store.js';
 
 /** One word of a filter. It is met by a whole attempt, or else by some of its lanes. */
@@ -22,7 +21,7 @@ function pathOf({ first }: Lane): string | undefined {
 /** A reply's status, how else it ended, or its JSON-RPC error code. */
 function statusesOf({ response, records }: Lane): Field[] {
   const status = response?.status ?? records.find((each) => each.type === 'response.start')?.status;
-  return [status, response?.outcome, dig(response, 'rpcError', 'code') as Field];
+  return [status, response?.outcome, response?.rpcError?.code];
 }
 
 const labelOf = ({ first }: Lane): Field => (first.type === 'note' ? undefined : first.label);
@@ -44,7 +43,7 @@ function wordsOf(lane: Lane): string {
     first.type === 'request' ? first.method : '',
     first.type === 'note' ? `note: ${first.name}` : '',
     rule ? `${rule} ${TAG}` : '',
-    dig(response, 'rpcError', 'message') as Field,
+    response?.rpcError?.message,
     pathOf(lane),
     labelOf(lane),
     ...statusesOf(lane),

@@ -6,7 +6,7 @@ import { isSame, type Cell, type Row } from './rows.js';
 const ROW_HEIGHT = 24;
 /** With the name on one line and the bar under it. */
 const TALL_ROW_HEIGHT = 38;
-const SPARE_ROWS = 10;
+const SPARE_ROWS = 5;
 
 /** Draws only the rows in view, so its cost does not grow with the capture. */
 export class Grid {

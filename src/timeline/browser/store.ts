@@ -1,4 +1,3 @@
-import { dig } from '../../model/json.js';
 import { NO_VOCABULARY } from '../../model/labels.js';
 import type { CaptureLine, CaptureRecord, INJECTED, RecordOf } from '../../model/records.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
@@ -41,9 +40,8 @@ export const OUTSIDE = 'Outside any attempt';
 export const TAG: typeof INJECTED = 'HARNESS / injected';
 
 /** A client that leaves a stream which had begun well has met no failure. */
-function isFailure(response: RecordOf<'response'>): boolean {
-  const { outcome, status, facts } = response;
-  if (dig(response, 'rpcError') || facts?.unreadable || (status ?? 0) >= 400) return true;
+function isFailure({ outcome, status, facts, rpcError }: RecordOf<'response'>): boolean {
+  if (rpcError || facts?.unreadable || (status ?? 0) >= 400) return true;
   if (outcome === 'client-abort') return status === undefined;
   return outcome !== 'complete' && outcome !== 'shutdown';
 }

@@ -1,5 +1,5 @@
 import { stepNotation } from '../../evidence/notation.js';
-import { dig, digText } from '../../model/json.js';
+import { digText } from '../../model/json.js';
 import { traitsOf } from '../../model/labels.js';
 import type { Group, Lane } from './store.js';
 
@@ -44,8 +44,7 @@ export function nameOf(lane: Lane, { vocabulary }: Group): Name {
 }
 
 function endingOf(response: NonNullable<Lane['response']>): string {
-  const code = dig(response, 'rpcError', 'code');
-  if (typeof code === 'number') return `error ${code}`;
+  if (response.rpcError) return `error ${response.rpcError.code ?? ''}`.trim();
   if (response.outcome !== 'complete') return response.outcome;
   return `${response.status ?? 'ok'}${response.facts?.unreadable ? ' unreadable' : ''}`;
 }
