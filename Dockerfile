@@ -21,6 +21,7 @@ COPY --from=dependencies /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json LICENSE ./
 COPY rules rules
+COPY profiles profiles
 # Open to every user, so that `docker run --user` works with no mount too.
 RUN mkdir /captures /rules && chmod 1777 /captures
 

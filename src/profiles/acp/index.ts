@@ -1,12 +1,21 @@
 import type { Profile } from '../../engine/profile.js';
+import { packagePath } from '../../model/package.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import { WARY, type SecretScope } from '../../privacy/policy.js';
 import { AcpRequest } from './request.js';
 import { AgentSessions } from './sessions.js';
 
-/** `mcpServers` holds headers, variables, arguments and URLs. */
-const SERVERS: SecretScope = { ...WARY, carriesSecrets: true };
-const BRINGS_SECRETS = /^(session\/(new|load|resume|fork)|authenticate|auth\/.*|terminal\/create)$/;
+/** `mcpServers`, providers, login methods and terminals hold headers, variables, arguments and URLs. */
+const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
+const BRINGS_SETTINGS =
+  /^(initialize|session\/(new|load|resume|fork|options)|providers\/.*|terminal\/create)$/;
+/** Agents take a login's credentials in `_meta`, under names of their own. */
+const LOGIN: SecretScope = { ...SETTINGS, fields: new Set(['key', 'access', 'refresh']) };
+
+function scopeOf(method: string): SecretScope {
+  if (method === 'authenticate' || method.startsWith('auth/')) return LOGIN;
+  return BRINGS_SETTINGS.test(method) ? SETTINGS : WARY;
+}
 
 const vocabulary: Vocabulary = {
   name: 'acp',
@@ -33,8 +42,9 @@ const vocabulary: Vocabulary = {
 /** The Agent Client Protocol, versions 1 and 2. */
 export const acp: Profile = {
   vocabulary,
-  privacy: { scopeOf: (method) => (BRINGS_SECRETS.test(method) ? SERVERS : WARY) },
-  ruleFiles: [],
+  privacy: { scopeOf },
+  ruleFiles: [packagePath('profiles/acp.yaml')],
+  exampleRule: 'fail-prompt',
   observe(known) {
     const sessions = new AgentSessions();
     return { route: (subject) => new AcpRequest(subject, sessions, known) };

@@ -3,12 +3,12 @@ import type { Gleaned, Knowledge, Meaning, Route } from '../../engine/profile.js
 import { normaliseDirectory } from '../../model/directory.js';
 import { dig, digText, isList } from '../../model/json.js';
 import type { Direction } from '../../model/match.js';
-import type { Facts } from '../../model/summary.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
 import type { ReplyHead } from '../../wire/http.js';
-import type { AgentSession, AgentSessions } from './sessions.js';
+import type { AgentSessions } from './sessions.js';
+import { given, turnEdge } from './turn-edges.js';
 
 const labels = new Map([
   ['initialize', 'initialize'],
@@ -18,23 +18,6 @@ const labels = new Map([
 ]);
 
 const OPENS_SESSION = /^session\/(new|load|resume|fork)$/;
-
-function given(facts: Facts): Facts {
-  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
-}
-
-/** Version 2 says when a turn starts and ends. It may say `running` again after a permission. */
-function turnEdge(update: unknown, session: AgentSession | undefined): Meaning {
-  const state = digText(update, 'state');
-  const before = session?.turn;
-  if (session && (state === 'running' || state === 'idle'))
-    session.turn = state === 'idle' ? undefined : state;
-  if (state === 'running') return before === 'running' ? {} : { kind: 'turn-start' };
-  const stopReason = digText(update, 'stopReason');
-  if (state !== 'idle' || (session && !before && stopReason === undefined)) return {};
-  const [code, message] = [dig(update, 'error', 'code'), digText(update, 'error', 'message')];
-  return { kind: 'turn-end', facts: given({ stopReason, code, message }) };
-}
 
 /** One call to or from an agent, or the connection that its notifications come on. */
 export class AcpRequest implements Route {
@@ -122,12 +105,11 @@ export class AcpRequest implements Route {
     const directory =
       this.#directoryOf(session) ?? (session && this.sessions.of(connection).directory);
     const meaning = { event, session, directory };
-    if (event === 'agent_message_chunk') return { ...meaning, kind: 'text' };
-    if (event !== 'state_update') return meaning;
-    return {
-      ...meaning,
-      ...turnEdge(update, native ? this.sessions.of(connection, session) : undefined),
-    };
+    const state = native ? this.sessions.of(connection, session) : undefined;
+    if (event === 'state_update') return { ...meaning, ...turnEdge(update, state) };
+    if (event !== 'agent_message_chunk' && event !== 'agent_message') return meaning;
+    if (state?.turn) state.lastStop = undefined;
+    return { ...meaning, kind: 'text' };
   }
 
   errorBody(_status: number, message: string): unknown {

@@ -6,6 +6,8 @@ export interface AgentSession {
   directory?: string;
   /** `prompted` until a state update says that the turn has begun. */
   turn?: 'prompted' | 'running';
+  /** The stop reason that an idle update would only be repeating. */
+  lastStop?: string;
 }
 
 /** Sessions by connection, since two agents may well give the same ID. */

@@ -41,7 +41,7 @@ async function runCommand(command: string, turn: Turn): Promise<Outcome> {
 }
 
 /** Hints that ask for more than running a command once. */
-const UNSERVED_HINTS = ['opencode', 'project', 'thread', 'attach', 'stopAt', 'pollFor'];
+const UNSERVED_HINTS = ['opencode', 'project', 'thread', 'attach', 'stopAt', 'pollFor', 'followUp'];
 
 /** Any client in any language: a shell command, run once for each attempt. */
 export const commandDriver: Driver = (command) => ({
