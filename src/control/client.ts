@@ -98,6 +98,11 @@ export class ControlClient {
     return this.#call('POST', `/attempts/${encodeURIComponent(attempt)}/end`);
   }
 
+  /** Arms a loaded rule for all traffic. */
+  async arm(rule: string): Promise<void> {
+    await this.#call('POST', `/rules/${encodeURIComponent(rule)}/arm`);
+  }
+
   status(): Promise<Status> {
     return this.#call('GET', '/status');
   }

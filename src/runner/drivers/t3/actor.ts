@@ -59,7 +59,7 @@ export class T3Actor {
       if (end !== 'completed')
         throw new FaultlineError('failed', `the turn before the attempt failed: ${error ?? end}`);
     }
-    if (opencode) await agent.own?.restart();
+    if (opencode) await agent.own?.restart?.();
     if (thread === 'running') {
       const { running } = await this.#beginEarlyTurn(this.#slowly('hello'), signal);
       await Promise.all([running, this.#slow?.asked]);
@@ -90,17 +90,14 @@ export class T3Actor {
   async #takeTurn(turn: Turn): Promise<Outcome> {
     const { attempt, signal } = turn;
     const { protocol } = this.stage;
-    const { thread, opencode, pollFor, stopAt } = this.#hints;
+    const { thread, opencode, pollFor, stopAt, followUp } = this.#hints;
     if (opencode) await attempt.note('opencode-restarted');
     if (thread === 'new') await this.#openThread(signal);
     for (const receipt of this.#receipts) await attempt.note('t3-receipt', receipt);
-    const watch = watchTurn(await protocol.follow(this.#threadId, signal), ({ status, error }) =>
-      attempt.note('t3-status', { status, error }),
-    );
+    const watch = await this.#watch(turn);
     if (pollFor) await this.#catchScan(turn, pollFor);
 
-    const receipt = await protocol.send(this.#threadId, this.#message(turn), signal);
-    await attempt.note('t3-receipt', receipt);
+    await this.#send(turn);
     if (thread === 'running') {
       await Promise.race([
         attempt.wait({ type: 'response', label: 'P', timeout, signal }),
@@ -110,11 +107,30 @@ export class T3Actor {
     }
     const wasStopped = stopAt !== undefined && (await this.#pressStop(turn, stopAt, watch));
 
-    const { end } = await watch.ended;
+    let { end } = await watch.ended;
+    if (followUp) {
+      const next = await this.#watch(turn);
+      await this.#send(turn);
+      ({ end } = await next.ended);
+    }
     this.#hasEnded = true;
     const isAsAsked = end === 'completed' || (end === 'interrupted' && wasStopped);
     const text = await protocol.savedReply(this.#threadId, signal);
     return { status: isAsAsked ? 'completed' : 'failed', text };
+  }
+
+  async #watch({ attempt, signal }: Turn): Promise<TurnWatch> {
+    const changes = await this.stage.protocol.follow(this.#threadId, signal);
+    return watchTurn(changes, ({ status, error }) => attempt.note('t3-status', { status, error }));
+  }
+
+  async #send(turn: Turn): Promise<void> {
+    const receipt = await this.stage.protocol.send(
+      this.#threadId,
+      this.#message(turn),
+      turn.signal,
+    );
+    await turn.attempt.note('t3-receipt', receipt);
   }
 
   #message({ message }: Turn): Message {

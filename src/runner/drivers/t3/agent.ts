@@ -20,14 +20,16 @@ const ASKING_MS = 60_000;
 export interface Agent {
   name: string;
   generation: Generation;
+  /** Of an agent on stdio: the version of ACP that it and T3 agree on. */
+  acpVersion?: number;
   recording: Recording;
   selection: ModelSelection;
   /** The settings that send T3 through this proxy. */
-  settings(recorder: Recorder): object;
+  settings(recorder: Recorder): object | Promise<object>;
   /** The IDs of a directory's skills, asked past the proxy. Asking starts its scan. */
   skills(directory: string, signal: AbortSignal): Promise<string[]>;
   /** Only an agent that the driver started has these. */
-  own?: { model: StandInModel; restart(): Promise<void> };
+  own?: { model: StandInModel; restart?(): Promise<void> };
 }
 
 interface Server {
@@ -94,8 +96,11 @@ export async function givenAgent({ given, signal }: Side): Promise<Agent | undef
   return agentAt({ url: given.upstream, password, model }, password ? [password] : [], signal);
 }
 
-/** Starts OpenCode and the stand-in model. `spoken` is the latest generation that this T3 speaks. */
-export async function ownAgent(side: Side, spoken: Generation): Promise<Agent> {
+/** The executable of `--opencode`, or else the makers' package of the generation that T3 speaks. */
+export async function chosenOpenCode(
+  side: Side,
+  spoken: Generation,
+): Promise<{ binary: string; generation: Generation }> {
   const { given, signal } = side;
   const binary =
     given.opencode === undefined
@@ -103,12 +108,18 @@ export async function ownAgent(side: Side, spoken: Generation): Promise<Agent> {
       : /[/\\]/.test(given.opencode)
         ? resolve(given.opencode)
         : given.opencode;
-  const bed = await TestBed.create(binary, given.opencode ? await generationOf(binary) : spoken);
+  return { binary, generation: given.opencode ? await generationOf(binary) : spoken };
+}
+
+/** Starts OpenCode and the stand-in model. `spoken` is the latest generation that this T3 speaks. */
+export async function ownAgent(side: Side, spoken: Generation): Promise<Agent> {
+  const { binary, generation } = await chosenOpenCode(side, spoken);
+  const bed = await TestBed.create(binary, generation);
   side.defer(() => bed.close());
   const { opencode } = bed;
   await opencode.start();
   const { url, password, apiKey, providerHeader } = opencode;
   const secrets = [password, apiKey, providerHeader];
-  const agent = await agentAt({ url, password, model: MODEL }, secrets, signal);
+  const agent = await agentAt({ url, password, model: MODEL }, secrets, side.signal);
   return { ...agent, own: { model: bed.model, restart: () => opencode.restart() } };
 }

@@ -11,6 +11,8 @@ const AUDIT_ROW = /^R(0[1-9]|1\d)(-|$)/;
 
 const hints = z.object({
   generation: z.literal([1, 2]).optional(),
+  acpVersion: z.literal([1, 2]).optional(),
+  followUp: z.boolean().optional(),
   opencode: z.literal('restarted').optional(),
   project: z.literal('slow-scan').optional(),
   pollFor: z.string().optional(),
@@ -35,6 +37,11 @@ export function obstacle(scenario: RecordedScenario, agent: Agent): string | und
     return `R01-R19 and the subagents suite need OpenCode 2.x, and ${actual}`;
   if (value.generation && value.generation !== agent.generation)
     return `written for OpenCode ${value.generation}.x, and ${actual}`;
+  if (value.acpVersion && value.acpVersion !== agent.acpVersion)
+    return `written for ACP version ${value.acpVersion}, and this T3 speaks ${agent.acpVersion ? `version ${agent.acpVersion}` : 'HTTP'} to OpenCode`;
+  const needsServer =
+    value.opencode || value.pollFor || value.thread === 'running' || value.stopAt === RUNNING;
+  if (agent.acpVersion && needsServer) return 'its setup is served only over HTTP, not on stdio';
   if (agent.own) return undefined;
   if (value.opencode) return 'the driver does not restart an --upstream';
   const isScripted = Object.values(ASK).some((wording) => message.includes(wording));

@@ -4,12 +4,14 @@ import { join } from 'node:path';
 import { formatDuration } from '../../../model/duration.js';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { dig } from '../../../model/json.js';
+import { chooseProfile } from '../../../profiles/index.js';
 import type { Command } from '../../../programs/child.js';
 import { createProject } from '../../../programs/fixture.js';
 import { cachedT3 } from '../../../programs/t3-binary.js';
 import { T3Server } from '../../../programs/t3-server.js';
 import type { Client, Driver, Side, Turn } from '../../driver.js';
 import { LATE, within } from '../../patience.js';
+import { acpAgent, checkAcpOptions } from './acp-agent.js';
 import { T3Actor, type Stage } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
 import { commitOf, parseCommand } from './build.js';
@@ -20,6 +22,8 @@ import { getJson } from './protocol.js';
 
 /** Most of an attempt that is stuck is waiting, so more run at once than there are cores. */
 const LANES = 5;
+/** There each attempt has an OpenCode of its own. */
+const STDIO_LANES = 2;
 /** For each piece of T3's work outside an attempt, whatever the patience. */
 const SET_UP_MS = 120_000;
 
@@ -69,6 +73,8 @@ function underWay({ attempt, signal }: Turn): Promise<unknown> {
 
 /** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
+  const isOnStdio = (await chooseProfile(side.given.profile, [])).vocabulary.name === 'acp';
+  if (isOnStdio) checkAcpOptions(side);
   const given = await givenAgent(side);
   const server = new T3Server({ command, home: join(root, 'home') });
   side.defer(() => server.close());
@@ -86,13 +92,13 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   );
   // The builds that number their protocol are those that speak to OpenCode 2.x.
   const spoken = Number(dig(about, 'orchestrationProtocolVersion')) >= 2 ? 2 : 1;
-  const agent = given ?? (await ownAgent(side, spoken));
+  const agent = given ?? (await (isOnStdio ? acpAgent(side, root) : ownAgent(side, spoken)));
   errands.secrets.push(...(agent.recording.secrets ?? []));
   const t3Commit = await commitOf(command);
   const meta = { ...agent.recording.meta, t3Version: version, ...(t3Commit && { t3Commit }) };
   const recorder = await side.record({ ...agent.recording, meta, secrets: errands.secrets });
   await errands.bounded('take its agent', async (signal) => {
-    await rpc.call('server.updateSettings', { patch: agent.settings(recorder) }, signal);
+    await rpc.call('server.updateSettings', { patch: await agent.settings(recorder) }, signal);
     const user = new T3Client(connection, agent.selection);
     await user.providerReady(signal);
     if (agent.own) await warmUp(user, createProject(join(root, 'warm-up')), signal);
@@ -102,7 +108,7 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   const stage: Stage = { server, protocol, agent, threads: [] };
   let lastStart: Promise<unknown> = Promise.resolve();
   return {
-    lanes: LANES,
+    lanes: isOnStdio ? STDIO_LANES : LANES,
     cannot: (scenario) => obstacle(scenario, agent),
     needsQuiet: (scenario) => hintsOf(scenario).opencode !== undefined,
     async prepare(scenario) {
