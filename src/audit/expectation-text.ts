@@ -22,12 +22,16 @@ export function expectationText(expected: Expectation): string {
     ({ event, injected, facts, count }) =>
       `${oneOrMany(event).join('/')}${star(injected)}${particulars({ ...facts, count })}`,
   );
-  const notes = expectedNotes(expected).map(({ name, data }) =>
-    data === undefined ? name : `${name} ${showValue(data)}`,
+  const notes = expectedNotes(expected).map(
+    ({ name, data, oneOf = data === undefined ? [] : [data] }) =>
+      `${name} ${oneOf.map(showValue).join(' or ')}`.trim(),
   );
   return [
     steps && (steps.join(' ') || 'no step'),
     events?.length && `events ${events.join(' ')}`,
+    ...(expected.atMost ?? []).map(
+      ({ match, ...most }) => `at most ${particulars({ ...most, ...match })}`,
+    ),
     notes.length && `notes ${notes.join(', ')}`,
   ]
     .filter(Boolean)

@@ -25,8 +25,10 @@ export function folded(title: string, body: string): string {
   return `\n<details><summary>${title.replace(/\\(.)/g, '$1')}</summary>\n\n${body}\n</details>\n`;
 }
 
-/** No line can close the fence, since none may hold a backtick. */
+/** No line can close the fence, or the element around it. */
 export function fenced(lines: string[]): string {
-  const safe = lines.map((text) => printable(text).replace(/[`<]/g, unicodeEscape));
+  const safe = lines.map((text) =>
+    printable(text).replace(/`(?=``)|<(?=[a-z/!])/gi, unicodeEscape),
+  );
   return `\`\`\`text\n${safe.join('\n')}\n\`\`\`\n`;
 }

@@ -3,6 +3,7 @@ import { version } from '../model/package.js';
 import { defaults } from '../service/defaults.js';
 import type { ReportFlags } from './commands.js';
 import type { DemoFlags } from './demo.js';
+import type { ExploreFlags } from './explore.js';
 import type { RunFlags } from './run.js';
 import type { ServeFlags } from './serve.js';
 import type { StdioFlags } from './stdio.js';
@@ -87,6 +88,17 @@ export function createProgram(): Command {
       .option('--scenario <id>', 'only this scenario; repeatable', collect)
       .option('--tries <n>', 'attempts at a scenario while it is INSUFFICIENT', '3'),
   ).action(async (flags: RunFlags) => (await import('./run.js')).runCommand(flags));
+
+  withClientOptions(
+    program
+      .command('explore')
+      .description(
+        'try faults on all that a client does, and report its bugs; exits 1 if it finds any',
+      )
+      .option('--scenario <id>', 'take the message and set-up from this scenario')
+      .option('--depth <n>', 'the most faults in one trial', '2')
+      .option('--budget <duration>', 'how long the search may take', '10m'),
+  ).action(async (flags: ExploreFlags) => (await import('./explore.js')).exploreCommand(flags));
 
   withRecordingOptions(
     program

@@ -39,6 +39,7 @@ function search(query: object): string {
 export interface AttemptHandle extends AttemptStarted {
   wait<Type extends RecordType>(query: Omit<WaitFor<Type>, 'attempt'>): Promise<RecordOf<Type>>;
   release(filter?: Omit<HoldFilter, 'attempt'>): Promise<number>;
+  disarm(rule: string): Promise<void>;
   note(name: string, data?: unknown): Promise<number>;
   file(name: string, content: string | Uint8Array): Promise<SavedFile>;
   end(): Promise<Summary>;
@@ -62,6 +63,11 @@ export class ControlClient {
       ...started,
       wait: (query) => this.wait({ ...query, attempt }),
       release: (filter) => this.release({ ...filter, attempt }),
+      disarm: async (rule) =>
+        void (await this.#call(
+          'POST',
+          `/attempts/${attempt}/rules/${encodeURIComponent(rule)}/disarm`,
+        )),
       note: (name, data) => this.note({ attempt, name, data }),
       file: (name, content) => this.file({ attempt, name, content }),
       end: () => this.end(attempt),

@@ -3,7 +3,7 @@ import type { Socket } from 'node:net';
 import { FaultlineError } from '../model/errors.js';
 import { direction, type Direction } from '../model/match.js';
 import { AgentConnection } from '../transports/stdio/connection.js';
-import { DIRECTION_HEADER, TAP_HEADER } from '../wire/link.js';
+import { DIRECTION_HEADER, TAP_HEADER } from '../transports/stdio/link.js';
 import { isAuthorised, refuseForeigners } from './guards.js';
 import type { Controlled } from './route.js';
 

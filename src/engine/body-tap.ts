@@ -54,6 +54,11 @@ export class BodyTap {
     this.#collector?.add(chunk);
   }
 
+  /** What it holds, if that was kept and is JSON. */
+  json(): unknown {
+    return this.#collector?.content(this.#coding).json;
+  }
+
   /** Undefined when there is nothing to say about the body. */
   content(secrets: Secrets): Content | undefined {
     if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);

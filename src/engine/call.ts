@@ -16,6 +16,7 @@ import type { Subject } from '../rules/matcher.js';
 import type { Content } from '../wire/content.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { bodyFields, BodyTap } from './body-tap.js';
+import { idempotencyKeyOf } from './idempotency.js';
 import type { Route } from './profile.js';
 import type { Run } from './run.js';
 
@@ -70,6 +71,7 @@ export class Call implements Beginning {
   #mismatch: string | undefined;
   #head: ReplyHead | undefined;
   #isStream = false;
+  #wasForwarded = false;
   #native: EntryOf<'response'>['native'];
 
   constructor(
@@ -101,6 +103,12 @@ export class Call implements Beginning {
 
   tapRequest(): BodyTap {
     return (this.requestTap = new BodyTap(this.subject.headers, this.#readsAllBodies));
+  }
+
+  /** Call as the request goes to the upstream. */
+  forwarded(): void {
+    this.#wasForwarded = true;
+    this.route.forwarded?.();
   }
 
   fire(): RecordOf<'fault'> {
@@ -207,6 +215,12 @@ export class Call implements Beginning {
     if (tag) {
       Object.assign(entry, tag, { cutBy, native: whole && nativeHead ? undefined : this.#native });
     }
+    if (!this.#wasForwarded) entry.forwarded = false;
+    if (ids.attempt !== undefined && this.subject.method !== 'GET')
+      entry.idempotencyKey = idempotencyKeyOf(
+        this.subject,
+        this.subject.body ?? requestTap?.json(),
+      );
     if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
     if (error) entry.error = error;
     if (rpcError) entry.rpcError = rpcError;

@@ -205,7 +205,7 @@ export class FaultRunner implements Flow, ReplySink {
       this.#settleReal = { resolve, reject };
       this.run.journal.whenWritten(() => {
         if (this.#over.signal.aborted) return;
-        this.exchange.call.route.forwarded?.();
+        this.exchange.call.forwarded();
         this.#upstream = this.exchange.forward(this);
       });
     });

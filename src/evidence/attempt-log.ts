@@ -21,6 +21,7 @@ import type { Facts, NearestMiss, Step, SummaryEvent } from '../model/summary.js
 import type { LabelTraits, Vocabulary } from '../model/vocabulary.js';
 import { isSuccess } from '../wire/http.js';
 import type { Witness } from './compare-facts.js';
+import { Tally } from './tally.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
 const MOST_FACT_CHARACTERS = 32_000_000;
@@ -97,6 +98,8 @@ export class AttemptLog {
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
   heardStream = false;
+  /** One for each ceiling of its side. */
+  readonly tallies: Tally[];
   readonly side: string;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
@@ -124,6 +127,7 @@ export class AttemptLog {
     for (const { id } of rules) this.armed.add(id);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
+    this.tallies = (this.expected?.atMost ?? []).map((ceiling) => new Tally(ceiling));
     this.#expectedEvents = this.expected?.events?.flatMap(({ event }) => oneOrMany(event)) ?? [];
   }
 
@@ -182,6 +186,8 @@ export class AttemptLog {
         this.#sawFault(record.rule ?? '', record.seq);
       this.replay ||= record.origin === REPLAYED;
     }
+    if (record.type === 'request' || record.type === 'response')
+      for (const tally of this.tallies) tally.add(record);
     switch (record.type) {
       case 'request':
         // A call on a connection that also carries messages shows that they could be heard.

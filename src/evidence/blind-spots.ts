@@ -46,6 +46,7 @@ export class BlindSpots {
       case 'request':
         if (record.directory !== undefined)
           this.#directories.set(record.exchange, record.directory);
+        this.#uncounted(record);
         return record.label === undefined ? undefined : this.#request(record, record.label);
       case 'response.start':
         return this.#streamOpened(record);
@@ -83,6 +84,19 @@ export class BlindSpots {
       if (!log.compares(label) || traitsOf(log.vocabulary, label).stream) continue;
       const whose = log === own ? "another attempt's" : "this attempt's";
       log.doubt({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
+    }
+  }
+
+  /** A ceiling counts requests with no label too. */
+  #uncounted({ attempt, directory, session, seq: line }: RecordOf<'request'>): void {
+    if (attempt !== undefined || directory !== undefined) return;
+    for (const log of this.open.values()) {
+      if (log.tallies.length > 0 && couldOwn(log, session))
+        log.doubt({
+          about: 'ceiling',
+          line,
+          reason: 'a request could not be placed, and so was not counted',
+        });
     }
   }
 
@@ -161,7 +175,7 @@ export class BlindSpots {
       if (uninspected && (isUnplaced || attempt === log.start.attempt)) {
         // Where calls travel as lines too, it could have been one.
         log.doubt({
-          about: message.transport ? 'all' : 'messages',
+          about: message.transport ? 'traffic' : 'messages',
           line,
           reason: `a message was not read (${uninspected})`,
         });

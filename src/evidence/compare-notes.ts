@@ -4,6 +4,10 @@ import type { AttemptLog } from './attempt-log.js';
 import { isRedacted, showValue } from './compare-facts.js';
 import { fail, insufficient, type Finding } from './finding.js';
 
+function choicesOf(note: ExpectedNote): ExpectedNote[] {
+  return note.oneOf?.map((data) => ({ name: note.name, data })) ?? [note];
+}
+
 function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]): boolean {
   return (
     name === note.name && (data === undefined || firstDifference(data, note.data, '') === undefined)
@@ -14,25 +18,29 @@ function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]):
 function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][number]): boolean {
   return expected.every(({ data }) => {
     const [, ...path] = firstDifference(data, note.data, '')?.split('.') ?? [];
-    return !isRedacted(dig(note.data, ...path));
+    return !isRedacted(dig(note.data, ...path)) && !isRedacted(dig(data, ...path));
   });
 }
 
 /** The notes must have been made in this order, and none of an expected name may say otherwise. */
 export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Finding | undefined {
   for (const note of log.notes) {
-    const named = expected.filter(({ name }) => name === note.name);
+    const named = expected.filter(({ name }) => name === note.name).flatMap(choicesOf);
     const cited = `the note "${note.name}" (L${note.line})`;
-    if (named.some(({ data }) => isRedacted(data)))
+    const fitting = named.filter((each) => meets(each, note));
+    // What is redacted on both sides only looks equal.
+    if (fitting.length > 0 && fitting.every(({ data }) => isRedacted(data)))
       return insufficient(`${cited} cannot be compared with data that is redacted`);
-    if (named.length > 0 && !named.some((each) => meets(each, note)))
-      return (isRedacted(note.data) && !differsOpenly(named, note) ? insufficient : fail)(
-        `${cited} has ${showValue(note.data)}, not ${showValue(named[0]?.data)}`,
+    if (named.length > 0 && fitting.length === 0)
+      return (differsOpenly(named, note) ? fail : insufficient)(
+        `${cited} has ${showValue(note.data)}, not ${named.map(({ data }) => showValue(data)).join(' or ')}`,
       );
   }
   let after = log.start.seq;
   for (const wanted of expected) {
-    const found = log.notes.find((note) => note.line > after && meets(wanted, note));
+    const found = log.notes.find(
+      (note) => note.line > after && choicesOf(wanted).some((each) => meets(each, note)),
+    );
     if (!found) return insufficient(`the driver did not note "${wanted.name}" after L${after}`);
     after = found.line;
   }

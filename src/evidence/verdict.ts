@@ -21,9 +21,13 @@ import { compareSteps } from './compare-steps.js';
 import { insufficient, requested, type Finding } from './finding.js';
 
 /** Why the side, as it is written, could prove nothing. */
-function unjudgeable({ steps, events, notes }: Expectation, log: AttemptLog): string | undefined {
+function unjudgeable(
+  { steps, events, notes, atMost }: Expectation,
+  log: AttemptLog,
+): string | undefined {
   const written = `the scenario (L${log.start.seq})`;
-  if (!steps && !events?.length && !notes?.length) return `${written} expects nothing of this side`;
+  if (!steps && !events?.length && !notes?.length && !atMost?.length)
+    return `${written} expects nothing of this side`;
   for (const step of steps ?? []) {
     const idle = idleFields(step, log.vocabulary);
     if (idle.length > 0)
@@ -39,7 +43,9 @@ function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefine
     if (named.includes(rule)) continue;
     return `L${line} is ${INJECTED} by ${rule}, a rule that the scenario does not name`;
   }
-  if (log.releasedByEnd)
+  // What a driver noted before the end is no less true for a hold that outlasted it.
+  const { steps, events } = log.expected ?? {};
+  if (log.releasedByEnd && (steps || events?.length))
     return `a hold was released only by the attempt's end (L${log.releasedByEnd})`;
   const abandoned = log.notes.find(({ name }) => name === ABANDONED);
   if (abandoned) return `the driver stopped before the client had finished (L${abandoned.line})`;
@@ -90,11 +96,20 @@ function doubtAbout(
 
 /** Only a doubt about what the side looks at counts. */
 function missed(
-  { steps, events = [] }: Expectation,
+  { steps, events = [], atMost }: Expectation,
   log: AttemptLog,
   end: Moment,
 ): string | undefined {
-  return doubtAbout(['all', steps && 'steps', events.length > 0 && 'messages'], log, end);
+  return doubtAbout(
+    [
+      'all',
+      (steps ?? atMost) && 'steps',
+      events.length > 0 && 'messages',
+      (steps ?? atMost ?? events[0]) && 'traffic',
+    ],
+    log,
+    end,
+  );
 }
 
 function unmet({ given = [] }: RecordedScenario, log: AttemptLog): string | undefined {
@@ -147,7 +162,7 @@ function unprovenAbsence(
       `the scenario (L${log.start.seq}) rules out "${slip}", which looks like a misspelt kind`,
     );
   const restsOnAbsence = absent.length > 0 || (log.auditsServer && events.length > 0);
-  const gap = restsOnAbsence ? doubtAbout(['gap'], log, end) : undefined;
+  const gap = doubtAbout([restsOnAbsence && 'gap', 'ceiling'], log, end);
   return gap === undefined ? undefined : insufficient(gap);
 }
 
@@ -171,6 +186,7 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
     (unclean === undefined ? undefined : insufficient(unclean)) ??
     (expected.steps && compareSteps(expected.steps, log)) ??
     compareEvents(expected.events ?? [], log, doubtAbout(['server', 'gap'], log, end)) ??
+    log.tallies.find(({ finding }) => finding)?.finding ??
     compareNotes(expectedNotes(expected), log) ??
     tooShort(scenario, log, end) ??
     unprovenAbsence(expected, log, end) ??

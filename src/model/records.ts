@@ -115,7 +115,7 @@ const doubt = z.object({
   about: z
     .string()
     .describe(
-      'What it puts in doubt: `steps`, `messages`, a FAIL of the `server`, that and any absence (`gap`), or `all`',
+      'What it puts in doubt: `steps`, `messages`, both (`traffic`), a `ceiling`, a FAIL of the `server`, that and any absence (`gap`), or `all`',
     ),
   line: z.int().describe('The line that shows it'),
   reason: z.string(),
@@ -244,6 +244,11 @@ export const captureLine = z.discriminatedUnion('type', [
       .array(z.string())
       .describe('What the proxy could not leave as it was, with no rule at work')
       .optional(),
+    forwarded: z
+      .boolean()
+      .describe('False when a rule kept the request from the upstream')
+      .optional(),
+    idempotencyKey: text.describe("A short hash of the request's idempotency key"),
     cutBy: releaser.describe('What reset a timeout hold').optional(),
     ...storedBody.shape,
     requestBody: z.unknown().optional(),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { duration } from './duration.js';
 import { identifier } from './identifier.js';
-import { jsonObject, label, ruleDefinition } from './match.js';
+import { jsonObject, label, match, ruleDefinition } from './match.js';
 
 export const DEFAULT_MIN_WAIT_MS = 4500;
 
@@ -39,7 +39,21 @@ const eventFields = {
   injected: z.boolean().optional(),
 };
 
-const noteFields = { name: z.string(), data: z.unknown().describe('A subset').optional() };
+const noteFields = {
+  name: z.string(),
+  data: z.unknown().describe('A subset').optional(),
+  oneOf: z.array(z.unknown()).min(1).describe('Subsets, any one of which will do').optional(),
+};
+
+const ceilingFields = {
+  match: match.pick({ label: true, method: true, path: true }).optional(),
+  requests: z.int().min(0).describe('The most that the client may send').optional(),
+  writes: z
+    .int()
+    .min(0)
+    .describe('The most that may reach the upstream; tries under one idempotency key are one')
+    .optional(),
+};
 
 /**
  * A rule file refuses a field that it does not know, and a capture's reader keeps it, so each brings
@@ -54,6 +68,7 @@ function fieldsOfScenario(mapping: typeof z.looseObject, shorthand: z.ZodRawShap
       .array(z.union([z.string(), mapping(noteFields)], 'expected a name, or {name, data}'))
       .describe('Notes that the driver makes, in this order')
       .optional(),
+    atMost: z.array(mapping(ceilingFields)).optional(),
     unused: names.describe('Rules of the scenario that need not fire on this side').optional(),
   });
   const side = z.union(
@@ -96,6 +111,7 @@ type Side = NonNullable<RecordedScenario['expect']>[string];
 export type Expectation = Exclude<Side, unknown[] | string | null>;
 export type ExpectedStep = NonNullable<Expectation['steps']>[number];
 export type ExpectedEvent = NonNullable<Expectation['events']>[number];
+export type Ceiling = NonNullable<Expectation['atMost']>[number];
 export type ExpectedNote = Exclude<NonNullable<Expectation['notes']>[number], string>;
 
 export function sidesOf({ expect = {} }: RecordedScenario): string[] {

@@ -52,7 +52,9 @@ function redactExpected(value: unknown, secrets: Secrets): unknown {
   if (!isObject(value)) return value;
   return mapValues(value, (child, key) => {
     if (key === 'facts') return redactFacts(child, secrets);
-    return key === 'data' ? redactJson(child, WARY, secrets) : redactExpected(child, secrets);
+    return key === 'data' || key === 'oneOf'
+      ? redactJson(child, WARY, secrets)
+      : redactExpected(child, secrets);
   });
 }
 

@@ -125,6 +125,11 @@ export function* checkScenario(dialect: Dialect, scenario: RecordedScenario): Ge
     const isList = Array.isArray(scenario.expect?.[side]);
     yield* checkSteps(dialect, expected, isList ? path : [...path, 'steps']);
     yield* checkEvents(dialect, expected, [...path, 'events']);
+    for (const [at, { match, requests, writes }] of (expected.atMost ?? []).entries()) {
+      yield* checkLabel(dialect, match?.label, [...path, 'atMost', at, 'match', 'label']);
+      if ((requests ?? writes) === undefined)
+        yield { path: [...path, 'atMost', at], message: 'needs requests or writes' };
+    }
     for (const [at, rule] of (expected.unused ?? []).entries()) {
       if (rules.includes(rule)) continue;
       const message = unknownWord('rule of this scenario', rule, rules);

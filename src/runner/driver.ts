@@ -49,6 +49,8 @@ export interface ClientTraits {
   lanes?: number;
   /** Whether a scenario must run with no other attempt open, as one that restarts the server must. */
   needsQuiet?(scenario: RecordedScenario): boolean;
+  /** Makes the client forget what it has kept, such as a cache. `explore` calls it between trials. */
+  reset?(): Maybe<void>;
   close?(): Maybe<void>;
 }
 

@@ -2,7 +2,7 @@ import { cellsOf, isGood } from '../audit/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import { chooseProfile } from '../profiles/index.js';
-import { loadRuleFiles } from '../rules/files.js';
+import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
 import { Bench, type BenchOptions } from './bench.js';
 import type { Client } from './driver.js';
@@ -36,6 +36,19 @@ export async function knownScenarios({
   return new Library(loadRuleFiles(await chooseProfile(profile, rules), rules)).scenarios;
 }
 
+/** The IDs of the scenarios that `--rules` brings. */
+async function scenariosOfRules({ profile, rules = [] }: BenchOptions['serve']): Promise<string[]> {
+  const dialect = await chooseProfile(profile, rules);
+  const files = rules.flatMap((path) => filesUnder(path, new Set(), true));
+  const { scenarios } = loadRuleFiles(
+    { ...dialect, ruleFiles: [...files, ...dialect.ruleFiles] },
+    [],
+  );
+  return [...scenarios].flatMap(([id, { source }]) =>
+    files.some((file) => source.startsWith(`${file}:`)) ? id : [],
+  );
+}
+
 function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): string {
   const result = verdict?.result ?? '';
   const why = result === 'FAIL' || result === 'INSUFFICIENT' ? verdict?.reasons[0] : undefined;
@@ -61,7 +74,9 @@ async function runSide(
         isQuiet(scenario),
         async () => (acts ? prepare(bench, client, scenario) : undefined),
         (actor) =>
-          runTrial(bench, actor, { id, scenario }).catch((error: unknown) => bench.abandon(error)),
+          runTrial(bench, client, actor, { id, scenario }).catch((error: unknown) =>
+            bench.abandon(error),
+          ),
       );
       bench.options.say(progressLine(trial));
       if (trial.summary.verdict?.result !== 'INSUFFICIENT') return;
@@ -81,8 +96,12 @@ async function runSide(
 export async function run(options: RunOptions): Promise<RunResult> {
   const { sides, tries, say, signal } = options;
   const known = await knownScenarios(options.serve);
+  const usersOwn = options.scenarios.length > 0 ? [] : await scenariosOfRules(options.serve);
+  if (usersOwn.length > 0 && usersOwn.length < known.length)
+    say("Running the scenarios of --rules. Name any of the profile's own with --scenario.");
+  const offered = usersOwn.length > 0 ? known.filter(({ id }) => usersOwn.includes(id)) : known;
   const chosen = new Map(
-    sides.map(([name]) => [name, scenariosFor(known, options.scenarios, name)]),
+    sides.map(([name]) => [name, scenariosFor(offered, options.scenarios, name)]),
   );
   const captures: string[] = [];
   const planned = new Set<RecordedScenario>();

@@ -3,24 +3,31 @@ import { ControlError, type AttemptHandle } from '../control/client.js';
 import { FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
 import { limits } from '../model/limits.js';
-import { ABANDONED, expectationOf, type RecordedScenario } from '../model/scenario.js';
+import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, driverError, type Bench } from './bench.js';
-import type { Actor, Client, Outcome, Turn } from './driver.js';
+import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 
 const GREETING = 'hello';
 /** A longer text is kept as a file. */
 const LONGEST_NOTE = 2000;
 
+export const OUTCOME = 'outcome';
+export const NEXT_OUTCOME = 'next-outcome';
+
 const outcomeSchema = z.object({
   status: z.enum(['completed', 'failed', 'stuck']),
   text: z.string().default(''),
 });
 
-/** The one `setup` hint that the runner follows itself, so that any driver can serve a gate. */
-const releaseHint = z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional();
+/** The `setup` hints that the runner follows itself, so that any driver can serve them. */
+const ownHints = z.object({
+  release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
+  again: z.boolean().optional(),
+});
+type Release = NonNullable<z.infer<typeof ownHints>['release']>;
 
 export interface Trial {
   summary: Summary;
@@ -30,11 +37,10 @@ export interface Trial {
 
 export interface TrialPlan {
   id: string;
-  /** As `GET /scenarios` lists it. */
+  /** As the driver sees it. */
   scenario: RecordedScenario;
-  /** The scenario in full, if the proxy does not have it. */
-  written?: AttemptInput['scenario'];
-  patienceMs?: number;
+  /** What the attempt opens with, if not that scenario's ID. */
+  opening?: Pick<AttemptInput, 'scenario' | 'rules'>;
 }
 
 function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
@@ -45,7 +51,7 @@ function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
 
 async function releaseWhenDue(
   attempt: AttemptHandle,
-  { after: event, count }: NonNullable<z.infer<typeof releaseHint>>,
+  { after: event, count }: Release,
   signal: AbortSignal,
 ): Promise<void> {
   const timeout = '24h';
@@ -55,28 +61,77 @@ async function releaseWhenDue(
   await attempt.release();
 }
 
+/** One act of the client, from its start until nothing of it is left. */
+class Act {
+  readonly turn: Turn;
+  #over = new AbortController();
+  #acting: Promise<unknown>;
+
+  constructor(
+    private readonly bench: Bench,
+    private readonly actor: Actor,
+    setting: Recorder & Pick<Turn, 'scenario' | 'attempt'>,
+  ) {
+    const { attempt, scenario } = setting;
+    this.turn = {
+      ...setting,
+      message: scenario.message ?? GREETING,
+      signal: this.#over.signal,
+      async keep(name, text) {
+        if (text.length > LONGEST_NOTE)
+          await attempt.file(name, Buffer.from(text).subarray(-limits.fileBytes));
+        else if (text.trim() !== '') await attempt.note(name, text);
+      },
+    };
+    this.#acting = Promise.resolve().then(() => actor.act(this.turn));
+    this.#acting.catch(() => undefined);
+  }
+
+  /** Waits within the patience, and notes what came of it. */
+  async outcome(note: string): Promise<Outcome> {
+    const acted = await within(
+      this.bench.options.patienceMs,
+      this.bench.signal,
+      () => this.#acting,
+    );
+    const { status, text } = checked(
+      outcomeSchema,
+      acted === LATE ? { status: 'stuck' } : acted,
+      "the driver's outcome",
+    );
+    const outcome = { status, text: text.slice(0, limits.outcomeText) };
+    await this.turn.attempt.note(note, outcome);
+    return outcome;
+  }
+
+  async end(): Promise<void> {
+    if (this.#over.signal.aborted) return;
+    const { bench, turn } = this;
+    this.#over.abort();
+    await within(CLEAN_UP_MS, undefined, () => this.#acting).catch(() => undefined);
+    if (!bench.signal.aborted)
+      await bench.setUp(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
+  }
+}
+
 export function prepare(bench: Bench, client: Client, scenario: RecordedScenario): Promise<Actor> {
   return bench.setUp(`prepare ${scenario.id}`, () =>
     'prepare' in client ? client.prepare(scenario, bench.signal) : client,
   );
 }
 
-/** Opens an attempt, lets the client act in it once, and ends it whatever happens. */
+/** Opens an attempt, lets the client act in it, and ends it whatever happens. */
 export async function runTrial(
   bench: Bench,
+  client: Client,
   actor: Actor | undefined,
-  plan: TrialPlan,
+  { id, scenario, opening = { scenario: scenario.id } }: TrialPlan,
 ): Promise<Trial> {
-  const { id, scenario, written = scenario.id, patienceMs = bench.options.patienceMs } = plan;
-  const release = checked(
-    releaseHint,
-    scenario.setup?.['release'],
-    `${scenario.id}: setup.release`,
-  );
+  const { release, again } = checked(ownHints, scenario.setup ?? {}, `${scenario.id}: setup`);
   const recorder = await bench.record();
   const { directory, session } = actor ?? {};
   const attempt = await recorder.control
-    .attempt({ id, scenario: written, side: bench.name, directory, session })
+    .attempt({ id, ...opening, side: bench.name, directory, session })
     .catch((error: unknown) => {
       throw error instanceof ControlError
         ? new FaultlineError('invalid', `${id}: ${error.message}`)
@@ -84,29 +139,17 @@ export async function runTrial(
     });
   if (!actor || !expectationOf(scenario, bench.name)) return { summary: await attempt.end() };
 
-  const over = new AbortController();
-  const turn: Turn = {
-    ...recorder,
-    scenario,
-    message: scenario.message ?? GREETING,
-    attempt,
-    signal: over.signal,
-    async keep(name, text) {
-      if (text.length > LONGEST_NOTE)
-        await attempt.file(name, Buffer.from(text).subarray(-limits.fileBytes));
-      else if (text.trim() !== '') await attempt.note(name, text);
-    },
-  };
-  if (release) releaseWhenDue(attempt, release, over.signal).catch(() => undefined);
-  const acting = Promise.resolve().then(() => actor.act(turn));
-  acting.catch(() => undefined);
+  const setting = { ...recorder, scenario, attempt };
+  let act = new Act(bench, actor, setting);
+  if (release) releaseWhenDue(attempt, release, act.turn.signal).catch(() => undefined);
   try {
-    const acted = await within(patienceMs, bench.signal, () => acting);
-    const outcome =
-      acted === LATE
-        ? { status: 'stuck' as const, text: '' }
-        : checked(outcomeSchema, acted, "the driver's outcome");
-    await attempt.note('outcome', { ...outcome, text: outcome.text.slice(0, limits.outcomeText) });
+    const outcome = await act.outcome(OUTCOME);
+    if (again) {
+      for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
+      await act.end();
+      act = new Act(bench, await prepare(bench, client, scenario), setting);
+      await act.outcome(NEXT_OUTCOME);
+    }
     if (outcome.status !== 'stuck') await attempt.note('settled');
     return { outcome, summary: await attempt.end() };
   } catch (error) {
@@ -115,8 +158,6 @@ export async function runTrial(
     throw driverError(error, `act in ${id}`);
   } finally {
     // Only now: a stuck client that was stopped inside its attempt would seem to have given up by itself.
-    over.abort();
-    await within(CLEAN_UP_MS, undefined, () => acting).catch(() => undefined);
-    if (!bench.signal.aborted) await bench.setUp(`tidy up after ${id}`, () => actor.tidy?.(turn));
+    await act.end();
   }
 }

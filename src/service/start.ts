@@ -8,6 +8,7 @@ import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
 import { NEEDLE_WIDTH } from '../privacy/needles.js';
 import { Secrets } from '../privacy/secrets.js';
+import { redactText } from '../privacy/text.js';
 import { chooseProfile, openCapture, profileForReplay } from '../profiles/index.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
@@ -39,6 +40,8 @@ export interface Faultline {
   /** The control token in force, given or made up. */
   readonly token: string | undefined;
   readonly client: ControlClient;
+  /** A text as a capture would hold it: with its credentials, and all that are known by now, redacted. */
+  readonly scrub: (text: string) => string;
   /** Settles once it has stopped, and rejects if that was because it could not write. */
   readonly closed: Promise<void>;
   /** Finishes the capture, and closes both ports. */
@@ -158,6 +161,7 @@ export async function start({
     },
     token,
     client: new ControlClient(control.url, { token }),
+    scrub: (text) => redactText(text, secrets),
     closed,
     close() {
       stop();

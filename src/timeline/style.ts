@@ -51,6 +51,8 @@ aside { width: min(360px, 32vw); display: flex; flex-direction: column; backgrou
 #detail.idle { flex: none; padding-bottom: 0; }
 #detail p { margin: 6px 0; }
 .tools { display: flex; justify-content: space-between; align-items: center; }
+.wide { overflow-x: auto; }
+.wide td, .wide th { padding: 2px 8px; border: 1px solid var(--rule); text-align: left; white-space: nowrap; }
 pre { margin: 0; white-space: pre-wrap; font: 12px/1.35 ui-monospace, monospace; }
 dl, aside form { display: grid; grid-template-columns: fit-content(40%) minmax(0, 1fr); gap: 2px 10px; margin: 0; }
 aside form { grid-template-columns: 72px minmax(0, 1fr); gap: 4px 10px; margin-top: 4px; align-items: center; }

@@ -1,3 +1,6 @@
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { FaultlineError } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { Child } from '../../programs/child.js';
@@ -16,7 +19,7 @@ function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () 
   return () => text;
 }
 
-async function runCommand(command: string, turn: Turn): Promise<Outcome> {
+async function runCommand(command: string, state: string, turn: Turn): Promise<Outcome> {
   // Users' text reaches the command only here, and never passes through a shell.
   const env = {
     ...process.env,
@@ -26,6 +29,7 @@ async function runCommand(command: string, turn: Turn): Promise<Outcome> {
     FAULTLINE_ATTEMPT: turn.attempt.id,
     FAULTLINE_MESSAGE: turn.message,
     FAULTLINE_SCENARIO: turn.scenario.id,
+    FAULTLINE_STATE_DIR: state,
     FAULTLINE_SETUP: JSON.stringify(turn.scenario.setup ?? {}),
   };
   const child = new Child([command], { env, shell: true });
@@ -44,10 +48,19 @@ async function runCommand(command: string, turn: Turn): Promise<Outcome> {
 const UNSERVED_HINTS = ['opencode', 'project', 'thread', 'attach', 'stopAt', 'pollFor', 'followUp'];
 
 /** Any client in any language: a shell command, run once for each attempt. */
-export const commandDriver: Driver = (command) => ({
-  cannot({ setup = {} }) {
-    const hint = UNSERVED_HINTS.find((name) => name in setup);
-    return hint && `a command cannot follow setup.${hint}`;
-  },
-  act: (turn) => runCommand(command, turn),
-});
+export const commandDriver: Driver = (command, side) => {
+  const state = mkdtempSync(join(tmpdir(), 'faultline-state-'));
+  const removeState = (): void => rmSync(state, { recursive: true, force: true, maxRetries: 5 });
+  side.defer(removeState);
+  return {
+    cannot({ setup = {} }) {
+      const hint = UNSERVED_HINTS.find((name) => name in setup);
+      return hint && `a command cannot follow setup.${hint}`;
+    },
+    act: (turn) => runCommand(command, state, turn),
+    reset() {
+      removeState();
+      mkdirSync(state, { mode: 0o700 });
+    },
+  };
+};

@@ -138,7 +138,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     }
     run.journal.whenWritten(() => {
       if (this.#finished) return;
-      call.route.forwarded?.();
+      call.forwarded();
       this.#flow = this.forward(this);
     });
     // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.

@@ -5,7 +5,7 @@ import { request, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { errorFacts, FaultlineError } from '../../model/errors.js';
 import type { Direction } from '../../model/match.js';
-import { DIRECTION_HEADER, LINK_REQUEST, TAP_HEADER } from '../../wire/link.js';
+import { DIRECTION_HEADER, LINK_REQUEST, TAP_HEADER } from './link.js';
 
 const ATTACH_MS = 10_000;
 

@@ -55,7 +55,7 @@ export class RpcExchange implements FaultedExchange {
     run.exchanges.add(this);
     call.shareFault(request.lateBy);
     if (!call.claim) {
-      call.route.forwarded?.();
+      call.forwarded();
       this.forward(this);
       return;
     }

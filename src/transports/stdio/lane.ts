@@ -5,7 +5,7 @@ import { MessageRelay, type Diverted } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
 import type { Direction } from '../../model/match.js';
 import type { FaultTag } from '../../wire/http.js';
-import { Link } from '../../wire/link.js';
+import { Link } from './link.js';
 import { RpcExchange } from './exchange.js';
 import { idOf, methodOf, RpcFramer } from './json-rpc.js';
 

@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
-import { Link } from '../../wire/link.js';
+import { Link } from './link.js';
 import type { Sockets } from './attach.js';
 
 /** How long the output of an agent that has exited may be silent before it counts as ended. */

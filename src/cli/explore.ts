@@ -1,0 +1,41 @@
+import { duration } from '../model/duration.js';
+import { refuse } from '../rules/document.js';
+import { explore } from '../runner/explore/index.js';
+import { benchOptions, conclude, count, flagValue, readSides, type ClientFlags } from './run.js';
+
+export interface ExploreFlags extends ClientFlags {
+  scenario?: string;
+  depth: string;
+  budget: string;
+}
+
+const quoted = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+export async function exploreCommand(flags: ExploreFlags): Promise<void> {
+  const [side, another] = readSides(flags.side);
+  if (!side || another) refuse(['--side: explore takes one side']);
+  const depth = flagValue('--depth', count, flags.depth);
+  const budgetMs = flagValue('--budget', duration, flags.budget);
+  const options = await benchOptions(flags);
+  const repeat = (rules: string, scenario: string): string => {
+    const { driver, opencode, patience } = flags;
+    const given = {
+      driver,
+      upstream: options.serve.upstream,
+      opencode,
+      patience,
+      side: side.join('='),
+      rules,
+      scenario,
+    };
+    const words = Object.entries(given).flatMap(([flag, value]) =>
+      value === undefined ? [] : [`--${flag}`, quoted(value)],
+    );
+    return `faultline run ${words.join(' ')}`;
+  };
+  conclude(
+    await explore({ ...options, side, scenario: flags.scenario, depth, budgetMs, repeat }),
+    options.signal,
+  );
+}

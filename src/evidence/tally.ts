@@ -1,0 +1,55 @@
+import type { RecordOf } from '../model/records.js';
+import type { Ceiling } from '../model/scenario.js';
+import { compilePath } from '../rules/matcher.js';
+import { splitTarget } from '../wire/http.js';
+import { fail, type Finding } from './finding.js';
+
+/** Counts the requests that a ceiling is about, and how often the upstream was made to act on them. */
+export class Tally {
+  requests = 0;
+  writes = 0;
+  /** The line at which each count went past its ceiling. */
+  #excess: { requests?: number; writes?: number } = {};
+  #fitsPath: (path: string) => boolean;
+  #open = new Set<number>();
+  #keys = new Set<string>();
+
+  constructor(private readonly ceiling: Ceiling) {
+    const { path } = ceiling.match ?? {};
+    this.#fitsPath = path === undefined ? () => true : compilePath(path);
+  }
+
+  add(record: RecordOf<'request' | 'response'>): void {
+    if (record.type === 'request') return this.#begin(record);
+    if (!this.#open.delete(record.exchange) || record.forwarded === false) return;
+    // Tries that share an idempotency key are one write.
+    const key = record.idempotencyKey;
+    if (key !== undefined && this.#keys.has(key)) return;
+    if (++this.writes > (this.ceiling.writes ?? Infinity)) this.#excess.writes ??= record.seq;
+    else if (key !== undefined) this.#keys.add(key);
+  }
+
+  get finding(): Finding | undefined {
+    const { match = {}, requests, writes } = this.ceiling;
+    const what = [match.label, match.method, match.path].filter(Boolean).join(' ');
+    if (this.#excess.writes) {
+      const times = `${this.writes} times with no idempotency key in common, and ${writes} is the most allowed`;
+      return fail(`the upstream got ${what || 'a request'} ${times} (L${this.#excess.writes})`);
+    }
+    if (!this.#excess.requests) return undefined;
+    const sent = `${this.requests} requests${what && ` for ${what}`}`;
+    return fail(
+      `the client sent ${sent}, and ${requests} is the most allowed (L${this.#excess.requests})`,
+    );
+  }
+
+  #begin({ label, method, url, exchange, seq }: RecordOf<'request'>): void {
+    const { match = {}, requests = Infinity } = this.ceiling;
+    const isMethod =
+      match.method === undefined || [match.method, match.method.toUpperCase()].includes(method);
+    if ((match.label ?? label) !== label || !isMethod || !this.#fitsPath(splitTarget(url).path))
+      return;
+    this.#open.add(exchange);
+    if (++this.requests > requests) this.#excess.requests ??= seq;
+  }
+}
