@@ -54,7 +54,7 @@ t.test('the reference pages are in step with the code', async (t) => {
   );
   t.same(unlisted('docs/capture.md', lineTypes), []);
   t.same(unlisted('docs/rules.md', [...loadRuleFiles(openCode, []).rules.keys()]), []);
-  const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| ([^|]+?) +\|/gm)].map(
+  const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| (\d[^|]*?) +\|/gm)].map(
     ([, name, value]) => [name, value],
   );
   const actual = Object.entries(limits).map(([name, value]) => [
@@ -156,8 +156,8 @@ t.test('the commands that read captures run', async (t) => {
   ]);
 });
 
-t.test('the driver example runs', async (t) => {
-  const cwd = scratch({ 'driver.mjs': blocks('docs/drivers.md', 'js')[0] });
+t.test('the library example runs', async (t) => {
+  const cwd = scratch({ 'driver.mjs': blocks('docs/library.md', 'js')[0] });
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/faultline'));
   const env = { UPSTREAM: (await mockOpenCode(t)).url };

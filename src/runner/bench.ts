@@ -42,7 +42,13 @@ export class Bench {
     const client = await this.setUp('start', () =>
       driver(command, {
         name: this.name,
-        given: { upstream: serve.upstream, profile: serve.profile, opencode, meta: serve.meta },
+        given: {
+          upstream: serve.upstream,
+          profile: serve.profile,
+          rules: serve.rules,
+          opencode,
+          meta: serve.meta,
+        },
         patienceMs,
         signal: this.signal,
         say,

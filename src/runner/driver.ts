@@ -70,8 +70,14 @@ export interface Recording {
 
 export interface Side {
   name: string;
-  /** The user's `--upstream`, `--profile`, `--opencode` and `--meta`, if given. */
-  given: { upstream?: string; profile?: string; opencode?: string; meta?: Record<string, unknown> };
+  /** The user's options of these names, if given. */
+  given: {
+    upstream?: string;
+    profile?: string;
+    rules?: string[];
+    opencode?: string;
+    meta?: Record<string, unknown>;
+  };
   patienceMs: number;
   /** Aborts when the run is stopped. */
   signal: AbortSignal;

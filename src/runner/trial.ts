@@ -99,7 +99,7 @@ class Act {
       acted === LATE ? { status: 'stuck' } : acted,
       "the driver's outcome",
     );
-    const outcome = { status, text: text.slice(0, limits.outcomeText) };
+    const outcome = { status, text: text.slice(0, limits.outcomeCharacters) };
     await this.turn.attempt.note(note, outcome);
     return outcome;
   }

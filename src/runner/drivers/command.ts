@@ -13,8 +13,8 @@ const NOT_STARTED = [126, 127, 9009];
 function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () => string {
   let text = '';
   stream?.on('data', (chunk: string) => {
-    if (end === 'last') text = (text + chunk).slice(-limits.clientOutput);
-    else if (text.length < limits.clientOutput) text += chunk;
+    if (end === 'last') text = (text + chunk).slice(-limits.outputCharacters);
+    else if (text.length < limits.outputCharacters) text += chunk;
   });
   return () => text;
 }

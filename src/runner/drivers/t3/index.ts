@@ -73,7 +73,8 @@ function underWay({ attempt, signal }: Turn): Promise<unknown> {
 
 /** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
-  const isOnStdio = (await chooseProfile(side.given.profile, [])).vocabulary.name === 'acp';
+  const { vocabulary } = await chooseProfile(side.given.profile, side.given.rules ?? []);
+  const isOnStdio = vocabulary.name === 'acp';
   if (isOnStdio) checkAcpOptions(side);
   const given = await givenAgent(side);
   const server = new T3Server({ command, home: join(root, 'home') });

@@ -1,0 +1,100 @@
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import t from 'tap';
+import { foldPath } from '../dist/runner/explore/targets.js';
+import { cli, recordsOf, root, scratch } from './support/proxy.js';
+import { httpUpstream, sendJson } from './support/servers.js';
+
+t.jobs = 4;
+const driver = ['--driver', join(root, 'test/support/planted-client.js'), '--patience', '4s'];
+
+async function faultline(...args) {
+  const result = await cli(args, { cwd: scratch() });
+  const said = result.stdout ? JSON.parse(result.stdout) : {};
+  return { ...result, ...said, markdown: said.report && readFileSync(said.report, 'utf8') };
+}
+const explore = (bug, ...more) => faultline('explore', ...driver, '--side', `app=${bug}`, ...more);
+const verdicts = ({ captures }) =>
+  recordsOf(captures[0], 'attempt.end').map(({ summary }) => summary.verdict.result);
+
+const PLANTED = {
+  'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 4/],
+  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
+  'error-as-empty': ['wrong-result', /^When GET \/items .*success with "Ordered \[\] in 2 steps"/],
+  'no-back-off': ['retry-storm', /^When GET \/items keeps getting errors.* the bound is 23/],
+  'poisoned-cache': ['poisoned', /^When GET \/items .*next attempt, with no fault, fails/],
+  fallback: ['stuck', /^When GET \/items .* and then GET \/mirror\/items gets no answer/],
+  'trusts-a-cut': ['wrong-result', /is where the stream is cut.*in 1 steps/],
+};
+
+for (const [bug, [kind, description]] of Object.entries(PLANTED)) {
+  t.test(`${bug} is found once, and its scenario FAILs until it is mended`, async (t) => {
+    const found = await explore(bug);
+    t.equal(found.code, 1, 'exit code', { stderr: found.stderr });
+    t.match(found.findings, [{ kind, description }]);
+    t.equal(found.findings.length, 1);
+
+    const [{ cite, scenario }] = found.findings;
+    const cited = recordsOf(found.captures[0])[/L(\d+)$/.exec(cite)[1] - 1];
+    t.match(cited, { type: 'attempt.end', summary: { verdict: { result: 'FAIL' } } });
+    t.ok(found.markdown.includes(`--rules ${found.scenarios} --scenario ${scenario}`));
+
+    const run = (side) => faultline('run', ...driver, '--rules', found.scenarios, '--side', side);
+    const [broken, mended] = [await run(`app=${bug}`), await run('app=none')];
+    t.strictSame([broken.code, verdicts(broken)], [1, ['FAIL']]);
+    t.strictSame([mended.code, verdicts(mended).at(-1)], [0, 'PASS']);
+  });
+}
+
+t.test('a correct client gives no finding, and the same plan each time', async (t) => {
+  const [first, second] = [await explore('none'), await explore('none')];
+  t.match(first, { code: 0, skipped: 0 });
+  t.strictSame([first.findings, second.findings], [[], []]);
+  const plan = ({ captures }) =>
+    recordsOf(captures[0], 'attempt.start')
+      .filter(({ attempt }) => attempt.startsWith('trial'))
+      .map(({ rules }) => rules);
+  t.equal(plan(first).length, first.tried + first.skipped);
+  t.strictSame(plan(first), plan(second));
+  t.match(first.markdown, /\| GET \/items \| same \(L\d+\) /);
+  t.match(first.markdown, /For you to judge[^]*GET \/items gets an empty list.*Ordered/);
+  t.match(readFileSync(join(dirname(first.report), 'report.html'), 'utf8'), 'Steps by faults');
+});
+
+t.test('a result that varies by itself is told, and is no finding', async (t) => {
+  const { code, findings, markdown } = await explore('varies');
+  t.strictSame([code, findings], [0, []]);
+  t.match(markdown, 'result varies with no fault');
+});
+
+t.test('what the depth or the budget leaves out is not called sound', async (t) => {
+  const shallow = await explore('fallback', '--depth', '1');
+  t.strictSame(shallow.findings, []);
+  const hurried = await explore('no-timeout', '--budget', '1ms');
+  t.match(hurried, { tried: 0, markdown: /GET \/items gets no answer: the budget ran out/ });
+  t.ok(hurried.skipped > 10);
+});
+
+t.test('a command is explored, and its cache is emptied between trials', async (t) => {
+  const { url } = await httpUpstream(t, (_request, response) => sendJson(response, { ok: true }));
+  const common = ['explore', '--upstream', url, '--patience', '5s', '--side'];
+  const cache = '"$FAULTLINE_STATE_DIR/down"';
+  const read = 'curl -fsS -m 1 "$FAULTLINE_PROXY_URL/users/42"';
+  const { findings } = await faultline(
+    ...common,
+    `a=test ! -e ${cache} && ${read} || ! touch ${cache}`,
+  );
+  t.match(findings, [{ kind: 'poisoned', description: 'GET /users/*' }]);
+
+  t.match(await faultline(...common, 'a=false'), { code: 1, stderr: 'never completes' });
+  t.match(await faultline(...common, 'a=true'), { code: 1, stderr: 'sent nothing' });
+  t.match(await faultline(...common, 'a=true', '--side', 'b=true'), {
+    code: 2,
+    stderr: 'one side',
+  });
+});
+
+t.test('IDs are folded, and words are not', async (t) => {
+  t.equal(foldPath('/v2/oauth2/users/42/charges/ch_1'), '/v2/oauth2/users/*/charges/*');
+  t.equal(foldPath('/jobs/0b9e6a52-5c1d-4f0e-9a57-3d2f6c1e8b74/log'), '/jobs/*/log');
+});
