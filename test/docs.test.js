@@ -8,7 +8,7 @@ import { lineTypes } from '../dist/model/records.js';
 import { chooseProfile } from '../dist/profiles/index.js';
 import { openCode } from '../dist/profiles/opencode/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
-import { main, proxyToMock, root, run, scratch } from './support/proxy.js';
+import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
 import { mockOpenCode } from './support/servers.js';
 import { stage } from './support/turns.js';
 
@@ -121,13 +121,16 @@ t.test('the example of each fault fires', async (t) => {
 });
 
 t.test('the README’s three curl lines give the summary that it shows', async (t) => {
-  const { proxy, upstream } = await proxyToMock(t);
-  upstream.skills = ['greet'];
+  const proxy = await proxyTo(t, { url: 'http://127.0.0.1:1' });
   const script = blocks('README.md', 'sh').find((code) => code.startsWith('curl'));
-  const running = shell(script.replaceAll('localhost:4098', proxy.control));
-  await proxy.wait({ type: 'attempt.start' });
-  await proxy.t3().resolve();
-  t.match((await running).stdout, /# ("notation":"[^"]+")/.exec(script)[1]);
+  const { stdout } = await shell(
+    script.replaceAll('localhost:4098', proxy.control).replace('localhost:4097', proxy.proxy),
+  );
+  const shown = /# (".*)/.exec(script)[1].split(', ');
+  t.same(
+    shown.filter((field) => !stdout.includes(field)),
+    [],
+  );
 });
 
 t.test('the commands that read captures run', async (t) => {
