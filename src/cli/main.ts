@@ -2,15 +2,16 @@
 import { CommanderError } from 'commander';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { keepFootprintSmall } from './footprint.js';
+import { startLog } from './logging.js';
 import { createProgram } from './program.js';
-import { say, surviveClosedOutput } from './terminal.js';
+import { complain, surviveClosedOutput } from './terminal.js';
 
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const { code, message } = errorFacts(error);
   // Anything but our own errors and the system's is a bug, and its stack is worth having.
   if (!(error instanceof FaultlineError) && !/^E[A-Z]+$/.test(code)) throw error;
-  say(message.replace(/^/gm, 'faultline: '));
+  complain(message);
   return error instanceof FaultlineError ? error.exitCode : 1;
 }
 
@@ -23,7 +24,9 @@ function withCommand(args: string[]): string[] {
 keepFootprintSmall();
 surviveClosedOutput();
 try {
-  await createProgram().parseAsync(withCommand(process.argv.slice(2)), { from: 'user' });
+  const args = withCommand(process.argv.slice(2));
+  await startLog(args);
+  await createProgram().parseAsync(args, { from: 'user' });
 } catch (error) {
   process.exitCode = exitCodeFor(error);
 }

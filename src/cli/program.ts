@@ -1,12 +1,13 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
-import { defaults } from '../service/defaults.js';
+import { defaults, logLevels } from '../service/defaults.js';
 import type { ReportFlags } from './commands.js';
 import type { DemoFlags } from './demo.js';
 import type { ExploreFlags } from './explore.js';
 import type { RunFlags } from './run.js';
 import type { ServeFlags } from './serve.js';
 import type { StdioFlags } from './stdio.js';
+import { complain } from './terminal.js';
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const PROFILE = [
@@ -50,6 +51,7 @@ function withRecordingOptions(command: Command): Command {
       collect,
     )
     .option('--seed <n>', `for probability and jitter (default ${defaults.seed})`)
+    .option('--log-level <level>', `make stderr JSON lines: ${logLevels.join(', ')}`)
     .addHelpText(
       'after',
       '\nEach option has a variable, such as FAULTLINE_LISTEN, with commas between repeats.' +
@@ -72,6 +74,7 @@ export function createProgram(): Command {
   const program = new Command('faultline')
     .description('A fault-injecting, recording reverse proxy whose captures are evidence.')
     .version(version)
+    .configureOutput({ outputError: (text) => complain(text.trimEnd(), '') })
     .exitOverride();
 
   withServeOptions(

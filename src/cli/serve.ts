@@ -4,7 +4,7 @@ import { refuse } from '../rules/document.js';
 import { serviceOptions, type ServiceInput } from '../service/options.js';
 import { start, type Faultline } from '../service/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
-import { exitSoon, onStopSignal, say } from './terminal.js';
+import { exitSoon, isLogging, onStopSignal, say, warn } from './terminal.js';
 
 const MOST_WARNINGS = 200;
 
@@ -20,6 +20,7 @@ export interface ServeFlags {
   bodies?: string;
   secretEnv?: string[];
   seed?: string;
+  logLevel?: string;
 }
 
 const flagOf = (key: string): string =>
@@ -63,6 +64,7 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
     bodies: one('bodies'),
     secretEnv: many('secretEnv'),
     seed: seed === undefined ? undefined : Number(seed),
+    logLevel: one('logLevel'),
     token: variable('token'),
     replay,
   };
@@ -79,15 +81,16 @@ export function warnOnce(): (message: string) => void {
     if (warned.has(message)) return;
     if (warned.size >= MOST_WARNINGS) warned.clear();
     warned.add(message);
-    say(`faultline: warning: ${message}`);
+    warn(message);
   };
 }
 
 function tellToken({ token }: Faultline, options: ServiceInput): void {
-  if (token && !options.token)
-    say(
-      `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
-    );
+  if (!token || options.token) return;
+  const tell = isLogging() ? warn : say;
+  tell(
+    `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
+  );
 }
 
 /** A tap's own proxy. Many may run at once, and stdout is the agent's. */
@@ -102,13 +105,14 @@ export async function recordStdio(flags: ServeFlags): Promise<Faultline> {
     onWarning: warnOnce(),
   });
   tellToken(faultline, options);
-  say(JSON.stringify({ control: faultline.control, capture: faultline.capture }));
+  const ready = { control: faultline.control, capture: faultline.capture };
+  say(JSON.stringify(ready), { ...ready, msg: 'recording' });
   return faultline;
 }
 
 export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']): Promise<void> {
   const options = readOptions(flags, replay);
-  const showLive = process.stderr.isTTY ? liveView(say) : undefined;
+  const showLive = process.stderr.isTTY && !isLogging() ? liveView(say) : undefined;
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
   const faultline = await start({
     ...options,
@@ -118,8 +122,8 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     },
     onWarning: warnOnce(),
   });
-  const { proxy, control, capture } = faultline;
-  say(banner(faultline));
+  const { proxy, control, capture, upstream } = faultline;
+  say(banner(faultline), { proxy, control, capture, upstream, msg: 'recording' });
   tellToken(faultline, options);
   process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
   try {

@@ -7,7 +7,7 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 import { attach, type Sockets } from '../transports/stdio/attach.js';
 import { endWhenSilent, tap } from '../transports/stdio/tap.js';
 import type { ServeFlags } from './serve.js';
-import { say } from './terminal.js';
+import { complain, isLogging } from './terminal.js';
 
 const PASSED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
 /** How long what a rule holds may keep a tap alive after a signal has ended its agent. */
@@ -25,7 +25,7 @@ export interface StdioFlags extends ServeFlags {
   attach?: string;
 }
 
-type Agent = ChildProcessByStdio<Writable, Readable, null>;
+type Agent = ChildProcessByStdio<Writable, Readable, Readable | null>;
 type Exit = [code: number | null, signal: NodeJS.Signals | null];
 
 interface Recorder {
@@ -34,7 +34,7 @@ interface Recorder {
 }
 
 async function attached({ attach: url = '', ...others }: StdioFlags): Promise<Recorder> {
-  const [unused] = Object.keys(others);
+  const unused = Object.keys(others).find((flag) => flag !== 'logLevel');
   if (unused)
     throw new FaultlineError(
       'invalid',
@@ -53,21 +53,29 @@ async function attached({ attach: url = '', ...others }: StdioFlags): Promise<Re
 async function alone(flags: ServeFlags): Promise<Recorder> {
   const { recordStdio } = await import('./serve.js');
   const faultline = await recordStdio(flags);
-  faultline.closed.catch((error: unknown) => say(`faultline: ${errorFacts(error).message}`));
+  faultline.closed.catch((error: unknown) => complain(errorFacts(error).message));
   const close = (): Promise<void> => faultline.close().catch(() => undefined);
   return { sockets: await attach(new URL(faultline.control), faultline.token), close };
 }
 
 async function startAgent([executable = '', ...args]: string[]): Promise<Agent | undefined> {
-  const agent = spawn(executable, args, { stdio: ['pipe', 'pipe', 'inherit'] });
+  // A pipe that a child inherits starts to block, and an unread log would then stop the conversation.
+  const stderr = isLogging() && !process.stderr.isTTY ? 'pipe' : 'inherit';
+  const agent = spawn(executable, args, { stdio: ['pipe', 'pipe', stderr] }) as Agent;
+  agent.stderr?.pipe(process.stderr, { end: false });
   try {
     await once(agent, 'spawn');
   } catch (error) {
-    say(`faultline: cannot start ${executable} (${errorFacts(error).code})`);
+    complain(`cannot start ${executable} (${errorFacts(error).code})`);
     return undefined;
   }
   process.on('exit', () => agent.kill('SIGKILL'));
   return agent;
+}
+
+async function passStderrOn(stderr: Readable): Promise<void> {
+  if (!stderr.closed) await new Promise((done) => stderr.once('close', done));
+  await new Promise((done) => process.stderr.write('', done));
 }
 
 /** Gives the agent's exit, or undefined if it was the tap that ended it. */
@@ -96,13 +104,14 @@ async function converse(
   const finished = Promise.race([passedOn, impatient]).then(() => exited);
   const ending = await Promise.race([finished, broken]);
   if (typeof ending === 'string') {
-    say(`faultline: ${breakages[ending]}`);
+    complain(breakages[ending]);
     agent.kill('SIGKILL');
     const flushed = new Promise((done) => process.stdout.write('', done));
     await Promise.all([exited, Promise.race([flushed, sleep(LINGER_MS)])]);
   }
   for (const socket of Object.values(recorder.sockets)) socket.destroy();
   await recorder.close?.();
+  if (agent.stderr) await Promise.race([passStderrOn(agent.stderr), sleep(LINGER_MS)]);
   return typeof ending === 'string' ? undefined : ending;
 }
 

@@ -1,22 +1,43 @@
 import { once } from 'node:events';
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import type { Logger } from 'pino';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { printable } from '../model/text.js';
+import { surviveClosing, writeStderr } from '../service/stderr.js';
 
-/** Past this, stderr's reader has stopped reading, and the proxy must not grow for it. */
-const MOST_UNREAD = 1 << 20;
 const EXIT_GRACE_MS = 250;
+const WARNING = 'faultline: warning: ';
 
-/** A reader that goes away takes nothing down with it. */
+let log: Logger | undefined;
+
 export function surviveClosedOutput(): void {
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  [process.stdout, process.stderr].forEach(surviveClosing);
 }
 
-/** Everything for people goes to stderr. */
-export function say(text: string): void {
-  if (process.stderr.writableLength > MOST_UNREAD) return;
-  process.stderr.write(`${text.split('\n').map(printable).join('\n')}\n`);
+/** From now on, all that is said is a line of this log. */
+export function sayThrough(logger: Logger): void {
+  log = logger;
+}
+
+export function isLogging(): boolean {
+  return log !== undefined;
+}
+
+/** Everything for people goes to stderr. `inLog` is what a log gets in place of the text. */
+export function say(text: string, inLog?: { msg: string; [field: string]: unknown }): void {
+  if (!log) writeStderr(`${text.split('\n').map(printable).join('\n')}\n`);
+  else if (text.startsWith(WARNING)) log.warn(text.slice(WARNING.length));
+  else log.info(inLog ?? { msg: text.trim() });
+}
+
+export function warn(message: string): void {
+  say(WARNING + message);
+}
+
+export function complain(message: string, prefix = 'faultline: '): void {
+  if (log) log.error(message);
+  else say(message.replace(/^/gm, prefix));
 }
 
 /** To a file, or to stdout. A reader that has seen enough, such as `head`, is no error. */

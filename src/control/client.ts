@@ -1,4 +1,6 @@
-import { request } from 'undici';
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
 import type { AttemptStarted, Hold, HoldFilter, Status, WaitQuery } from '../model/control.js';
 import { digText, parseJson } from '../model/json.js';
 import type { KeptFile, RecordOf, RecordType } from '../model/records.js';
@@ -33,6 +35,19 @@ function search(query: object): string {
   return new URLSearchParams(
     given.map(([key, value]): [string, string] => [key, String(value)]),
   ).toString();
+}
+
+/** Not `fetch`, which gives up on a long wait, and stalls a proxy in this process while it loads. */
+async function send(
+  url: URL,
+  options: http.RequestOptions,
+  body: Buffer | string | undefined,
+): Promise<{ status: number; text: string }> {
+  const { request } = url.protocol === 'https:' ? https : http;
+  const reply = await new Promise<http.IncomingMessage>((resolve, reject) => {
+    request(url, options, resolve).on('error', reject).end(body);
+  });
+  return { status: reply.statusCode ?? 0, text: await text(reply) };
 }
 
 /** An open attempt: the client's calls, with its ID filled in. */
@@ -132,17 +147,15 @@ export class ControlClient {
     body?: unknown,
     signal?: AbortSignal,
   ): Promise<Reply> {
-    const reply = await request(new URL(path, this.url), {
-      method,
-      signal,
-      headers: this.#headers,
-      body: body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body),
-      // A wait takes as long as its own timeout says.
-      headersTimeout: 0,
+    const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
+    const options = { method, signal, headers: this.#headers };
+    const reply = await send(new URL(path, this.url), options, payload).catch((error: unknown) => {
+      signal?.throwIfAborted();
+      throw error;
     });
-    const json = parseJson(await reply.body.text());
-    if (reply.statusCode < 300 && json !== undefined) return json as Reply;
+    const json = parseJson(reply.text);
+    if (reply.status < 300 && json !== undefined) return json as Reply;
     const message = digText(json, 'message') ?? `${this.url} is not a faultline control port`;
-    throw new ControlError(reply.statusCode, digText(json, 'error') ?? 'failed', message);
+    throw new ControlError(reply.status, digText(json, 'error') ?? 'failed', message);
   }
 }

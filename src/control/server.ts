@@ -8,6 +8,7 @@ import { decodeText } from '../model/text.js';
 import { redactText } from '../privacy/text.js';
 import { checked, readBody } from '../rules/document.js';
 import { livePage } from '../timeline/page.js';
+import { schemaless } from '../transports/http/schemaless.js';
 import { splitTarget } from '../wire/http.js';
 import { isAuthorised, refuseForeigners } from './guards.js';
 import type { Controlled, ControlRoute } from './route.js';
@@ -79,6 +80,7 @@ export function createControlServer(proxy: Controlled, token: string | undefined
       .send(`${JSON.stringify(body)}\n`);
   };
   const app = fastify({
+    ...schemaless,
     bodyLimit: limits.controlBodyBytes,
     routerOptions: { maxParamLength: 1024 },
     frameworkErrors: sendError,

@@ -8,3 +8,6 @@ export const defaults = {
   bodies: 'facts',
   seed: 0,
 } as const;
+
+export const logLevels = ['fatal', 'error', 'warn', 'info', 'debug', 'trace', 'silent'] as const;
+export type LogLevel = (typeof logLevels)[number];

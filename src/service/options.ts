@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { captureName } from '../model/control.js';
 import { wireText } from '../model/match.js';
 import { bodyMode } from '../model/records.js';
-import { defaults } from './defaults.js';
+import { defaults, logLevels } from './defaults.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([^:/\s]*)):)?(\d{1,5})$/;
 
@@ -40,6 +40,8 @@ export const serviceOptions = z.strictObject({
   /** Values to scrub from the start. */
   secrets: z.array(z.string()).default([]),
   seed: z.int().default(defaults.seed),
+  /** Logs pino's JSON lines on stderr. */
+  logLevel: z.enum(logLevels).optional(),
   token: z
     .string()
     .regex(/^[!-~]+$/, 'expected printable ASCII with no spaces')

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import { Capture } from '../capture/capture.js';
 import type { Listener } from '../capture/journal.js';
 import type { Controlled } from '../control/route.js';
@@ -7,10 +8,12 @@ import type { Upstream } from '../engine/upstream.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { loadRuleFiles, type RuleSet } from '../rules/files.js';
+import { logRecords } from './log.js';
 import type { ServiceOptions } from './options.js';
 
 export interface RunHooks {
   onRecord?: Listener;
+  log?: Logger;
   onFailure: (error: FaultlineError) => void;
   warn: (message: string) => void;
 }
@@ -83,6 +86,7 @@ export class Runs implements Controlled {
     );
     this.#tell(run.capture.start);
     if (hooks.onRecord) run.journal.listeners.add(this.#tell);
+    if (hooks.log) logRecords(hooks.log, run.journal, run.capture.facts.name);
     run.armMarkedRules();
     run.journal.write();
     return run;

@@ -12,10 +12,10 @@ import { redactText } from '../privacy/text.js';
 import { chooseProfile, openCapture, profileForReplay } from '../profiles/index.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
-import { createProxyServer } from '../transports/http/server.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { percentDecode } from '../wire/http.js';
 import { listen, type Listener } from './listener.js';
+import { createLog } from './log.js';
 import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
 import { Runs } from './runs.js';
 
@@ -96,7 +96,10 @@ export async function start({
   ...input
 }: StartOptions = {}): Promise<Faultline> {
   const options = checked(serviceOptions, input);
-  const warn = onWarning ?? ((message: string): void => process.emitWarning(message));
+  const log = options.logLevel && createLog(options.logLevel);
+  const warn =
+    onWarning ??
+    ((message: string): void => (log ? log.warn(message) : process.emitWarning(message)));
   const profile = await (options.replay
     ? profileForReplay(openCapture(options.replay.capture), options.profile, options.rules)
     : chooseProfile(options.profile, options.rules));
@@ -108,6 +111,7 @@ export async function start({
   if (token) secrets.remember(token, 'given');
   const upstream = await openUpstream(options, secrets);
   if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
+  const http = stdioOnly ? undefined : await import('../transports/http/server.js');
 
   const listeners: Listener[] = [];
   const release = (): Promise<unknown> =>
@@ -119,13 +123,18 @@ export async function start({
     failure ??= error;
     stop();
   };
-  const runs = new Runs(options, profile, rules, upstream, secrets, { onRecord, onFailure, warn });
+  const runs = new Runs(options, profile, rules, upstream, secrets, {
+    onRecord,
+    onFailure,
+    warn,
+    log,
+  });
   let proxy: Listener | undefined;
   let control: Listener;
   try {
-    if (!stdioOnly) {
+    if (http) {
       proxy = await listen(
-        await createProxyServer(() => runs.run, warn),
+        await http.createProxyServer(() => runs.run, warn),
         options.listen,
         '--listen',
       );

@@ -9,6 +9,7 @@ import { limits } from '../../model/limits.js';
 import { arrive, hasBody, readBody } from './arrival.js';
 import { ClientSide } from './client-side.js';
 import { Exchange } from './exchange.js';
+import { schemaless } from './schemaless.js';
 import { resetSocket } from './sockets.js';
 
 const methods = METHODS.filter((method) => method !== 'CONNECT');
@@ -81,6 +82,7 @@ export async function createProxyServer(
   };
 
   const app = fastify({
+    ...schemaless,
     // The router would decode, normalise or refuse a target, so it never sees one.
     rewriteUrl: () => '/',
     return503OnClosing: false,
@@ -109,6 +111,8 @@ export async function createProxyServer(
     routes: ['/'],
     httpMethods: methods,
     proxyPayloads: false,
+    // It never forwards, so it needs no undici.
+    http: {},
     replyOptions: { getUpstream: () => '' },
     handler(request, reply) {
       reply.hijack();
