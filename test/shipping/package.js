@@ -1,6 +1,7 @@
 // Installs the package outside the checkout, as users do. It takes minutes, so only CI runs it.
 import { spawn } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { collect, t3 } from '../support/clients.js';
@@ -8,7 +9,15 @@ import { stopsCleanly } from '../support/npm.js';
 import { root, run, scratch } from '../support/proxy.js';
 import { mockOpenCode } from '../support/servers.js';
 
+// Nothing here needs the registry's latest word.
+Object.assign(process.env, {
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+});
+
 const MINUTES = 60_000;
+const MOST_INSTALLED_MB = 35;
 t.setTimeout(30 * MINUTES);
 
 async function succeeds(t, command, args, cwd) {
@@ -31,6 +40,26 @@ async function serves(t, bin) {
   t.equal((await t3(proxy).skills()).status, 503);
   t.match(await (await fetch(control)).text(), 'class Grid');
 }
+
+/** One verdict shows that the installed demo finds all that it needs. demo.test.js runs the rest. */
+async function startsDemo(t, bin) {
+  const child = spawn(bin, ['demo'], { cwd: scratch(), stdio: ['ignore', 'ignore', 'pipe'] });
+  t.teardown(() => child.kill());
+  const exited = once(child, 'exit');
+  const stderr = collect(child.stderr);
+  await Promise.race([stderr.until('PASS'), stderr.closed]);
+  child.kill('SIGINT');
+  t.strictSame(await exited, [130, null], 'the demo runs', { stderr: stderr.text });
+}
+
+t.test(`a production install takes under ${MOST_INSTALLED_MB} MB`, async (t) => {
+  const project = scratch();
+  for (const name of ['package.json', 'package-lock.json'])
+    cpSync(join(root, name), join(project, name));
+  await succeeds(t, 'npm', ['ci', '--omit=dev', '--ignore-scripts'], project);
+  const megabytes = parseInt(await succeeds(t, 'du', ['-sk', 'node_modules'], project)) / 1024;
+  t.ok(megabytes < MOST_INSTALLED_MB, `${megabytes.toFixed(1)} MB`);
+});
 
 const DRIVER = `import { start, type Summary } from 'faultline';
 const { client, close } = await start({ listen: 0, control: 0 });
@@ -57,7 +86,7 @@ t.test('from npm pack', async (t) => {
   );
   const bin = join(project, 'node_modules/.bin/faultline');
   await serves(t, bin);
-  await succeeds(t, bin, ['demo'], scratch());
+  await startsDemo(t, bin);
 
   writeFileSync(join(project, 'driver.ts'), DRIVER);
   const types = join(project, 'node_modules/@types');
