@@ -1,4 +1,4 @@
-// The method and the current figures are in docs/benchmark.md.
+// Prints Markdown for docs/benchmark.md, which has the method.
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
@@ -7,22 +7,31 @@ import { parseArgs } from 'node:util';
 import { request } from 'undici';
 import { TestBed } from '../dist/programs/bed.js';
 import { cachedOpenCode } from '../dist/programs/opencode-binary.js';
-import { load } from './load.js';
-import { child, here, launch, memoryOf, subjects } from './subjects.js';
-import { printTables } from './tables.js';
-import { DOWNLOAD_MB, workloads } from './work.js';
+import { timeStarts, timeTaps } from './starts.js';
+import { child, here, launch, subjects } from './subjects.js';
+import { printStarts, printThroughput, printTurns } from './tables.js';
+import { measureThroughput } from './throughput.js';
+import { timeTurns } from './turn.js';
 
-const WARM_UP_SECONDS = 10;
 const { values: flags } = parseArgs({
   options: {
     rounds: { type: 'string', default: '5' },
     seconds: { type: 'string', default: '1' },
+    'warm-up': { type: 'string', default: '10' },
+    turns: { type: 'string', default: '9' },
     only: { type: 'string', default: '' },
+    part: { type: 'string', multiple: true, default: ['throughput', 'start', 'turn'] },
+    released: { type: 'string', default: process.env.BENCH_RELEASED ?? '' },
   },
 });
-const [rounds, seconds] = [Number(flags.rounds), Number(flags.seconds)];
+const [rounds, seconds, warmUp, turns] = ['rounds', 'seconds', 'warm-up', 'turns'].map((name) =>
+  Number(flags[name]),
+);
 const folder = mkdtempSync(join(tmpdir(), 'faultline-bench-'));
-process.on('SIGINT', () => process.exit(130));
+const newFolder = () => mkdtempSync(join(folder, 'subject-'));
+process
+  .on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }))
+  .on('SIGINT', () => process.exit(130));
 
 async function realSkillList() {
   const bed = await TestBed.create(await cachedOpenCode(console.error));
@@ -47,69 +56,41 @@ const upstream = child(
 );
 const upstreamPort = Number((await once(upstream.stdout, 'data'))[0]);
 
-const wanted = subjects().filter(({ name }) =>
+const origin = `http://127.0.0.1:${upstreamPort}`;
+
+const wanted = subjects(flags.released).filter(({ name }) =>
   new RegExp(`faultline|${flags.only}`, 'i').test(name),
 );
-const running = [];
-for (const subject of wanted.filter(({ needs }) => needs)) {
-  running.push(
-    await launch(
-      subject,
-      `http://127.0.0.1:${upstreamPort}`,
-      mkdtempSync(join(folder, 'subject-')),
-    ),
-  );
-}
-running.push({ name: 'no proxy', port: upstreamPort });
-// After the children's own exit hooks, so that nothing writes here any more.
-process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+const installed = wanted.filter(({ needs }) => needs);
+const programs = installed.filter(({ name }) => !name.includes('--'));
 
-/** A subject that fails a workload gets no figure for it. */
-async function measure(subject, key, work, duration) {
-  const result = await load(subject.port, work, duration).catch((error) => {
-    console.error(`${subject.name} failed ${key}: ${error.message}`);
-    return {};
-  });
-  ((subject.results ??= {})[key] ??= []).push(result);
-}
+const parts = {
+  async throughput() {
+    const running = [];
+    for (const subject of installed) running.push(await launch(subject, origin, newFolder()));
+    const direct = { name: 'no proxy', port: upstreamPort, isCompiled: true };
+    await measureThroughput([...running, direct], { rounds, seconds, warmUp });
+    await Promise.all(running.map(({ stop }) => stop()));
+    printThroughput([...running, direct]);
+  },
+  async start() {
+    console.error('Timing starts');
+    const starts = await timeStarts(programs, origin, newFolder, rounds);
+    printStarts(starts, await timeTaps(origin, newFolder, rounds));
+  },
+  async turn() {
+    console.error("Timing T3's turns");
+    printTurns(await timeTurns(newFolder, turns));
+  },
+};
+const unknown = flags.part.find((name) => !(name in parts));
+if (unknown) throw new Error(`--part ${unknown}: expected ${Object.keys(parts).join(', ')}`);
 
-console.error('Warming up');
-for (const subject of running) await measure(subject, 'warm-up', workloads[0], WARM_UP_SECONDS);
-
-async function interleaved(works) {
-  for (let round = 0; round < rounds; round++) {
-    console.error(`Round ${round + 1} of ${rounds}: ${Object.keys(works).join('; ')}`);
-    const order = round % 2 ? running.toReversed() : running;
-    for (const [key, work] of Object.entries(works))
-      for (const subject of order) await measure(subject, key, work, seconds);
-  }
-}
-
-function notePeak(key) {
-  for (const subject of running) subject[key] = memoryOf(subject.pid, 'VmHWM');
-}
-
-const [small, ...others] = workloads;
-await interleaved({
-  [small.name]: small,
-  tokens: { ...small, freshTokens: true },
-  latency: { ...small, connections: 1 },
-});
-notePeak('peakSmall');
-await interleaved(Object.fromEntries(others.map((work) => [work.name, work])));
-console.error(`Downloading ${DOWNLOAD_MB} MB`);
-for (const subject of running)
-  await measure(subject, 'download', { path: '/download', connections: 1 }, 0);
-notePeak('peakAll');
-
+const missing = wanted.filter(({ needs }) => !needs).map(({ name }) => name);
 console.log(
-  `Node ${process.version}, ${availableParallelism()} cores (${cpus()[0].model}), median of ${rounds} rounds of ${seconds} s.`,
+  `Node ${process.version}, ${availableParallelism()} cores (${cpus()[0].model}), median of ${rounds} rounds of ${seconds} s, after ${warmUp} s of warm-up.`,
 );
-console.log(
-  `Versions: ${running.flatMap(({ name, version }) => (version && !name.includes('--') ? `${name} ${version}` : [])).join(', ')}.`,
-);
-console.log(
-  `Missing: ${wanted.flatMap(({ name, needs }) => (needs ? [] : name)).join(', ') || 'none'}.`,
-);
-printTables(running);
+console.log(`Versions: ${programs.map(({ name, version }) => `${name} ${version()}`).join(', ')}.`);
+if (missing.length > 0) console.log(`Missing: ${missing.join(', ')}.`);
+for (const name of flags.part) await parts[name]();
 process.exit(0);

@@ -8,6 +8,7 @@ import { fileURLToPath } from 'node:url';
 import { ControlClient } from '../dist/index.js';
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+export const MAIN = here('../dist/cli/main.js');
 const node = process.execPath;
 const READY_MS = 60_000;
 
@@ -49,32 +50,41 @@ function nginxConfig({ port, upstream, folder }) {
   return file;
 }
 
-const faultline = (bodies) => ({
-  name: bodies === 'full' ? 'faultline --bodies full' : 'faultline',
-  version: () => versionOf(here('..')),
+/** A built copy of faultline: this one, or the one in `root`. */
+export const faultline = (name, flags = [], root = here('..')) => ({
+  name,
+  needs: node,
+  hasControl: true,
+  version: () => versionOf(root),
   command: ({ port, control, upstream, folder }) => [
     node,
-    here('../dist/cli/main.js'),
+    join(root, 'dist/cli/main.js'),
     'serve',
-    ...Object.entries({ listen: port, control, upstream, bodies, captures: folder }).map(
+    ...Object.entries({ listen: port, control, upstream, captures: folder }).map(
       ([flag, value]) => `--${flag}=${value}`,
     ),
+    ...flags,
   ],
-  async prepare({ control }) {
-    const byPath = {
-      id: 'by-path',
-      match: { method: 'POST', path: '/api/session/*/prompt' },
-      action: 'reset',
-    };
-    await waitForPort(control);
-    await new ControlClient(`http://127.0.0.1:${control}`).attempt({
-      rules: ['fail-m', 'turn-end-lost', byPath],
-    });
-  },
 });
 
+async function armIdleRules({ control }) {
+  const byPath = {
+    id: 'by-path',
+    match: { method: 'POST', path: '/api/session/*/prompt' },
+    action: 'reset',
+  };
+  await new ControlClient(`http://127.0.0.1:${control}`).attempt({
+    rules: ['fail-m', 'turn-end-lost', byPath],
+  });
+}
+
+const inBothModes = (name, root) =>
+  [faultline(name, [], root), faultline(`${name} --bodies full`, ['--bodies=full'], root)].map(
+    (subject) => ({ ...subject, prepare: armIdleRules }),
+  );
+
 /** `needs` is undefined for a peer that is not installed. */
-export function subjects() {
+export function subjects(released) {
   const [nginx, mitmdump, java] = ['nginx', 'mitmdump', 'java'].map(onPath);
   const [mockttp, wiremock] = ['mockttp', 'wiremock'].map(peerPackage);
   const jar = () =>
@@ -84,8 +94,8 @@ export function subjects() {
       readdirSync(join(wiremock, 'build')).find((name) => name.endsWith('.jar')),
     );
   return [
-    { ...faultline('facts'), needs: node },
-    { ...faultline('full'), needs: node },
+    ...inBothModes('faultline'),
+    ...(released ? inBothModes('last release', released) : []),
     {
       name: 'bare @fastify/http-proxy',
       needs: node,
@@ -95,6 +105,7 @@ export function subjects() {
     {
       name: 'nginx',
       needs: nginx,
+      isCompiled: true,
       version: () => printedVersion(nginx, '-v'),
       command: (place) => [nginx, '-e', 'stderr', '-c', nginxConfig(place)],
     },
@@ -158,23 +169,32 @@ async function waitForPort(port) {
   throw new Error(`nothing listens on port ${port}`);
 }
 
+const children = new Set();
+// Before any folder that they write to is removed.
+process.prependListener('exit', () => children.forEach((started) => started.kill('SIGKILL')));
+
 /** A child that ends with this process. */
 export function child([program, ...args], stdio = 'ignore') {
-  const started = spawn(program, args.map(String), { stdio });
-  process.on('exit', () => started.kill('SIGKILL'));
+  // Node reads these certificates at each start, which would pad every Node program's time alike.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  const started = spawn(program, args.map(String), { stdio, env });
+  children.add(started.once('exit', () => children.delete(started)));
   return started;
 }
 
-/** Starts a subject. Its time to ready runs from the spawn to the first accepted connection. */
+/** Starts a subject. Its time to ready runs from the spawn until each of its ports accepts. */
 export async function launch(subject, upstream, folder) {
   const place = { port: await freePort(), control: await freePort(), upstream, folder };
   const command = subject.command(place);
   const started = performance.now();
-  const { pid } = child(command);
+  const running = child(command);
+  const exited = once(running, 'exit');
   await waitForPort(place.port);
+  if (subject.hasControl) await waitForPort(place.control);
   const readyMs = performance.now() - started;
   await subject.prepare?.(place);
-  return { name: subject.name, version: subject.version(), port: place.port, pid, readyMs };
+  const stop = () => (running.kill('SIGKILL'), exited);
+  return { ...subject, ...place, pid: running.pid, readyMs, stop };
 }
 
 /** In MB, from Linux's /proc: `VmHWM` is the peak, and `VmRSS` the present. */

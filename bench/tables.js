@@ -23,7 +23,7 @@ function paired(subject, other, key, compare) {
   );
 }
 
-export function printTables(running) {
+export function printThroughput(running) {
   const [facts, full, ...peers] = running;
   const direct = running.at(-1);
   const [small, large] = workloads;
@@ -33,17 +33,20 @@ export function printTables(running) {
       paired(ours, peer, key, (a, b) => a.perSecond / b.perSecond),
       2,
     );
+  const storing = (peer) => peers.find(({ name }) => name === `${peer.name} --bodies full`) ?? peer;
   const added = (subject, percentile) =>
     paired(subject, direct, 'latency', (a, b) => a[percentile] - b[percentile]);
 
   table(
     "faultline's throughput over each peer's",
     ['Peer', ...workloads.map(({ name }) => name.split(',')[0]), '30 KB, `--bodies full`'],
-    peers.map((peer) => [
-      peer.name,
-      ...workloads.map(({ name }) => ratio(facts, peer, name)),
-      ratio(full, peer, large.name),
-    ]),
+    peers
+      .filter(({ name }) => !name.includes('--'))
+      .map((peer) => [
+        peer.name,
+        ...workloads.map(({ name }) => ratio(facts, peer, name)),
+        ratio(full, storing(peer), large.name),
+      ]),
   );
   table(
     'Throughput',
@@ -65,21 +68,45 @@ export function printTables(running) {
     ]),
   );
   table(
-    'Latency, memory and start-up',
-    [
-      'Proxy',
-      'added p50, ms',
-      'added p99, ms',
-      'peak MB, 1 KB work',
-      'peak MB, all work',
-      'ready, ms',
-    ],
+    'Latency and memory',
+    ['Proxy', 'added p50, ms', 'added p99, ms', 'peak MB, 1 KB work', 'peak MB, all work'],
     running
       .slice(0, -1)
       .map((subject) => [
         subject.name,
         ...['p50', 'p99'].map((percentile) => shown(added(subject, percentile), 3)),
-        ...[subject.peakSmall, subject.peakAll, subject.readyMs].map((value) => shown(value)),
+        ...[subject.peakSmall, subject.peakAll].map((value) => shown(value)),
       ]),
+  );
+}
+
+export function printStarts(starts, taps) {
+  const bare = starts['bare @fastify/http-proxy'];
+  const overBare = (times) => median(times.map((ms, round) => ms / bare?.[round]));
+  table(
+    'Time to ready',
+    ['Proxy', 'ms', "over the bare plugin's"],
+    Object.entries(starts).map(([name, times]) => [
+      name,
+      shown(median(times)),
+      shown(overBare(times), 2),
+    ]),
+  );
+  table(
+    "What the tap adds to an agent's start",
+    ['`faultline stdio`', 'ms'],
+    Object.entries(taps).map(([name, times]) => [name, shown(median(times))]),
+  );
+}
+
+export function printTurns({ direct, proxied }) {
+  const row = (name, times) => [
+    name,
+    ...[median(times), Math.min(...times), Math.max(...times)].map((ms) => shown(ms)),
+  ];
+  table(
+    'A turn of the real T3',
+    [`${direct.length} turns`, 'median, ms', 'fastest', 'slowest'],
+    [row('direct', direct), row('through faultline', proxied)],
   );
 }
