@@ -8,6 +8,7 @@ import { request } from 'undici';
 import { TestBed } from '../dist/programs/bed.js';
 import { cachedOpenCode } from '../dist/programs/opencode-binary.js';
 import { timeStarts, timeTaps } from './starts.js';
+import { printStalls } from './stall.js';
 import { child, here, launch, subjects } from './subjects.js';
 import { printStarts, printThroughput, printTurns } from './tables.js';
 import { measureThroughput } from './throughput.js';
@@ -93,4 +94,5 @@ console.log(
 console.log(`Versions: ${programs.map(({ name, version }) => `${name} ${version()}`).join(', ')}.`);
 if (missing.length > 0) console.log(`Missing: ${missing.join(', ')}.`);
 for (const name of flags.part) await parts[name]();
+await printStalls();
 process.exit(0);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
+import { LRUCache } from 'lru-cache';
 import pino from 'pino';
 import { roundMs } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
@@ -8,11 +9,14 @@ import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../privacy/bodies.js';
 import { redactEntry } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
+import { asBuffer, attachBulk, type Bulk } from './bulk.js';
 import { LineIndex } from './line-index.js';
 
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 const LARGEST_BATCH = 1 << 20;
+const HASHED_IN_A_TURN = 2 << 20;
+const MOST_OUTLINES = 1000;
 
 export function toFileBytes(lines: string): Buffer {
   return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
@@ -40,6 +44,8 @@ export type Listener = (record: CaptureRecord) => void;
 export class Journal {
   readonly index = new LineIndex();
   readonly listeners = new Set<Listener>();
+  /** The latest large lines, less their large fields, so that a reader need not parse them. */
+  readonly outlines = new LRUCache<number, CaptureRecord>({ max: MOST_OUTLINES });
   seq = 0;
   /** The length of the file. */
   size = 0;
@@ -74,7 +80,8 @@ export class Journal {
     return roundMs(performance.now() - this.#started);
   }
 
-  append<E extends Entry>(entry: E): E & Stamp {
+  append<E extends Entry>(entry: E, bulk?: Bulk[]): E & Stamp {
+    if (bulk?.length && !this.closed) return this.#appendLarge(entry, bulk);
     redactEntry(entry, this.secrets);
     const fields = serialise(entry).slice(1);
     const record = entry as E & Stamp;
@@ -99,11 +106,7 @@ export class Journal {
     if (this.#batch !== '' && !this.failure) {
       const bytes = toFileBytes(this.#batch);
       this.#batch = '';
-      this.#destination.write(bytes);
-      if (this.failure) return false;
-      this.#unhashed.push(bytes);
-      this.size += bytes.length;
-      this.index.mark(this.seq, this.size);
+      if (this.#put(bytes)) this.index.mark(this.seq, this.size);
     }
     return !this.failure;
   }
@@ -118,7 +121,7 @@ export class Journal {
   /** Gives the file's SHA-256. */
   close(): string {
     this.flush();
-    this.#hashWritten();
+    this.#hashWritten(Infinity);
     this.closed = true;
     closeSync(this.#fd);
     return this.#hash.digest('hex');
@@ -132,18 +135,54 @@ export class Journal {
     this.onFailure(this.failure);
   }
 
+  /** Its large fields go into the file as they are, after the others. */
+  #appendLarge<E extends Entry>(entry: E, bulk: Bulk[]): E & Stamp {
+    this.write();
+    for (const { field } of bulk) Reflect.deleteProperty(entry, field);
+    redactEntry(entry, this.secrets);
+    const stamp = { seq: ++this.seq, time: this.#time(), t: this.now() };
+    const outline = { ...stamp, ...entry };
+    this.#put(toFileBytes(JSON.stringify(outline).slice(0, -1)));
+    for (const { field, bytes } of bulk) {
+      this.#put(Buffer.from(`,"${field}":`));
+      this.#put(asBuffer(bytes));
+    }
+    if (this.#put(Buffer.from('}\n'))) this.index.mark(this.seq, this.size);
+    this.outlines.set(stamp.seq, outline as CaptureRecord);
+    const record = { ...outline };
+    attachBulk(record, bulk);
+    this.#schedule();
+    for (const listener of this.listeners) listener(record as CaptureRecord);
+    return record;
+  }
+
+  #put(bytes: Buffer): boolean {
+    if (!this.failure) this.#destination.write(bytes);
+    if (this.failure) return false;
+    this.#unhashed.push(bytes);
+    this.size += bytes.length;
+    return true;
+  }
+
   #schedule(): void {
     if (this.#scheduled) return;
     this.#scheduled = true;
     setImmediate(() => {
       this.#scheduled = false;
       this.flush();
-      this.#hashWritten();
+      this.#hashWritten(HASHED_IN_A_TURN);
+      if (this.#unhashed.length > 0) this.#schedule();
     });
   }
 
-  #hashWritten(): void {
-    for (const bytes of this.#unhashed.splice(0)) this.#hash.update(bytes);
+  #hashWritten(most: number): void {
+    for (let left = most; left > 0;) {
+      const bytes = this.#unhashed.shift();
+      if (!bytes) return;
+      if (bytes.length > left) this.#unhashed.unshift(bytes.subarray(left));
+      this.#hash.update(bytes.length > left ? bytes.subarray(0, left) : bytes);
+      left -= bytes.length;
+    }
   }
 
   #time(): string {

@@ -8,6 +8,20 @@ export interface Line {
   text: string;
   /** False for a last line with no line break. */
   finished: boolean;
+  /** The bytes of a line that took several reads. Its `text` is made only if it is asked for. */
+  pieces?: Buffer[];
+}
+
+function longLine(number: number, pieces: Buffer[]): Line {
+  let text: string | undefined;
+  return {
+    number,
+    pieces,
+    finished: true,
+    get text() {
+      return (text ??= Buffer.concat(pieces).toString());
+    },
+  };
 }
 
 interface LineOptions {
@@ -30,11 +44,11 @@ export async function* readLines(file: string, options: LineOptions = {}): Async
     const lines: Line[] = [];
     let start = 0;
     for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-      const text =
+      lines.push(
         carriedBytes === 0
-          ? chunk.toString('utf8', start, end)
-          : Buffer.concat([...carried, chunk.subarray(0, end)]).toString();
-      lines.push({ number: ++number, text, finished: true });
+          ? { number: ++number, text: chunk.toString('utf8', start, end), finished: true }
+          : longLine(++number, [...carried, chunk.subarray(0, end)]),
+      );
       [start, carried, carriedBytes] = [end + 1, [], 0];
     }
     carried.push(chunk.subarray(start));

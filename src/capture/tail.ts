@@ -21,15 +21,21 @@ function holds(record: CaptureRecord, wanted: Wanted): boolean {
   );
 }
 
-function lineMatcher(filter: RecordFilter): (line: Line) => boolean {
+function lineMatcher({ outlines }: Journal, filter: RecordFilter): (line: Line) => boolean {
   const wanted = wantedFields(filter);
   if (wanted.length === 0) return () => true;
   // Most lines can be ruled out without parsing them.
   const clues = wanted
     .map(([, value]) => (typeof value === 'function' ? '' : JSON.stringify(value)))
     .filter((clue) => /^[ -~]*$/.test(clue));
-  return ({ text }) =>
-    clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as CaptureRecord, wanted);
+  return (line) => {
+    const outline = outlines.get(line.number);
+    if (outline) return holds(outline, wanted);
+    const { text } = line;
+    return (
+      clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as CaptureRecord, wanted)
+    );
+  };
 }
 
 /** The next record that `accepts`; undefined once the run ends or the signal aborts. */
@@ -65,7 +71,7 @@ export async function* tail(
   filter: RecordFilter,
   follow?: AbortSignal,
 ): AsyncGenerator<Line[]> {
-  const matches = lineMatcher(filter);
+  const matches = lineMatcher(journal, filter);
   let from: Mark = journal.index.before(after);
   while (journal.write()) {
     const end = { lines: journal.seq, offset: journal.size };
@@ -78,7 +84,12 @@ export async function* tail(
   }
 }
 
-/** The first matching record past line `after` that is already written. */
+/** One line that has been appended. */
+export async function* lineAt(journal: Journal, seq: number): AsyncGenerator<Line[]> {
+  for await (const [line] of tail(journal, seq - 1, {})) if (line) return yield [line];
+}
+
+/** The first matching record past line `after` that is already written; of a large line, its outline. */
 export async function findRecord(
   journal: Journal,
   after: number,
@@ -86,7 +97,8 @@ export async function findRecord(
   signal?: AbortSignal,
 ): Promise<CaptureRecord | undefined> {
   for await (const [first] of tail(journal, after, filter)) {
-    if (first) return JSON.parse(first.text) as CaptureRecord;
+    if (first)
+      return journal.outlines.get(first.number) ?? (JSON.parse(first.text) as CaptureRecord);
     if (signal?.aborted) break;
   }
   return undefined;

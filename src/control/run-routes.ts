@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { z } from 'zod';
 import type { Line } from '../capture/lines.js';
-import { tail, waitForRecord, type RecordFilter } from '../capture/tail.js';
+import { lineAt, tail, waitForRecord, type RecordFilter } from '../capture/tail.js';
 import type { Run } from '../engine/run.js';
 import {
   recordsQuery,
@@ -68,9 +68,15 @@ function filterOf({ event, path, ...fields }: Omit<WaitQuery, 'after' | 'timeout
   };
 }
 
-async function* asText(batches: AsyncIterable<Line[]>): AsyncGenerator<string> {
+async function* asText(batches: AsyncIterable<Line[]>): AsyncGenerator<string | Buffer> {
   for await (const lines of batches) {
-    if (lines.length > 0) yield lines.map(({ text }) => `${text}\n`).join('');
+    let text = '';
+    for (const line of lines) {
+      if (line.pieces && text) yield text;
+      if (line.pieces) yield* line.pieces;
+      text = line.pieces ? '\n' : `${text}${line.text}\n`;
+    }
+    if (text) yield text;
   }
 }
 
@@ -100,6 +106,8 @@ export const runRoutes: ControlRoute[] = [
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
       const from = firstUsefulLine(run, filter.attempt, after);
       const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);
+      if (record && run.journal.outlines.has(record.seq))
+        return Readable.from(asText(lineAt(run.journal, record.seq)), { objectMode: false });
       if (record) return record;
       if (run.journal.closed) throw new FaultlineError('conflict', 'the run ended first');
       throw new FaultlineError(

@@ -1,5 +1,6 @@
+import type { Bulk } from '../capture/bulk.js';
 import { mapTexts } from '../model/json.js';
-import type { EntryOf } from '../model/records.js';
+import type { EntryOf, StoredBody } from '../model/records.js';
 import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import { redactTarget } from '../privacy/text.js';
 import type { Subject } from '../rules/matcher.js';
@@ -18,6 +19,8 @@ export interface Incoming {
   target: string;
   /** Set if reading the body was tried. */
   content?: Content;
+  /** What was done for a large body before now. */
+  read?: { readMs: number; stored?: StoredBody; bulk?: Bulk[] };
   rpcId?: string | number;
 }
 
@@ -43,12 +46,14 @@ export function awaitBody(run: Run, subject: Subject): () => void {
 }
 
 /** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
-export function begin(run: Run, { subject, target, content, rpcId }: Incoming): Call {
+export function begin(run: Run, { subject, target, content, read, rpcId }: Incoming): Call {
   const { secrets } = run;
   const { method, headers, transport } = subject;
   learnHeaders(headers, secrets);
   const scope = secrets.policy.scopeOf(subject.path ?? method);
-  const body = content && bodyFields(content, headerValue(headers, 'content-type'), scope, run);
+  const body =
+    read?.stored ??
+    (content && bodyFields(content, headerValue(headers, 'content-type'), scope, run));
 
   const route = run.observer.route(subject, content);
   const { session } = route.whereabouts;
@@ -80,6 +85,11 @@ export function begin(run: Run, { subject, target, content, rpcId }: Incoming): 
     factProblems,
     headers: run.storesBodies && !transport ? redactHeaders(headers, secrets) : undefined,
   };
+  if (read) {
+    entry.readMs = read.readMs;
+    // The client began to wait that much earlier.
+    if (label !== undefined) entry.lateMs = Math.ceil((entry.lateMs ?? 0) + read.readMs);
+  }
   if (transport) {
     const { connection, direction } = subject;
     Object.assign(entry, {
@@ -89,7 +99,7 @@ export function begin(run: Run, { subject, target, content, rpcId }: Incoming): 
       rpcId: mapTexts(rpcId, (id) => secrets.scrub(id)),
     });
   }
-  const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry);
+  const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry, read?.bulk);
   const ids = {
     transport,
     attempt,

@@ -6,7 +6,7 @@ import { isForm } from '../privacy/decoders.js';
 import { hasMark } from '../privacy/marks.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Secrets } from '../privacy/secrets.js';
-import { Collector, readContent, tooLarge, type Content } from '../wire/content.js';
+import { Collector, readContent, readSmall, tooLarge, type Content } from '../wire/content.js';
 import {
   bodyCoding,
   contentLength,
@@ -21,7 +21,7 @@ export function bodyFields(
   content: Content,
   contentType: string | undefined,
   scope: SecretScope,
-  { secrets, storesBodies }: Run,
+  { secrets, storesBodies }: Pick<Run, 'secrets' | 'storesBodies'>,
 ): StoredBody {
   if (storesBodies)
     return keepingText(storeBody(content, contentType, scope, secrets), content, contentType);
@@ -35,6 +35,8 @@ export class BodyTap {
   bytes = 0;
   #coding: string | undefined;
   #collector: Collector | undefined;
+  #small: Content | undefined;
+  #isStopped = false;
 
   constructor(
     headers: RawHeaders,
@@ -49,20 +51,33 @@ export class BodyTap {
     if (isWanted && (contentLength(headers) ?? 0) <= limit) this.#collector = new Collector(limit);
   }
 
+  /** Ask once the body has ended. Finding out reads a small one. */
+  get isLarge(): boolean {
+    const chunks = this.isNeeded && this.#collector?.chunks();
+    return !!chunks && !(this.#small ??= readSmall(chunks, this.#coding));
+  }
+
+  /** Takes no more, and gives what there is to read. */
+  stop(): Buffer[] | undefined {
+    this.#isStopped = true;
+    return this.isNeeded ? this.#collector?.chunks() : undefined;
+  }
+
   add(chunk: Buffer): void {
+    if (this.#isStopped) return;
     this.bytes += chunk.length;
     this.#collector?.add(chunk);
   }
 
   /** What it holds, if that was kept and is JSON. */
   json(): unknown {
-    return this.#collector?.content(this.#coding).json;
+    return (this.#small ?? this.#collector?.content(this.#coding))?.json;
   }
 
   /** Undefined when there is nothing to say about the body. */
   content(secrets: Secrets): Content | undefined {
     if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);
-    if (this.isNeeded) return this.#collector?.content(this.#coding);
+    if (this.isNeeded) return this.#small ?? this.#collector?.content(this.#coding);
     const bytes = this.#collector?.bytes();
     return bytes && hasMark(bytes.toString('latin1'), secrets.names)
       ? readContent(bytes)

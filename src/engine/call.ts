@@ -8,6 +8,7 @@ import {
   type Outcome,
   type RecordOf,
   type Releaser,
+  type StoredBody,
 } from '../model/records.js';
 import { learnBody } from '../privacy/bodies.js';
 import { learnHeaders, redactHeaders } from '../privacy/headers.js';
@@ -17,6 +18,7 @@ import type { Content } from '../wire/content.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { bodyFields, BodyTap } from './body-tap.js';
 import { idempotencyKeyOf } from './idempotency.js';
+import type { ReadAhead } from './large/reply.js';
 import type { Route } from './profile.js';
 import type { Run } from './run.js';
 
@@ -64,6 +66,8 @@ export class Call implements Beginning {
   uninspected: string | undefined;
   /** What its transport could not leave as it was, with no rule at work. */
   adapted: string[] | undefined;
+  /** How long the upstream's own large body was read for, before a rule acted. */
+  nativeReadMs = 0;
 
   /** Under replay: the rules that had changed the stream's messages, by their number. */
   readonly recordedFaults = new Map<number, FaultTag>();
@@ -93,6 +97,28 @@ export class Call implements Beginning {
   /** Whether the upstream's own body has something to tell, even if the client never gets it. */
   get readsNativeBody(): boolean {
     return this.route.readsReply || this.scope.carriesSecrets;
+  }
+
+  /** The head that the client got. */
+  get head(): ReplyHead | undefined {
+    return this.#head;
+  }
+
+  /** Ask as it ends. */
+  get hasLargeBody(): boolean {
+    return !!(this.requestTap?.isLarge || this.replyTap?.isLarge);
+  }
+
+  /** Whether a verdict could rest on it. */
+  get isJudged(): boolean {
+    return this.ids.label !== undefined || this.tag !== undefined;
+  }
+
+  /** Says that the proxy itself disturbed this step. */
+  doubt(reason: string): void {
+    const { attempt } = this.ids;
+    if (attempt !== undefined && this.isJudged && this.run.attempts.open.has(attempt))
+      this.run.doubts.raise(attempt, { about: 'steps', line: this.request.seq, reason });
   }
 
   describe(): OpenExchange {
@@ -179,21 +205,28 @@ export class Call implements Beginning {
   }
 
   /** `nativeHead` is true when the client got the upstream's own head. */
-  respond({ outcome, error, cutBy, rpcError }: Ending, nativeHead: boolean): void {
+  respond(
+    { outcome, error, cutBy, rpcError }: Ending,
+    nativeHead: boolean,
+    read?: ReadAhead,
+  ): void {
     this.skip(`the exchange ended first (${outcome})`);
     const { run, ids, replyTap, requestTap } = this;
     const tag = this.tag ?? (outcome === 'reset' ? this.lastMessageFault : undefined);
     const head = this.#head;
     // Any other transport's heads are made up, for the faults' sake.
     const httpHead = ids.transport ? undefined : head;
-    const sent = requestTap?.content(run.secrets);
-    const sentFields = sent && bodyFields(sent, requestTap?.contentType, this.scope, run);
-    const content = this.#isStream ? undefined : replyTap?.content(run.secrets);
-    const body = content && bodyFields(content, replyTap?.contentType, this.scope, run);
+    const sentFields = (read?.sent ?? this.#readHere(requestTap))?.stored;
+    const reply = read?.reply ?? this.#readHere(this.#isStream ? undefined : replyTap);
+    const content = reply?.content;
+    // A client that gave up had waited through any reading that came before.
+    const ownMs = outcome === 'client-abort' ? 0 : this.nativeReadMs;
+    const readMs = this.nativeReadMs + (read?.readMs ?? 0);
     const whole = outcome === 'complete' ? head : undefined;
     if (whole && nativeHead && !this.#native && isSuccess(whole.status))
       this.route.learn(whole, content ?? {});
-    const gleaned = whole && this.route.replyFacts(whole, content ?? {}, tag !== undefined);
+    const gleaned =
+      whole && (read?.gleaned ?? this.route.replyFacts(whole, content ?? {}, tag !== undefined));
     const entry: EntryOf<'response'> = {
       type: 'response',
       transport: ids.transport,
@@ -206,7 +239,7 @@ export class Call implements Beginning {
       injected: tag !== undefined,
       outcome,
       status: httpHead?.status,
-      durationMs: roundMs(run.journal.now() - this.request.t),
+      durationMs: roundMs((read?.endedAt ?? run.journal.now()) - this.request.t - ownMs),
       bytes: replyTap?.bytes ?? 0,
       contentType: httpHead && replyTap?.contentType,
       facts: gleaned?.facts ?? {},
@@ -217,24 +250,31 @@ export class Call implements Beginning {
     }
     if (!this.#wasForwarded) entry.forwarded = false;
     if (ids.attempt !== undefined && this.subject.method !== 'GET')
-      entry.idempotencyKey = idempotencyKeyOf(
-        this.subject,
-        this.subject.body ?? requestTap?.json(),
-      );
-    if (outcome === 'client-abort') entry.lateMs = run.pauses.lateness();
+      entry.idempotencyKey = read?.sent
+        ? read.sent.idempotencyKey
+        : idempotencyKeyOf(this.subject, this.subject.body ?? requestTap?.json());
+    if (outcome === 'client-abort') entry.lateMs = read ? read.lateMs : run.pauses.lateness();
+    if (readMs > 0) entry.readMs = roundMs(readMs);
     if (error) entry.error = error;
     if (rpcError) entry.rpcError = rpcError;
     if (this.#mismatch) entry.mismatch = this.#mismatch;
     if (this.adapted) entry.adapted = this.adapted;
     if (this.uninspected) entry.uninspected = this.uninspected;
     if (run.storesBodies && httpHead) entry.headers = redactHeaders(httpHead.headers, run.secrets);
-    if (body) Object.assign(entry, body);
+    if (reply) Object.assign(entry, reply.stored);
     if (sentFields) {
       entry.requestBody = sentFields.body;
       entry.requestBodyEncoding = sentFields.bodyEncoding;
       entry.requestUninspected = sentFields.uninspected;
     }
-    run.journal.append(entry);
+    run.journal.append(entry, read?.bulk);
+  }
+
+  #readHere(tap: BodyTap | undefined): { content: Content; stored: StoredBody } | undefined {
+    const content = tap?.content(this.run.secrets);
+    return (
+      content && { content, stored: bodyFields(content, tap?.contentType, this.scope, this.run) }
+    );
   }
 
   #writeFault(tag: FaultTag, replayed?: true): RecordOf<'fault'> {

@@ -13,6 +13,7 @@ import type { RawHeaders } from '../wire/headers.js';
 import type { Flow, ReplayNote, ReplyHead, ReplySink } from '../wire/http.js';
 import type { Cause } from './backlog.js';
 import type { Ending, Call } from './call.js';
+import { readNative } from './large/reply.js';
 import type { Pace } from './message-relay.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
 import type { Run } from './run.js';
@@ -121,8 +122,8 @@ export class FaultRunner implements Flow, ReplySink {
     try {
       if (stage === 'response') {
         const real = await this.#forward();
-        const reads = call.readsNativeBody && !real.isStream;
-        call.sawNative(real.head, reads ? await real.content() : undefined);
+        if (call.readsNativeBody && !real.isStream) await readNative(this.run, call, real);
+        else call.sawNative(real.head);
       }
       if (!onExchange) throw new CannotApply('it acts only on messages');
       return await onExchange(this.#context(claim));

@@ -9,7 +9,10 @@ const KEY_NAME = /^(x-)?idempotency[-_]?(key|token|id)$/i;
  * A short hash of the idempotency key in a request's headers, query or top-level fields. It shows which
  * tries belong together in either body mode, and gives nothing away.
  */
-export function idempotencyKeyOf({ headers, query }: Subject, body: unknown): string | undefined {
+export function idempotencyKeyOf(
+  { headers, query }: Pick<Subject, 'headers' | 'query'>,
+  body: unknown,
+): string | undefined {
   const fields = isObject(body)
     ? Object.entries(isObject(body['params']) ? body['params'] : body)
     : [];

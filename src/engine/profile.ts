@@ -58,6 +58,8 @@ export interface Route {
   /** The request's body must be read before the request can be recorded. */
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
+  /** It reads bodies through `bodyView`. Any other route gets only the `json` of a large body. */
+  readonly readsView?: boolean;
   readonly whereabouts: Whereabouts;
   /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;

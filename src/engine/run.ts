@@ -13,6 +13,7 @@ import type { Secrets } from '../privacy/secrets.js';
 import type { RuleSet } from '../rules/files.js';
 import { Library } from '../rules/library.js';
 import { Doubts } from './doubts.js';
+import { LargeBodies } from './large/reader.js';
 import { OpenExchanges } from './open-exchanges.js';
 import type { Observer, Profile } from './profile.js';
 import type { Upstream } from './upstream.js';
@@ -26,6 +27,7 @@ export class Run {
   readonly origin: string;
   readonly doubts = new Doubts();
   readonly pauses: Pauses;
+  readonly largeBodies: LargeBodies;
   readonly holds: Holds;
   readonly arming: Arming;
   readonly attempts: Attempts;
@@ -57,6 +59,7 @@ export class Run {
     this.origin = facts.replay ? REPLAYED : nativeOrigin(vocabulary);
     this.journal = journal;
     this.storesBodies = facts.bodies === 'full';
+    this.largeBodies = new LargeBodies(secrets);
     this.library = new Library(rules);
     this.holds = new Holds(journal);
     this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets, vocabulary);
@@ -89,6 +92,7 @@ export class Run {
   }
 
   finish(): void {
+    this.largeBodies.close();
     // Exchanges go first: disarming would release their gates, and forward them.
     for (const exchange of this.exchanges.list()) exchange.shutDown();
     for (const close of this.onFinish) close();

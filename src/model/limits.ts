@@ -4,6 +4,7 @@ const MiB = 1024 * KiB;
 /** Every bound in one place. A test keeps docs/limits.md in step. */
 export const limits = {
   bodyBytes: 32 * MiB,
+  largeBodyBytes: 256 * KiB,
   messageBytes: 16 * MiB,
   headerBytes: 1 * MiB,
   jsonDepth: 200,

@@ -128,6 +128,11 @@ const lateMs = z
   .describe('The proxy had stood still, so this may have happened up to so much earlier')
   .optional();
 
+const readMs = z
+  .number()
+  .describe('How long the exchange waited while the proxy read a large body')
+  .optional();
+
 const keptFile = z.object({
   path: z
     .string()
@@ -186,6 +191,7 @@ export const captureLine = z.discriminatedUnion('type', [
     direction: direction.describe('On stdio: the way that the call went').optional(),
     rpcId: z.union([z.string(), z.number()]).optional(),
     lateMs,
+    readMs,
     directory: text,
     attribution: attribution.or(z.string()).optional(),
     ...gleaned,
@@ -235,6 +241,7 @@ export const captureLine = z.discriminatedUnion('type', [
     outcome,
     durationMs: z.number(),
     lateMs,
+    readMs,
     bytes: z.int().optional(),
     ...gleaned,
     native: z.looseObject({ status: z.int().optional(), facts }).optional(),

@@ -10,6 +10,7 @@ import { isPlaceholder } from './values.js';
  * `given` is what the user named at start-up, and is never forgotten.
  */
 export type SecretKind = 'given' | 'lasting' | 'passing';
+export type KnownSecret = [secret: string, kind: SecretKind];
 
 const POOL_CHARACTERS = 1_000_000;
 const ESCAPE = /%[0-9a-f]{2}/gi;
@@ -70,6 +71,7 @@ export class Secrets {
   /** Spelling a secret out is the costly part, and waits for a text long enough to hold one. */
   #waiting = new Set<Remembered>();
   #shortestWaiting = Infinity;
+  #given: string[] = [];
   #pools = { lasting: this.#pool(), passing: this.#pool() };
 
   constructor(readonly policy: PrivacyPolicy = PLAIN_POLICY) {
@@ -85,7 +87,20 @@ export class Secrets {
     this.#waiting.add(remembered);
     this.#shortestWaiting = Math.min(this.#shortestWaiting, secret.length);
     pool?.set(secret, remembered);
+    if (!pool) this.#given.push(secret);
     this.learned++;
+  }
+
+  /** All that is remembered, in the order in which another thread should remember it. */
+  known(): KnownSecret[] {
+    const { lasting, passing } = this.#pools;
+    const of = (kind: SecretKind, all: Iterable<string>): KnownSecret[] =>
+      Array.from(all, (secret) => [secret, kind]);
+    return [
+      ...of('given', this.#given),
+      ...of('lasting', lasting.rkeys()),
+      ...of('passing', passing.rkeys()),
+    ];
   }
 
   /** Takes `Basic …`, `Bearer …` or a bare value, and remembers the part that is secret. */

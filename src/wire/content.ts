@@ -12,6 +12,8 @@ export interface Content {
   text?: string;
   /** Present when the text is JSON. */
   json?: unknown;
+  /** The body as a profile's expressions see it, if another thread has worked that out. */
+  view?: unknown;
   /** Why it was not read. */
   uninspected?: string;
   /** The bytes themselves are bad, so their receiver cannot read them either. */
@@ -52,21 +54,35 @@ export function readContent(bytes: Buffer): Content {
 }
 
 /** Undoes a `Content-Encoding` on a copy; the bytes that pass are never touched. */
-export function decodeContent(encoded: Buffer, contentEncoding: string | undefined): Content {
-  if (encoded.length > limits.bodyBytes) return tooLarge(limits.bodyBytes);
+export function decodeContent(
+  encoded: Buffer,
+  contentEncoding: string | undefined,
+  limit: number = limits.bodyBytes,
+): Content {
+  if (encoded.length > limit) return tooLarge(limit);
   if (!contentEncoding || encoded.length === 0) return readContent(encoded);
   let bytes = encoded;
   for (const coding of contentEncoding.toLowerCase().split(',').reverse()) {
     const decode = decoders.get(coding.trim());
     if (!decode) return { uninspected: 'a content coding that this Node version cannot decode' };
     try {
-      bytes = decode(bytes, { maxOutputLength: limits.bodyBytes });
+      bytes = decode(bytes, { maxOutputLength: limit });
     } catch (error) {
-      if (errorFacts(error).code === 'ERR_BUFFER_TOO_LARGE') return tooLarge(limits.bodyBytes);
+      if (errorFacts(error).code === 'ERR_BUFFER_TOO_LARGE') return tooLarge(limit);
       return { uninspected: `not valid ${coding.trim()}`, corrupt: true };
     }
   }
   return readContent(bytes);
+}
+
+const LARGE = tooLarge(limits.largeBodyBytes).uninspected;
+
+/** Undefined for a body that is too large, as it is or once decoded, to be read on the event loop. */
+export function readSmall(chunks: Buffer[], coding: string | undefined): Content | undefined {
+  if (chunks.reduce((size, { length }) => size + length, 0) > limits.largeBodyBytes)
+    return undefined;
+  const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes);
+  return content.uninspected === LARGE ? undefined : content;
 }
 
 export function joinChunks(chunks: Buffer[]): Buffer {
@@ -88,6 +104,11 @@ export class Collector {
     this.#size += chunk.length;
     if (this.overflowed) this.#chunks.length = 0;
     else this.#chunks.push(chunk);
+  }
+
+  /** Undefined past the limit. */
+  chunks(): Buffer[] | undefined {
+    return this.overflowed ? undefined : this.#chunks;
   }
 
   /** Undefined past the limit. */

@@ -1,4 +1,5 @@
 import type { Whereabouts } from '../../attempts/placement.js';
+import { bodyView } from '../../engine/body-view.js';
 import type { Gleaned, Knowledge, Meaning as MessageMeaning, Route } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { errorFacts } from '../../model/errors.js';
@@ -12,7 +13,7 @@ import type { WireMessage } from '../../wire/framing.js';
 import type { ReplyHead } from '../../wire/http.js';
 import type { Meaning } from './compile.js';
 import type { Expression } from './expression.js';
-import { bodyView, requestView, responseView } from './traffic.js';
+import { requestView, responseView } from './traffic.js';
 
 const LONGEST_PLACE = 4096;
 
@@ -94,6 +95,7 @@ const holdsFor =
 export class DeclaredRequest implements Route {
   readonly readsRequest: boolean = false;
   readonly readsReply: boolean = false;
+  readonly readsView = true;
   #label: Meaning | undefined;
   #view: object | undefined;
   #read: { whereabouts: Whereabouts; gleaned: Gleaned } | undefined;

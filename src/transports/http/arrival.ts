@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Incoming } from '../../engine/begin.js';
 import { limits } from '../../model/limits.js';
-import { decodeContent, joinChunks, tooLarge, type Content } from '../../wire/content.js';
+import { joinChunks, readSmall, tooLarge, type Content } from '../../wire/content.js';
 import { bodyCoding, contentLength, headerValue, type RawHeaders } from '../../wire/headers.js';
 import { splitTarget } from '../../wire/http.js';
 import { expectsContinue, type ClientSide } from './client-side.js';
@@ -40,7 +40,10 @@ export function arrive(
   };
 }
 
-/** Reads the body into `arrival`. Past the limit it puts back what it took, and the body streams. */
+/**
+ * Reads the body into `arrival`; a large one gets its `bytes` and no `content`. Past the limit it puts
+ * back what it took, and the body streams.
+ */
 export function readBody(arrival: Arrival, client: ClientSide, done: () => void): void {
   const { request } = client;
   const { headers } = arrival.subject;
@@ -50,10 +53,10 @@ export function readBody(arrival: Arrival, client: ClientSide, done: () => void)
   }
   const chunks: Buffer[] = [];
   let size = 0;
-  const stop = (content: Content): void => {
+  const stop = (content: Content | undefined): void => {
     request.off('data', onData).off('end', onEnd).off('close', onClose);
     arrival.content = content;
-    arrival.subject.body = content.json;
+    arrival.subject.body = content?.json;
     done();
   };
   const onData = (chunk: Buffer): void => {
@@ -65,7 +68,7 @@ export function readBody(arrival: Arrival, client: ClientSide, done: () => void)
   };
   const onEnd = (): void => {
     arrival.bytes = joinChunks(chunks);
-    stop(decodeContent(arrival.bytes, bodyCoding(headers)));
+    stop(readSmall([arrival.bytes], bodyCoding(headers)));
   };
   const onClose = (): void => stop({ uninspected: 'the client left before sending all of it' });
   request.on('data', onData).on('end', onEnd).on('close', onClose);

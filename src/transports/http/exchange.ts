@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
+import { respondOnceRead } from '../../engine/large/reply.js';
 import type { MessageRelay, Pace } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
 import type { ErrorWanted } from '../../faults/action.js';
@@ -246,8 +247,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   finish(ending: Ending): void {
     if (this.#finished) return;
     this.#finished = true;
-    const { run, client } = this;
-    run.exchanges.delete(this);
+    const { run, client, call } = this;
     this.#stopWatching?.();
     this.#flow?.abort();
     this.#toClient?.close();
@@ -255,8 +255,24 @@ export class Exchange implements FaultedExchange, StreamHost {
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
     this.#tellThoseBehind(ending);
-    this.call.adapted = client.adaptations;
-    this.call.respond(ending, this.#nativeHead);
+    call.adapted = client.adaptations;
+    if (call.hasLargeBody) {
+      const wasSending = !client.socket.readableEnded;
+      return respondOnceRead(run, call, ending, {
+        nativeHead: this.#nativeHead,
+        isGone: () => client.isGone,
+        fellSilent: () => wasSending && client.socket.readableEnded,
+        done: (final) => this.#letGo(final),
+      });
+    }
+    call.respond(ending, this.#nativeHead);
+    this.#letGo(ending);
+  }
+
+  /** Its `response` line has been appended. */
+  #letGo(ending: Ending): void {
+    const { run, client } = this;
+    run.exchanges.delete(this);
     run.journal.whenWritten(() => {
       if (ending.outcome === 'complete') return client.end(this.#last, this.#trailers);
       if (this.#hasHead && this.#remaining > 0) client.flushHead();

@@ -4,6 +4,7 @@ import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
 import fastify, { type FastifyInstance } from 'fastify';
 import { awaitBody, needsBody } from '../../engine/begin.js';
+import { readLargeRequest } from '../../engine/large/request.js';
 import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
 import { arrive, hasBody, readBody } from './arrival.js';
@@ -67,17 +68,26 @@ export async function createProxyServer(
 ): Promise<FastifyInstance> {
   const receive = (client: ClientSide, target: string): void => {
     const arrival = arrive(client.request, target);
-    const open = (): void => {
+    const open = (): Exchange | undefined => {
       const run = currentRun();
       // What cannot be recorded is not forwarded.
-      if (run.journal.closed) resetSocket(client.socket);
-      else new Exchange(run, client, arrival).start();
+      if (run.journal.closed) return void resetSocket(client.socket);
+      const exchange = new Exchange(run, client, arrival);
+      exchange.start();
+      return exchange;
     };
-    if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return open();
+    if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return void open();
     const hasCome = awaitBody(currentRun(), arrival.subject);
     readBody(arrival, client, () => {
-      hasCome();
-      open();
+      const proceed = (): Exchange | undefined => {
+        hasCome();
+        return open();
+      };
+      if (arrival.content || !arrival.bytes) return void proceed();
+      readLargeRequest(currentRun(), arrival, arrival.bytes, () => ({
+        call: proceed()?.call,
+        isGone: client.isGone,
+      }));
     });
   };
 

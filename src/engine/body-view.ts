@@ -1,0 +1,31 @@
+// A body as a profile's expressions see it: already redacted, so that a fact hides whatever its source would.
+import { isForm, redactDocument } from '../privacy/decoders.js';
+import { redactJson } from '../privacy/json.js';
+import { PLAIN } from '../privacy/policy.js';
+import type { Secrets } from '../privacy/secrets.js';
+import { redactQuery } from '../privacy/text.js';
+import type { Content } from '../wire/content.js';
+import { headerValue, type RawHeaders } from '../wire/headers.js';
+
+/** A name that is repeated has a list. */
+export function parameters(query: string, secrets: Secrets): object {
+  const all = new URLSearchParams(redactQuery(query, secrets));
+  const names = [...new Set(all.keys())];
+  const values = names.map((name) => all.getAll(name));
+  return Object.fromEntries(
+    names.map((name, at) => [name, values[at]?.length === 1 ? values[at][0] : values[at]]),
+  );
+}
+
+export function bodyView(
+  content: Content | undefined,
+  headers: RawHeaders,
+  secrets: Secrets,
+): unknown {
+  if (content?.view !== undefined) return content.view;
+  if (content?.json !== undefined) return redactJson(content.json, PLAIN, secrets);
+  if (!content?.text) return null;
+  const type = headerValue(headers, 'content-type');
+  if (isForm(type)) return parameters(content.text, secrets);
+  return redactDocument(content.text, type, PLAIN, secrets) ?? null;
+}

@@ -1,0 +1,132 @@
+// What the worker does. It calls the very functions that read a small body, so the line is the same.
+import { asBuffer, type Bulk } from '../../capture/bulk.js';
+import { toFileBytes } from '../../capture/journal.js';
+import type { EntryOf, StoredBody } from '../../model/records.js';
+import type { Facts } from '../../model/summary.js';
+import { VerbatimJson } from '../../privacy/bodies.js';
+import { redactEntry } from '../../privacy/entries.js';
+import { PLAIN_POLICY, type PrivacyPolicy, type SecretScope } from '../../privacy/policy.js';
+import { Secrets, type KnownSecret } from '../../privacy/secrets.js';
+import type { Subject } from '../../rules/matcher.js';
+import { decodeContent, type Content } from '../../wire/content.js';
+import { bodyCoding, headerValue, type RawHeaders } from '../../wire/headers.js';
+import { bodyFields } from '../body-tap.js';
+import { bodyView } from '../body-view.js';
+import { idempotencyKeyOf } from '../idempotency.js';
+import { pack, type Packed } from './packed.js';
+
+/** The run's secrets, in a form that can be sent. */
+export interface Privacy {
+  policy: Omit<PrivacyPolicy, 'scopeOf'>;
+  known: KnownSecret[];
+}
+
+export interface BodyJob {
+  bytes: Uint8Array;
+  headers: RawHeaders;
+  scope: SecretScope;
+  /** Where the line holds it. Without one, its secrets are only learned. */
+  field: Bulk['field'] | undefined;
+  wantsJson?: boolean;
+  wantsView?: boolean;
+  /** Given for a request whose idempotency key may be in its body. */
+  keyOf?: Pick<Subject, 'headers' | 'query'>;
+}
+
+export interface BodyResult extends Pick<Content, 'uninspected' | 'corrupt'> {
+  stored: Omit<StoredBody, 'body'>;
+  bulk: Bulk | undefined;
+  json: Packed | undefined;
+  view: Packed | 'json' | undefined;
+  idempotencyKey: string | undefined;
+  learned: KnownSecret[];
+}
+
+function secretsOf({ policy, known }: Privacy): Secrets {
+  const secrets = new Secrets({ ...PLAIN_POLICY, ...policy });
+  for (const [secret, kind] of known) secrets.remember(secret, kind);
+  return secrets;
+}
+
+export function knownSince(before: KnownSecret[], secrets: Secrets): KnownSecret[] {
+  const old = new Set(before.map(([secret]) => secret));
+  return secrets.known().filter(([secret]) => !old.has(secret));
+}
+
+function toBulk(field: Bulk['field'], value: unknown): Bulk {
+  const text = value instanceof VerbatimJson ? value.text : JSON.stringify(value);
+  return { field, bytes: toFileBytes(text) };
+}
+
+function body(job: BodyJob, privacy: Privacy): BodyResult {
+  const { headers, scope, field, keyOf } = job;
+  const secrets = secretsOf(privacy);
+  const content = decodeContent(asBuffer(job.bytes), bodyCoding(headers));
+  const { json, uninspected, corrupt } = content;
+  const keeper = { secrets, storesBodies: field !== undefined };
+  const type = headerValue(headers, 'content-type');
+  const { body: kept, ...stored } = bodyFields(content, type, scope, keeper);
+  const isBase64 = stored.bodyEncoding === 'base64';
+  const view = job.wantsView ? bodyView(content, headers, secrets) : undefined;
+  const sendsJson = job.wantsJson && json !== undefined;
+  return {
+    uninspected,
+    corrupt,
+    stored,
+    bulk: field && kept !== undefined ? { ...toBulk(field, kept), isBase64 } : undefined,
+    json: sendsJson ? pack(json) : undefined,
+    view: view === undefined ? undefined : sendsJson && view === json ? 'json' : pack(view),
+    idempotencyKey: keyOf && idempotencyKeyOf(keyOf, json),
+    learned: knownSince(privacy.known, secrets),
+  };
+}
+
+function facts(
+  raw: Facts,
+  privacy: Privacy,
+): { bulk: Bulk; value: Packed; learned: KnownSecret[] } {
+  const secrets = secretsOf(privacy);
+  const entry: EntryOf<'request'> = {
+    type: 'request',
+    exchange: 0,
+    method: '',
+    url: '',
+    facts: raw,
+  };
+  redactEntry(entry, secrets);
+  const learned = knownSince(privacy.known, secrets);
+  return { bulk: toBulk('facts', entry.facts), value: pack(entry.facts), learned };
+}
+
+/** Characters that JSON, XML and the like may spell in more ways than are searched for here. */
+const ODD = /[^ -~]|["'\\&<>]/;
+const ESCAPE = /\\(?:u00([0-7][\da-f])|\/)/gi;
+
+/** False means that none of these secrets can be in the fields, so redacting again would change nothing. */
+function mayHold(bulk: Bulk[], known: KnownSecret[]): boolean {
+  if (bulk.length === 0 || known.length === 0) return false;
+  if (known.some(([secret]) => ODD.test(secret))) return true;
+  const secrets = secretsOf({ policy: {}, known });
+  return bulk.some(({ bytes, isBase64 }) => {
+    let text = asBuffer(bytes).toString('latin1');
+    // Text in UTF-16 has a zero beside each character.
+    if (isBase64) text = atob(text.slice(1, -1)).replaceAll('\0', '');
+    // JSON that is quoted in JSON has its backslashes doubled.
+    if (text.includes('\\'))
+      text = text
+        .replace(/\\{2,}/g, '\\')
+        .replace(ESCAPE, (_, code = '2f') => String.fromCharCode(Number.parseInt(code, 16)));
+    return secrets.scrub(text) !== text;
+  });
+}
+
+export const jobs = {
+  body,
+  facts,
+  /** The fields come back, since they were handed over and not copied. */
+  search: (bulk: Bulk[], known: KnownSecret[]): { bulk: Bulk[]; found: boolean } => ({
+    bulk,
+    found: mayHold(bulk, known),
+  }),
+};
+export type Jobs = typeof jobs;

@@ -1,0 +1,132 @@
+import type { Bulk } from '../../capture/bulk.js';
+import { roundMs } from '../../model/duration.js';
+import type { StoredBody } from '../../model/records.js';
+import type { Facts } from '../../model/summary.js';
+import type { KnownSecret, Secrets } from '../../privacy/secrets.js';
+import type { Content } from '../../wire/content.js';
+import { copyOf } from './handover.js';
+import { jobs, knownSince, type BodyJob, type Privacy } from './jobs.js';
+import { isHeavy, unpack } from './packed.js';
+import { Thread } from './thread.js';
+
+/** How often a body is redacted anew because a secret that it may hold became known meanwhile. */
+const MOST_ROUNDS = 3;
+
+/** A body as the worker read it. Its content has neither bytes nor text. */
+export interface ReadBody {
+  content: Content;
+  /** Less the body itself, which is a large field. */
+  stored: StoredBody;
+  idempotencyKey: string | undefined;
+}
+
+/** One line's use of the worker. It gathers the line's large fields. */
+export class Reading {
+  bulk: Bulk[] = [];
+
+  constructor(
+    private readonly ask: Thread['ask'],
+    private readonly secrets: Secrets,
+  ) {}
+
+  async body(chunks: Buffer[], job: Omit<BodyJob, 'bytes'>): Promise<ReadBody> {
+    const bytes = await copyOf(chunks);
+    const result = await this.ask('body', { ...job, bytes }, this.#privacy());
+    const { uninspected, corrupt, stored, idempotencyKey } = result;
+    this.#take(result);
+    const json = result.json && (await unpack(result.json));
+    const view = result.view === 'json' ? json : result.view && (await unpack(result.view));
+    return { content: { json, view, uninspected, corrupt }, stored, idempotencyKey };
+  }
+
+  /** A fact, such as a prompt's text, can be as large as its body. */
+  async facts(facts: Facts | undefined): Promise<void> {
+    if (!facts || !isHeavy(facts)) return;
+    const result = await this.ask('facts', facts, this.#privacy());
+    this.#take(result);
+    result.bulk.value = await unpack(result.value);
+  }
+
+  async mayHold(known: KnownSecret[]): Promise<boolean> {
+    if (known.length === 0 || this.bulk.length === 0) return false;
+    const bare = this.bulk.map((each) => ({ ...each, value: undefined }));
+    const { bulk, found } = await this.ask('search', bare, known);
+    this.bulk = bulk.map((each, at) => ({ ...each, value: this.bulk[at]?.value }));
+    return found;
+  }
+
+  #take({ learned, bulk }: { learned: KnownSecret[]; bulk: Bulk | undefined }): void {
+    for (const [secret, kind] of learned) this.secrets.remember(secret, kind);
+    if (bulk) this.bulk.push(bulk);
+  }
+
+  #privacy(): Privacy {
+    const { scopeOf: _, ...policy } = this.secrets.policy;
+    return { policy, known: this.secrets.known() };
+  }
+}
+
+/** `read` is undefined if the worker did not do it: the body is then read as a small one is. */
+export type OnRead<T> = (read: (T & { bulk: Bulk[] }) | undefined, readMs: number) => void;
+
+/** Reads large bodies off the event loop, in the order that they came. */
+export class LargeBodies {
+  #thread = new Thread();
+  #queue = Promise.resolve();
+  #unfinished = new Set<() => void>();
+  #isClosed = false;
+
+  constructor(private readonly secrets: Secrets) {}
+
+  /**
+   * Calls `done` exactly once. At that moment the large fields hold no known secret, so their line
+   * must be appended before `done` returns. `work` may be run more than once.
+   */
+  read<T>(work: (reading: Reading) => Promise<T>, done: OnRead<T>): void {
+    if (this.#isClosed) return done(undefined, 0);
+    const started = performance.now();
+    const finish = (read?: T & { bulk: Bulk[] }): void => {
+      if (this.#unfinished.delete(finish)) done(read, roundMs(performance.now() - started));
+    };
+    this.#unfinished.add(finish);
+    this.#queue = this.#queue.then(async () => {
+      await this.#redactUntilCurrent(work, finish);
+      finish();
+      this.#thread.rest();
+    });
+  }
+
+  /** The run is ending and cannot wait, so whatever is unfinished is read here and now. */
+  close(): void {
+    this.#isClosed = true;
+    this.#thread.stop();
+    for (const finish of this.#unfinished) finish();
+  }
+
+  async #redactUntilCurrent<T>(
+    work: (reading: Reading) => Promise<T>,
+    finish: (read: T & { bulk: Bulk[] }) => void,
+  ): Promise<void> {
+    const { secrets } = this;
+    for (let round = 0; round < MOST_ROUNDS && !this.#isClosed; round++) {
+      const reading = new Reading(this.#ask, secrets);
+      let known = secrets.known();
+      let result: T;
+      try {
+        result = await work(reading);
+        const news = knownSince(known, secrets);
+        known = secrets.known();
+        if (await reading.mayHold(news)) continue;
+      } catch {
+        // A worker that died, as for lack of memory, costs time and no evidence.
+        return;
+      }
+      // Only a search that nothing can interrupt keeps up with a client that has a new token each time.
+      if (jobs.search(reading.bulk, knownSince(known, secrets)).found) continue;
+      return finish({ ...result, bulk: reading.bulk });
+    }
+  }
+
+  #ask: Thread['ask'] = (name, ...input) =>
+    this.#isClosed ? Promise.reject(new Error('the run ended')) : this.#thread.ask(name, ...input);
+}
