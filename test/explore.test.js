@@ -24,7 +24,7 @@ const PLANTED = {
   'no-back-off': ['retry-storm', /^When GET \/items keeps getting errors.* the bound is 23/],
   'poisoned-cache': ['poisoned', /^When GET \/items .*next attempt, with no fault, fails/],
   fallback: ['stuck', /^When GET \/items .* and then GET \/mirror\/items gets no answer/],
-  'trusts-a-cut': ['wrong-result', /is where the stream is cut.*in 1 steps/],
+  'trusts-a-cut': ['wrong-result', /^When the stream is cut at .*in 1 steps/],
 };
 
 for (const [bug, [kind, description]] of Object.entries(PLANTED)) {
@@ -86,12 +86,43 @@ t.test('a command is explored, and its cache is emptied between trials', async (
   );
   t.match(findings, [{ kind: 'poisoned', description: 'GET /users/*' }]);
 
-  t.match(await faultline(...common, 'a=false'), { code: 1, stderr: 'never completes' });
+  t.match(await faultline(...common, 'a=false'), {
+    code: 1,
+    stderr: 'never completes',
+    markdown: 'The search stopped: the client never completes',
+  });
   t.match(await faultline(...common, 'a=true'), { code: 1, stderr: 'sent nothing' });
   t.match(await faultline(...common, 'a=true', '--side', 'b=true'), {
     code: 2,
     stderr: 'one side',
   });
+});
+
+t.test('side by side, a hang that holds up other trials is not laid to their faults', async (t) => {
+  const { url } = await httpUpstream(t, (_request, response) => response.end('ok'));
+  // It takes one job at a time, and has a timeout only for the second of a job's two reads.
+  const module = `export default () => {
+    let [queue, count] = [Promise.resolve(), 0];
+    const job = async (directory, { proxyUrl, signal }) => {
+      const read = (path, signal) => fetch(proxyUrl + path + '?location[directory]=' + directory, { signal });
+      await read('/first', signal);
+      await read('/second', AbortSignal.timeout(1000));
+      return { status: 'completed', text: '' };
+    };
+    return { lanes: 4, prepare(_, __, directory = '/d' + count++) {
+      const failed = () => ({ status: 'failed', text: '' });
+      return { directory, act: (turn) => (queue = queue.then(() => job(directory, turn)).catch(failed)) };
+    } };
+  }`;
+  const file = join(scratch({ 'lanes.mjs': module }), 'lanes.mjs');
+  const { findings, markdown } = await faultline(
+    ...['explore', '--driver', file, '--upstream', url, '--patience', '4s', '--side', 'a=x'],
+  );
+  t.strictSame(
+    findings.map(({ scenario }) => scenario),
+    ['stuck-GET-first-no-answer'],
+  );
+  t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){3} \| failed \(L/);
 });
 
 t.test('IDs are folded, and words are not', async (t) => {

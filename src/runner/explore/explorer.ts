@@ -38,6 +38,7 @@ export interface Cell {
 
 export const OUT_OF_TIME = 'the budget ran out';
 const NEVER_FIRED = 'it never fired';
+const HELD_UP = 'the client was held up before it met the fault';
 
 /** Plans from what the client was seen to do, and tries the plan depth by depth. */
 export class Explorer {
@@ -172,26 +173,33 @@ export class Explorer {
   async #trySideBySide(cells: Cell[]): Promise<void> {
     // A held request can hold up a client's other work, so those get a round of their own.
     const isHold = ({ chain }: Cell): boolean => lastOf(chain).rule.action === 'hold-until-timeout';
-    for (const round of [cells.filter(isHold), cells.filter((cell) => !isHold(cell))]) {
-      await Promise.all(round.map((cell) => this.#try(cell)));
-      if (!round.some(({ probe }) => probe) || !(await this.health.check())) continue;
-      // Which of them did it can be told only one at a time.
-      if (await this.health.recover('a round of faults'))
-        for (const cell of round) await this.#tryAlone(cell);
-    }
+    const heldUp = (): Cell[] => cells.filter(({ skipped }) => skipped === HELD_UP);
+    await this.#tryRound(cells.filter(isHold));
+    await this.#tryRound([...heldUp(), ...cells.filter((cell) => !isHold(cell))]);
+    await this.#tryRound(heldUp());
     await this.findings.confirmAll(this.#hasTime);
   }
 
-  async #try(cell: Cell): Promise<void> {
+  async #tryRound(round: Cell[]): Promise<void> {
+    const tried = await Promise.all(round.map((cell) => this.#try(cell)));
+    if (!tried.includes(true) || !(await this.health.check())) return;
+    // Which of them did it can be told only one at a time.
+    if (await this.health.recover('a round of faults'))
+      for (const cell of round) await this.#tryAlone(cell);
+  }
+
+  /** False if there was no time left for it. */
+  async #try(cell: Cell): Promise<boolean> {
     let began = 0;
     const probe = await this.prober.withFaults(cell.chain, () => {
       began = performance.now();
       return this.#hasTime();
     });
-    if (!probe) return;
+    if (!probe) return false;
     const { summary, sighting } = probe;
     cell.probe = probe;
     cell.skipped = summary.rules.unused.length > 0 ? (sighting.skipped ?? NEVER_FIRED) : undefined;
+    if (this.prober.isParallel && sighting.wasHeldUp) cell.skipped = HELD_UP;
     cell.symptoms = cell.skipped
       ? []
       : symptomsOf(cell.chain, sighting, this.baseline, this.limits.patienceMs);
@@ -202,5 +210,6 @@ export class Explorer {
     this.limits.say(
       `  ${summary.id.padEnd(10)} ${rowOf(cell.chain)}, ${lastOf(cell.chain).name}: ${result}`,
     );
+    return true;
   }
 }

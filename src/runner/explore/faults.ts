@@ -12,8 +12,8 @@ export const faultWords = {
   'no-answer': 'gets no answer',
   'lost-reply': 'loses its reply after the upstream has acted',
   'empty-list': 'gets an empty list',
-  cut: 'is where the stream is cut',
-  stall: 'is where the stream stalls',
+  cut: 'is cut',
+  stall: 'stalls',
   delay: 'is late',
   lost: 'is lost',
   doubled: 'comes twice',
@@ -54,6 +54,8 @@ export function rowOf(chain: Chain): string {
 
 export function describe(chain: Chain): string {
   const words = chain.map(({ name, target, isRetry }) => {
+    if (name === 'cut' || name === 'stall')
+      return `the stream ${faultWords[name]} at the event ${target.name}`;
     const subject = isRetry
       ? 'its retry'
       : target.sort === 'event'

@@ -105,9 +105,16 @@ export class Findings {
       }
       if (await this.health.check())
         await this.health.recover(describe(standing[0]?.symptom.chain ?? []));
-      standing = standing.filter((suspect, at) =>
-        this.#settle(suspect, probes[at] as Probe, hasTime),
-      );
+      const isMixed = probes.some(({ sighting }) => !sighting.wasHeldUp);
+      const isCrowd = standing.length > 1;
+      standing = standing.filter((suspect, at) => {
+        const probe = probes[at] as Probe;
+        if (!isCrowd || !probe.sighting.wasHeldUp) return this.#settle(suspect, probe, hasTime);
+        // It waited on another's fault, and gets a turn without that one.
+        if (isMixed) this.#suspects.set(signatureOf(suspect.symptom), suspect);
+        else this.unconfirmed.add(suspect.symptom.chain);
+        return false;
+      });
     }
     for (const suspect of standing) {
       const symptom = await this.#fewestFaults(suspect);

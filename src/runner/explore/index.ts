@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { htmlReport } from '../../audit/html.js';
 import { captureSection } from '../../audit/markdown.js';
 import { buildReport } from '../../audit/report.js';
-import { FaultlineError } from '../../model/errors.js';
+import { errorFacts, FaultlineError } from '../../model/errors.js';
 import type { RecordedScenario } from '../../model/scenario.js';
 import { chooseProfile, openCapture } from '../../profiles/index.js';
 import type { Faultline } from '../../service/start.js';
@@ -129,6 +129,10 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
   if (!explorer || !bench.proxy) return { captures: [], report: undefined, passed: false, error };
   // A search that its upstream's death cut short has not shown the client to be sound.
   const { lost } = explorer.health;
+  if (failure)
+    explorer.health.lost ??= signal.aborted
+      ? 'it was interrupted'
+      : bench.proxy.scrub(errorFacts(failure).message);
   const result = await writeResults(explorer, bench.proxy, options);
   return {
     ...result,

@@ -29,7 +29,15 @@ export class Sighting {
   skipped: string | undefined;
   /** The upstream failed by itself, so the client's doings are not the fault's. */
   nativeError: number | undefined;
+  /** When the attempt began, when its first fault fired, and when its outcome was noted. */
+  readonly times: { start?: number; fault?: number; outcome?: number } = {};
   #open = new Map<number, Seen>();
+
+  /** It had spent most of its patience before it met any fault, so something else held it up. */
+  get wasHeldUp(): boolean {
+    const { start = 0, fault = Infinity, outcome = 0 } = this.times;
+    return this.outcome.status === 'stuck' && fault - start > outcome - fault;
+  }
 
   see(target: Target): Seen | undefined {
     const tally = target.sort === 'step' && !this.seen.has(target.name) ? new Tally({}) : undefined;
@@ -71,12 +79,15 @@ export class Sightings {
     if (record.type === 'run.start') this.#vocabulary = record.vocabulary ?? NO_VOCABULARY;
     const sighting = this.#watched.get(record.attempt);
     if (!sighting) return;
+    sighting.times.start ??= record.t;
+    if (record.type === 'fault') sighting.times.fault ??= record.t;
     if (record.type === 'request') sighting.begin(record, stepOf(record, this.#vocabulary));
     if (record.type === 'response') sighting.end(record);
     if (record.type === 'message' && !record.injected) sighting.see(eventOf(record));
     if (record.type === 'fault.skipped') sighting.skipped = record.reason;
     if (record.type === 'attempt.end') this.#watched.delete(record.attempt);
     if (record.type === 'note' && record.name === OUTCOME) {
+      sighting.times.outcome = record.t;
       const status = digText(record.data, 'status') as Outcome['status'];
       sighting.outcome = { status, text: digText(record.data, 'text') ?? '' };
     }
