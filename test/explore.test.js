@@ -116,7 +116,11 @@ t.test('side by side, a hang that holds up other trials is not laid to their fau
   }`;
   const file = join(scratch({ 'lanes.mjs': module }), 'lanes.mjs');
   const { findings, markdown } = await faultline(
-    ...['explore', '--driver', file, '--upstream', url, '--patience', '4s', '--side', 'a=x'],
+    'explore',
+    `--driver=${file}`,
+    `--upstream=${url}`,
+    '--patience=4s',
+    '--side=a=x',
   );
   t.strictSame(
     findings.map(({ scenario }) => scenario),

@@ -29,13 +29,13 @@ async function firstGeneration(t, replies = {}, options = {}) {
   return {
     proxy,
     call,
-    async listen(path = `/event${IN_QUERY}`) {
+    listen: async (path = `/event${IN_QUERY}`) => {
       const stream = await openStream(proxy.proxy, path);
       await stream.until('server.connected');
       return stream;
     },
     /** Returns once the proxy has recorded them. */
-    async emit(events, stream = streams.at(-1)) {
+    emit: async (events, stream = streams.at(-1)) => {
       const mark = { type: `mark-${++marks}` };
       for (const each of [...events, mark]) stream.write(`data: ${JSON.stringify(each)}\n\n`);
       await proxy.wait({ type: 'message', event: mark.type });

@@ -68,16 +68,10 @@ t.test('each side gets a capture, and the last one the report', async (t) => {
   const { cwd, run } = setting();
   const command = `${PING}; printf ' %s\\n' "$FAULTLINE_MESSAGE"; echo "password=hunter2-hunter2 oops" >&2`;
   const { code, captures, report, stdout } = await run(
-    ...[
-      '--side',
-      `old=${command}`,
-      '--side',
-      `new=${command}`,
-      '--scenario',
-      'plain',
-      '--scenario',
-      'pings',
-    ],
+    `--side=old=${command}`,
+    `--side=new=${command}`,
+    '--scenario=plain',
+    '--scenario=pings',
   );
   t.equal(code, 0);
   t.equal(stdout.trim().split('\n').length, 1);

@@ -101,7 +101,7 @@ t.test('among side traffic, other attempts and faults', async (t) => {
     fc.asyncProperty(trial, play),
     150,
   );
-  t.strictSame([...results].sort(), [
+  t.strictSame([...results].map(String).sort(), [
     'broken FAIL',
     'broken INSUFFICIENT',
     'correct INSUFFICIENT',

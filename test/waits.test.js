@@ -132,7 +132,7 @@ t.test('a Close waits for the message that others may overtake', async (t) => {
   for (const type of 'bc') peer.send(JSON.stringify({ type }));
   peer.close();
   await closed;
-  t.strictSame(got.toSorted(), ['b', 'c']);
+  t.strictSame(got.map(String).toSorted(), ['b', 'c']);
 });
 
 t.test('a dropped message may have any number of pongs inside it', async (t) => {

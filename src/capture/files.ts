@@ -11,7 +11,7 @@ const sha256Of = (bytes: Buffer): string => createHash('sha256').update(bytes).d
 /** Its line makes it unique, and nothing of the name is left that a file system could take for a path. */
 export function filePath(line: number, name: string): string {
   const safe = name.replace(/[^\p{L}\p{N}_.+-]+/gu, '_');
-  return `files/L${line}-${[...safe].slice(-50).join('').replace(/\.+$/, '')}`;
+  return `files/L${line}-${Array.from(safe).slice(-50).join('').replace(/\.+$/, '')}`;
 }
 
 export function fileEntry({ name, attempt, seq }: RecordOf<'note'>, file: KeptFile): FileEntry {

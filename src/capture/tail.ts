@@ -86,7 +86,11 @@ export async function* tail(
 
 /** One line that has been appended. */
 export async function* lineAt(journal: Journal, seq: number): AsyncGenerator<Line[]> {
-  for await (const [line] of tail(journal, seq - 1, {})) if (line) return yield [line];
+  for await (const [line] of tail(journal, seq - 1, {})) {
+    if (!line) continue;
+    yield [line];
+    return;
+  }
 }
 
 /** The first matching record past line `after` that is already written; of a large line, its outline. */

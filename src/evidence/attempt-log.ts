@@ -311,7 +311,10 @@ export class AttemptLog {
     const isExpected = this.expects(message);
     this.heardStream = true;
     // A flood of text deltas must not crowd out the events that the scenario is about.
-    if (!isExpected && this.events.length >= limits.attemptEntries) return void this.omitted++;
+    if (!isExpected && this.events.length >= limits.attemptEntries) {
+      this.omitted++;
+      return;
+    }
     if (!this.#hasRoom(this.events, 2 * limits.attemptEntries)) return;
     const { event, eventName, kind, facts, factProblems, direction, session } = message;
     const { seq: line, injected, rule, action } = message;

@@ -43,10 +43,13 @@ export class Commands {
 
   /** Only the flags whose own name does not mark a credential. */
   flags(line: string): string {
-    return line.replace(FLAG_AND_WORD, (whole, flag: string, gap: string, word: string, at) => {
-      if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
-      return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
-    });
+    return line.replace(
+      FLAG_AND_WORD,
+      (whole, flag: string, gap: string, word: string, at: number) => {
+        if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
+        return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
+      },
+    );
   }
 
   /** One argument of a list, which is whole whatever spaces it holds. */

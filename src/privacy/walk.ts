@@ -1,13 +1,5 @@
 // The one walker. Every decoder hands it values, and it reads each text for JSON of its own.
-import {
-  dig,
-  digText,
-  isList,
-  isObject,
-  isTooDeep,
-  parseJson,
-  type JsonObject,
-} from '../model/json.js';
+import { digText, isList, isObject, isTooDeep, parseJson, type JsonObject } from '../model/json.js';
 import { Blanks } from './blanks.js';
 import { Commands } from './commands.js';
 import { findJson } from './embedded-json.js';
@@ -123,7 +115,7 @@ export class Walk {
       .reverse();
     const whole = this.field(name, value);
     if (whole !== this.text(value)) return String(whole);
-    return String(dig(this.field(parent, { [own]: value }), own) ?? whole);
+    return digText(this.field(parent, { [own]: value }), own) ?? String(whole);
   }
 
   parameter(name: string, value: unknown): unknown {

@@ -43,7 +43,11 @@ export class T3Rpc {
   }
 
   /** Yields the values of each chunk, and returns the result. Leaving early interrupts the call. */
-  async *stream(method: string, payload: object, signal?: AbortSignal): AsyncGenerator {
+  async *stream(
+    method: string,
+    payload: object,
+    signal?: AbortSignal,
+  ): AsyncGenerator<unknown, unknown> {
     const requestId = String(++this.#requests);
     const until = this.#until(signal);
     let hasExited = false;

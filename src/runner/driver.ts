@@ -82,7 +82,7 @@ export interface Side {
   /** Aborts when the run is stopped. */
   signal: AbortSignal;
   /** Shows progress. */
-  say(text: string): void;
+  say: (text: string) => void;
   /** Starts the side's proxy, once. A driver calls it only if it needs the proxy before it can act. */
   record(recording?: Recording): Promise<Recorder>;
   /** Runs when the side is over, however that comes, latest first. */

@@ -76,6 +76,6 @@ export default async function driver(bug, side) {
         (text) => ({ status: 'completed', text }),
         (error) => ({ status: 'failed', text: error.message }),
       ),
-    reset: () => void delete cache.failure,
+    reset: () => delete cache.failure,
   };
 }

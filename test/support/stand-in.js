@@ -34,7 +34,7 @@ export async function audit(bed, Client, scenarios, { tries = 20, adapt = (it) =
   });
   if (error) throw error;
   let json = '';
-  for await (const chunk of jsonReport(await buildReport(captures.map(openCapture), () => [])))
+  for (const chunk of jsonReport(await buildReport(captures.map(openCapture), () => [])))
     json += chunk;
   const { attempts } = JSON.parse(json);
   const last = (row) => attempts.findLast(({ id }) => id.startsWith(`${row}-after-`));

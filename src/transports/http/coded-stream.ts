@@ -156,7 +156,10 @@ export class CodedStream {
       this.#passed -= plain.length;
       this.#seam = seam;
     }
-    if (count > 0) this.#patience = void clearTimeout(this.#patience);
+    if (count > 0) {
+      clearTimeout(this.#patience);
+      this.#patience = undefined;
+    }
     if (this.#passed > 0) this.#patience ??= setTimeout(() => this.#hurry(), SEAM_PATIENCE_MS);
     return count === 0 || this.ends.write(joinChunks(going.map(({ coded }) => coded)));
   }

@@ -105,7 +105,9 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { socket } = this.client;
     for (let turns = 0; turns < TURNS_TO_HALF_CLOSE; turns++) await nextTurn();
     if (this.#finished || socket.readableEnded) return;
-    const giveUp = (): void => void (this.#hasHead || this.finish(CLIENT_ABORT));
+    const giveUp = (): void => {
+      if (!this.#hasHead) this.finish(CLIENT_ABORT);
+    };
     socket.prependOnceListener('end', giveUp);
     this.#stopWatching = () => socket.off('end', giveUp);
   }

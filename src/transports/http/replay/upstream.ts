@@ -115,12 +115,12 @@ class ReplayUpstream implements Upstream {
     );
     const fields = fieldsOfRequest({ url, headers, body: textOf(stored) }, recording.ignored);
     const match = this.#script.take(key, keyed, fields);
-    if (!match) return void this.#refuse(key, sink, this.#hint(key));
+    if (!match) return this.#refuse(key, sink, this.#hint(key));
     const cite = `${recording.name}:L${match.recorded.request.seq}`;
     const obstacle = whyUnplayable(match.recorded, request);
     if (obstacle) {
       this.#script.reach(match.recorded);
-      return void this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
+      return this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
     }
     const header = unlikeHeader(recording.fieldsOf(match.recorded), fields);
     const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined, header);
@@ -139,7 +139,7 @@ class ReplayUpstream implements Upstream {
     return `the nearest recorded request is ${cite}${wayOut}`;
   }
 
-  #refuse(key: string, sink: ReplySink, cause: string): void {
+  #refuse(key: string, sink: ReplySink, cause: string): undefined {
     const message = redactText(`the capture cannot answer ${key}: ${cause}`, this.secrets);
     const body = Buffer.from(
       JSON.stringify({ _tag: 'NotRecordedError', error: 'not-recorded', message }),
