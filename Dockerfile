@@ -8,6 +8,8 @@ RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src
+COPY rules rules
+COPY profiles profiles
 RUN node scripts/build.js && rm dist/.tsbuildinfo
 
 FROM ${BASE} AS dependencies

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
 import { build } from 'esbuild';
+import './parse-ahead.js';
 
 /** They hold the classes that the package exports, which a driver's `instanceof` must recognise. */
 const SHARED = ['model/errors.js', 'control/client.js'];
@@ -29,17 +30,20 @@ const besideModules = {
   },
 };
 
-/** The plugin requires undici as it loads, a quarter of a start, and we never let it forward. */
-const undiciWhenUsed = {
-  name: 'undici-when-used',
+/** fastify and the plugin require these as they load, for work that we seldom or never give them. */
+const whenUsed = {
+  name: 'when-used',
   setup(bundler) {
-    bundler.onResolve({ filter: /^undici$/ }, ({ path, kind, namespace }) =>
-      kind === 'require-call' && namespace === 'file'
-        ? { path, namespace: 'lazy' }
-        : { path, external: true },
+    bundler.onResolve(
+      { filter: /^(undici|ws|semver)$/ },
+      ({ path, kind, namespace, resolveDir }) =>
+        kind === 'require-call' && namespace === 'file'
+          ? { path, namespace: 'lazy', pluginData: resolveDir }
+          : undefined,
     );
-    bundler.onLoad({ filter: /^/, namespace: 'lazy' }, () => ({
-      contents: "module.exports = new Proxy({}, { get: (_, name) => require('undici')[name] });",
+    bundler.onLoad({ filter: /^/, namespace: 'lazy' }, ({ path, pluginData }) => ({
+      resolveDir: pluginData,
+      contents: `module.exports = new Proxy({}, { get: (_, name) => require('${path}')[name] });`,
     }));
   },
 };
@@ -65,8 +69,9 @@ const [, { metafile }] = await Promise.all([
     // Names stay, so that a stack can be read.
     minifyWhitespace: true,
     lineLimit: 200,
-    // fastify requires these only for schemas and `inject`, which we do not use.
+    // Large, and no start needs them. fastify wants the last three only for schemas and `inject`.
     external: [
+      'undici',
       '@fastify/ajv-compiler',
       '@fastify/fast-json-stringify-compiler',
       'light-my-request',
@@ -76,7 +81,7 @@ const [, { metafile }] = await Promise.all([
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
     },
-    plugins: [undiciWhenUsed, besideModules],
+    plugins: [whenUsed, besideModules],
   }),
 ]);
 // Only now, because a proxy that is running may yet load one of those that stay.

@@ -21,6 +21,9 @@ function withCommand(args: string[]): string[] {
   return startsWithOption ? ['serve', ...args] : args;
 }
 
+// Once a V8 flag has changed, Node cannot use its compiled form of these, so they load first.
+for (const name of ['child_process', 'crypto', 'http2', 'https', 'stream/consumers', 'zlib'])
+  process.getBuiltinModule(name);
 keepFootprintSmall();
 surviveClosedOutput();
 try {

@@ -82,7 +82,8 @@ export function validate<T>(
   schema: z.ZodType<T>,
   input: unknown,
 ): { value: T; problems?: never } | { problems: Problem[] } {
-  const result = schema.safeParse(input, { error: describe });
+  // What is validated here is seen a few times, too few to pay for compiling a parser.
+  const result = schema.safeParse(input, { error: describe, jitless: true });
   if (result.success) return { value: result.data };
   return { problems: result.error.issues.flatMap((issue) => flatten(issue, [])) };
 }

@@ -13,6 +13,7 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
 import { isTooDeep, parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
+import { parsedAhead } from './parsed-ahead.js';
 
 const MOST_PROBLEMS = 20;
 const TOO_DEEP = `nested deeper than the limit of ${limits.jsonDepth} levels`;
@@ -102,7 +103,7 @@ function pastedIn(text: string, offset: number): string | undefined {
   return line.includes('\u00a0') ? 'a non-breaking space; use a plain one' : undefined;
 }
 
-function parseYaml(text: string, source: string): Located<unknown> {
+export function parseYaml(text: string, source: string): Located<unknown> {
   const lineCounter = new LineCounter();
   const place = (offset: number): string => {
     const { line, col } = lineCounter.linePos(offset);
@@ -140,6 +141,16 @@ function parseYaml(text: string, source: string): Located<unknown> {
   }
 }
 
+function parse(text: string, source: string): Located<unknown> {
+  const ahead = parsedAhead(text);
+  if (!ahead) return parseYaml(text, source);
+  const locate = (path: PropertyKey[]): string => {
+    const place = ahead.places[path.join('.')];
+    return place ? source + place : parseYaml(text, source).locate(path);
+  };
+  return { value: ahead.value, locate };
+}
+
 export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Located<T>['locate']): T {
   const result = validate(schema, input);
   if (!result.problems) return result.value;
@@ -151,7 +162,7 @@ export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Locate
 
 /** Reads YAML or JSON against a schema. An empty text is an empty mapping. */
 export function readDocument<T>(schema: z.ZodType<T>, text: string, source: string): Located<T> {
-  const { value, locate } = parseYaml(text, source);
+  const { value, locate } = parse(text, source);
   return { value: checked(schema, value ?? {}, locate), locate };
 }
 

@@ -38,7 +38,7 @@ async function serves(t, bin) {
   const { proxy, control } = JSON.parse(await collect(child.stdout).until('\n'));
   await fetch(`${control}/rules/fail-s1/arm`, { method: 'POST' });
   t.equal((await t3(proxy).skills()).status, 503);
-  t.match(await (await fetch(control)).text(), 'class Grid');
+  t.ok((await (await fetch(control)).text()).includes('new Live('), 'the timeline has its script');
 }
 
 /** One verdict shows that the installed demo finds all that it needs. demo.test.js runs the rest. */
@@ -52,7 +52,24 @@ async function startsDemo(t, bin) {
   t.strictSame(await exited, [130, null], 'the demo runs', { stderr: stderr.text });
 }
 
+async function installWithNpm(major) {
+  const [line] = /^npm install .*/m.exec(readFileSync(join(root, 'README.md'), 'utf8'));
+  const [tools, prefix] = [scratch(), scratch()];
+  await run('npm', ['install', '--prefix', tools, `npm@${major}`], { cwd: tools });
+  const env = { PATH: `${join(tools, 'node_modules/.bin')}:${process.env.PATH}` };
+  const { stdout: version } = await run('npm', ['--version'], { env });
+  const installed = await run('sh', ['-c', line], {
+    cwd: root,
+    env: { ...env, npm_config_prefix: prefix },
+  });
+  return { env, prefix, version, installed };
+}
+
+// Each builds a clone of its own, so all can start at once.
+const installs = [10, 11, 12].map((major) => [major, installWithNpm(major)]);
+
 t.test(`a production install takes under ${MOST_INSTALLED_MB} MB`, async (t) => {
+  t.setTimeout(10 * MINUTES);
   const project = scratch();
   for (const name of ['package.json', 'package-lock.json'])
     cpSync(join(root, name), join(project, name));
@@ -106,19 +123,11 @@ t.test('from npm pack', async (t) => {
   t.equal(await succeeds(t, process.execPath, ['driver.js'], project), 'typed r\n');
 });
 
-const [installLine] = /^npm install .*/m.exec(readFileSync(join(root, 'README.md'), 'utf8'));
-
-for (const major of [10, 11, 12]) {
+for (const [major, installing] of installs) {
   t.test(`with npm ${major}`, async (t) => {
     t.setTimeout(15 * MINUTES);
-    const [tools, prefix] = [scratch(), scratch()];
-    await succeeds(t, 'npm', ['install', '--prefix', tools, `npm@${major}`], tools);
-    const env = { PATH: `${join(tools, 'node_modules/.bin')}:${process.env.PATH}` };
-    t.match((await run('npm', ['--version'], { env })).stdout, new RegExp(`^${major}\\.`));
-    const installed = await run('sh', ['-c', installLine], {
-      cwd: root,
-      env: { ...env, npm_config_prefix: prefix },
-    });
+    const { env, prefix, version, installed } = await installing;
+    t.match(version, new RegExp(`^${major}\\.`));
     t.equal(installed.code, 0, "the README's line installs", installed);
     await serves(t, join(prefix, 'bin/faultline'));
     await stopsCleanly(t, 'SIGTERM', { cwd: root, env });
