@@ -21,7 +21,7 @@ const { values: flags } = parseArgs({
     'warm-up': { type: 'string', default: '10' },
     turns: { type: 'string', default: '9' },
     only: { type: 'string', default: '' },
-    part: { type: 'string', multiple: true, default: ['throughput', 'start', 'turn'] },
+    part: { type: 'string', multiple: true, default: ['throughput', 'stall', 'start', 'turn'] },
     released: { type: 'string', default: process.env.BENCH_RELEASED ?? '' },
   },
 });
@@ -74,6 +74,7 @@ const parts = {
     await Promise.all(running.map(({ stop }) => stop()));
     printThroughput([...running, direct]);
   },
+  stall: () => printStalls(),
   async start() {
     console.error('Timing starts');
     const starts = await timeStarts(programs, origin, newFolder, rounds);
@@ -94,5 +95,4 @@ console.log(
 console.log(`Versions: ${programs.map(({ name, version }) => `${name} ${version()}`).join(', ')}.`);
 if (missing.length > 0) console.log(`Missing: ${missing.join(', ')}.`);
 for (const name of flags.part) await parts[name]();
-await printStalls();
 process.exit(0);

@@ -9,35 +9,27 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { child, here } from './subjects.js';
 
-const PAUSE_MS = 5;
+const PAUSE_MS = 10;
 const JSON_TYPE = { 'content-type': 'application/json' };
 
-function bodiesOf(megabytes) {
-  const item = (n) => ({
-    id: `item-${n}`,
-    title: `Item number ${n} of the list`,
-    location: { directory: '/bench' },
-    tags: ['alpha', 'beta'],
-    size: n * 37,
-  });
-  const length = Math.floor((megabytes * 1e6) / (JSON.stringify(item(1e5)).length + 1));
-  const data = Array.from({ length }, (_, n) => item(n));
-  const list = Buffer.from(JSON.stringify({ data, apiKey: 'sk-bench-0123456789' }));
-  const text = 'a few words of a prompt. '.repeat(megabytes * 40_000);
-  return {
-    list,
-    zipped: gzipSync(list, { level: 1 }),
-    prompt: Buffer.from(JSON.stringify({ text })),
-  };
+function list(megabytes) {
+  const item = (n) =>
+    `{"id":"item-${n}","title":"Item number ${n} of the list","location":{"directory":"/bench"},"tags":["alpha","beta"],"size":${n * 37}}`;
+  const length = Math.floor((megabytes * 1e6) / (item(1e5).length + 1));
+  const items = Array.from({ length }, (_, n) => item(n));
+  return Buffer.from(`{"data":[${items.join()}],"apiKey":"sk-bench-0123456789"}`);
 }
+const zipped = (megabytes) => gzipSync(list(megabytes), { level: 1 });
+const prompt = (megabytes) =>
+  Buffer.from(`{"text":"${'a few words of a prompt. '.repeat(megabytes * 40_000)}"}`);
 
 const cases = {
-  'unlabelled reply': { path: '/list' },
-  'gzipped skill list': { path: '/api/skill' },
-  'session list': { path: '/api/session' },
-  'settings, with secrets': { path: '/api/config' },
-  prompt: { path: '/api/session/ses_bench/prompt', sends: 'prompt' },
-  upload: { path: '/upload', sends: 'list' },
+  'unlabelled reply': { path: '/list', make: list },
+  'gzipped skill list': { path: '/api/skill', make: zipped },
+  'session list': { path: '/api/session', make: list },
+  'settings, with secrets': { path: '/api/config', make: list },
+  prompt: { path: '/api/session/ses_bench/prompt', make: prompt, isSent: true },
+  upload: { path: '/upload', make: list, isSent: true },
 };
 
 async function fetchWhole(url, body) {
@@ -47,18 +39,25 @@ async function fetchWhole(url, body) {
   if (response.statusCode !== 200) throw new Error(`${url} gave ${response.statusCode}`);
 }
 
-async function longestWait(proxy, work) {
+/** What the event loop's own thread has used. Unlike a wait, it does not grow on a busy machine. */
+function loopMs(pid) {
+  if (process.platform !== 'linux') return NaN;
+  return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'utf8')) / 1e6;
+}
+
+async function longestWait(proxy, pid, work) {
   let isOver = false;
   const working = work().finally(() => (isOver = true));
-  let longest = 0;
+  let [longest, busiest] = [0, 0];
   while (!isOver) {
-    const started = performance.now();
+    const [started, used] = [performance.now(), loopMs(pid)];
     await fetchWhole(`${proxy}/small`);
     longest = Math.max(longest, performance.now() - started);
     await sleep(PAUSE_MS);
+    busiest = Math.max(busiest, loopMs(pid) - used);
   }
   await working;
-  return longest;
+  return [longest, busiest].map(Math.round);
 }
 
 /** Of all its threads, from Linux's /proc, which counts in hundredths of a second. */
@@ -69,19 +68,21 @@ function cpuMs(pid) {
 }
 
 export async function printStalls(megabytes = 30, only = '', main = here('../dist/cli/main.js')) {
-  const bodies = bodiesOf(Number(megabytes));
+  let body;
   const upstream = http.createServer(async (request, response) => {
     await finished(request.resume());
     const isZipped = request.url === '/api/skill';
     const isSmall = request.url === '/small' || request.method === 'POST';
     response.writeHead(200, { ...JSON_TYPE, ...(isZipped && { 'content-encoding': 'gzip' }) });
-    response.end(isSmall ? '{}' : isZipped ? bodies.zipped : bodies.list);
+    response.end(isSmall ? '{}' : body);
   });
   await once(upstream.listen(0, '127.0.0.1'), 'listening');
   console.log(
     `\n### The longest wait of a small request while ${megabytes} MB of JSON is recorded\n`,
   );
-  console.log('| Body | `--bodies` | longest wait, ms | CPU, ms |\n| --- | --- | --- | --- |');
+  console.log(
+    '| Body | `--bodies` | longest wait, ms | most event-loop CPU in one wait, ms | all CPU, ms |\n| --- | --- | --- | --- | --- |',
+  );
   for (const mode of ['facts', 'full']) {
     const wanted = Object.entries(cases).filter(([name]) =>
       new RegExp(only).test(`${name} ${mode}`),
@@ -104,16 +105,17 @@ export async function printStalls(megabytes = 30, only = '', main = here('../dis
     const { proxy, control } = JSON.parse((await once(serving.stdout, 'data'))[0]);
     for (let n = 0; n < 50; n++) await fetchWhole(`${proxy}/small`);
     await fetchWhole(`${control}/records`);
-    for (const [name, { path, sends }] of wanted) {
+    for (const [name, { path, make, isSent }] of wanted) {
+      body = make(Number(megabytes));
       const { seq } = await (await fetch(`${control}/status`)).json();
       const before = cpuMs(serving.pid);
-      const longest = await longestWait(proxy, async () => {
-        await fetchWhole(proxy + path, bodies[sends]);
+      const waits = await longestWait(proxy, serving.pid, async () => {
+        await fetchWhole(proxy + path, isSent ? body : undefined);
         // As a driver and the timeline do.
         await fetchWhole(`${control}/wait?type=response&after=${seq}&path=${path}`);
         await fetchWhole(`${control}/records?after=${seq}`);
       });
-      console.log(`| ${name} | ${mode} | ${longest.toFixed(0)} | ${cpuMs(serving.pid) - before} |`);
+      console.log(`| ${name} | ${mode} | ${waits.join(' | ')} | ${cpuMs(serving.pid) - before} |`);
     }
     serving.kill();
     await once(serving, 'exit');

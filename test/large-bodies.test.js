@@ -185,6 +185,28 @@ t.test('a shutdown meanwhile gives one whole line', async (t) => {
   t.equal(proxy.records('response')[0].body.data.length, 150_000);
 });
 
+t.test('a step that overtakes a large request puts their order in doubt', async (t) => {
+  const upstream = await httpUpstream(t);
+  const proxy = await proxyTo(t, upstream);
+  await proxy.api('POST', '/attempts', { id: 'a' });
+  // Compressed, it comes in one packet, and so is being read before the next request is.
+  const body = gzipSync(JSON.stringify({ text: filler.repeat(10) }));
+  const head = `POST /api/session/s/prompt HTTP/1.1\r\nHost: h\r\nContent-Encoding: gzip\r\nContent-Length: ${body.length}\r\n\r\n`;
+  const socket = net.connect(new URL(proxy.proxy).port, '127.0.0.1');
+  t.teardown(() => socket.destroy());
+  await new Promise((sent) =>
+    socket.on('error', sent).write(Buffer.concat([Buffer.from(head), body]), sent),
+  );
+  await send(proxy.proxy, '/api/session/s/interrupt', { method: 'POST' });
+  await proxy.wait({ type: 'response', label: 'P' });
+  await proxy.api('POST', '/attempts/a/end');
+  const [first, second] = proxy.records('request');
+  t.strictSame([first.label, second.label], ['interrupt', 'P']);
+  t.ok(second.lateMs >= second.readMs);
+  t.ok(upstream.seen[1].body.equals(body));
+  t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /went first/ }]);
+});
+
 t.test('a value comes through packing as it was', async (t) => {
   const values = fc.sample(fc.jsonValue(), { seed: 1, numRuns: 6000 });
   const wide = Object.fromEntries([['__proto__', values], ...values.entries()]);

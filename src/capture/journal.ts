@@ -15,7 +15,7 @@ import { LineIndex } from './line-index.js';
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 const LARGEST_BATCH = 1 << 20;
-const HASHED_IN_A_TURN = 2 << 20;
+const HASHED_IN_A_TURN = 1 << 20;
 const MOST_OUTLINES = 1000;
 
 export function toFileBytes(lines: string): Buffer {

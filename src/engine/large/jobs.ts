@@ -1,4 +1,5 @@
 // What the worker does. It calls the very functions that read a small body, so the line is the same.
+import { isDeepStrictEqual } from 'node:util';
 import { asBuffer, type Bulk } from '../../capture/bulk.js';
 import { toFileBytes } from '../../capture/journal.js';
 import type { EntryOf, StoredBody } from '../../model/records.js';
@@ -81,10 +82,11 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
   };
 }
 
+/** Gives a `value` only if redaction changed them. */
 function facts(
   raw: Facts,
   privacy: Privacy,
-): { bulk: Bulk; value: Packed; learned: KnownSecret[] } {
+): { bulk: Bulk; value: Packed | undefined; learned: KnownSecret[] } {
   const secrets = secretsOf(privacy);
   const entry: EntryOf<'request'> = {
     type: 'request',
@@ -95,7 +97,8 @@ function facts(
   };
   redactEntry(entry, secrets);
   const learned = knownSince(privacy.known, secrets);
-  return { bulk: toBulk('facts', entry.facts), value: pack(entry.facts), learned };
+  const value = isDeepStrictEqual(entry.facts, raw) ? undefined : pack(entry.facts);
+  return { bulk: toBulk('facts', entry.facts), value, learned };
 }
 
 /** Characters that JSON, XML and the like may spell in more ways than are searched for here. */

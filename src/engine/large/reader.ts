@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bulk } from '../../capture/bulk.js';
 import { roundMs } from '../../model/duration.js';
 import type { StoredBody } from '../../model/records.js';
@@ -11,6 +12,7 @@ import { Thread } from './thread.js';
 
 /** How often a body is redacted anew because a secret that it may hold became known meanwhile. */
 const MOST_ROUNDS = 3;
+const BREATHER_MS = 10;
 
 /** A body as the worker read it. Its content has neither bytes nor text. */
 export interface ReadBody {
@@ -42,9 +44,11 @@ export class Reading {
   /** A fact, such as a prompt's text, can be as large as its body. */
   async facts(facts: Facts | undefined): Promise<void> {
     if (!facts || !isHeavy(facts)) return;
+    // Taking a long text in and sending it out are both slow, and no other request should wait for both.
+    await sleep(BREATHER_MS);
     const result = await this.ask('facts', facts, this.#privacy());
     this.#take(result);
-    result.bulk.value = await unpack(result.value);
+    result.bulk.value = result.value ? await unpack(result.value) : facts;
   }
 
   async mayHold(known: KnownSecret[]): Promise<boolean> {

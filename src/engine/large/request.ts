@@ -2,11 +2,12 @@ import type { CaptureRecord } from '../../model/records.js';
 import { traitsOf } from '../../model/labels.js';
 import { learnHeaders } from '../../privacy/headers.js';
 import { redactTarget } from '../../privacy/text.js';
-import { decodeContent } from '../../wire/content.js';
+import { decodeContent, joinChunks } from '../../wire/content.js';
 import { bodyCoding } from '../../wire/headers.js';
 import type { Incoming } from '../begin.js';
 import type { Call } from '../call.js';
 import type { Run } from '../run.js';
+import { copyOf } from './handover.js';
 
 /**
  * Reads a large body into `incoming`, and calls `open`, which must begin its call at once. `open` gives
@@ -14,8 +15,8 @@ import type { Run } from '../run.js';
  */
 export function readLargeRequest(
   run: Run,
-  incoming: Incoming,
-  bytes: Buffer,
+  incoming: Incoming & { bytes?: Buffer },
+  chunks: Buffer[],
   open: () => { call: Call | undefined; isGone: boolean },
 ): void {
   const { secrets, journal, observer } = run;
@@ -34,7 +35,7 @@ export function readLargeRequest(
 
   run.largeBodies.read(
     async (reading) => {
-      const body = await reading.body([bytes], {
+      const body = await reading.body(chunks, {
         headers,
         scope: secrets.policy.scopeOf(path ?? method),
         field: run.storesBodies ? 'body' : undefined,
@@ -43,10 +44,11 @@ export function readLargeRequest(
       });
       const route = observer.route({ ...subject, body: body.content.json }, body.content);
       await reading.facts(route.requestFacts().facts);
-      return body;
+      return { ...body, bytes: await copyOf(chunks) };
     },
     (read, readMs) => {
       journal.listeners.delete(noteStep);
+      const bytes = (incoming.bytes = read?.bytes ?? joinChunks(chunks));
       incoming.content = read?.content ?? decodeContent(bytes, bodyCoding(headers));
       subject.body = incoming.content.json;
       incoming.read = { stored: read?.stored, bulk: read?.bulk, readMs };

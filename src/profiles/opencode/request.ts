@@ -2,6 +2,7 @@ import type { Whereabouts } from '../../attempts/placement.js';
 import type { Gleaned, Knowledge, Meaning, Route } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { dig, digText, isList } from '../../model/json.js';
+import { limits } from '../../model/limits.js';
 import type { Direction } from '../../model/match.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
@@ -103,7 +104,8 @@ export class OpenCodeRequest implements Route {
       });
     if (!describesSessions(this.#endpoint)) return;
     const data = dig(json, 'data');
-    for (const each of isList(data) ? data : [data]) {
+    // Of a longer list, the first would be forgotten again at once.
+    for (const each of isList(data) ? data.slice(-limits.sessions) : [data]) {
       sessions.learn(digText(each, 'id'), {
         directory: digText(each, 'location', 'directory'),
         parent: digText(each, 'parentID') ?? null,

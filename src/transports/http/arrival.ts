@@ -41,10 +41,14 @@ export function arrive(
 }
 
 /**
- * Reads the body into `arrival`; a large one gets its `bytes` and no `content`. Past the limit it puts
+ * Reads the body into `arrival`, or gives a large one to `done`. Past the limit it puts
  * back what it took, and the body streams.
  */
-export function readBody(arrival: Arrival, client: ClientSide, done: () => void): void {
+export function readBody(
+  arrival: Arrival,
+  client: ClientSide,
+  done: (large?: Buffer[]) => void,
+): void {
   const { request } = client;
   const { headers } = arrival.subject;
   if ((contentLength(headers) ?? 0) > limits.bodyBytes) {
@@ -53,11 +57,11 @@ export function readBody(arrival: Arrival, client: ClientSide, done: () => void)
   }
   const chunks: Buffer[] = [];
   let size = 0;
-  const stop = (content: Content | undefined): void => {
+  const stop = (content: Content | undefined, large?: Buffer[]): void => {
     request.off('data', onData).off('end', onEnd).off('close', onClose);
     arrival.content = content;
     arrival.subject.body = content?.json;
-    done();
+    done(large);
   };
   const onData = (chunk: Buffer): void => {
     chunks.push(chunk);
@@ -67,8 +71,9 @@ export function readBody(arrival: Arrival, client: ClientSide, done: () => void)
     stop(tooLarge(limits.bodyBytes));
   };
   const onEnd = (): void => {
-    arrival.bytes = joinChunks(chunks);
-    stop(readSmall([arrival.bytes], bodyCoding(headers)));
+    if (size <= limits.largeBodyBytes) arrival.bytes = joinChunks(chunks);
+    const content = arrival.bytes && readSmall([arrival.bytes], bodyCoding(headers));
+    stop(content, content ? undefined : chunks);
   };
   const onClose = (): void => stop({ uninspected: 'the client left before sending all of it' });
   request.on('data', onData).on('end', onEnd).on('close', onClose);

@@ -78,13 +78,13 @@ export async function createProxyServer(
     };
     if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return void open();
     const hasCome = awaitBody(currentRun(), arrival.subject);
-    readBody(arrival, client, () => {
+    readBody(arrival, client, (large) => {
       const proceed = (): Exchange | undefined => {
         hasCome();
         return open();
       };
-      if (arrival.content || !arrival.bytes) return void proceed();
-      readLargeRequest(currentRun(), arrival, arrival.bytes, () => ({
+      if (!large) return void proceed();
+      readLargeRequest(currentRun(), arrival, large, () => ({
         call: proceed()?.call,
         isGone: client.isGone,
       }));

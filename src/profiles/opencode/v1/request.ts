@@ -1,6 +1,7 @@
 import type { Whereabouts } from '../../../attempts/placement.js';
 import type { Gleaned, Knowledge, Meaning, Route } from '../../../engine/profile.js';
 import { dig, digText, isList } from '../../../model/json.js';
+import { limits } from '../../../model/limits.js';
 import type { Direction } from '../../../model/match.js';
 import type { Facts } from '../../../model/summary.js';
 import type { Subject } from '../../../rules/matcher.js';
@@ -84,7 +85,8 @@ export class V1Request implements Route {
     const version = this.#label === 'health' && digText(json, 'version');
     if (version) this.known.learn('opencodeVersion', version);
     if (DESCRIBES_SESSIONS.test(this.#label))
-      for (const info of [json].flat()) learnSession(info, this.known.sessions);
+      for (const info of isList(json) ? json.slice(-limits.sessions) : [json])
+        learnSession(info, this.known.sessions);
   }
 
   message({ content: { json } }: WireMessage, _direction: Direction, native: boolean): Meaning {
