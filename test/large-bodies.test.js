@@ -118,7 +118,7 @@ t.test("a declared profile's facts, and a rule on the body, are as for a small b
  */
 async function beingRead(t, options) {
   const slow = JSON.stringify({
-    data: Array(150_000).fill({ id: 's', password: 'x' }),
+    data: Array(60_000).fill({ id: 's', password: 'x' }),
     note: `${PLANTED} end`,
   });
   const upstream = await httpUpstream(t, ({ url }, response) => {
@@ -182,7 +182,7 @@ t.test('a shutdown meanwhile gives one whole line', async (t) => {
   const { proxy } = await beingRead(t);
   await proxy.close();
   t.strictSame(responses(proxy), [['/api/skill', 'complete']]);
-  t.equal(proxy.records('response')[0].body.data.length, 150_000);
+  t.equal(proxy.records('response')[0].body.data.length, 60_000);
 });
 
 t.test('a step that overtakes a large request puts their order in doubt', async (t) => {
@@ -197,11 +197,11 @@ t.test('a step that overtakes a large request puts their order in doubt', async 
   await new Promise((sent) =>
     socket.on('error', sent).write(Buffer.concat([Buffer.from(head), body]), sent),
   );
-  await send(proxy.proxy, '/api/session/s/interrupt', { method: 'POST' });
+  await send(proxy.proxy, '/api/session/s/compact', { method: 'POST' });
   await proxy.wait({ type: 'response', label: 'P' });
   await proxy.api('POST', '/attempts/a/end');
   const [first, second] = proxy.records('request');
-  t.strictSame([first.label, second.label], ['interrupt', 'P']);
+  t.strictSame([first.label, second.label], ['compact', 'P']);
   t.ok(second.lateMs >= second.readMs);
   t.ok(upstream.seen[1].body.equals(body));
   t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /went first/ }]);

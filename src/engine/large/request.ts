@@ -1,5 +1,4 @@
 import type { CaptureRecord } from '../../model/records.js';
-import { traitsOf } from '../../model/labels.js';
 import { learnHeaders } from '../../privacy/headers.js';
 import { redactTarget } from '../../privacy/text.js';
 import { decodeContent, joinChunks } from '../../wire/content.js';
@@ -29,7 +28,8 @@ export function readLargeRequest(
   const overtaken = new Set<string | undefined>();
   const noteStep = (record: CaptureRecord): void => {
     if (record.type !== 'request' || record.label === undefined) return;
-    if (!traitsOf(run.profile.vocabulary, record.label).background) overtaken.add(record.attempt);
+    const log = run.attempts.open.get(record.attempt ?? '')?.log;
+    if (log?.compares(record.label)) overtaken.add(record.attempt);
   };
   journal.listeners.add(noteStep);
 
