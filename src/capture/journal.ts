@@ -10,15 +10,20 @@ import { VerbatimJson } from '../privacy/bodies.js';
 import { redactEntry } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { asBuffer, attachBulk, type Bulk } from './bulk.js';
+import { showBody } from './exact-json.js';
 import { LineIndex } from './line-index.js';
 
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
-const LARGEST_BATCH = 1 << 20;
+/** Lines that wait longer outlive V8's young heap, and copying them costs more than a write. */
+const LARGEST_BATCH = 32 * 1024;
 const HASHED_IN_A_TURN = 1 << 20;
 const MOST_OUTLINES = 1000;
 
 export function toFileBytes(lines: string): Buffer {
+  // Plain ASCII, as most lines are, is told and copied far faster than it can be searched and encoded.
+  if (Buffer.byteLength(lines) === lines.length && !lines.includes('\x7f'))
+    return Buffer.from(lines, 'latin1');
   return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
 }
 
@@ -27,7 +32,7 @@ function serialise(entry: Entry): string {
   const { body } = entry;
   entry.body = undefined;
   const others = JSON.stringify(entry);
-  entry.body = body.toJSON();
+  showBody(entry, body);
   return `${others.slice(0, -1)},"body":${body.text}}`;
 }
 
@@ -57,6 +62,8 @@ export class Journal {
   #hash = createHash('sha256');
   /** Written, and waiting to be hashed once nothing waits for them. */
   #unhashed: Buffer[] = [];
+  /** Bytes of ordinary lines since the last hashing. Were they rationed too, a flood would pile up. */
+  #batchedBytes = 0;
   #started = performance.now();
   #batch = '';
   #waiting: (() => void)[] = [];
@@ -106,6 +113,7 @@ export class Journal {
     if (this.#batch !== '' && !this.failure) {
       const bytes = toFileBytes(this.#batch);
       this.#batch = '';
+      this.#batchedBytes += bytes.length;
       if (this.#put(bytes)) this.index.mark(this.seq, this.size);
     }
     return !this.failure;
@@ -170,7 +178,8 @@ export class Journal {
     setImmediate(() => {
       this.#scheduled = false;
       this.flush();
-      this.#hashWritten(HASHED_IN_A_TURN);
+      this.#hashWritten(HASHED_IN_A_TURN + this.#batchedBytes);
+      this.#batchedBytes = 0;
       if (this.#unhashed.length > 0) this.#schedule();
     });
   }

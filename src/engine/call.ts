@@ -14,7 +14,7 @@ import { learnBody } from '../privacy/bodies.js';
 import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
-import type { Content } from '../wire/content.js';
+import { readContent, skimContent, type Content } from '../wire/content.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { bodyFields, BodyTap } from './body-tap.js';
 import { idempotencyKeyOf } from './idempotency.js';
@@ -191,7 +191,8 @@ export class Call implements Beginning {
     learnHeaders(head.headers, run.secrets);
     // A rule's own reply to a step is read too, to tell whether a client could use it.
     const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
-    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream);
+    const read = this.readsNativeBody ? readContent : skimContent;
+    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream, read);
     if (!isStream) return;
     run.journal.append({
       type: 'response.start',

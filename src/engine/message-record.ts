@@ -109,6 +109,8 @@ export class MessageRecord {
     const { run } = this;
     const { content, fields, binary } = seen.wire;
     const { transport, exchange, label, path } = this.call.ids;
+    const original = native && this.#native(native);
+    const stored = bodyFields(content, undefined, this.#scope, run);
     // Spelt out, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
@@ -133,13 +135,18 @@ export class MessageRecord {
       bytes: content.bytes?.length,
       binary: binary || undefined,
       fields: run.storesBodies ? fields : undefined,
+      native: original,
+      body: stored.body,
+      bodyEncoding: stored.bodyEncoding,
+      uninspected: stored.uninspected,
     };
-    if (native) {
-      const body = bodyFields(native.wire.content, undefined, this.#scope, run);
-      const { event, eventName, kind, facts } = native.meaning;
-      entry.native = { event, eventName, kind, facts, session: native.session, ...body };
-    }
-    run.journal.append(Object.assign(entry, bodyFields(content, undefined, this.#scope, run)));
+    run.journal.append(entry);
+  }
+
+  #native({ wire, meaning, session }: SeenMessage): EntryOf<'message'>['native'] {
+    const { event, eventName, kind, facts } = meaning;
+    const body = bodyFields(wire.content, undefined, this.#scope, this.run);
+    return { event, eventName, kind, facts, session, ...body };
   }
 
   #subjectOf({ wire, directory, session, meaning }: SeenMessage): Subject {
@@ -148,7 +155,21 @@ export class MessageRecord {
     const message = { direction, event, eventName, kind, facts, json: wire.content.json };
     // On a channel, a message brings its own method.
     const method = this.#stream.method || (wire.name ?? '');
-    return { ...this.#stream, method, directory, session, message };
+    const { label, path, query, headers, body, transport, connection } = this.#stream;
+    return {
+      label,
+      method,
+      path,
+      query,
+      headers,
+      directory,
+      session,
+      body,
+      transport,
+      connection,
+      direction: this.#stream.direction,
+      message,
+    };
   }
 
   #ids({ attempt, session, meaning }: SeenMessage): MessageIds {

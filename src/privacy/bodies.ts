@@ -1,5 +1,5 @@
 import type { StoredBody } from '../model/records.js';
-import type { Content } from '../wire/content.js';
+import { isJson, type Content } from '../wire/content.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
 import { learnJson, redactJson } from './json.js';
 import { hasMark } from './marks.js';
@@ -8,10 +8,23 @@ import type { Secrets } from './secrets.js';
 import { redactQuery } from './text.js';
 import { maskUrls } from './urls.js';
 
-/** A number that would lose digits if its JSON were parsed and written again. */
-const LONG_NUMBER = /\d{16}/;
+/** A number of this many digits would lose some if its JSON were parsed and written again. */
+const MANY_DIGITS = 16;
 /** Escapes that could hide a name or a secret from a search of the raw text. */
 const DISGUISE = /\\[u/]/;
+
+function hasLongNumber(text: string): boolean {
+  const isDigit = (at: number): boolean => text.charCodeAt(at) >= 48 && text.charCodeAt(at) <= 57;
+  // Any such run covers one of these places.
+  for (let at = MANY_DIGITS - 1; at < text.length; at += MANY_DIGITS) {
+    if (!isDigit(at)) continue;
+    let [start, end] = [at, at + 1];
+    while (start > 0 && isDigit(start - 1)) start--;
+    while (end < text.length && isDigit(end)) end++;
+    if (end - start >= MANY_DIGITS) return true;
+  }
+  return false;
+}
 
 /** Whether JSON text plainly holds nothing to redact. Most does, and is spared the walk. */
 function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean {
@@ -24,11 +37,11 @@ function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean
 export class VerbatimJson {
   constructor(
     readonly text: string,
-    private readonly value: unknown,
+    readonly source: Pick<Content, 'json'>,
   ) {}
 
   toJSON(): unknown {
-    return this.value;
+    return this.source.json;
   }
 }
 
@@ -45,22 +58,24 @@ export function learnBody(
 
 /** A body in the form that `--bodies full` stores. */
 export function storeBody(
-  { bytes, text, json, uninspected }: Content,
+  content: Content,
   contentType: string | undefined,
   scope: SecretScope,
   secrets: Secrets,
 ): StoredBody {
+  const { bytes, text, uninspected } = content;
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
-  if (text !== undefined && json !== undefined) {
-    if (isHarmless(text, scope, secrets) && !LONG_NUMBER.test(text)) {
+  if (text !== undefined && isJson(content)) {
+    if (isHarmless(text, scope, secrets) && !hasLongNumber(text)) {
       // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
       const oneLine =
         text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]\s*/g, '') : text;
-      return { body: new VerbatimJson(oneLine.trim(), json), bodyEncoding: 'json' };
+      return { body: new VerbatimJson(oneLine.trim(), content), bodyEncoding: 'json' };
     }
+    const { json } = content;
     const body = redactJson(json, scope, secrets);
-    if (body !== json || !LONG_NUMBER.test(text)) return { body, bodyEncoding: 'json' };
+    if (body !== json || !hasLongNumber(text)) return { body, bodyEncoding: 'json' };
   } else if (scope.carriesSecrets) {
     return { uninspected: 'not JSON, on a route that carries credentials' };
   }

@@ -1,3 +1,5 @@
+import { fillWindow, window } from './window.js';
+
 /** The shortest string that can be looked for. */
 export const NEEDLE_WIDTH = 8;
 const GRAM = 4;
@@ -7,13 +9,14 @@ const SLOT_BITS = 18;
 
 export type Span = [start: number, end: number];
 
+const windowGrams = new DataView(window.buffer, window.byteOffset, window.length);
+const slotOf = (gram: number): number => Math.imul(gram, 0x9e3779b1) >>> (32 - SLOT_BITS);
+
+/** Of the characters' low bytes, as the window has them. */
 function gramSlot(text: string, at: number): number {
-  const gram =
-    text.charCodeAt(at) ^
-    (text.charCodeAt(at + 1) << 8) ^
-    (text.charCodeAt(at + 2) << 16) ^
-    (text.charCodeAt(at + 3) << 24);
-  return Math.imul(gram, 0x9e3779b1) >>> (32 - SLOT_BITS);
+  let gram = 0;
+  for (let next = at; next < at + GRAM; next++) gram = (gram << 8) | (text.charCodeAt(next) & 0xff);
+  return slotOf(gram);
 }
 
 const prefixKey = (text: string, at: number): number =>
@@ -44,17 +47,23 @@ export class Needles {
   find(text: string): Span[] {
     const spans: Span[] = [];
     const grams = this.#grams;
-    for (let at = 0; at + GRAM <= text.length; at += STRIDE) {
-      if (grams[gramSlot(text, at)] === 0) continue;
-      for (let start = Math.max(0, at + 1 - STRIDE); start <= at; start++) {
-        for (const length of this.#lengths.get(prefixKey(text, start))?.keys() ?? []) {
-          const end = start + length;
-          if (end <= text.length && this.#needles.has(text.slice(start, end)))
-            spans.push([start, end]);
-        }
-      }
+    for (let offset = 0, at = 0; offset + GRAM <= text.length; offset += at) {
+      const length = fillWindow(text, offset);
+      for (at = 0; at + GRAM <= length; at += STRIDE)
+        if (grams[slotOf(windowGrams.getInt32(at))] !== 0) this.#around(text, offset + at, spans);
     }
     return spans;
+  }
+
+  /** Adds each needle that begins in the stride up to `at`. */
+  #around(text: string, at: number, spans: Span[]): void {
+    for (let start = Math.max(0, at + 1 - STRIDE); start <= at; start++) {
+      for (const length of this.#lengths.get(prefixKey(text, start))?.keys() ?? []) {
+        const end = start + length;
+        if (end <= text.length && this.#needles.has(text.slice(start, end)))
+          spans.push([start, end]);
+      }
+    }
   }
 
   #change(needle: string, change: number): void {

@@ -1,3 +1,5 @@
+import { fillWindow, window } from './window.js';
+
 /** Five bits of each of the last three characters, which is the same in either case. */
 const roll = (slot: number, code: number): number => ((slot << 5) | (code & 31)) & 0x7fff;
 
@@ -22,13 +24,17 @@ export class Stems {
 
   find(text: string, from: number): RegExpExecArray | undefined {
     const starts = this.#starts;
-    let slot = roll(roll(0, text.charCodeAt(from)), text.charCodeAt(from + 1));
-    for (let at = from + 2; at < text.length; at++) {
-      slot = roll(slot, text.charCodeAt(at));
-      if (starts[slot] === 0) continue;
-      this.#pattern.lastIndex = at - 2;
-      const found = this.#pattern.exec(text);
-      if (found) return found;
+    const bytes = window;
+    let slot = 0;
+    for (let offset = from, length = 0; offset < text.length; offset += length) {
+      length = fillWindow(text, offset);
+      for (let at = 0; at < length; at++) {
+        slot = roll(slot, bytes[at] as number);
+        if (starts[slot] === 0 || offset + at - 2 < from) continue;
+        this.#pattern.lastIndex = offset + at - 2;
+        const found = this.#pattern.exec(text);
+        if (found) return found;
+      }
     }
     return undefined;
   }

@@ -83,6 +83,24 @@ function messageCondition(subset: Record<string, unknown>): Condition {
   };
 }
 
+function factsCondition(subset: Facts): Condition {
+  const wanted = Object.entries(subset).map(([name, value]) => ({
+    name,
+    value,
+    at: `facts.${name}`,
+  }));
+  return hidden('facts', ({ message }) => {
+    const facts = message?.facts ?? {};
+    for (const { name, value, at } of wanted) {
+      // A fact that is absent equals null.
+      const found = Object.hasOwn(facts, name) ? facts[name] : null;
+      const difference = firstDifference(value, found, at);
+      if (difference !== undefined) return difference;
+    }
+    return undefined;
+  });
+}
+
 /** A glob fits a path as it was typed, or as it reads once decoded. */
 export function compilePath(glob: string): (path: string | undefined) => boolean {
   const fits = compileGlob(glob);
@@ -98,13 +116,7 @@ function messageConditions({ direction = 'to-client', event, message, facts }: M
     conditions.push(shown('event', event, (it) => it.message?.event, holds));
   }
   if (message) conditions.push(messageCondition(message));
-  if (facts) {
-    // A fact that is absent equals null.
-    const absent = Object.fromEntries(Object.keys(facts).map((name) => [name, null]));
-    conditions.push(
-      hidden('facts', (it) => firstDifference(facts, { ...absent, ...it.message?.facts }, 'facts')),
-    );
-  }
+  if (facts) conditions.push(factsCondition(facts));
   return conditions;
 }
 

@@ -3,6 +3,7 @@ import zlib from 'node:zlib';
 import { errorFacts } from '../model/errors.js';
 import { isTooDeep, parseJson } from '../model/json.js';
 import { formatBytes, limits } from '../model/limits.js';
+import { isWellFormedJson } from './json-syntax.js';
 
 /** A body or message, as far as it could be read. */
 export interface Content {
@@ -53,14 +54,39 @@ export function readContent(bytes: Buffer): Content {
   return { bytes, text, json };
 }
 
+/** JSON that is parsed only if something asks for its value. */
+export class SkimmedJson implements Content {
+  readonly text: string;
+  #json: unknown;
+
+  constructor(readonly bytes: Buffer) {
+    this.text = bytes.toString();
+  }
+
+  get json(): unknown {
+    return (this.#json ??= JSON.parse(this.text));
+  }
+}
+
+/** As `readContent`, for a body that is likely only to be stored. */
+export function skimContent(bytes: Buffer): Content {
+  return isUtf8(bytes) && isWellFormedJson(bytes) ? new SkimmedJson(bytes) : readContent(bytes);
+}
+
+/** Answers without parsing what was only skimmed. */
+export function isJson(content: Content): boolean {
+  return content instanceof SkimmedJson || content.json !== undefined;
+}
+
 /** Undoes a `Content-Encoding` on a copy; the bytes that pass are never touched. */
 export function decodeContent(
   encoded: Buffer,
   contentEncoding: string | undefined,
   limit: number = limits.bodyBytes,
+  read = readContent,
 ): Content {
   if (encoded.length > limit) return tooLarge(limit);
-  if (!contentEncoding || encoded.length === 0) return readContent(encoded);
+  if (!contentEncoding || encoded.length === 0) return read(encoded);
   let bytes = encoded;
   for (const coding of contentEncoding.toLowerCase().split(',').reverse()) {
     const decode = decoders.get(coding.trim());
@@ -72,16 +98,20 @@ export function decodeContent(
       return { uninspected: `not valid ${coding.trim()}`, corrupt: true };
     }
   }
-  return readContent(bytes);
+  return read(bytes);
 }
 
 const LARGE = tooLarge(limits.largeBodyBytes).uninspected;
 
 /** Undefined for a body that is too large, as it is or once decoded, to be read on the event loop. */
-export function readSmall(chunks: Buffer[], coding: string | undefined): Content | undefined {
+export function readSmall(
+  chunks: Buffer[],
+  coding: string | undefined,
+  read = readContent,
+): Content | undefined {
   if (chunks.reduce((size, { length }) => size + length, 0) > limits.largeBodyBytes)
     return undefined;
-  const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes);
+  const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes, read);
   return content.uninspected === LARGE ? undefined : content;
 }
 

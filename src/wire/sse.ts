@@ -45,7 +45,8 @@ function parseBlock(block: Buffer): WireMessage | undefined {
  * byte ranges, which a proxy needs to pass one on or leave it out.
  */
 export class SseFramer implements Framer {
-  #block = new Collector(limits.messageBytes);
+  /** What earlier chunks held of the event that is being read. */
+  #begun: Collector | undefined;
   #unit: 'none' | 'comment' | 'event' = 'none';
   #atLineStart = true;
   /** The last chunk ended in CR, so an LF that opens this one ends no line. */
@@ -85,7 +86,7 @@ export class SseFramer implements Framer {
     }
     if (start < chunk.length) {
       const bytes = chunk.subarray(start);
-      if (this.#unit === 'event') this.#block.add(bytes);
+      if (this.#unit === 'event') (this.#begun ??= new Collector(limits.messageBytes)).add(bytes);
       pieces.push({ kind: 'part', bytes });
     }
     if (chunk.length > 0) this.#afterCr = chunk[chunk.length - 1] === CR;
@@ -106,9 +107,10 @@ export class SseFramer implements Framer {
     const unit = this.#unit;
     this.#unit = 'none';
     if (unit === 'comment') return { kind: 'heartbeat', bytes };
-    this.#block.add(bytes);
-    const block = this.#block.bytes();
-    this.#block = new Collector(limits.messageBytes);
+    this.#begun?.add(bytes);
+    const whole = bytes.length <= limits.messageBytes ? bytes : undefined;
+    const block = this.#begun ? this.#begun.bytes() : whole;
+    this.#begun = undefined;
     const message = block ? parseBlock(block) : { content: tooLarge(limits.messageBytes) };
     return message ? { kind: 'message', bytes, message } : { kind: 'ordered', bytes };
   }

@@ -93,17 +93,17 @@ export class OpenCodeRequest implements Route {
     return isJudged ? { facts: replyFacts(this.#endpoint, status, body) } : {};
   }
 
-  learn(_head: ReplyHead, { json }: Content): void {
+  learn(_head: ReplyHead, body: Content): void {
     const { kind, session } = this.#endpoint;
     const { sessions } = this.known;
-    const version = kind === 'info' && digText(json, 'version');
+    const version = kind === 'info' && digText(body.json, 'version');
     if (version) this.known.learn('opencodeVersion', version);
     if (kind === 'move')
       sessions.learn(session, {
         directory: destinationOf(digText(this.subject.body, 'directory'), this.#from),
       });
     if (!describesSessions(this.#endpoint)) return;
-    const data = dig(json, 'data');
+    const data = dig(body.json, 'data');
     // Of a longer list, the first would be forgotten again at once.
     for (const each of isList(data) ? data.slice(-limits.sessions) : [data]) {
       sessions.learn(digText(each, 'id'), {

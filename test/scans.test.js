@@ -1,0 +1,96 @@
+import fc from 'fast-check';
+import t from 'tap';
+import { limits } from '../dist/model/limits.js';
+import { storeBody } from '../dist/privacy/bodies.js';
+import { hasMark } from '../dist/privacy/marks.js';
+import { PLAIN } from '../dist/privacy/policy.js';
+import { Secrets } from '../dist/privacy/secrets.js';
+import { readContent, skimContent } from '../dist/wire/content.js';
+import { isWellFormedJson } from '../dist/wire/json-syntax.js';
+import { send } from './support/clients.js';
+import { proxyTo } from './support/proxy.js';
+import { httpUpstream } from './support/servers.js';
+
+const seeded = { seed: 16, numRuns: 5000 };
+const tokens = fc.constantFrom(
+  ...'{}[],:"\\/ \n\r\t\f\0\x1f\x7f-+.eE019anué\u2028',
+  ...String.raw`true false null tru "a" "a": \u00e9 \u00g9 \n \x 1.5e-3`.split(' '),
+);
+const json = fc
+  .tuple(fc.jsonValue({ stringUnit: 'binary' }), fc.constantFrom('', ' ', '\t', '\r\n'))
+  .map(([value, indent]) => JSON.stringify(value, null, indent));
+const damaged = fc
+  .tuple(json, fc.nat(), fc.nat(2), fc.oneof(tokens, fc.constant('')))
+  .map(([text, place, cut, token]) => {
+    const at = place % (text.length + 1);
+    return text.slice(0, at) + token + text.slice(at + cut);
+  });
+const soup = fc.array(tokens, { maxLength: 6 }).map((parts) => parts.join(''));
+
+function parses(bytes) {
+  try {
+    JSON.parse(bytes.toString());
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+t.test('bytes are well-formed exactly when JSON.parse takes them', async (t) => {
+  for (const texts of [json, damaged, soup, soup.map((text) => `["${text}"]`)]) {
+    const agrees = (text) => isWellFormedJson(Buffer.from(text)) === parses(Buffer.from(text));
+    t.doesNotThrow(() => fc.assert(fc.property(texts, agrees), seeded));
+  }
+});
+
+t.test('a skimmed body reads as a parsed one does', async (t) => {
+  const nested = (depth) => '['.repeat(depth) + ']'.repeat(depth);
+  const texts = [nested(limits.jsonDepth), nested(limits.jsonDepth + 1), nested(100_000)];
+  const bodies = [...texts, '\ufeff{"a":1}', 'null', '{"a":', ''].map((text) => Buffer.from(text));
+  const shown = ({ bytes, text, json, uninspected }) =>
+    JSON.stringify({ bytes, text, json, uninspected });
+  for (const bytes of [...bodies, Buffer.from([0x22, 0xff, 0x22])])
+    t.equal(shown(skimContent(bytes)), shown(readContent(bytes)));
+});
+
+t.test('a number of 16 digits makes its body text, wherever it lies', async (t) => {
+  const encodings = (digits) =>
+    Array.from({ length: 33 }, (_, indent) => {
+      const content = skimContent(Buffer.from(' '.repeat(indent) + '9'.repeat(digits)));
+      return storeBody(content, 'application/json', PLAIN, new Secrets()).bodyEncoding;
+    });
+  t.strictSame(new Set(encodings(15)), new Set(['json']));
+  t.strictSame(new Set(encodings(16)), new Set(['text']));
+});
+
+t.test('a name and a secret are found on either side of any place in a long text', async (t) => {
+  const secrets = new Secrets();
+  secrets.remember('s3cr3t-é-ключ');
+  secrets.remember('8letters');
+  const missed = [];
+  for (let at = 0; at < 4200; at++) {
+    const lead = (at % 2 ? ' ' : '…').repeat(at);
+    const isFound =
+      hasMark(`${lead}jwt=1`, secrets.names) &&
+      secrets.scrub(`${lead}8letters`) === `${lead}[REDACTED]` &&
+      secrets.scrub(`${lead}s3cr3t-é-ключ.`) === `${lead}[REDACTED].`;
+    if (!isFound) missed.push(at);
+  }
+  t.strictSame(missed, []);
+});
+
+t.test('a listener and /wait see the body of a reply that was only skimmed', async (t) => {
+  const body = { items: [1, 'é\u2028\x7f'] };
+  const upstream = await httpUpstream(t, (_, response) => response.end(JSON.stringify(body)));
+  const heard = [];
+  const proxy = await proxyTo(t, upstream, { bodies: 'full', onRecord: (it) => heard.push(it) });
+  await send(proxy.proxy, '/');
+  const [written] = proxy.records('response');
+  const record = heard.find(({ type }) => type === 'response');
+  t.strictSame(written.body, body);
+  t.strictSame(JSON.parse(JSON.stringify(record)), written, 'as /wait sends a record on its way');
+  t.strictSame(structuredClone(record).body, body);
+  t.strictSame((await proxy.wait({ type: 'response' })).body, body);
+  record.body = 'its own';
+  t.equal(record.body, 'its own');
+});
