@@ -30,6 +30,6 @@ t.test('the capture can be published, reported on and exported', async (t) => {
   t.match(again, { code: 0, stdout: /acp-idle-error.*PASS/ });
   t.strictSame(
     JSON.parse(har.stdout).log.entries.map(({ request }) => request.method),
-    ['initialize', 'session/new', 'session/prompt'],
+    ['initialize', 'session/new', 'session/prompt', 'notifications'],
   );
 });

@@ -175,7 +175,7 @@ for (const bodies of ['facts', 'full']) {
     });
     const calls = [
       ...['new', 'load', 'resume', 'fork'].map((verb) => [`session/${verb}`, servers()]),
-      ['authenticate', { methodId: 'api', _meta: { 'api-key': key(), key: key() } }],
+      ['authenticate', { methodId: 'api', _meta: { 'api-key': key(), key: key(), pat: key() } }],
       ['auth/login', { methodId: 'api', _meta: { gateway: { headers: { 'X-Own': key() } } } }],
       ['providers/set', { providerId: 'p', headers: { 'X-Own': key() } }],
       ['terminal/create', { command: 'ls', env: [pair('NPM_TOKEN'), ordinary] }],

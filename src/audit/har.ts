@@ -1,164 +1,48 @@
-import { STATUS_CODES } from 'node:http';
-import {
-  ExchangeGatherer,
-  rawHeadersOf,
-  storedBytes,
-  type GatheredExchange,
-} from '../capture/exchanges.js';
+import { ExchangeGatherer } from '../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
-import { roundMs } from '../model/duration.js';
 import type { JsonObject } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { version } from '../model/package.js';
-import type { RecordedHeaders, RecordOf, StoredBody } from '../model/records.js';
-import { headerPairs, headerValue, isEventStreamType } from '../wire/headers.js';
-import { splitTarget } from '../wire/http.js';
+import type { RecordOf } from '../model/records.js';
+import { harEntry, harNotifications, type Notifications } from './har-entries.js';
 
-const UNKNOWN_SIZE = -1;
-
-const named = (pairs: Iterable<[string, string]>): JsonObject[] =>
-  [...pairs].map(([name, value]) => ({ name, value }));
-
-function headerOf(headers: RecordedHeaders | undefined, name: string): string | undefined {
-  return headerValue(rawHeadersOf(headers), name);
+function isSurplus({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
+  return !injected && kept.length >= limits.harMessages;
 }
 
-/** HAR wants a strict URL; a request target may hold anything. */
-function strictUrl(base: URL, target: string): string {
-  const escape = (found: string): string =>
-    `%${found.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
-  const path = target.startsWith('/') ? target : `/${target}`;
-  return (
-    base.origin +
-    (base.pathname.replace(/\/+$/, '') + path).replace(
-      /%(?![\da-f]{2})|[^\w\-.~!$&'()*+,;=:@/?%]/gi,
-      escape,
-    )
-  );
-}
+/** Notifications by attempt and connection, since one agent can outlive many attempts. */
+class Channels {
+  #byAttempt = new Map<string | undefined, Map<number, Notifications>>();
 
-function textOf(stored: StoredBody): { text?: string; encoding?: 'base64' } {
-  if (!stored.bodyEncoding) return {};
-  if (stored.bodyEncoding !== 'base64') return { text: storedBytes(stored).toString() };
-  return { text: storedBytes(stored).toString('base64'), encoding: 'base64' };
-}
+  add(message: RecordOf<'message'>): void {
+    const channels = this.#byAttempt.get(message.attempt) ?? new Map<number, Notifications>();
+    this.#byAttempt.set(message.attempt, channels);
+    const kept = channels.get(message.exchange);
+    if (!kept) channels.set(message.exchange, [message]);
+    else if (!isSurplus(message, kept)) kept.push(message);
+  }
 
-function commonParts(headers: RecordedHeaders | undefined): JsonObject {
-  const all = named(headerPairs(rawHeadersOf(headers)));
-  return { httpVersion: 'HTTP/1.1', cookies: [], headers: all, headersSize: UNKNOWN_SIZE };
-}
+  take(attempt: string | undefined): Notifications[] {
+    const channels = this.#byAttempt.get(attempt);
+    this.#byAttempt.delete(attempt);
+    return [...(channels?.values() ?? [])];
+  }
 
-function harRequest({ request, response }: GatheredExchange, base: URL): JsonObject {
-  const streamed = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
-  const { text, encoding } = textOf(request.bodyEncoding ? request : streamed);
-  const mimeType = headerOf(request.headers, 'content-type') ?? '';
-  return {
-    method: request.method,
-    url: strictUrl(base, request.url),
-    ...commonParts(request.headers),
-    queryString: named(new URLSearchParams(splitTarget(request.url).query)),
-    postData: text === undefined ? undefined : { mimeType, text, _encoding: encoding },
-    bodySize: UNKNOWN_SIZE,
-  };
-}
-
-/** An HTTP stream as its client got it, as far as its messages were stored. */
-function streamText({ start, messages }: GatheredExchange): string | undefined {
-  if (!start || start.status === 101) return undefined;
-  const isSse = isEventStreamType(start.contentType);
-  const texts = messages
-    .filter(({ delivered, bodyEncoding }) => delivered !== false && bodyEncoding)
-    .map((message) => {
-      const data = storedBytes(message).toString();
-      if (!isSse) return `${data}\n`;
-      const lines = data.split('\n').map((line) => `data: ${line}`);
-      return `${[message.fields?.trimEnd(), ...lines].filter(Boolean).join('\n')}\n\n`;
-    });
-  return texts.join('') || undefined;
-}
-
-function harResponse(exchange: GatheredExchange): JsonObject {
-  const { start, response } = exchange;
-  const stream = streamText(exchange);
-  const { status = 0, headers, contentType = 'x-unknown' } = response ?? start ?? {};
-  const size = response?.bodyEncoding ? storedBytes(response).length : (response?.bytes ?? 0);
-  return {
-    status,
-    statusText: STATUS_CODES[status] ?? '',
-    ...commonParts(headers),
-    content: stream
-      ? { size: Buffer.byteLength(stream), mimeType: contentType, text: stream }
-      : { size, mimeType: contentType, ...textOf(response ?? {}) },
-    redirectURL: headerOf(headers, 'location') ?? '',
-    bodySize: response?.bytes ?? UNKNOWN_SIZE,
-    _error:
-      response?.outcome === 'complete'
-        ? undefined
-        : (response?.error?.code ?? response?.outcome ?? 'no response'),
-  };
-}
-
-function harMessage(message: RecordOf<'message'>): JsonObject {
-  const { seq: line, direction, event, origin, injected, rule, action, delivered } = message;
-  const wire = {
-    type: direction === 'to-client' ? 'receive' : 'send',
-    opcode: message.binary ? 2 : 1,
-  };
-  const time = Date.parse(message.time) / 1000;
-  return {
-    ...wire,
-    time,
-    data: textOf(message).text ?? '',
-    line,
-    event,
-    kind: message.kind,
-    facts: message.facts,
-    origin,
-    injected,
-    rule,
-    action,
-    delivered,
-  };
-}
-
-function harEntry(exchange: GatheredExchange, base: URL, file: string): JsonObject {
-  const { request, start, response, messages, fault } = exchange;
-  const wait = roundMs(start ? start.t - request.t : (response?.durationMs ?? 0));
-  const receive = roundMs(Math.max(0, (response?.durationMs ?? 0) - wait));
-  const tag = response ?? fault;
-  const cite = `${file}:L${request.seq}${response ? `-L${response.seq}` : ''}`;
-  return {
-    pageref: request.attempt,
-    startedDateTime: request.time,
-    time: roundMs(wait + receive),
-    request: harRequest(exchange, base),
-    response: harResponse(exchange),
-    cache: {},
-    timings: { send: 0, wait, receive },
-    comment: [request.label, tag?.origin, tag?.rule, cite].filter(Boolean).join(' | '),
-    _resourceType: start?.status === 101 ? 'websocket' : undefined,
-    _label: request.label,
-    _origin: tag?.origin,
-    _injected: response?.injected ?? fault !== undefined,
-    _rule: tag?.rule,
-    _outcome: response?.outcome,
-    _facts: { ...request.facts, ...response?.facts },
-    _native: response?.native,
-    _requestLine: request.seq,
-    _responseLine: response?.seq,
-    [start?.status === 101 ? '_webSocketMessages' : '_messages']: start && messages.map(harMessage),
-  };
+  rest(): Notifications[] {
+    return [...this.#byAttempt.keys()].flatMap((attempt) => this.take(attempt));
+  }
 }
 
 /** HAR 1.2. An attempt is a page, and entries come in the order that they ended. */
 export async function* harExport(capture: CaptureFile, comment?: string): AsyncGenerator<string> {
   const gatherer = new ExchangeGatherer();
+  const channels = new Channels();
   const pages: JsonObject[] = [];
   let base = new URL('http://upstream.invalid');
   let text = `{"log":{"version":"1.2",${comment ? `"comment":${JSON.stringify(comment)},` : ''}"creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
   let separator = '\n';
-  const add = (exchange: GatheredExchange): void => {
-    text += separator + JSON.stringify(harEntry(exchange, base, capture.name));
+  const add = (entry: JsonObject): void => {
+    text += separator + JSON.stringify(entry);
     separator = ',\n';
   };
   for await (const records of readRecords(capture)) {
@@ -170,16 +54,19 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
         const title = [record.attempt, record.scenario?.id, record.side].filter(Boolean).join(' ');
         pages.push({ startedDateTime: record.time, id: record.attempt, title, pageTimings: {} });
       }
-      const isSurplus =
-        record.type === 'message' &&
-        !record.injected &&
-        (gatherer.open.get(record.exchange)?.messages.length ?? 0) >= limits.harMessages;
-      const ended = isSurplus ? undefined : gatherer.add(record);
-      if (ended) add(ended);
+      if (record.type === 'attempt.end')
+        for (const each of channels.take(record.attempt)) add(harNotifications(each, capture.name));
+      if (record.type === 'message') {
+        if (record.transport) channels.add(record);
+        else if (isSurplus(record, gatherer.open.get(record.exchange)?.messages)) continue;
+      }
+      const ended = gatherer.add(record);
+      if (ended) add(harEntry(ended, base, capture.name));
     }
     yield text;
     text = '';
   }
-  gatherer.open.forEach(add);
+  for (const each of gatherer.open.values()) add(harEntry(each, base, capture.name));
+  for (const each of channels.rest()) add(harNotifications(each, capture.name));
   yield `${text}\n],"pages":${JSON.stringify(pages)}}}\n`;
 }

@@ -97,8 +97,10 @@ async function converse(
   const recorder = await recording;
   const client = { says: process.stdin, hears: process.stdout };
   const { outputEnded, broken } = tap(recorder.sockets, client, { says, hears: agent.stdin });
-  const passedOn = outputEnded.then(
-    () => new Promise((done) => process.stdout.end(() => done(true))),
+  // Once a write to stdout has failed, its `end` never calls back.
+  const clientLeft = once(process.stdout, 'error');
+  const passedOn = outputEnded.then(() =>
+    Promise.race([clientLeft, new Promise((done) => process.stdout.end(() => done(true)))]),
   );
   const impatient = Promise.all([signalled, exited]).then(() => sleep(LINGER_MS));
   const finished = Promise.race([passedOn, impatient]).then(() => exited);

@@ -10,7 +10,11 @@ const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
 const BRINGS_SETTINGS =
   /^(initialize|session\/(new|load|resume|fork|options)|providers\/.*|terminal\/create)$/;
 /** Agents take a login's credentials in `_meta`, under names of their own. */
-const LOGIN: SecretScope = { ...SETTINGS, fields: new Set(['key', 'access', 'refresh']) };
+const LOGIN: SecretScope = {
+  ...SETTINGS,
+  fields: new Set(['key', 'access', 'refresh']),
+  answers: new Set(['_meta']),
+};
 
 function scopeOf(method: string): SecretScope {
   if (method === 'authenticate' || method.startsWith('auth/')) return LOGIN;

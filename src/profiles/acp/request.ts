@@ -71,8 +71,10 @@ export class AcpRequest implements Route {
 
   replyFacts(_head: ReplyHead, { json }: Content): Gleaned {
     if (this.#label === undefined) return {};
-    if (json === undefined) return { facts: { unreadable: true } };
     const result = dig(json, 'result');
+    // A rule can leave a line that answers nothing, and a caller cannot use that either.
+    if (result === undefined && dig(json, 'error') === undefined)
+      return { facts: { unreadable: true } };
     if (this.#label === 'P') return { facts: given({ stopReason: digText(result, 'stopReason') }) };
     if (this.#label !== 'permission') return {};
     const choice = dig(result, 'outcome');

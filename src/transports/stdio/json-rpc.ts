@@ -1,5 +1,5 @@
 import { fieldText } from '../../faults/json-text.js';
-import { dig, digText, isObject } from '../../model/json.js';
+import { dig, digText, isList, isObject } from '../../model/json.js';
 import type { RecordOf } from '../../model/records.js';
 import type { Content } from '../../wire/content.js';
 import type { Piece, WireMessage } from '../../wire/framing.js';
@@ -8,13 +8,18 @@ import { LineFramer } from '../../wire/lines.js';
 export const INTERNAL_ERROR = -32603;
 const LONGEST_TEXT = 1000;
 
+const OPEN_BRACE = 0x7b;
+
+const isCallOrReply = (json: unknown): boolean =>
+  isObject(json) && (typeof json['method'] === 'string' || 'result' in json || 'error' in json);
+
 /** The ID of a call or reply, as JSON. Anything else on the line has none. */
 export function idOf({ json, text = '' }: Content): string | undefined {
   if (!isObject(json)) return undefined;
   const { id } = json;
-  const isCallOrReply = typeof json['method'] === 'string' || 'result' in json || 'error' in json;
-  if (!isCallOrReply || (typeof id !== 'string' && typeof id !== 'number')) return undefined;
-  return typeof id === 'string' || Number.isSafeInteger(id)
+  const isId = typeof id === 'string' || typeof id === 'number' || id === null;
+  if (!isId || !isCallOrReply(json)) return undefined;
+  return typeof id !== 'number' || Number.isSafeInteger(id)
     ? JSON.stringify(id)
     : fieldText(text, 'id');
 }
@@ -23,10 +28,10 @@ export function methodOf({ json }: Content): string | undefined {
   return digText(json, 'method')?.slice(0, LONGEST_TEXT);
 }
 
-/** A number that JavaScript would round is recorded as text. */
+/** `null`, and a number that JavaScript would round, are recorded as text. */
 export function recordedId(id: string): string | number {
-  const value = JSON.parse(id) as string | number;
-  return typeof value === 'string' || Number.isSafeInteger(value) ? value : id;
+  const value = JSON.parse(id) as string | number | null;
+  return typeof value === 'string' || Number.isSafeInteger(value) ? (value ?? id) : id;
 }
 
 export function errorOf({ json }: Content): RecordOf<'response'>['rpcError'] {
@@ -41,8 +46,18 @@ export function errorReply(id: string, code: number, message: string): string {
   return `{"jsonrpc":"2.0","id":${id},"error":${JSON.stringify({ code, message })}}`;
 }
 
+/** A receiver may act on calls in these lines that get no `request`, so no verdict can rest on their absence. */
+function whyUnread({ bytes, text, json }: Content): string | undefined {
+  if (isList(json) && json.some(isCallOrReply)) return 'a JSON-RPC batch';
+  return text === undefined && bytes?.[0] === OPEN_BRACE ? 'not UTF-8' : undefined;
+}
+
 function named<T extends WireMessage | undefined>(message: T): T {
-  return message && { ...message, name: methodOf(message.content) };
+  if (!message) return message;
+  const uninspected = whyUnread(message.content);
+  return uninspected
+    ? { ...message, content: { uninspected } }
+    : { ...message, name: methodOf(message.content) };
 }
 
 /** Lines, each named by its method. */

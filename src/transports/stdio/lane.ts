@@ -9,6 +9,8 @@ import { Link } from './link.js';
 import { RpcExchange } from './exchange.js';
 import { idOf, methodOf, RpcFramer } from './json-rpc.js';
 
+const LF = Buffer.from('\n');
+
 /** What a lane needs of the agent's connection. */
 export interface LaneHost {
   readonly channel: Call;
@@ -27,6 +29,9 @@ export class Lane {
   state: 'open' | 'drained' | 'ended' = 'open';
   /** The calls made in this direction, by ID. A caller may use an ID twice. */
   #calls = new Map<string, RpcExchange[]>();
+  #senderIsDone = false;
+  /** The sender's last line had no ending, and has gone on. */
+  #lineIsOpen = false;
 
   constructor(
     private readonly run: Run,
@@ -36,7 +41,7 @@ export class Lane {
   ) {
     const record = new MessageRecord(run, host.channel, direction);
     this.relay = new MessageRelay(run, new RpcFramer(), record, {
-      write: (bytes) => this.link.write(bytes),
+      write: (bytes) => this.#write(bytes),
       resumeSender: () => this.link.resume(),
       cut: () => host.close({ outcome: 'reset' }),
       diversion: {
@@ -47,11 +52,13 @@ export class Lane {
     this.link = new Link(socket, {
       data: (bytes) => this.relay.push(bytes),
       drain: () => this.relay.hasRoom && this.link.resume(),
-      end: () =>
+      end: () => {
+        this.#senderIsDone = true;
         this.relay.end(() => {
           if (this.state === 'open') this.state = 'drained';
           host.settle();
-        }),
+        });
+      },
       reset: () => undefined,
       gone: () => host.close({ outcome: 'client-abort' }),
     });
@@ -59,6 +66,13 @@ export class Lane {
 
   get calls(): RpcExchange[] {
     return [...this.#calls.values()].flat();
+  }
+
+  /** What a rule held past an unended last line must not be joined to that line. */
+  #write(bytes: Buffer): boolean {
+    const whole = this.#lineIsOpen ? Buffer.concat([LF, bytes]) : bytes;
+    this.#lineIsOpen = this.#senderIsDone && bytes.at(-1) !== LF[0];
+    return this.link.write(whole);
   }
 
   /** False for a reply that no call is waiting for. */

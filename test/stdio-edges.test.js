@@ -1,0 +1,118 @@
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { har as validateHar } from 'har-validator';
+import t from 'tap';
+import { attach } from '../dist/transports/stdio/attach.js';
+import { tap } from '../dist/transports/stdio/tap.js';
+import { cli, proxyTo } from './support/proxy.js';
+import { spawnTap } from './support/taps.js';
+
+const line = (message) => `${JSON.stringify(message)}\n`;
+const prompt = (id, words = 'hello') => ({
+  id,
+  method: 'session/prompt',
+  params: { sessionId: 's', prompt: [{ type: 'text', text: words }] },
+});
+const chunk = {
+  method: 'session/update',
+  params: { sessionId: 's', update: { sessionUpdate: 'agent_message_chunk' } },
+};
+
+/** A proxy, and both ends of a tap in this process. */
+async function wired(t, options) {
+  const proxy = await proxyTo(t, undefined, { profile: 'acp', ...options });
+  const [client, agent] = [0, 1].map(() => ({ says: new PassThrough(), hears: new PassThrough() }));
+  const sockets = await attach(new URL(proxy.control));
+  t.teardown(() => Object.values(sockets).forEach((socket) => socket.destroy()));
+  tap(sockets, client, agent).outputEnded.then(() => client.hears.end());
+  return { proxy, client, agent };
+}
+
+t.test('a tap whose client has stopped reading ends with its agent', async (t) => {
+  const proxy = await proxyTo(t, undefined, { profile: 'acp' });
+  const script = 'trap "exit 9" PIPE; while echo x; do sleep 0.05; done; exit 9';
+  const client = spawnTap(t, ['--attach', proxy.control], ['sh', '-c', script]);
+  await client.stdout.until('x');
+  client.child.stdout.destroy();
+  t.equal(await client.exited, 9);
+});
+
+for (const bodies of ['facts', 'full']) {
+  t.test(`--bodies ${bodies}: a second prompt is no PASS, however it is written`, async (t) => {
+    const { proxy, client, agent } = await wired(t, { bodies });
+    const seconds = [
+      [line([prompt(2)]), 'message', 'INSUFFICIENT'],
+      [Buffer.from(line(prompt(2, 'hello é')), 'latin1'), 'message', 'INSUFFICIENT'],
+      [line(prompt(null)), 'request', 'FAIL'],
+      ['[1, 2]\n', 'message', 'PASS'],
+    ];
+    for (const [second, type, expected] of seconds) {
+      const attempt = await proxy.client.attempt({ scenario: 'acp-plain-turn', side: 'any' });
+      client.says.write(line(prompt(1)));
+      await attempt.wait({ type: 'request' });
+      agent.says.write(line({ id: 1, result: { stopReason: 'end_turn' } }));
+      const { seq } = await attempt.wait({ type: 'response' });
+      client.says.write(second);
+      const next = await attempt.wait({ type, after: seq });
+      if (type === 'request') {
+        agent.says.write(line({ id: null, result: {} }));
+        await attempt.wait({ type: 'response', after: next.seq });
+      }
+      await attempt.note('outcome', { status: 'completed' });
+      t.equal((await attempt.end()).verdict.result, expected);
+    }
+  });
+}
+
+t.test('a held reply is not joined to a last line that has no ending', async (t) => {
+  const { proxy, client, agent } = await wired(t);
+  const attempt = await proxy.client.attempt({ rules: ['prompt-reply-gated'] });
+  const reply = line({ id: 1, result: {} });
+  client.says.write(line(prompt(1)));
+  await attempt.wait({ type: 'request' });
+  agent.says.end(`${reply}last words`);
+  await attempt.wait({ type: 'message' });
+  await attempt.release();
+  t.equal(await text(client.hears), `last words\n${reply}`);
+});
+
+t.test('a reply with neither result nor error is no success', async (t) => {
+  const { proxy, client } = await wired(t);
+  const rules = [{ id: 'f', match: { label: 'P' }, action: 'fail', body: { oops: true } }];
+  const attempt = await proxy.client.attempt({ rules });
+  client.says.write(line(prompt(1)));
+  await attempt.wait({ type: 'response' });
+  t.equal((await attempt.end()).notation, 'P*:error');
+});
+
+t.test('a HAR has the notifications of each attempt, and no upstream', async (t) => {
+  const { proxy, client, agent } = await wired(t, { bodies: 'full' });
+  const rules = [{ id: 'twice', match: { event: 'text' }, action: 'duplicate' }, 'fail-prompt'];
+  const attempt = await proxy.client.attempt({ id: 'one', rules });
+  client.says.write(line(prompt(1)));
+  await attempt.wait({ type: 'response' });
+  agent.says.write(line(chunk));
+  await attempt.wait({ type: 'message' });
+  await attempt.end();
+  agent.says.end(line(chunk));
+  await text(client.hears);
+  await proxy.close();
+
+  const har = JSON.parse((await cli(['export', proxy.capture])).stdout);
+  await t.resolves(validateHar(har));
+  t.strictSame(
+    har.log.entries.map((entry) => [
+      entry.pageref,
+      entry.request.url,
+      entry['_rule'],
+      entry['_rpcError']?.code,
+      entry['_messages']?.map(({ injected }) => injected),
+    ]),
+    [
+      ['one', 'stdio://1/session/prompt', 'fail-prompt', -32603, undefined],
+      ['one', 'stdio://1/', 'twice', undefined, [false, true]],
+      [undefined, 'stdio://1/', undefined, undefined, [false]],
+    ],
+  );
+  t.strictSame(JSON.parse(har.log.entries[1]['_messages'][1].data), chunk);
+});
