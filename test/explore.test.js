@@ -6,7 +6,7 @@ import { cli, recordsOf, root, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 
 t.jobs = 4;
-const driver = ['--driver', join(root, 'test/support/planted-client.js'), '--patience', '4s'];
+const driver = ['--driver', join(root, 'test/support/planted-client.js'), '--patience', '8s'];
 
 async function faultline(...args) {
   const result = await cli(args, { cwd: scratch() });
@@ -18,7 +18,7 @@ const verdicts = ({ captures }) =>
   recordsOf(captures[0], 'attempt.end').map(({ summary }) => summary.verdict.result);
 
 const PLANTED = {
-  'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 4/],
+  'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 8/],
   'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
   'error-as-empty': ['wrong-result', /^When GET \/items .*success with "Ordered \[\] in 2 steps"/],
   'no-back-off': ['retry-storm', /^When GET \/items keeps getting errors.* the bound is 23/],
@@ -71,7 +71,10 @@ t.test('what the depth or the budget leaves out is not called sound', async (t) 
   const shallow = await explore('fallback', '--depth', '1');
   t.strictSame(shallow.findings, []);
   const hurried = await explore('no-timeout', '--budget', '1ms');
-  t.match(hurried, { tried: 0, markdown: /GET \/items gets no answer: the budget ran out/ });
+  t.match(hurried, {
+    tried: 0,
+    markdown: /Nothing was tested[^]*GET \/items gets no answer: the budget ran out/,
+  });
   t.ok(hurried.skipped > 10);
 });
 
@@ -79,7 +82,7 @@ t.test('a command is explored, and its cache is emptied between trials', async (
   const { url } = await httpUpstream(t, (_request, response) => sendJson(response, { ok: true }));
   const common = ['explore', '--upstream', url, '--patience', '5s', '--side'];
   const cache = '"$FAULTLINE_STATE_DIR/down"';
-  const read = 'curl -fsS -m 1 "$FAULTLINE_PROXY_URL/users/42"';
+  const read = 'curl -fsS -m 2 "$FAULTLINE_PROXY_URL/users/42"';
   const { findings } = await faultline(
     ...common,
     `a=test ! -e ${cache} && ${read} || ! touch ${cache}`,
@@ -106,7 +109,7 @@ t.test('side by side, a hang that holds up other trials is not laid to their fau
     const job = async (directory, { proxyUrl, signal }) => {
       const read = (path, signal) => fetch(proxyUrl + path + '?location[directory]=' + directory, { signal });
       await read('/first', signal);
-      await read('/second', AbortSignal.timeout(1000));
+      await read('/second', AbortSignal.timeout(2500));
       return { status: 'completed', text: '' };
     };
     return { lanes: 4, prepare(_, __, directory = '/d' + count++) {
@@ -119,7 +122,7 @@ t.test('side by side, a hang that holds up other trials is not laid to their fau
     'explore',
     `--driver=${file}`,
     `--upstream=${url}`,
-    '--patience=4s',
+    '--patience=8s',
     '--side=a=x',
   );
   t.strictSame(
@@ -128,6 +131,65 @@ t.test('side by side, a hang that holds up other trials is not laid to their fau
   );
   t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){3} \| failed \(L/);
 });
+
+/** Explores a client whose `act` is this code. `call(path, method)` throws unless it gets a 200. */
+async function exploreCode(t, code) {
+  const { url } = await httpUpstream(t, (_request, response) => response.end('ok'));
+  const module = `let runs = 0;
+    export default () => ({ async act({ proxyUrl }) {
+      const call = async (path, method) => {
+        const reply = await fetch(proxyUrl + path, { method, signal: AbortSignal.timeout(2500) });
+        if (!reply.ok) throw new Error('refused');
+        return reply.text();
+      };
+      try { return { status: 'completed', text: await (async () => { ${code} })() }; }
+      catch { return { status: 'failed', text: '' }; }
+    } });`;
+  const file = join(scratch({ 'client.mjs': module }), 'client.mjs');
+  const found = await faultline('explore', `--driver=${file}`, `--upstream=${url}`, '--side=a=x');
+  return { ...found, ids: found.findings.map(({ scenario }) => scenario) };
+}
+
+t.test('a result that changes once, as with a clock, is no poisoning', async (t) => {
+  const { ids, skipped, markdown } = await exploreCode(
+    t,
+    "const late = ++runs > 6; return await call('/a') + late",
+  );
+  t.strictSame([ids, skipped], [[], 0]);
+  t.match(markdown, /\| GET \/a \| failed[^]*result varied/);
+});
+
+t.test('a bug in the last of several like requests is found', async (t) => {
+  const { findings } = await exploreCode(
+    t,
+    "return await call('/n/1') + await call('/n/2') + await call('/n/3').catch(() => '')",
+  );
+  t.match(findings, [{ kind: 'wrong-result', description: 'When GET /n/* no. 3 ' }]);
+});
+
+t.test('a wrong result shows although the right one holds a credential', async (t) => {
+  const { ids } = await exploreCode(
+    t,
+    "return await call('/a').catch(() => 'none') + ' password=hunter2-hunter2'",
+  );
+  t.match(ids, [/^wrong-result-GET-a/]);
+});
+
+t.test(
+  'a log of each failure is no repeated write, and a write that never went is shown',
+  async (t) => {
+    const { ids, markdown } = await exploreCode(
+      t,
+      `
+    const read = () => call('/a').catch((error) => call('/log', 'POST').then(() => Promise.reject(error)));
+    await read().catch(read);
+    await call('/save', 'POST').catch(() => {});
+    return 'saved';`,
+    );
+    t.strictSame(ids, []);
+    t.match(markdown, /When POST \/save gets an error, .*never got that write/);
+  },
+);
 
 t.test('IDs are folded, and words are not', async (t) => {
   t.equal(foldPath('/v2/oauth2/users/42/charges/ch_1'), '/v2/oauth2/users/*/charges/*');

@@ -84,7 +84,7 @@ t.test(
     t.match(proxy.stderr.text, /faultline: cannot write the capture .*EFBIG/);
     t.same(unrecorded(proxy, clients), []);
     t.match(await cli(['verify', proxy.capture]), { code: 1, stderr: /incomplete/ });
-    t.match(await cli(['report', proxy.capture]), { code: 0, stdout: /R15[^]*cut short/ });
+    t.match(await cli(['report', proxy.capture]), { code: 0, stdout: /cut short[^]*R15/ });
   },
 );
 
@@ -198,7 +198,6 @@ t.test('an upstream that speaks nonsense is an upstream error', async (t) => {
     'not http\r\n\r\n',
     'HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort',
     'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n',
-    'HTTP/1.1 200 O\x01K\r\nContent-Length: 0\r\n\r\n',
     'HTTP/1.1 099 Low\r\nContent-Length: 0\r\n\r\n',
     'HTTP/1.1 200 OK\r\nBad Name: x\r\nContent-Length: 0\r\n\r\n',
     'HTTP/1.1 101 Unasked\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n',

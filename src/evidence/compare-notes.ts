@@ -1,5 +1,6 @@
 import { dig, firstDifference } from '../model/json.js';
 import type { ExpectedNote } from '../model/scenario.js';
+import { REDACTED } from '../privacy/names.js';
 import type { AttemptLog } from './attempt-log.js';
 import { isRedacted, showValue } from './compare-facts.js';
 import { fail, insufficient, type Finding } from './finding.js';
@@ -14,11 +15,23 @@ function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]):
   );
 }
 
+/** Two texts differ, whatever was redacted, if they begin or end differently. */
+function differAtAnEnd(left: unknown, right: unknown): boolean {
+  if (typeof left !== 'string' || typeof right !== 'string') return false;
+  const [ours, theirs] = [left.split(REDACTED), right.split(REDACTED)];
+  const fits = (at: 0 | -1, has: 'startsWith' | 'endsWith'): boolean => {
+    const [one = '', other = ''] = [ours.at(at), theirs.at(at)];
+    return (theirs.length > 1 && one[has](other)) || (ours.length > 1 && other[has](one));
+  };
+  return !fits(0, 'startsWith') || !fits(-1, 'endsWith');
+}
+
 /** Whether it differs from each entry in a part that is not redacted. */
 function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][number]): boolean {
   return expected.every(({ data }) => {
     const [, ...path] = firstDifference(data, note.data, '')?.split('.') ?? [];
-    return !isRedacted(dig(note.data, ...path)) && !isRedacted(dig(data, ...path));
+    const pair = [dig(note.data, ...path), dig(data, ...path)] as const;
+    return !isRedacted(pair) || differAtAnEnd(...pair);
   });
 }
 

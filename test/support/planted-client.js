@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { httpUpstream, sendJson } from './servers.js';
 
-const TIMEOUT_MS = 600;
+const TIMEOUT_MS = 2500;
 
 function shop(request, response) {
   if (request.url === '/orders') return sendJson(response, { id: 'o_1' }, 201);

@@ -11,6 +11,7 @@ export class Baseline {
   /** The text of its first success. */
   text: string | undefined;
   runs = 0;
+  fewestRequests = Infinity;
   #requests = 0;
   #writes = new Map<string, number>();
 
@@ -31,8 +32,12 @@ export class Baseline {
   add({ seen, outcome, requests }: Sighting): void {
     this.runs++;
     this.#requests = Math.max(this.#requests, requests);
+    this.fewestRequests = Math.min(this.fewestRequests, requests);
     for (const [name, each] of seen) {
-      if (!this.seen.has(name)) this.seen.set(name, each);
+      const first = this.seen.get(name) ?? each;
+      this.seen.set(name, first);
+      first.isSteady =
+        this.runs === 1 || (first !== each && first.isSteady && first.count === each.count);
       this.#writes.set(name, Math.max(this.#writes.get(name) ?? 0, each.tally?.writes ?? 0));
     }
     if (outcome.status === 'completed') this.text ??= outcome.text;
@@ -47,6 +52,7 @@ export class Baseline {
 
   /** What a report must say about it. */
   get caveats(): string[] {
+    if (this.text === undefined) return [];
     return [
       this.varies.has('text') &&
         "The client's result varies with no fault, so no wrong result can be told.",

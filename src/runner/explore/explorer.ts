@@ -130,7 +130,7 @@ export class Explorer {
     return sound
       .toSorted((left, right) => isFine(right) - isFine(left))
       .flatMap(({ chain, probe }) => {
-        const { target, name, isRetry } = lastOf(chain);
+        const { target, name, isRetry, nth } = lastOf(chain);
         const seen = [...(probe?.sighting.seen.values() ?? [])];
         const faults = faultsFor(
           seen.filter((each) => isNew(each.target.name)),
@@ -138,7 +138,7 @@ export class Explorer {
         );
         const own = probe?.sighting.seen.get(target.name);
         const wasRetried = own && own.count > (this.baseline.seen.get(target.name)?.count ?? 1);
-        if (wasRetried && name === 'error' && !isRetry)
+        if (wasRetried && name === 'error' && !isRetry && !nth)
           faults.push(...retryFaults(own, this.#scale));
         return faults.map((fault) => [...chain, fault]);
       })

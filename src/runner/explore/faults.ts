@@ -25,6 +25,8 @@ export interface Fault {
   target: Target;
   /** It is on the client's second try, and not its first. */
   isRetry?: boolean;
+  /** Which of several alike it is on, if not the first. */
+  nth?: number;
   rule: Omit<RuleInput, 'id'>;
   /** Lower is tried first. */
   rank: number;
@@ -46,21 +48,25 @@ export function isUnnatural({ name }: Fault): boolean {
   return name === 'lost' || name === 'doubled';
 }
 
+const nameOf = ({ target, nth }: Fault): string =>
+  nth ? `${target.name} no. ${nth}` : target.name;
+
 export function rowOf(chain: Chain): string {
-  const { target, isRetry } = lastOf(chain);
+  const fault = lastOf(chain);
   const after = chain.length > 1 ? `, once ${describe(chain.slice(0, -1))}` : '';
-  return `${isRetry ? 'the retry of ' : ''}${target.name}${after}`;
+  return `${fault.isRetry ? 'the retry of ' : ''}${nameOf(fault)}${after}`;
 }
 
 export function describe(chain: Chain): string {
-  const words = chain.map(({ name, target, isRetry }) => {
+  const words = chain.map((fault) => {
+    const { name, target, isRetry } = fault;
     if (name === 'cut' || name === 'stall')
       return `the stream ${faultWords[name]} at the event ${target.name}`;
     const subject = isRetry
       ? 'its retry'
       : target.sort === 'event'
         ? `the event ${target.name}`
-        : target.name;
+        : nameOf(fault);
     return `${subject} ${faultWords[name]}`;
   });
   return words.join(' and then ');
@@ -92,6 +98,21 @@ function stepFaults({ target, mayBeList }: Seen, { stormBound }: Scale): Fault[]
     fault('reset', 6, { action: 'reset' }),
     ...(mayBeList && !acts ? [fault('empty-list', 10, { action: 'empty-list' })] : []),
   ];
+}
+
+/** Requests that look alike may be different code, as on a GraphQL endpoint: the second and last are tried too. */
+function laterFaults(seen: Seen, scale: Scale): Fault[] {
+  const places = seen.isSteady && seen.count > 1 ? new Set([2, seen.count]) : [];
+  return [...places].flatMap((nth) =>
+    stepFaults(seen, scale)
+      .filter(({ name }) => name !== 'reset' && name !== 'empty-list')
+      .map((fault) => ({
+        ...fault,
+        nth,
+        rank: fault.rank + 4,
+        rule: { ...fault.rule, skip: nth - 1 },
+      })),
+  );
 }
 
 function eventFaults({ target, count }: Seen, stalls: boolean, { patienceMs }: Scale): Fault[] {
@@ -140,7 +161,11 @@ const byName = (left: { target: Target }, right: { target: Target }): number =>
 export function faultsFor(seen: Seen[], scale: Scale): Fault[] {
   const stalls = stallPoints(seen);
   return seen
-    .flatMap((each) => [...stepFaults(each, scale), ...eventFaults(each, stalls.has(each), scale)])
+    .flatMap((each) => [
+      ...stepFaults(each, scale),
+      ...laterFaults(each, scale),
+      ...eventFaults(each, stalls.has(each), scale),
+    ])
     .sort((left, right) => left.rank - right.rank || byName(left, right));
 }
 

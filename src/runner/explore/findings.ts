@@ -3,7 +3,7 @@ import type { Baseline } from './baseline.js';
 import { describe, lastOf, type Chain } from './faults.js';
 import type { Health } from './health.js';
 import type { Probe, Prober } from './prober.js';
-import { isMoot, scenarioOf, signatureOf, type Symptom } from './symptoms.js';
+import { isMoot, scenarioOf, sentenceOf, signatureOf, type Symptom } from './symptoms.js';
 
 /** A symptom that takes less than this to show is reproduced twice, and a slower one once. */
 const QUICK_MS = 10_000;
@@ -26,6 +26,8 @@ export interface Finding extends Suspect {
 export class Findings {
   /** Seen once, and not again. */
   readonly unconfirmed = new Set<Chain>();
+  /** Why a second sight of a symptom could not be judged. */
+  readonly unjudged = new Set<string>();
   #found = new Map<string, Finding>();
   #suspects = new Map<string, Suspect>();
   #ids = new Map<string, string>();
@@ -133,6 +135,11 @@ export class Findings {
       suspect.probe = probe;
       return true;
     }
+    const { verdict } = probe.summary;
+    if (verdict?.result === 'INSUFFICIENT')
+      this.unjudged.add(
+        `${sentenceOf(suspect.symptom)} That could not be proved: ${verdict.reasons[0]}.`,
+      );
     const [next, ...also] = suspect.also;
     this.unconfirmed.add(suspect.symptom.chain);
     if (next && hasTime())

@@ -30,17 +30,23 @@ export class Health {
   /** True once it has worked twice in a row. `cause` is what it may not have got over. */
   async recover(cause: string): Promise<boolean> {
     const outcomes: Outcome[] = [];
+    let skipsRequests = false;
     for (let good = 0; outcomes.length < RECOVERY_TRIES && !this.lost;) {
       if (good === 0) await this.prober.reset();
       const wrong = await this.check();
       if (wrong) outcomes.push(wrong.sighting.outcome);
+      if (wrong && wrong.sighting.requests < this.baseline.fewestRequests) skipsRequests = true;
       good = wrong ? 0 : good + 1;
       if (good === 2) return !this.lost;
       if (wrong?.sighting.outcome.status === 'stuck' && outcomes.length >= 2) break;
     }
-    // Results that go on changing are the client's own doing, or its server's.
+    // A result that goes on changing, or that is new though all was read afresh, is a clock's or the server's doing.
     const texts = new Set(outcomes.map(({ text }) => text));
-    if (texts.size > 2 && outcomes.every(({ status }) => status === 'completed')) {
+    if (
+      !this.lost &&
+      (texts.size > 2 || !skipsRequests) &&
+      outcomes.every(({ status }) => status === 'completed')
+    ) {
       this.baseline.varies.add('text');
       return true;
     }

@@ -3,7 +3,9 @@ import { fit, type Section } from '../../audit/markdown-budget.js';
 import { bullets, code, fenced, head, line, plain } from '../../audit/markdown-text.js';
 import { showValue } from '../../evidence/compare-facts.js';
 import { limits } from '../../model/limits.js';
+import { REDACTED } from '../../privacy/names.js';
 import { escapeHtml } from '../../timeline/page.js';
+import type { Baseline } from './baseline.js';
 import type { Cell, Explorer } from './explorer.js';
 import { describe, faultWords, lastOf, rowOf, type FaultName } from './faults.js';
 import type { Finding } from './findings.js';
@@ -30,7 +32,12 @@ function cellText(cell: Cell, { baseline, findings }: Explorer): string {
     .filter((it) => !isMoot(it, baseline))
     .map(({ kind }) => kind.toUpperCase());
   const doubt = findings.unconfirmed.has(cell.chain) ? ', not reproduced' : '';
-  const ending = status !== 'completed' ? status : text === baseline.text ? 'same' : 'changed';
+  const ending =
+    status !== 'completed' || baseline.varies.has('text')
+      ? status
+      : text === baseline.text
+        ? 'same'
+        : 'changed';
   const result = cell.skipped ? 'skipped' : kinds.length > 0 ? kinds.join(', ') + doubt : ending;
   return `${result} (${firstLine(cell)})`;
 }
@@ -72,10 +79,38 @@ function findingOf(
     cite: probe.summary.cite,
     remarks: [
       ...(others.length > 0 ? [`The same was seen when ${others.join('; when ')}.`] : []),
+      ...(symptom.kind === 'repeated-write'
+        ? ['If it is safe to repeat, label it as background in a profile.']
+        : []),
+      ...(command(scenario.id).includes(REDACTED)
+        ? [`Put the credential back in place of ${REDACTED} to run it.`]
+        : []),
       ...(isReproduced ? [] : ['The client never recovered, so this could not be tried again.']),
     ],
     command: command(scenario.id),
   };
+}
+
+/** A success that no rule can call wrong, but that its user may. */
+function toJudge({ chain, probe, skipped, symptoms }: Cell, baseline: Baseline): string[] {
+  if (!probe || skipped || symptoms.length > 0) return [];
+  const { outcome, seen } = probe.sighting;
+  if (outcome.status !== 'completed') return [];
+  const told = (what: string): string[] => [
+    `When ${describe(chain)}, ${what} (${probe.summary.cite}).`,
+  ];
+  if (isMisled(chain))
+    return baseline.isHealthy(outcome) ? [] : told(`the result is ${showValue(outcome.text)}`);
+  const { target } = lastOf(chain);
+  const usual = baseline.seen.get(target.name);
+  const isUnwritten =
+    target.sort === 'step' &&
+    target.isWrite &&
+    usual?.isSteady &&
+    (seen.get(target.name)?.tally?.writes ?? 0) < (usual.tally?.writes ?? 0);
+  return isUnwritten
+    ? told('the client reports success, and the upstream never got that write')
+    : [];
 }
 
 export function countsOf({ cells }: Explorer): { tried: number; skipped: number } {
@@ -87,25 +122,17 @@ export function storyOf(explorer: Explorer, command: (scenario: string) => strin
   const { cells, baseline, findings, health } = explorer;
   const { tried, skipped } = countsOf(explorer);
   const { length } = findings.all;
-  const toJudge = cells.flatMap(({ chain, probe, skipped: why }) => {
-    const { status, text } = probe?.sighting.outcome ?? {};
-    const isChanged =
-      !why &&
-      isMisled(chain) &&
-      status === 'completed' &&
-      text !== baseline.text &&
-      !baseline.varies.has('text');
-    return isChanged
-      ? `When ${describe(chain)}, the result is ${showValue(text)} (${probe?.summary.cite}).`
-      : [];
-  });
+  const usual = baseline.varies.has('text') ? 'varied' : `was ${showValue(baseline.text)}`;
+  const verdict = `${length === 0 ? 'No' : length} finding${length === 1 ? '' : 's'}`;
   const method = [
-    `With no fault, in ${baseline.runs} runs, the client's result was ${showValue(baseline.text)}.`,
+    ...(baseline.text === undefined
+      ? []
+      : [`With no fault, in ${baseline.runs} runs, the client's result ${usual}.`]),
     `A retry storm is more than ${baseline.stormBound} requests in one attempt.`,
     LEGEND,
   ];
   return {
-    headline: `${length === 0 ? 'No' : length} finding${length === 1 ? '' : 's'}. Faults tried: ${tried}. Skipped: ${skipped}.`,
+    headline: `${health.lost ? 'The search stopped early. ' : ''}${tried === 0 ? 'Nothing was tested' : verdict}. Faults tried: ${tried}. Skipped: ${skipped}.`,
     findings: findings.all.map((finding) => findingOf(finding, command)),
     grids: [...gridOf('step', explorer), ...gridOf('event', explorer)],
     lists: [
@@ -113,10 +140,11 @@ export function storyOf(explorer: Explorer, command: (scenario: string) => strin
         title: 'Warnings',
         items: [
           ...baseline.caveats,
+          ...findings.unjudged,
           ...(health.lost ? [`The search stopped: ${health.lost}.`] : []),
         ],
       },
-      { title: 'For you to judge: a valid reply that changed the result', items: toJudge },
+      { title: 'For you to judge', items: cells.flatMap((cell) => toJudge(cell, baseline)) },
       {
         title: 'Not tried, or skipped',
         items: cells.flatMap(({ chain, skipped: why }) =>

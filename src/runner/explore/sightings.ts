@@ -16,6 +16,8 @@ export interface Seen {
   /** Of a step. */
   tally?: Tally;
   mayBeList?: boolean;
+  /** Every run with no fault had it as many times. */
+  isSteady?: boolean;
 }
 
 /** What the client did in one attempt, as the capture has it. */

@@ -35,6 +35,15 @@ export function isMoot({ kind }: Symptom, { varies }: Baseline): boolean {
   );
 }
 
+/** Both texts, from a little before where they part. */
+function contrast(got: string, usual: string): string {
+  let shared = 0;
+  while (shared < got.length && got[shared] === usual[shared]) shared++;
+  const show = (text: string): string =>
+    showValue(shared > 80 ? `…${text.slice(shared - 30)}` : text);
+  return `${show(got)} in place of ${show(usual)}`;
+}
+
 export function symptomsOf(
   chain: Chain,
   sighting: Sighting,
@@ -57,6 +66,9 @@ export function symptomsOf(
   for (const { target, tally } of isMisled(chain) ? [] : seen.values()) {
     const writes = baseline.mostWrites(target.name);
     if (target.sort !== 'step' || !target.isWrite || !tally || tally.writes <= writes) continue;
+    // One that only a fault brings on, such as a log of each failure, may be a new write each time.
+    if (!baseline.seen.has(target.name) && !chain.some((it) => it.target.name === target.name))
+      continue;
     const words = `the upstream gets ${target.name} ${tally.writes} times and not ${writes}, with no idempotency key to join them`;
     const atMost = [{ match: target.match, writes }];
     symptoms.push({ kind: 'repeated-write', about: target.name, words, expect: { atMost } });
@@ -64,7 +76,7 @@ export function symptomsOf(
   // A result that only shows the repeated write is the same bug.
   const isExplained = isMisled(chain) || symptoms.length > 0;
   if (outcome.status === 'completed' && outcome.text !== text && !isExplained) {
-    const words = `the client reports success with ${showValue(outcome.text)} in place of ${showValue(text)}`;
+    const words = `the client reports success with ${contrast(outcome.text, text ?? '')}`;
     const oneOf = [{ status: 'failed' }, { status: 'completed', text }];
     symptoms.push({ kind: 'wrong-result', words, expect: { notes: [{ name: OUTCOME, oneOf }] } });
   }
