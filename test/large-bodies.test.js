@@ -53,7 +53,7 @@ async function bothWays(t, options, requests, rule) {
       lines: lines.map((line) => {
         delete line.headers?.date;
         for (const key of ['t', 'time', 'durationMs', 'readMs', 'lateMs']) delete line[key];
-        return JSON.stringify(Object.entries(line).sort());
+        return JSON.stringify(Object.entries(line).sort(([a], [b]) => a.localeCompare(b)));
       }),
     });
     await proxy.close();

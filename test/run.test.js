@@ -76,7 +76,7 @@ t.test('each side gets a capture, and the last one the report', async (t) => {
   t.equal(code, 0);
   t.equal(stdout.trim().split('\n').length, 1);
   t.strictSame(captures.map(verdicts), [
-    ['plain-old-1 PASS', 'pings-old-1 N/A'],
+    ['pings-old-1 N/A', 'plain-old-1 PASS'],
     ['plain-new-1 PASS', 'pings-new-1 PASS'],
   ]);
   t.equal(report, join(captures[1], 'report.md'));

@@ -171,7 +171,11 @@ t.test('a call on stdio is drawn by its method, and a kept file as a file', asyn
     { ...ended, exchange: 1 },
     { ...call, exchange: 2, rpcId: 2, method: 'fs/write' },
     { ...ended, exchange: 2, rpcError: { code: -32603, message: 'disk full' } },
-    { type: 'note', name: 'test-log', data: { file: 'files/test-log' } },
+    {
+      type: 'note',
+      name: 'test-log',
+      file: { path: 'files/test-log', bytes: 1, sha256: '0'.repeat(64) },
+    },
   ].map((line, at) => ({ seq: at + 2, time: start.time, t: at, ...line }));
   const folder = scratch({ 'capture.ndjson': `${JSON.stringify(start)}\n` });
   for (const line of lines) appendFileSync(captureFile(folder), `${JSON.stringify(line)}\n`);

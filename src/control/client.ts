@@ -78,11 +78,9 @@ export class ControlClient {
       ...started,
       wait: (query) => this.wait({ ...query, attempt }),
       release: (filter) => this.release({ ...filter, attempt }),
-      disarm: async (rule) =>
-        void (await this.#call(
-          'POST',
-          `/attempts/${attempt}/rules/${encodeURIComponent(rule)}/disarm`,
-        )),
+      disarm: async (rule) => {
+        await this.#call('POST', `/attempts/${attempt}/rules/${encodeURIComponent(rule)}/disarm`);
+      },
       note: (name, data) => this.note({ attempt, name, data }),
       file: (name, content) => this.file({ attempt, name, content }),
       end: () => this.end(attempt),
@@ -148,7 +146,8 @@ export class ControlClient {
     signal?: AbortSignal,
   ): Promise<Reply> {
     const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
-    const options = { method, signal, headers: this.#headers };
+    // A kept connection could have closed unseen, and a call is never sent twice.
+    const options = { method, signal, headers: this.#headers, agent: false };
     const reply = await send(new URL(path, this.url), options, payload).catch((error: unknown) => {
       signal?.throwIfAborted();
       throw error;

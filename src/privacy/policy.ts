@@ -21,7 +21,7 @@ export const WARY: SecretScope = { ...PLAIN, holdsSettings: true };
 /** What a profile knows of its service's secrets. */
 export interface PrivacyPolicy {
   /** Takes a path, or the name of a call that has none. */
-  scopeOf(route: string): SecretScope;
+  scopeOf: (route: string) => SecretScope;
   /** Names of headers, parameters and fields that look like credentials and are not. */
   public?: string[];
   /** And the reverse. */

@@ -64,7 +64,7 @@ export class SkimmedJson implements Content {
   }
 
   get json(): unknown {
-    return (this.#json ??= JSON.parse(this.text));
+    return (this.#json ??= JSON.parse(this.text) as unknown);
   }
 }
 

@@ -118,7 +118,9 @@ function mayHold(bulk: Bulk[], known: KnownSecret[]): boolean {
     if (text.includes('\\'))
       text = text
         .replace(/\\{2,}/g, '\\')
-        .replace(ESCAPE, (_, code = '2f') => String.fromCharCode(Number.parseInt(code, 16)));
+        .replace(ESCAPE, (_, code?: string) =>
+          String.fromCharCode(Number.parseInt(code ?? '2f', 16)),
+        );
     return secrets.scrub(text) !== text;
   });
 }

@@ -15,7 +15,7 @@ export interface Name {
 
 /** For a note that stands for a file in the capture's folder. */
 export function fileOf({ first }: Lane): string | undefined {
-  return first.type === 'note' ? digText(first.data, 'file') : undefined;
+  return first.type === 'note' ? first.file?.path : undefined;
 }
 
 export function nameOf(lane: Lane, { vocabulary }: Group): Name {

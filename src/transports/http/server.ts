@@ -71,7 +71,10 @@ export async function createProxyServer(
     const open = (): Exchange | undefined => {
       const run = currentRun();
       // What cannot be recorded is not forwarded.
-      if (run.journal.closed) return void resetSocket(client.socket);
+      if (run.journal.closed) {
+        resetSocket(client.socket);
+        return undefined;
+      }
       const exchange = new Exchange(run, client, arrival);
       exchange.start();
       return exchange;
