@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
-import { storeBody } from '../dist/privacy/bodies.js';
+import { learnBody, storeBody } from '../dist/privacy/bodies.js';
 import { hasMark } from '../dist/privacy/marks.js';
 import { PLAIN } from '../dist/privacy/policy.js';
 import { Secrets } from '../dist/privacy/secrets.js';
@@ -93,4 +93,22 @@ t.test('a listener and /wait see the body of a reply that was only skimmed', asy
   t.strictSame((await proxy.wait({ type: 'response' })).body, body);
   record.body = 'its own';
   t.equal(record.body, 'its own');
+});
+
+t.test('a body that is read again teaches what it did before, in each scope', async (t) => {
+  const secrets = new Secrets();
+  const plain = secrets.policy.scopeOf('/');
+  const learn = (text, scope = plain) =>
+    learnBody({ text, json: JSON.parse(text) }, scope, secrets);
+  const keyed = '{"password":"first-password-1"}';
+  learn(keyed);
+  for (let count = 0; count < limits.secrets; count++) secrets.remember(`another-one-${count}-x`);
+  t.equal(secrets.scrub('first-password-1'), 'first-password-1', 'it was forgotten');
+  learn(keyed);
+  t.equal(secrets.scrub('first-password-1'), '[REDACTED]');
+
+  const bare = '{"about":"auth","pin":"only-secret-there-2"}';
+  learn(bare);
+  learn(bare, { ...plain, fields: new Set(['pin']) });
+  t.equal(secrets.scrub('only-secret-there-2'), '[REDACTED]');
 });

@@ -1,3 +1,4 @@
+import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
 import { isJson, type Content } from '../wire/content.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
@@ -45,15 +46,24 @@ export class VerbatimJson {
   }
 }
 
+/** The last few JSON bodies that were walked in vain. A client reads the same lists again and again. */
+const barren = new WeakMap<Secrets, { text: string; scope: SecretScope }[]>();
+const BARREN_KEPT = 4;
+
 export function learnBody(
   { text, json }: Content,
   scope: SecretScope,
   secrets: Secrets,
   contentType?: string,
 ): void {
-  if (text === undefined || !(scope.carriesSecrets || hasMark(text, secrets.names))) return;
+  const known = barren.get(secrets) ?? [];
+  if (text === undefined || known.some((it) => it.scope === scope && it.text === text)) return;
+  if (!scope.carriesSecrets && !hasMark(text, secrets.names)) return;
+  const { met } = secrets;
   if (json !== undefined) learnJson(json, scope, secrets);
   else if (isForm(contentType)) redactQuery(text, secrets, scope);
+  if (json !== undefined && secrets.met === met && text.length <= limits.largeBodyBytes)
+    barren.set(secrets, [{ text, scope }, ...known].slice(0, BARREN_KEPT));
 }
 
 /** A body in the form that `--bodies full` stores. */
