@@ -39,7 +39,9 @@ t.test(
       /stand-in for T3 \(before\), not T3/,
     );
 
-    const [firstRow] = /\bR\d\d\b/.exec(readFileSync(join(originals[1], 'report.md'), 'utf8'));
+    const [, firstRow] = /^\| (R\d\d)\b/m.exec(
+      readFileSync(join(originals[1], 'report.md'), 'utf8'),
+    );
     t.equal(firstRow, 'R01', 'the rows are in the order of their file');
 
     const copies = originals.map(() => scratch());

@@ -23,11 +23,8 @@ export function bodyFields(
   scope: SecretScope,
   { secrets, storesBodies }: Pick<Run, 'secrets' | 'storesBodies'>,
 ): StoredBody {
-  if (storesBodies) {
-    const stored = storeBody(content, contentType, scope, secrets);
-    // JSON that came with no type is still stored as JSON.
-    return keepingText(stored, content, contentType ?? 'application/json');
-  }
+  if (storesBodies)
+    return keepingText(storeBody(content, contentType, scope, secrets), content, contentType);
   learnBody(content, scope, secrets, contentType);
   return { uninspected: content.uninspected };
 }
