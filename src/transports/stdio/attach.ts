@@ -17,7 +17,13 @@ export async function attach(control: URL, token: string | undefined): Promise<S
   const signal = AbortSignal.timeout(ATTACH_MS);
   const open = async (direction: Direction): Promise<Socket> => {
     const authorization = token ? { authorization: `Bearer ${token}` } : {};
-    const headers = { [TAP_HEADER]: tap, [DIRECTION_HEADER]: direction, ...authorization };
+    // Newer versions of Node would take a CONNECT's Host from its target.
+    const headers = {
+      host: control.host,
+      [TAP_HEADER]: tap,
+      [DIRECTION_HEADER]: direction,
+      ...authorization,
+    };
     const asking = request(control.origin, { ...LINK_REQUEST, headers, agent: false }).end();
     const [reply, socket] = (await once(asking, 'connect', { signal })) as [
       IncomingMessage,
