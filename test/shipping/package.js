@@ -65,9 +65,6 @@ async function installWithNpm(major) {
   return { env, prefix, version, installed };
 }
 
-// Each builds a clone of its own, so all can start at once.
-const installs = [10, 11, 12].map((major) => [major, installWithNpm(major)]);
-
 t.test(`a production install takes under ${MOST_INSTALLED_MB} MB`, async (t) => {
   t.setTimeout(10 * MINUTES);
   const project = scratch();
@@ -123,10 +120,10 @@ t.test('from npm pack', async (t) => {
   t.equal(await succeeds(t, process.execPath, ['driver.js'], project), 'typed r\n');
 });
 
-for (const [major, installing] of installs) {
+for (const major of [10, 11, 12]) {
   t.test(`with npm ${major}`, async (t) => {
     t.setTimeout(15 * MINUTES);
-    const { env, prefix, version, installed } = await installing;
+    const { env, prefix, version, installed } = await installWithNpm(major);
     t.match(version, new RegExp(`^${major}\\.`));
     t.equal(installed.code, 0, "the README's line installs", installed);
     await serves(t, join(prefix, 'bin/faultline'));
