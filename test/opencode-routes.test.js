@@ -143,7 +143,10 @@ t.test('a session is filed where OpenCode puts it', async (t) => {
     ['..', dirname(home)],
   ]) {
     const { line } = await call(proxy, 'POST', `/api/session/${id}/move`, { directory: to });
-    await proxy.wait({ type: 'message', event: 'session.moved', after: line.seq });
+    const moved = (after) => proxy.wait({ type: 'message', event: 'session.moved', after });
+    const { seq } = await moved(line.seq);
+    // The event of the move before it can come first.
+    if ((await place('GET', inbox))[1] !== expected) await moved(seq);
     t.strictSame(await place('GET', inbox), [id, expected], to);
   }
   await proxy.close();
