@@ -39,10 +39,11 @@ t.test(
       /stand-in for T3 \(before\), not T3/,
     );
 
-    const [, firstRow] = /^\| (R\d\d)\b/m.exec(
+    t.match(
       readFileSync(join(originals[1], 'report.md'), 'utf8'),
+      /^\| R04\b[^]*^\| R09\b[^]*^\| R10\b/m,
+      'the rows that changed are in the order of their file',
     );
-    t.equal(firstRow, 'R01', 'the rows are in the order of their file');
 
     const copies = originals.map(() => scratch());
     for (const [at, original] of originals.entries()) {
