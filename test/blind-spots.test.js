@@ -172,6 +172,23 @@ t.test("a fault on another attempt's message does not mark the stream's attempt"
   t.equal((await cli(['verify', proxy.capture])).code, 0);
 });
 
+t.test('a rule for all traffic marks the stream, whichever attempt has the message', async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy, upstream } = world;
+  const a = await proxy.client.attempt();
+  const stream = await openStream(proxy.proxy);
+  await stream.until('server.connected');
+  await a.end();
+  await proxy.client.attempt();
+  await proxy.client.arm('turn-end-lost');
+  await emit(world, ended, 'ses_b', at('/b'));
+  upstream.streams.forEach((each) => each.end());
+  await stream.closed;
+  t.match(proxy.records('response'), [{ attempt: a.id, injected: true, rule: 'turn-end-lost' }]);
+  await proxy.close();
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+});
+
 t.test('an absence of events counts only where they could have been seen', async (t) => {
   const world = await proxyToMock(t);
   const { proxy, upstream } = world;

@@ -153,9 +153,10 @@ export class Call implements Beginning {
     this.run.journal.append({ type: 'fault.skipped', ...this.ids, ...armed.tag, reason });
   }
 
-  /** Another attempt's message marks the stream only if it ends up breaking it. */
+  /** Another attempt's own rule marks the stream only if it ends up breaking it. */
   messageWasInjected(tag: FaultTag, attempt: string | undefined): void {
-    if (attempt === this.ids.attempt || this.ids.attempt === undefined) this.tag ??= tag;
+    const isOwn = attempt === this.ids.attempt || this.ids.attempt === undefined;
+    if (isOwn || this.run.arming.of(undefined).some((armed) => armed.tag === tag)) this.tag ??= tag;
     this.lastMessageFault = tag;
   }
 
