@@ -28,7 +28,7 @@ export interface Turn extends Recorder {
   /** Aborts once the attempt has ended, which for a stuck client is before `act` has. */
   signal: AbortSignal;
   /** Keeps a text, such as a log, as evidence of this attempt. It is scrubbed. */
-  keep(name: string, text: string): Promise<void>;
+  keep: (name: string, text: string) => Promise<void>;
 }
 
 /** Makes the client act once. */
