@@ -35,17 +35,15 @@ export function keepingText(
 ): StoredBody {
   const { text } = content;
   if (stored.bodyEncoding !== 'json' || text === undefined) return stored;
-  const isVerbatim = stored.body instanceof VerbatimJson;
-  if (!isVerbatim) {
+  if (!(stored.body instanceof VerbatimJson)) {
     const { json } = content;
     if (stored.body !== json) return stored;
     const rewritten = JSON.stringify(json);
     // A repeated key hides its first value from the walk, so such a text is not known to be harmless.
     if (rewritten === text || countQuotes(rewritten) !== countQuotes(text)) return stored;
   }
-  // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
-  const oneLine =
-    stored.body instanceof VerbatimJson ? stored.body.text : text.replace(/[\r\n]\s*/g, '').trim();
-  if (oneLine !== text && !isJsonType(contentType)) return { body: text, bodyEncoding: 'text' };
-  return isVerbatim ? stored : { body: new VerbatimJson(oneLine, content), bodyEncoding: 'json' };
+  const body = stored.body instanceof VerbatimJson ? stored.body : new VerbatimJson(text, content);
+  return body.text === text || isJsonType(contentType)
+    ? { body, bodyEncoding: 'json' }
+    : { body: text, bodyEncoding: 'text' };
 }

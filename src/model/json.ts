@@ -23,6 +23,11 @@ export function digText(value: unknown, ...path: string[]): string | undefined {
 }
 
 /** Undefined, which JSON cannot hold, stands for text that is not JSON. */
+export function digList(value: unknown, ...path: string[]): unknown[] {
+  const found = dig(value, ...path);
+  return isList(found) ? found : [];
+}
+
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);

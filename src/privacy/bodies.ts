@@ -36,10 +36,16 @@ function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean
 
 /** JSON that the journal copies into its line as it came, rather than writing it out again. */
 export class VerbatimJson {
+  readonly text: string;
+
   constructor(
-    readonly text: string,
+    text: string,
     readonly source: Pick<Content, 'json'>,
-  ) {}
+  ) {
+    // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
+    const hasBreak = text.includes('\n') || text.includes('\r');
+    this.text = (hasBreak ? text.replace(/[\r\n]\s*/g, '') : text).trim();
+  }
 
   toJSON(): unknown {
     return this.source.json;
@@ -78,10 +84,7 @@ export function storeBody(
   if (bytes.length === 0) return {};
   if (text !== undefined && isJson(content)) {
     if (isHarmless(text, scope, secrets) && !hasLongNumber(text)) {
-      // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
-      const oneLine =
-        text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]\s*/g, '') : text;
-      return { body: new VerbatimJson(oneLine.trim(), content), bodyEncoding: 'json' };
+      return { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
     }
     const { json } = content;
     const body = redactJson(json, scope, secrets);

@@ -1,6 +1,6 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { FaultlineError } from '../model/errors.js';
 import { dig } from '../model/json.js';
 import { cached } from './cache.js';
@@ -38,6 +38,11 @@ export function cachedOpenCode(
     advice: 'give the path of an OpenCode binary with --opencode',
   };
   return cached(release, say, signal);
+}
+
+/** A bare name is looked up on the PATH; a path is relative to here, not to the throwaway home. */
+export function givenOpenCode(given: string | undefined): string | undefined {
+  return given && /[/\\]/.test(given) ? resolve(given) : given;
 }
 
 export async function generationOf(binary: string): Promise<Generation> {

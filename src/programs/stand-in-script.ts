@@ -1,4 +1,4 @@
-import { dig } from '../model/json.js';
+import { dig, digList } from '../model/json.js';
 
 /**
  * What a prompt can ask of the stand-in model. The two that call a subagent pass it the rest of
@@ -32,15 +32,10 @@ export interface Script {
   deltas: readonly string[];
 }
 
-function listAt(value: unknown, key: string): unknown[] {
-  const list = dig(value, key);
-  return Array.isArray(list) ? list : [];
-}
-
 function textOf(message: unknown): string {
   const content = dig(message, 'content');
   if (typeof content === 'string') return content;
-  return listAt(message, 'content')
+  return digList(message, 'content')
     .map((part) => dig(part, 'text'))
     .filter((text) => typeof text === 'string')
     .join('\n');
@@ -55,7 +50,7 @@ function delegationIn(prompt: string): Delegation | undefined {
 /** Reads the latest prompt of a chat completion request. */
 export function scriptFor(request: unknown): Script {
   // A request for a title quotes the prompt, but offers no tools.
-  const messages = listAt(request, 'tools').length > 0 ? listAt(request, 'messages') : [];
+  const messages = digList(request, 'tools').length > 0 ? digList(request, 'messages') : [];
   const prompt = textOf(messages.findLast((message) => dig(message, 'role') === 'user'));
   const hasResult = dig(messages.at(-1), 'role') === 'tool';
   const delegation = delegationIn(prompt);

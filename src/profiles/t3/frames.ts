@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Meaning } from '../../engine/profile.js';
-import { dig, digText, isList } from '../../model/json.js';
+import { dig, digList, digText } from '../../model/json.js';
 import { limits } from '../../model/limits.js';
 import type { Facts } from '../../model/summary.js';
 
@@ -24,11 +24,6 @@ interface Call {
   thread: string | undefined;
 }
 
-function listAt(value: unknown, ...path: string[]): unknown[] {
-  const found = dig(value, ...path);
-  return isList(found) ? found : [];
-}
-
 /** The first protocol tells a session's status, and the second a run's. */
 function statusOf(item: unknown): string | undefined {
   const payload = dig(item, 'event', 'payload');
@@ -48,13 +43,13 @@ function chunkFacts(items: unknown[]): Facts {
 
 function exitFacts(exit: unknown): Facts {
   if (dig(exit, '_tag') === 'Success') return { result: 'success' };
-  const [cause] = listAt(exit, 'cause');
+  const [cause] = digList(exit, 'cause');
   if (dig(cause, '_tag') === 'Interrupt') return { result: 'interrupted' };
   return { result: 'failure', error: digText(cause, 'error', '_tag') ?? digText(cause, '_tag') };
 }
 
 function ownFacts(tag: string, frame: unknown): Facts {
-  if (tag === 'Chunk') return chunkFacts(listAt(frame, 'values'));
+  if (tag === 'Chunk') return chunkFacts(digList(frame, 'values'));
   if (tag === 'Exit') return exitFacts(dig(frame, 'exit'));
   const payload = dig(frame, 'payload');
   return { text: digText(payload, 'message', 'text') ?? digText(payload, 'text') };

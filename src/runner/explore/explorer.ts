@@ -4,6 +4,7 @@ import { Baseline } from './baseline.js';
 import {
   describe,
   faultsFor,
+  isHold,
   lastOf,
   retryFaults,
   rowOf,
@@ -171,11 +172,9 @@ export class Explorer {
   }
 
   async #trySideBySide(cells: Cell[]): Promise<void> {
-    // A held request can hold up a client's other work, so those get a round of their own.
-    const isHold = ({ chain }: Cell): boolean => lastOf(chain).rule.action === 'hold-until-timeout';
     const heldUp = (): Cell[] => cells.filter(({ skipped }) => skipped === HELD_UP);
-    await this.#tryRound(cells.filter(isHold));
-    await this.#tryRound([...heldUp(), ...cells.filter((cell) => !isHold(cell))]);
+    await this.#tryRound(cells.filter(({ chain }) => isHold(chain)));
+    await this.#tryRound([...heldUp(), ...cells.filter(({ chain }) => !isHold(chain))]);
     await this.#tryRound(heldUp());
     await this.findings.confirmAll(this.#hasTime);
   }

@@ -43,6 +43,11 @@ export interface Scale {
 
 export const lastOf = (chain: Chain): Fault => chain.at(-1) as Fault;
 
+/** A held request can hold up a client's other work, so such trials run apart from the rest. */
+export function isHold(chain: Chain): boolean {
+  return lastOf(chain).rule.action === 'hold-until-timeout';
+}
+
 /** A connection that stays intact never loses or doubles one of its messages. */
 export function isUnnatural({ name }: Fault): boolean {
   return name === 'lost' || name === 'doubled';

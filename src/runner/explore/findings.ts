@@ -1,6 +1,6 @@
 import type { RecordedScenario } from '../../model/scenario.js';
 import type { Baseline } from './baseline.js';
-import { describe, lastOf, type Chain } from './faults.js';
+import { describe, isHold, lastOf, type Chain } from './faults.js';
 import type { Health } from './health.js';
 import type { Probe, Prober } from './prober.js';
 import { isMoot, scenarioOf, sentenceOf, signatureOf, type Symptom } from './symptoms.js';
@@ -73,15 +73,13 @@ export class Findings {
     }
   }
 
-  /** A held request can hold up a client's other work, so those go apart from the rest. */
   #groupsOf(suspects: Suspect[]): Suspect[][] {
     const isShared = ({ symptom }: Suspect): boolean =>
       this.prober.isParallel && symptom.kind !== 'poisoned';
-    const isHold = ({ symptom }: Suspect): boolean =>
-      lastOf(symptom.chain).rule.action === 'hold-until-timeout';
+    const holds = ({ symptom }: Suspect): boolean => isHold(symptom.chain);
     const shared = suspects.filter(isShared);
     const alone = suspects.filter((it) => !isShared(it)).map((it) => [it]);
-    return [shared.filter((it) => !isHold(it)), shared.filter(isHold), ...alone].filter(
+    return [shared.filter((it) => !holds(it)), shared.filter(holds), ...alone].filter(
       ({ length }) => length > 0,
     );
   }

@@ -1,6 +1,5 @@
-import { resolve } from 'node:path';
 import { TestBed } from '../../../programs/bed.js';
-import { cachedOpenCode } from '../../../programs/opencode-binary.js';
+import { cachedOpenCode, givenOpenCode } from '../../../programs/opencode-binary.js';
 import { MODEL } from '../../../programs/opencode-server.js';
 import type { Driver, Side } from '../../driver.js';
 import { ClientAfter, ClientBefore } from './client.js';
@@ -29,9 +28,7 @@ export async function standInOn(
 
 /** The demo's driver. A side's command is the stand-in's build: `before` or `after`. */
 export const standInDriver: Driver = async (build, side) => {
-  const { opencode } = side.given;
-  // A bare name is looked up on the PATH; a path is relative to here, not to the throwaway home.
-  const given = opencode && /[/\\]/.test(opencode) ? resolve(opencode) : opencode;
+  const given = givenOpenCode(side.given.opencode);
   const bed = await TestBed.create(given ?? (await cachedOpenCode(side.say, side.signal)));
   side.defer(() => bed.close());
   side.say('Starting OpenCode in a throwaway home, with a stand-in model');

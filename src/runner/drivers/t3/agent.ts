@@ -1,11 +1,11 @@
 /** How T3 reaches its agent. The rest of the driver knows the agent only as an `Agent`. */
-import { resolve } from 'node:path';
 import { request } from 'undici';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
-import { digText, parseJson } from '../../../model/json.js';
+import { digList, digText, parseJson } from '../../../model/json.js';
 import { TestBed } from '../../../programs/bed.js';
 import {
   cachedOpenCode,
+  givenOpenCode,
   generationOf,
   type Generation,
 } from '../../../programs/opencode-binary.js';
@@ -13,7 +13,7 @@ import { MODEL } from '../../../programs/opencode-settings.js';
 import type { StandInModel } from '../../../programs/stand-in-model.js';
 import { usingOpenCode } from '../../../programs/t3-settings.js';
 import type { Recorder, Recording, Side } from '../../driver.js';
-import { itemsAt, type ModelSelection } from './protocol.js';
+import { type ModelSelection } from './protocol.js';
 
 const ASKING_MS = 60_000;
 
@@ -74,7 +74,7 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
         at(generation === 1 ? '/skill' : '/api/skill', directory),
         until,
       );
-      const skills = generation === 1 ? itemsAt(reply) : itemsAt(reply, 'data');
+      const skills = generation === 1 ? digList(reply) : digList(reply, 'data');
       return skills.flatMap((skill) => digText(skill, 'id') ?? digText(skill, 'name') ?? []);
     },
   };
@@ -102,12 +102,7 @@ export async function chosenOpenCode(
   spoken: Generation,
 ): Promise<{ binary: string; generation: Generation }> {
   const { given, signal } = side;
-  const binary =
-    given.opencode === undefined
-      ? await cachedOpenCode((text) => side.say(text), signal, spoken)
-      : /[/\\]/.test(given.opencode)
-        ? resolve(given.opencode)
-        : given.opencode;
+  const binary = givenOpenCode(given.opencode) ?? (await cachedOpenCode(side.say, signal, spoken));
   return { binary, generation: given.opencode ? await generationOf(binary) : spoken };
 }
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { FaultlineError } from '../../../model/errors.js';
-import { dig, digText } from '../../../model/json.js';
+import { dig, digList, digText } from '../../../model/json.js';
 import { MODEL } from '../../../programs/opencode-settings.js';
 import { connect, type Connection } from './connect.js';
-import { itemsAt, type ModelSelection, type StatusChange } from './protocol.js';
+import { type ModelSelection, type StatusChange } from './protocol.js';
 
 const PROVIDER_CHECKS = 40;
 const PROVIDER_CHECK_MS = 250;
@@ -31,7 +31,7 @@ export class T3Client {
     let provider: unknown;
     for (let checks = 0; checks < PROVIDER_CHECKS; checks++) {
       const reply = await this.connection.rpc.call('server.refreshProviders', {}, signal);
-      provider = itemsAt(reply, 'providers').find((one) => dig(one, 'instanceId') === instanceId);
+      provider = digList(reply, 'providers').find((one) => dig(one, 'instanceId') === instanceId);
       if (dig(provider, 'status') === 'ready') return;
       await pause(PROVIDER_CHECK_MS, undefined, { signal });
     }

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { dig, digText } from '../../../model/json.js';
+import { dig, digList, digText } from '../../../model/json.js';
 import {
   getJson,
-  itemsAt,
   MODES,
   subscribe,
   THREAD,
@@ -58,7 +57,7 @@ export function firstProtocol(link: Link): T3Protocol {
     follow: async (threadId, signal) => statusChanges(await subscribe(link, threadId, signal)),
     async savedReply(threadId, signal) {
       const saved = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);
-      const messages = itemsAt(saved, 'thread', 'messages');
+      const messages = digList(saved, 'thread', 'messages');
       return messages
         .slice(messages.findLastIndex((message) => dig(message, 'role') === 'user') + 1)
         .filter((message) => dig(message, 'role') === 'assistant')

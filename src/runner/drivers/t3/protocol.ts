@@ -1,6 +1,6 @@
 import { request } from 'undici';
 import { FaultlineError } from '../../../model/errors.js';
-import { dig, isList, parseJson } from '../../../model/json.js';
+import { parseJson } from '../../../model/json.js';
 import type { T3Rpc } from '../../../programs/t3-rpc.js';
 
 /** An open socket to a T3 server, and what its HTTP routes need. */
@@ -69,11 +69,6 @@ export const MODES = { runtimeMode: 'full-access', interactionMode: 'default' };
 
 /** Titled "New thread", a thread would start extra sessions to write a title. */
 export const THREAD = { title: 'Attempt', branch: null, worktreePath: null, ...MODES };
-
-export function itemsAt(value: unknown, ...path: string[]): unknown[] {
-  const found = dig(value, ...path);
-  return isList(found) ? found : [];
-}
 
 export async function getJson(
   { url, token }: Omit<Link, 'rpc'>,

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { FaultlineError } from '../../../model/errors.js';
-import { dig, digText } from '../../../model/json.js';
+import { dig, digList, digText } from '../../../model/json.js';
 import {
-  itemsAt,
   subscribe,
   THREAD,
   type Attachment,
@@ -81,7 +80,7 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abili
 
   /** The oldest that has not ended: any later one waits behind it. */
   async function openRun(threadId: string, verb: string, signal?: AbortSignal): Promise<unknown> {
-    const runs = itemsAt(await read(threadId, signal), 'runs');
+    const runs = digList(await read(threadId, signal), 'runs');
     const run = runs.find((one) => !ENDS.has(digText(one, 'status')));
     if (!run) throw new FaultlineError('failed', `T3's thread has no turn to ${verb}`);
     return dig(run, 'id');
@@ -94,7 +93,7 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abili
     // Early builds take only images, and refuse the rest.
     const payload = { ...ids, attachments: files.map(inline) };
     const stored = await link.rpc.call('assets.persistChatAttachments', payload, signal);
-    return itemsAt(stored, 'attachments');
+    return digList(stored, 'attachments');
   }
 
   return {
@@ -118,18 +117,18 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abili
       return dispatch('run.interrupt', { threadId, runId }, signal);
     },
     async dismiss(threadId, signal) {
-      const session = itemsAt(await read(threadId, signal), 'providerSessions').at(-1);
+      const session = digList(await read(threadId, signal), 'providerSessions').at(-1);
       if (!session) throw new FaultlineError('failed', "T3's thread has no session to let go of");
       const providerSessionId = dig(session, 'id');
       return dispatch('provider-session.detach', { threadId, providerSessionId }, signal);
     },
     async follow(threadId, signal) {
-      const runs = itemsAt(await read(threadId, signal), 'runs');
+      const runs = digList(await read(threadId, signal), 'runs');
       const statuses = new Map(runs.map((run) => [dig(run, 'id'), dig(run, 'status')]));
       return statusChanges(await subscribe(link, threadId, signal), statuses);
     },
     async savedReply(threadId, signal) {
-      const messages = itemsAt(await read(threadId, signal), 'messages');
+      const messages = digList(await read(threadId, signal), 'messages');
       const asked = messages.findLastIndex((message) => dig(message, 'role') === 'user');
       const runId = dig(messages[asked], 'runId');
       return messages
