@@ -192,3 +192,18 @@ t.test("a command's skills are a fact", async (t) => {
   await proxy.t3().post('command', { name: 'hello', text: '', skills: [{ id: 'greet' }] });
   t.strictSame(proxy.records('request')[0].facts, { name: 'hello', text: '', skills: ['greet'] });
 });
+
+t.test('with no event to go by, a session is never filed under the text of a move', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  for (const directory of ['~/w', 'sub']) {
+    const client = await proxy.t3('/work/p').open();
+    await client.post('move', { directory });
+    await client.prompt('hi');
+  }
+  const directories = (pattern) =>
+    proxy
+      .records('request')
+      .flatMap(({ url, directory }) => (pattern.test(url) ? [directory] : []));
+  t.strictSame(directories(/session$/), ['/work/p', '/work/p'], 'its creation names a directory');
+  t.strictSame(directories(/prompt$/), ['/work/p', '/work/p/sub']);
+});

@@ -135,6 +135,21 @@ t.test('unknown fields, labels, origins and facts are read whole', async (t) => 
   t.hasStrict(attempts[1].steps[0], { label: 'later', facts: { later: [1] } });
 });
 
+t.test('an unknown field or label in a step of a recorded scenario is read whole', async (t) => {
+  for (const step of [{ label: 'P', later: 1 }, { label: 'later' }]) {
+    const rewrite = (line) => {
+      const record = JSON.parse(line);
+      if (record.scenario && record.attempt === 'good') record.scenario.expect.after = [step];
+      return JSON.stringify(record);
+    };
+    const future = edited((text) => text.replace(/.+/g, rewrite), { reseal: true });
+    const out = scratch();
+    const published = await cli(['publish', future, '--out', out]);
+    if (t.equal(published.code, 0, `${JSON.stringify(step)} ${published.stderr}`))
+      t.strictSame(recordsOf(out, 'attempt.start')[0].scenario.expect.after, [step]);
+  }
+});
+
 t.test("a HAR has what Chrome's import reads, at the upstream's own URLs", async (t) => {
   const events = 'event: a\nid: 1\ndata: one\ndata: two\n\ndata: {"type":"b"}\n\n';
   const upstream = await httpUpstream(t, (_request, response) =>
