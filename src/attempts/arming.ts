@@ -94,15 +94,23 @@ export class Arming {
   /** An attempt's rule before a global one, then the one armed first. All of them count the match. */
   pick(subject: Subject, attempt: string | undefined): Claim | undefined {
     if (this.#scopes.size === 0) return undefined;
-    const line = this.journal.seq + 1;
-    let winner: ArmedRule | undefined;
-    for (const scope of attempt === undefined ? [undefined] : [attempt, undefined]) {
-      for (const armed of this.of(scope)) {
-        if (!armed.wants(subject, line)) continue;
-        if (winner) armed.passedOver('precedence', `${winner.rule.id} came first`, subject, line);
-        winner ??= armed;
-      }
-    }
+    const own = attempt === undefined ? undefined : this.#contest(attempt, subject, undefined);
+    const winner = this.#contest(undefined, subject, own);
     return winner && { armed: winner, chance: winner.claim() };
+  }
+
+  #contest(
+    scope: string | undefined,
+    subject: Subject,
+    leader: ArmedRule | undefined,
+  ): ArmedRule | undefined {
+    const line = this.journal.seq + 1;
+    let winner = leader;
+    for (const armed of this.of(scope)) {
+      if (!armed.wants(subject, line)) continue;
+      if (winner) armed.passedOver('precedence', `${winner.rule.id} came first`, subject, line);
+      winner ??= armed;
+    }
+    return winner;
   }
 }

@@ -11,7 +11,7 @@ import {
   type FileEntry,
 } from '../capture/files.js';
 import { makeFolders } from '../capture/folders.js';
-import { toFileBytes } from '../capture/journal.js';
+import { toFileBytes } from '../capture/line-text.js';
 import { readManifest, writeManifest } from '../capture/manifest.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { Ledger } from '../evidence/ledger.js';

@@ -5,36 +5,16 @@ import pino from 'pino';
 import { roundMs } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { CaptureRecord, Entry } from '../model/records.js';
-import { unicodeEscape } from '../model/text.js';
-import { VerbatimJson } from '../privacy/bodies.js';
 import { redactEntry } from '../privacy/entries.js';
 import type { Secrets } from '../privacy/secrets.js';
 import { asBuffer, attachBulk, type Bulk } from './bulk.js';
-import { showBody } from './exact-json.js';
 import { LineIndex } from './line-index.js';
+import { FieldWriter, toFileBytes } from './line-text.js';
 
-/** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
-const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 /** Lines that wait longer outlive V8's young heap, and copying them costs more than a write. */
 const LARGEST_BATCH = 32 * 1024;
 const HASHED_IN_A_TURN = 1 << 20;
 const MOST_OUTLINES = 1000;
-
-export function toFileBytes(lines: string): Buffer {
-  // Plain ASCII, as most lines are, is told and copied far faster than it can be searched and encoded.
-  if (Buffer.byteLength(lines) === lines.length && !lines.includes('\x7f'))
-    return Buffer.from(lines, 'latin1');
-  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
-}
-
-function serialise(entry: Entry): string {
-  if (!('body' in entry && entry.body instanceof VerbatimJson)) return JSON.stringify(entry);
-  const { body } = entry;
-  entry.body = undefined;
-  const others = JSON.stringify(entry);
-  showBody(entry, body);
-  return `${others.slice(0, -1)},"body":${body.text}}`;
-}
 
 export type Stamp = Pick<CaptureRecord, 'seq' | 'time' | 't'>;
 export type Listener = (record: CaptureRecord) => void;
@@ -65,6 +45,7 @@ export class Journal {
   /** Bytes of ordinary lines since the last hashing. Were they rationed too, a flood would pile up. */
   #batchedBytes = 0;
   #started = performance.now();
+  #fields = new FieldWriter();
   #batch = '';
   #waiting: (() => void)[] = [];
   #scheduled = false;
@@ -90,13 +71,13 @@ export class Journal {
   append<E extends Entry>(entry: E, bulk?: Bulk[]): E & Stamp {
     if (bulk?.length && !this.closed) return this.#appendLarge(entry, bulk);
     redactEntry(entry, this.secrets);
-    const fields = serialise(entry).slice(1);
+    const fields = this.#fields.write(entry);
     const record = entry as E & Stamp;
     record.seq = this.closed ? this.seq : ++this.seq;
     record.time = this.#time();
     record.t = this.now();
     if (this.closed) return record;
-    this.#batch += `{"seq":${record.seq},"time":"${record.time}","t":${record.t},${fields}\n`;
+    this.#batch += `{"seq":${record.seq},"time":"${record.time}","t":${record.t},${fields}}\n`;
     if (this.#batch.length > LARGEST_BATCH) this.write();
     this.#schedule();
     for (const listener of this.listeners) listener(record);

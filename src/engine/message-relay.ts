@@ -91,7 +91,7 @@ export class MessageRelay {
   push(chunk: Buffer): boolean {
     this.#dammed.saw(chunk.length);
     this.#slowed.saw(chunk.length);
-    for (const unit of this.#reader.read(chunk)) this.#accept(unit);
+    this.#reader.read(chunk, (unit) => this.#accept(unit));
     this.#settle();
     return this.#outbox.hasRoom && this.hasRoom;
   }

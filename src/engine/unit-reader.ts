@@ -28,27 +28,11 @@ export class UnitReader {
     private readonly needsWholeMessages: () => boolean,
   ) {}
 
-  *read(chunk: Buffer): Generator<Unit> {
+  /** Each unit is given before the next is made, because a rule that it sets off bears on the next. */
+  read(chunk: Buffer, accept: (unit: Unit) => void): void {
     for (const piece of this.framer.split(chunk)) {
-      const { kind, bytes } = piece;
-      if (kind === 'ping' && this.#parts.length === 0) {
-        yield { kind: this.#begun ? 'part' : 'heartbeat', bytes, begun: this.#begun };
-        continue;
-      }
-      if (kind === 'message' && this.#parts.length === 0 && !this.#begun) {
-        yield { kind, bytes, message: piece.message, begun: false };
-        continue;
-      }
-      this.#parts.push(bytes);
-      this.#size += bytes.length;
-      if (kind === 'ping') this.#pings.push(bytes);
-      if (kind !== 'part' && kind !== 'ping') {
-        yield this.#take(kind, kind === 'message' ? piece.message : undefined);
-        this.#begun = false;
-      } else if (this.#begun || this.#size > limits.messageBytes || !this.needsWholeMessages()) {
-        this.#begun = true;
-        yield this.#take('part');
-      }
+      const unit = this.#add(piece);
+      if (unit) accept(unit);
     }
   }
 
@@ -63,6 +47,25 @@ export class UnitReader {
     if (this.#parts.length === 0) return undefined;
     this.#begun = true;
     return this.#take('part');
+  }
+
+  #add(piece: Piece): Unit | undefined {
+    const { kind, bytes } = piece;
+    const begun = this.#begun;
+    if (kind === 'ping' && this.#parts.length === 0)
+      return { kind: begun ? 'part' : 'heartbeat', bytes, begun };
+    if (kind === 'message' && this.#parts.length === 0 && !begun)
+      return { kind, bytes, message: piece.message, begun };
+    this.#parts.push(bytes);
+    this.#size += bytes.length;
+    if (kind === 'ping') this.#pings.push(bytes);
+    if (kind === 'part' || kind === 'ping') {
+      const waits = !begun && this.#size <= limits.messageBytes && this.needsWholeMessages();
+      return waits ? undefined : this.giveUpPart();
+    }
+    const unit = this.#take(kind, kind === 'message' ? piece.message : undefined);
+    this.#begun = false;
+    return unit;
   }
 
   #take(kind: Unit['kind'], message?: WireMessage): Unit {

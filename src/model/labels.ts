@@ -11,9 +11,18 @@ export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | 
   );
 }
 
+/** Asked of every line. Numbered labels have no end, so only those spelt out in full are listed. */
+const listed = new WeakMap<Vocabulary, Map<string, LabelTraits | undefined>>();
+
 /** No label, or one from a later release, is background and means nothing more. */
 export function traitsOf(vocabulary: Vocabulary, label: string | undefined): LabelTraits {
-  return (label !== undefined && findLabel(vocabulary, label)) || UNKNOWN;
+  if (label === undefined) return UNKNOWN;
+  let traits = listed.get(vocabulary);
+  if (!traits) {
+    traits = new Map(vocabulary.labels.map(({ id }) => [id, findLabel(vocabulary, id)]));
+    listed.set(vocabulary, traits);
+  }
+  return traits.get(label) ?? findLabel(vocabulary, label) ?? UNKNOWN;
 }
 
 /** The labels as people write them. */

@@ -13,10 +13,9 @@ const UTF8_BOM = /^\xef\xbb\xbf/;
 /** The data of the usual event, which is one `data: ` line, with no copy made. */
 function soleData(block: Buffer): Buffer | undefined {
   const end = block.length - 2;
+  for (let at = 0; at < DATA.length; at++) if (block[at] !== DATA[at]) return undefined;
   const isOneLine = block.indexOf(LF) === end && block[end + 1] === LF && !block.includes(CR);
-  return isOneLine && DATA.every((byte, at) => block[at] === byte)
-    ? block.subarray(DATA.length, end)
-    : undefined;
+  return isOneLine ? block.subarray(DATA.length, end) : undefined;
 }
 
 function parseBlock(block: Buffer): WireMessage | undefined {

@@ -1,7 +1,7 @@
 // What the worker does. It calls the very functions that read a small body, so the line is the same.
 import { isDeepStrictEqual } from 'node:util';
 import { asBuffer, type Bulk } from '../../capture/bulk.js';
-import { toFileBytes } from '../../capture/journal.js';
+import { toFileBytes } from '../../capture/line-text.js';
 import type { EntryOf, StoredBody } from '../../model/records.js';
 import type { Facts } from '../../model/summary.js';
 import { VerbatimJson } from '../../privacy/bodies.js';

@@ -1,0 +1,84 @@
+// From an entry to the bytes of its line.
+import type { JsonObject } from '../model/json.js';
+import type { Entry, EntryOf } from '../model/records.js';
+import { unicodeEscape } from '../model/text.js';
+import { VerbatimJson } from '../privacy/bodies.js';
+import { showBody } from './exact-json.js';
+
+/** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
+const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
+
+export function toFileBytes(lines: string): Buffer {
+  // Plain ASCII, as most lines are, is told and copied far faster than it can be searched and encoded.
+  if (Buffer.byteLength(lines) === lines.length && !lines.includes('\x7f'))
+    return Buffer.from(lines, 'latin1');
+  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
+}
+
+const OBJECT = Symbol('object');
+const LIST = Symbol('list');
+const END = Symbol('end');
+
+/** Tells whether a value has the JSON of the one before it, far faster than that JSON can be written. */
+class Repeats {
+  /** The last value's keys and leaves, in order. */
+  #parts: unknown[] = [];
+  #at = 0;
+  #isSame = false;
+
+  isRepeat(value: object): boolean {
+    this.#at = 0;
+    this.#isSame = true;
+    this.#visit(value as JsonObject);
+    return this.#isSame;
+  }
+
+  #visit(container: JsonObject): void {
+    const isList = Array.isArray(container);
+    this.#note(isList ? LIST : OBJECT);
+    for (const key in container) {
+      const value = container[key];
+      if (value === undefined && !isList) continue;
+      this.#note(key);
+      if (typeof value === 'object' && value !== null) this.#visit(value as JsonObject);
+      else this.#note(value);
+    }
+    this.#note(END);
+  }
+
+  #note(part: unknown): void {
+    const at = this.#at++;
+    if (this.#parts[at] === part) return;
+    this.#parts[at] = part;
+    this.#isSame = false;
+  }
+}
+
+/** Gives an entry's fields as JSON, without the braces. */
+export class FieldWriter {
+  #messages = new Repeats();
+  #lastMessage = '';
+
+  write(entry: Entry): string {
+    if (!('body' in entry) || entry.body === undefined) return this.#withoutBody(entry);
+    const { body } = entry;
+    entry.body = undefined;
+    const others = this.#withoutBody(entry);
+    if (body instanceof VerbatimJson) showBody(entry, body);
+    else entry.body = body;
+    return `${others},"body":${body instanceof VerbatimJson ? body.text : JSON.stringify(body)}`;
+  }
+
+  #withoutBody(entry: Entry): string {
+    return entry.type === 'message' ? this.#message(entry) : JSON.stringify(entry).slice(1, -1);
+  }
+
+  /** A run of a stream's messages, such as the pieces of one text, differ in nothing but their size. */
+  #message(entry: EntryOf<'message'>): string {
+    const { bytes } = entry;
+    entry.bytes = undefined;
+    if (!this.#messages.isRepeat(entry)) this.#lastMessage = JSON.stringify(entry).slice(1, -1);
+    entry.bytes = bytes;
+    return bytes === undefined ? this.#lastMessage : `${this.#lastMessage},"bytes":${bytes}`;
+  }
+}
