@@ -1,10 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
+import { FieldWriter } from '../dist/capture/line-text.js';
 import { limits } from '../dist/model/limits.js';
 import { learnBody, storeBody } from '../dist/privacy/bodies.js';
 import { hasMark } from '../dist/privacy/marks.js';
 import { PLAIN } from '../dist/privacy/policy.js';
 import { Secrets } from '../dist/privacy/secrets.js';
+import { Stems } from '../dist/privacy/stems.js';
 import { readContent, skimContent } from '../dist/wire/content.js';
 import { isWellFormedJson } from '../dist/wire/json-syntax.js';
 import { send } from './support/clients.js';
@@ -111,4 +114,46 @@ t.test('a body that is read again teaches what it did before, in each scope', as
   learn(bare);
   learn(bare, { ...plain, fields: new Set(['pin']) });
   t.equal(secrets.scrub('only-secret-there-2'), '[REDACTED]');
+});
+
+t.test('a stem is found wherever a plain search finds it', async (t) => {
+  const words = ['key', 'pwd', 'token', '_pat'];
+  const stems = new Stems(words, []);
+  const pieces = fc.constantFrom(
+    ...words,
+    'KEY',
+    'Tok',
+    'en',
+    'k',
+    'ey',
+    ' ',
+    'ū',
+    'x'.repeat(4091),
+  );
+  const texts = fc.array(pieces, { maxLength: 8 }).map((parts) => parts.join(''));
+  const agrees = (text, from) => {
+    const plain = Object.assign(new RegExp(words.join('|'), 'gi'), { lastIndex: from });
+    return stems.find(text, from)?.index === plain.exec(text)?.index;
+  };
+  t.doesNotThrow(() => fc.assert(fc.property(texts, fc.nat(6), agrees), seeded));
+});
+
+t.test("a message's line is its own, however like the one before it is", async (t) => {
+  const leaf = fc.constantFrom(0, '0', 'a', null, true, undefined);
+  const shallow = (child) =>
+    fc.oneof(child, fc.array(leaf, { maxLength: 2 }), fc.record({ a: child, 0: child }));
+  const entry = fc.record(
+    { event: leaf, facts: shallow(shallow(leaf)), bytes: fc.nat(2), body: leaf },
+    { requiredKeys: [] },
+  );
+  const agrees = (entries) => {
+    const writer = new FieldWriter();
+    return entries
+      .flatMap((fields) => [fields, fields])
+      .map((fields) => ({ type: 'message', ...fields }))
+      .every((each) =>
+        isDeepStrictEqual(JSON.parse(`{${writer.write(each)}}`), JSON.parse(JSON.stringify(each))),
+      );
+  };
+  t.doesNotThrow(() => fc.assert(fc.property(fc.array(entry), agrees), seeded));
 });

@@ -49,5 +49,7 @@ export function nextMark(text: string, from: number, names: Names): Mark | undef
 
 /** False means that no name in the text, at any depth of quoting, marks a credential. */
 export function hasMark(text: string, names: Names): boolean {
-  return nextMark(text, 0, names) !== undefined || text.includes('-----BEGIN');
+  // A search for the dashes would stop at every one in the text.
+  const hasPem = text.includes('BEGIN ') && text.includes('-----BEGIN ');
+  return hasPem || nextMark(text, 0, names) !== undefined;
 }

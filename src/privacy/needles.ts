@@ -1,23 +1,14 @@
-import { fillWindow, window } from './window.js';
+import { fillWindow, GRAM, gramAt, gramOf, slotOf } from './window.js';
 
 /** The shortest string that can be looked for. */
 export const NEEDLE_WIDTH = 8;
-const GRAM = 4;
 /** Any eight characters hold a whole gram that starts at a multiple of this. */
 const STRIDE = NEEDLE_WIDTH - GRAM + 1;
 const SLOT_BITS = 18;
 
 export type Span = [start: number, end: number];
 
-const windowGrams = new DataView(window.buffer, window.byteOffset, window.length);
-const slotOf = (gram: number): number => Math.imul(gram, 0x9e3779b1) >>> (32 - SLOT_BITS);
-
-/** Of the characters' low bytes, as the window has them. */
-function gramSlot(text: string, at: number): number {
-  let gram = 0;
-  for (let next = at; next < at + GRAM; next++) gram = (gram << 8) | (text.charCodeAt(next) & 0xff);
-  return slotOf(gram);
-}
+const gramSlot = (text: string, at: number): number => slotOf(gramOf(text, at), SLOT_BITS);
 
 const prefixKey = (text: string, at: number): number =>
   (gramSlot(text, at) << 11) ^ gramSlot(text, at + GRAM);
@@ -50,7 +41,7 @@ export class Needles {
     for (let offset = 0, at = 0; offset + GRAM <= text.length; offset += at) {
       const length = fillWindow(text, offset);
       for (at = 0; at + GRAM <= length; at += STRIDE)
-        if (grams[slotOf(windowGrams.getInt32(at))] !== 0) this.#around(text, offset + at, spans);
+        if (grams[slotOf(gramAt(at), SLOT_BITS)] !== 0) this.#around(text, offset + at, spans);
     }
     return spans;
   }

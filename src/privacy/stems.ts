@@ -1,41 +1,52 @@
-import { fillWindow, window } from './window.js';
+import { fillWindow, gramAt, gramOf, slotOf } from './window.js';
 
-/** Five bits of each of the last three characters, which is the same in either case. */
-const roll = (slot: number, code: number): number => ((slot << 5) | (code & 31)) & 0x7fff;
+const SLOT_BITS = 17;
+/** Six bits of each of three characters, which are the same in either case. */
+const TRIGRAM = 0x5f5f5f;
+/** Stands for every character, since only those bits count. */
+const ANY = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
 
-const slotOf = (text: string): number =>
-  Array.from(text).reduce((slot, character) => roll(slot, character.charCodeAt(0)), 0);
+const trigramSlot = (gram: number): number => slotOf(gram & TRIGRAM, SLOT_BITS);
 
 /** Finds any of a few words, in either case. A table rules out most places faster than a pattern can. */
 export class Stems {
-  #starts = new Uint8Array(1 << 15);
+  /** Has what a word shows from its first character and from its second, so every other place will do. */
+  #trigrams = new Uint8Array(1 << SLOT_BITS);
   #pattern: RegExp;
+  /** For loose words, whose second character could be anything. */
+  #loose: RegExp | undefined;
 
   /** `words` have three characters or more. `loose` ones may have separators anywhere in them. */
   constructor(words: string[], loose: string[]) {
-    for (const word of words) this.#starts[slotOf(word.slice(0, 3))] = 1;
-    for (const word of loose) {
-      const first = slotOf(word.charAt(0)) << 10;
-      this.#starts.fill(1, first, first + (1 << 10));
-    }
+    for (const word of words)
+      for (const next of ANY)
+        for (const at of [0, 1]) this.#trigrams[trigramSlot(gramOf(word + next, at))] = 1;
+    this.#pattern = new RegExp(words.join('|'), 'iy');
     const spaced = loose.map((word) => word.split('').join('[^a-z\\d"]{0,4}'));
-    this.#pattern = new RegExp([...words, ...spaced].join('|'), 'iy');
+    if (loose.length > 0) this.#loose = new RegExp([...words, ...spaced].join('|'), 'gi');
   }
 
   find(text: string, from: number): RegExpExecArray | undefined {
-    const starts = this.#starts;
-    const bytes = window;
-    let slot = 0;
-    for (let offset = from, length = 0; offset < text.length; offset += length) {
-      length = fillWindow(text, offset);
-      for (let at = 0; at < length; at++) {
-        slot = roll(slot, bytes[at] as number);
-        if (starts[slot] === 0 || offset + at - 2 < from) continue;
-        this.#pattern.lastIndex = offset + at - 2;
-        const found = this.#pattern.exec(text);
+    if (this.#loose) return matchFrom(this.#loose, text, from);
+    const trigrams = this.#trigrams;
+    for (let offset = from, at = 0; offset + 1 < text.length; offset += at) {
+      const length = fillWindow(text, offset);
+      // A word may end the text, and then what follows its last two characters does not matter.
+      const end = offset + length === text.length ? length - 1 : length - 2;
+      for (at = 0; at < end; at += 2) {
+        if (trigrams[trigramSlot(gramAt(at))] === 0) continue;
+        const place = offset + at;
+        const found =
+          (place > from && matchFrom(this.#pattern, text, place - 1)) ||
+          matchFrom(this.#pattern, text, place);
         if (found) return found;
       }
     }
     return undefined;
   }
+}
+
+function matchFrom(pattern: RegExp, text: string, at: number): RegExpExecArray | undefined {
+  pattern.lastIndex = at;
+  return pattern.exec(text) ?? undefined;
 }

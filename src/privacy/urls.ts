@@ -43,7 +43,7 @@ export function maskUrls(text: string, secrets: Secrets, room = NESTING): string
     masked = masked.replace(USERINFO, (_, userinfo: string) => maskUserinfo(userinfo, secrets));
   }
   const { secretSegment } = secrets.policy;
-  if (secretSegment && masked.includes('/')) {
+  if (secretSegment && masked.includes('/') && masked.search(secretSegment) >= 0) {
     masked = masked.replace(secretSegment, (whole, prefix: string, code: string) => {
       // A rule's glob and an OpenAPI placeholder are no codes.
       if (/^[*{]/.test(code)) return whole;

@@ -23,6 +23,12 @@ const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
 /** The modes of `fetch`. */
 const FETCH_MODE = /^(?:include|omit|same-origin)$/;
 
+/** Two names in a row are a list of names. */
+function isPairedValue(item: string): boolean {
+  if (/^--?[a-z]/.test(item) || /^[a-z_]+$/i.test(item)) return false;
+  return (isOpaque(item) && !isVariableName(item)) || /^(basic|bearer) /i.test(item);
+}
+
 export class Walk {
   #quoting = 0;
   readonly #blanks: Blanks;
@@ -223,17 +229,9 @@ export class Walk {
         if (!/^--?[a-z]/.test(item) || (item[1] !== '-' && isOpaque(item)))
           return this.field(before, item);
       }
-      if (typeof before === 'string' && !isFlag && !/^--?[a-z]/.test(item)) {
-        // Two names in a row are a list of names.
-        const isValue = (isOpaque(item) && !isVariableName(item)) || /^(basic|bearer) /i.test(item);
-        if (
-          list.length === 2 &&
-          this.#blanks.marksPair(before) &&
-          isValue &&
-          !/^[a-z_]+$/i.test(item)
-        )
-          return this.#blanks.named(before, item);
-      }
+      const isPair = list.length === 2 && typeof before === 'string' && !isFlag;
+      if (isPair && this.#blanks.marksPair(before) && isPairedValue(item))
+        return this.#blanks.named(before, item);
       return isCommand ? this.#commands.argument(list, at, item) : this.text(item);
     });
   }
