@@ -92,6 +92,42 @@ for (const bodies of ['facts', 'full']) {
   });
 }
 
+t.test('every large list of either OpenCode teaches what a small one would', async (t) => {
+  const place = { directory: '/listed', location: { directory: '/listed' } };
+  const { data } = list({ name: 'greet', parentID: 'ses_root', ...place });
+  const echoed = (value) => {
+    const { body } = post(value);
+    return { headers: { ...JSON_TYPE, 'content-length': body.length }, body };
+  };
+  const event = (json) => ({
+    headers: { 'content-type': 'text/event-stream', 'content-length': json.length + 8 },
+    body: `data: ${json}\n\n`,
+  });
+  const readsOf = async (prefix, body, message) => {
+    const { lines } = await bothWays(t, {}, [
+      ...['model', 'command', 'session'].map((what) => [`${prefix}/${what}`, echoed(body)]),
+      [`${prefix}/event`, event(JSON.stringify(message))],
+    ]);
+    const { directory, facts } = lines.find(({ type }) => type === 'message');
+    return [lines[1].facts.models, lines[3].facts.commands.length, directory, facts.parent];
+  };
+  const named = { sessionID: 'ses_8999' };
+  const expected = [9000, '/listed', 'ses_root'];
+  t.strictSame(await readsOf('/api', { data }, { type: 'e', data: named }), [9000, ...expected]);
+  t.strictSame(await readsOf('', data, { type: 'e', properties: named }), [undefined, ...expected]);
+});
+
+t.test('a worker that dies costs no evidence', async (t) => {
+  const proxy = await proxyTo(t, await echo(t), { bodies: 'full' });
+  let exited;
+  process.once('worker', (worker) => (exited = worker.terminate()));
+  const reply = await send(proxy.proxy, '/api/skill');
+  t.type(await exited, 'number', 'there was a worker');
+  t.equal(reply.text, sessions);
+  const [{ facts, body }] = proxy.records('response');
+  t.strictSame([facts.skills.length, body.quoted], [9000, 'it is [REDACTED]']);
+});
+
 t.test("a declared profile's facts, and a rule on the body, are as for a small body", async (t) => {
   const facts = {
     last: 'request.body.data[-1].id',

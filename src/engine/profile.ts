@@ -60,6 +60,8 @@ export interface Route {
   readonly readsReply: boolean;
   /** It reads bodies through `bodyView`. Any other route gets only the `json` of a large body. */
   readonly readsView?: boolean;
+  /** Every key, at any depth, that it reads in a reply. A large one's `json` has no others. */
+  readonly replyKeys?: string[];
   readonly whereabouts: Whereabouts;
   /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;

@@ -29,6 +29,8 @@ export interface BodyJob {
   /** Where the line holds it. Without one, its secrets are only learned. */
   field: Bulk['field'] | undefined;
   wantsJson?: boolean;
+  /** Each value that crosses threads costs the event loop time, so only these keys do. */
+  keys?: string[];
   wantsView?: boolean;
   /** Given for a request whose idempotency key may be in its body. */
   keyOf?: Pick<Subject, 'headers' | 'query'>;
@@ -60,7 +62,7 @@ function toBulk(field: Bulk['field'], value: unknown): Bulk {
 }
 
 function body(job: BodyJob, privacy: Privacy): BodyResult {
-  const { headers, scope, field, keyOf } = job;
+  const { headers, scope, field, keys, keyOf } = job;
   const secrets = secretsOf(privacy);
   const content = decodeContent(asBuffer(job.bytes), bodyCoding(headers));
   const { json, uninspected, corrupt } = content;
@@ -75,7 +77,7 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
     corrupt,
     stored,
     bulk: field && kept !== undefined ? { ...toBulk(field, kept), isBase64 } : undefined,
-    json: sendsJson ? pack(json) : undefined,
+    json: sendsJson ? pack(keys ? JSON.parse(JSON.stringify(json, keys)) : json) : undefined,
     view: view === undefined ? undefined : sendsJson && view === json ? 'json' : pack(view),
     idempotencyKey: keyOf && idempotencyKeyOf(keyOf, json),
     learned: knownSince(privacy.known, secrets),

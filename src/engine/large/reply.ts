@@ -6,6 +6,7 @@ import type { Call, Ending } from '../call.js';
 import type { Gleaned } from '../profile.js';
 import type { BufferedReply } from '../real-reply.js';
 import type { Run } from '../run.js';
+import type { BodyJob } from './jobs.js';
 import type { ReadBody } from './reader.js';
 
 /** What was done for a `response` line between the exchange's end and now. */
@@ -25,6 +26,11 @@ export interface WaitingClient {
   /** It has stopped sending meanwhile, and only the next write will show whether it has left. */
   fellSilent(): boolean;
   done(ending: Ending): void;
+}
+
+function wantedOfReply({ route, ids }: Call): Pick<BodyJob, 'wantsJson' | 'keys' | 'wantsView'> {
+  if (route.readsView) return { wantsView: route.readsReply };
+  return { wantsJson: route.readsReply || ids.label !== undefined, keys: route.replyKeys };
 }
 
 /**
@@ -56,8 +62,7 @@ export function respondOnceRead(run: Run, call: Call, ending: Ending, client: Wa
         headers: head.headers,
         scope,
         field: run.storesBodies ? 'body' : undefined,
-        wantsJson: isWhole && !route.readsView && (route.readsReply || ids.label !== undefined),
-        wantsView: isWhole && route.readsView && route.readsReply,
+        ...(isWhole && wantedOfReply(call)),
       });
       if (isWhole) read.gleaned = route.replyFacts(head, read.reply.content, !!call.tag);
       await reading.facts(read.gleaned?.facts);
@@ -80,13 +85,15 @@ export function respondOnceRead(run: Run, call: Call, ending: Ending, client: Wa
 /** Shows a call the upstream's own body, before a rule acts on the reply. */
 export async function readNative(run: Run, call: Call, real: BufferedReply): Promise<void> {
   const { head } = real;
-  const { route, scope } = call;
   const bytes = await real.wholeWithin(limits.bodyBytes);
   const small = bytes ? readSmall([bytes], bodyCoding(head.headers)) : await real.content();
   if (!bytes || small) return call.sawNative(head, small);
-  const wantsView = route.readsView && route.readsReply;
-  const wantsJson = !route.readsView && (route.readsReply || call.ids.label !== undefined);
-  const job = { headers: head.headers, scope, field: undefined, wantsJson, wantsView };
+  const job = {
+    headers: head.headers,
+    scope: call.scope,
+    field: undefined,
+    ...wantedOfReply(call),
+  };
   const read = await new Promise<ReadBody | undefined>((resolve) => {
     run.largeBodies.read(
       (reading) => reading.body([bytes], job),

@@ -42,6 +42,7 @@ export class Thread {
     const worker = new Worker(workerFile(), { execArgv: [], env: {} });
     worker.on('message', (result) => worker === this.#worker && this.#asker?.resolve(result));
     worker.on('error', (error) => worker === this.#worker && this.stop(error));
+    worker.on('exit', () => worker === this.#worker && this.stop());
     return worker;
   }
 }

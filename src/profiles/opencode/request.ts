@@ -74,6 +74,13 @@ export class OpenCodeRequest implements Route {
     this.#from = known.sessions.directoryOf(endpoint.session);
   }
 
+  get replyKeys(): string[] {
+    const { kind } = this.#endpoint;
+    if (describesSessions(this.#endpoint))
+      return ['data', 'id', 'parentID', 'location', 'directory'];
+    return ['data', 'version', kind === 'skills' ? 'id' : 'name'];
+  }
+
   label(directory: string | undefined, takesAll: boolean): string | undefined {
     const { kind } = this.#endpoint;
     // An attempt that takes everything may have taken a prompt whose directory is unknown.

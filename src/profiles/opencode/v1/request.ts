@@ -33,6 +33,7 @@ function promptFacts(parts: unknown): Facts {
 export class V1Request implements Route {
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
+  readonly replyKeys = ['id', 'name', 'version', 'parentID', 'directory'];
   readonly whereabouts: Whereabouts;
   /** Empty if it has none. */
   readonly #label: string;
