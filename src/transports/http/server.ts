@@ -127,7 +127,8 @@ export async function createProxyServer(
     // It never forwards, so it needs no undici.
     http: {},
     replyOptions: { getUpstream: () => '' },
-    handler(request, reply) {
+    // The plugin's handler would first build three URLs, to check a destination that is not used.
+    preHandler(request, reply) {
       reply.hijack();
       receive(new ClientSide(request.raw, reply.raw), request.originalUrl);
     },
