@@ -205,5 +205,5 @@ t.test('with no event to go by, a session is never filed under the text of a mov
       .records('request')
       .flatMap(({ url, directory }) => (pattern.test(url) ? [directory] : []));
   t.strictSame(directories(/session$/), ['/work/p', '/work/p'], 'its creation names a directory');
-  t.strictSame(directories(/prompt$/), ['/work/p', '/work/p/sub']);
+  t.strictSame(directories(/prompt$/), [undefined, '/work/p/sub'], "the server's home is unknown");
 });

@@ -31,6 +31,12 @@ export class Sessions {
     this.#known.set(session, known);
   }
 
+  /** It has gone somewhere that is not known. */
+  lose(session: string | undefined): void {
+    const known = this.#known.get(session ?? '');
+    if (known) known.directory = undefined;
+  }
+
   directoryOf(session: string | undefined): string | undefined {
     return session === undefined ? undefined : this.#known.get(session)?.directory;
   }

@@ -105,10 +105,11 @@ export class OpenCodeRequest implements Route {
     const { sessions } = this.known;
     const version = kind === 'info' && digText(body.json, 'version');
     if (version) this.known.learn('opencodeVersion', version);
-    if (kind === 'move')
-      sessions.learn(session, {
-        directory: destinationOf(digText(this.subject.body, 'directory'), this.#from),
-      });
+    if (kind === 'move') {
+      const directory = destinationOf(digText(this.subject.body, 'directory'), this.#from);
+      if (directory) sessions.learn(session, { directory });
+      else if (sessions.directoryOf(session) === this.#from) sessions.lose(session);
+    }
     if (!describesSessions(this.#endpoint)) return;
     const data = dig(body.json, 'data');
     // Of a longer list, the first would be forgotten again at once.
