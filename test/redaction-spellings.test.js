@@ -1,6 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import fc from 'fast-check';
 import t from 'tap';
+import { mapTexts } from '../dist/model/json.js';
+import { respell } from '../dist/privacy/respell.js';
 import { send } from './support/clients.js';
-import { proxyToMock } from './support/proxy.js';
+import { captureFile, proxyToMock } from './support/proxy.js';
 import { sendJson } from './support/servers.js';
 
 const json = (document) => ['application/json', JSON.stringify(document)];
@@ -34,11 +39,18 @@ const secret = [
       { name: 'api_keys', value: ['zq1z'] },
     ],
     { properties: { password: { type: 'string', default: 'zq1z' } } },
+    { file: 'machine host\n  login me\n  password zq1z\n' },
+    { file: 'a = 1\n[servers.a.env]\nA = "zq1z"' },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
     'authorization: AWS4-HMAC-SHA256 Credential=a/b, Signature=zq1z',
     'password = """zq1z"""',
+    '{ // mine\n "env": { /* a */ "A": "zq1z", // b\n "B": "zq1z", }, // token: "zq1z"\n "c": 1 }',
+    '{"a": 1, /* "env": {"A": "zq1z"} */ "tls": { // pem\n "key": "zq1z"}}',
+    '[mcp_servers."a b".env]\r\n# mine\r\nA = "zq1z"\r\n\r\nB=zq1z\r\n[other]',
+    '[a.http_headers]\n"X-Team" = \'zq1z\'\n[api_keys]\nopenai = zq1z',
+    'machine host login me password zq1z',
     'Cookie: a="x y"; b=zq1z',
     'curl -H "X-Team: zq1z" https://host',
     '\u001b[32mpassword\u001b[0m=zq1z',
@@ -57,6 +69,10 @@ const harmless = [
     args: ['grep', '-e', 'a=b'],
     cmd: 'sed -e s=a=b= && git push -u origin a && git push -u a:b',
   },
+  { environment: { name: 'production', id: 7 } },
+  '{ // a comment\n  "n": 1.10, "list": ["a", /* b */ ], }',
+  '[env]\n[server]\nport = 80\n[tokens]\ninput = 3',
+  'the login and password are wrong on this machine',
   'fix ticket: PROJ-1234, see https://host/?code=404 and ssh://git@host/a',
   'src/auth/token:12: tests pass: 12/12',
   'call(token=self.access_token, api_key=api_key, secret=os.environ["A"])',
@@ -88,3 +104,29 @@ t.test(
     );
   },
 );
+
+t.test('what is beside a credential keeps its digits and its spacing', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t, { bodies: 'full' });
+  const document = (key) => `{"id": 9007199254740993, "n": 1.10, "apiKey": "${key}"}`;
+  const stored = async (type, body) => {
+    upstream.override = (_request, response) => response.setHeader('content-type', type).end(body);
+    await send(proxy.proxy, '/x');
+    return readFileSync(captureFile(proxy.capture), 'utf8').trimEnd().split('\n').at(-1);
+  };
+  const [typed, shown] = ['zq1z', '[REDACTED]'].map(document);
+  for (const type of ['application/json', 'text/plain'])
+    t.ok((await stored(type, `${typed}\n`)).endsWith(`"body":${shown}}`), type);
+  t.equal(JSON.parse(await stored('text/plain', `log: ${typed}`)).body, `log: ${shown}`);
+  const repeated = '{"id":9007199254740993,"a":{"key":"zq1z","apiKey":"zq1z"},"a":{"token":"b"}}';
+  t.notMatch(await stored('application/json', repeated), 'zq1z', 'a repeated key hides nothing');
+});
+
+t.test('respelt JSON reads as the value that it was given', async (t) => {
+  const value = fc.jsonValue({ maxDepth: 3 }).map((each) => JSON.parse(JSON.stringify(each)));
+  const agrees = (source, other, indent) =>
+    [other, mapTexts(source, (text) => text.toUpperCase())].every((shown) =>
+      isDeepStrictEqual(JSON.parse(respell(JSON.stringify(source, null, indent), shown)), shown),
+    );
+  const property = fc.property(value, value, fc.nat(2), agrees);
+  t.doesNotThrow(() => fc.assert(property, { seed: 11, numRuns: 3000 }));
+});

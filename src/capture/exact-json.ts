@@ -35,7 +35,9 @@ export function keepingText(
 ): StoredBody {
   const { text } = content;
   if (stored.bodyEncoding !== 'json' || text === undefined) return stored;
-  if (!(stored.body instanceof VerbatimJson)) {
+  if (stored.body instanceof VerbatimJson) {
+    if (stored.body.source !== content) return stored;
+  } else {
     const { json } = content;
     if (stored.body !== json) return stored;
     const rewritten = JSON.stringify(json);

@@ -38,6 +38,8 @@ export class Blanks {
   readonly variable = (name: string, value: unknown): unknown => {
     const { secrets } = this;
     if (secrets.names.fieldKind(name) === 'credential') return this.credential(name, value);
+    // An environment in the other sense, such as a server or a stage, describes itself.
+    if (/^(?:name|label|id|type|environmentId)$/.test(name)) return value;
     return blank(value, name, secrets.names, (text) => maskUrls(text, secrets));
   };
 }

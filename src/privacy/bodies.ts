@@ -5,6 +5,7 @@ import { isForm, redactBytes, redactDocument } from './decoders.js';
 import { learnJson, redactJson } from './json.js';
 import { hasMark } from './marks.js';
 import type { SecretScope } from './policy.js';
+import { respell } from './respell.js';
 import type { Secrets } from './secrets.js';
 import { redactQuery } from './text.js';
 import { maskUrls } from './urls.js';
@@ -88,7 +89,9 @@ export function storeBody(
     }
     const { json } = content;
     const body = redactJson(json, scope, secrets);
-    if (body !== json || !hasLongNumber(text)) return { body, bodyEncoding: 'json' };
+    if (!hasLongNumber(text)) return { body, bodyEncoding: 'json' };
+    if (body !== json)
+      return { body: new VerbatimJson(respell(text, body), { json: body }), bodyEncoding: 'json' };
   } else if (scope.carriesSecrets) {
     return { uninspected: 'not JSON, on a route that carries credentials' };
   }

@@ -1,11 +1,12 @@
 // One decoder for each kind of body. Each keeps the spelling of whatever it does not redact.
-import { parseMultipart } from '@remix-run/multipart-parser';
 import { isUtf8 } from 'node:buffer';
+import { parseMultipart } from '@remix-run/multipart-parser';
 import { isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
 import { dig, isList, isTooDeep } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { utf16Order } from '../model/text.js';
 import { decodeContent } from '../wire/content.js';
+import { applyEdits, type Edit } from './edits.js';
 import { hasMark } from './marks.js';
 import { WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
@@ -25,8 +26,7 @@ export const isForm = (type: MediaType): boolean =>
 /** Text that is too long or is not YAML comes back as it is. */
 function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
   if (text.length > limits.yamlBodyBytes || !hasMark(text, secrets.names)) return text;
-  let masked = '';
-  let done = 0;
+  const edits: Edit[] = [];
   const splice = (node: unknown, shown: unknown): void => {
     if (isSeq(node)) node.items.forEach((item, at) => splice(item, isList(shown) && shown[at]));
     if (isMap(node))
@@ -34,8 +34,7 @@ function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
     if (!isScalar(node) || !node.range || shown === node.value) return;
     if (typeof shown !== 'string' && typeof shown !== 'number') return;
     const [start, end] = node.range;
-    masked += text.slice(done, start) + JSON.stringify(shown);
-    done = text[end - 1] === '\n' ? end - 1 : end;
+    edits.push([start, text[end - 1] === '\n' ? end - 1 : end, JSON.stringify(shown)]);
   };
   try {
     for (const document of parseAllDocuments(text, { uniqueKeys: false, logLevel: 'silent' })) {
@@ -47,7 +46,7 @@ function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
   } catch {
     return text;
   }
-  return masked + text.slice(done);
+  return applyEdits(text, edits);
 }
 
 function redactParts(

@@ -1,9 +1,12 @@
 // JSON inside other text: NDJSON, event streams, log lines, strings, and a body that was cut.
+import { parse, type ParseError } from 'jsonc-parser';
 import { parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 
+const COMMENT = /\/\/[^\r\n]{0,512}[\r\n]|\/\*(?:(?!\/\*|\*\/)[^]){0,4096}\*\//y;
+const GAP = String.raw`\s{0,64}(?:(?:${COMMENT.source})\s{0,64}){0,32}`;
 /** An index such as `map["key"]` is no list. */
-const START = /(?:\{|(?<![\w\])])\[)\s{0,64}(?:[{[]\s{0,64}){0,8}"/g;
+const START = new RegExp(String.raw`(?:\{|(?<![\w\])])\[)${GAP}(?:[{[]\s{0,64}){0,8}"`, 'g');
 const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const IN_STRING = /["\\\r\n]/g;
 const ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/y;
@@ -12,8 +15,10 @@ export interface EmbeddedJson {
   start: number;
   end: number;
   value: unknown;
-  /** How many characters were added to close it. */
-  added: number;
+  /** What was added to make it whole. */
+  closing: string;
+  /** It has comments or trailing commas, as a settings file may. */
+  isLoose: boolean;
 }
 
 /** Where a string's characters end: at its quote, or where it was cut. */
@@ -51,12 +56,20 @@ function extent(text: string, start: number): { end: number; closing: string } {
     } else if (character === ',' || character === ':') {
       isKey = character === ',' && closing[0] === '}';
     } else if (!' \t\r\n'.includes(character)) {
-      LITERAL.lastIndex = at - 1;
-      if (!LITERAL.test(text)) break;
-      end = at = LITERAL.lastIndex;
+      const token = character === '/' ? COMMENT : LITERAL;
+      token.lastIndex = at - 1;
+      if (!token.test(text)) break;
+      at = token.lastIndex;
+      if (token === LITERAL) end = at;
     }
   }
   return { end, closing };
+}
+
+function parseLoose(source: string): unknown {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(source, errors, { allowTrailingComma: true });
+  return errors.length === 0 ? value : undefined;
 }
 
 export function findJson(text: string): EmbeddedJson[] {
@@ -65,8 +78,10 @@ export function findJson(text: string): EmbeddedJson[] {
   for (let opening = START.exec(text); opening; opening = START.exec(text)) {
     const start = opening.index;
     const { end, closing } = extent(text, start);
-    const value = parseJson(text.slice(start, end) + closing);
-    if (value !== undefined) found.push({ start, end, value, added: closing.length });
+    const source = text.slice(start, end) + closing;
+    const strict = parseJson(source);
+    const value = strict ?? parseLoose(source);
+    if (value !== undefined) found.push({ start, end, value, closing, isLoose: !strict });
     START.lastIndex = end;
   }
   return found;

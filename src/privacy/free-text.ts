@@ -1,5 +1,6 @@
 // Credentials in text that no decoder could read: logs, shell commands, configuration, XML, prose.
 import { parseJson } from '../model/json.js';
+import { applyEdits, type Edit } from './edits.js';
 import { learnField, learnSuspect, maskHeader } from './learning.js';
 import { nextMark, type Mark } from './marks.js';
 import { REDACTED } from './names.js';
@@ -29,9 +30,6 @@ const BLOCK = /(?:[|>][+-]?)?\r?\n/y;
 /** A call, a member or a type in source code. */
 const CODE = /^[\w.]{1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
 const CURL_LOGIN = /(\s(?:-u|-U|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
-
-/** The part of a text to replace, and with what. */
-type Edit = [start: number, end: number, shown: string];
 
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
@@ -200,15 +198,11 @@ export function maskNamed(original: string, secrets: Secrets, isCommand = false)
   const text = original.replace(PEM, (_, head: string, body: string) =>
     maskPem(head, body, secrets),
   );
-  let masked = '';
-  let done = 0;
+  const edits: Edit[] = [];
   for (let mark = nextMark(text, 0, secrets.names); mark;) {
     const edit = new Reader(text, mark, secrets, isCommand).edit();
-    if (edit) {
-      masked += text.slice(done, edit[0]) + edit[2];
-      done = edit[1];
-    }
-    mark = nextMark(text, Math.max(done, mark.end), secrets.names);
+    if (edit) edits.push(edit);
+    mark = nextMark(text, Math.max(edit?.[1] ?? 0, mark.end), secrets.names);
   }
-  return masked + text.slice(done);
+  return applyEdits(text, edits);
 }

@@ -8,6 +8,7 @@ const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
 /** A word in a sentence, which gives nothing a value. */
 const PROSE = /[,;)]| +[a-z]/iy;
 const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
+const AFTER_LOGIN = /\blogin \S+(?:\s|\\[nrt])+$/;
 
 export interface Mark {
   name: string;
@@ -20,7 +21,10 @@ const isInName = (text: string, at: number): boolean => NAME_CHARACTERS[text.cha
 function marks(text: string, { name, start, end }: Mark, names: Names): boolean {
   if (!names.matters(name)) return false;
   PROSE.lastIndex = end;
-  return !PROSE.test(text) || LEADS_A_VALUE.test(name) || /[<:]/.test(text.charAt(start - 1));
+  if (!PROSE.test(text) || LEADS_A_VALUE.test(name)) return true;
+  if (name === 'password' && AFTER_LOGIN.test(text.slice(Math.max(0, start - 128), start)))
+    return true;
+  return /[<:]/.test(text.charAt(start - 1));
 }
 
 /** The text may be JSON as it came, where the `n` of a line break runs into the name after it. */

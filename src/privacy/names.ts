@@ -28,6 +28,7 @@ const HARMLESS_HEADER =
   /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after(-ms)?|.*-version|host|origin|date|etag|vary|connection|location|referer|(x-)?request-id|traceparent)$/i;
 /** Ordinary alone, but not inside the right parent or on the right route. */
 const CONTEXTUAL = /^(?:key|access|refresh|query(?:string|params)?|variables|basic|curl)$/;
+const LAST_OF_HEADING = /\.([\w-]+)\]$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
 const STEMS =
   'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl';
@@ -111,8 +112,14 @@ export class Names {
     (name) =>
       !['ordinary', 'identity'].includes(this.fieldKind(name)) ||
       this.isCredentialHeader(name) ||
-      CONTEXTUAL.test(plain(name)),
+      CONTEXTUAL.test(plain(name)) ||
+      this.holdsSecrets(LAST_OF_HEADING.exec(name)?.[1] ?? ''),
   );
+
+  /** Whether what is listed under this name is redacted, whatever its own name. */
+  holdsSecrets(name: string): boolean {
+    return ['environment', 'headers', 'credentials'].includes(this.fieldKind(name));
+  }
 
   readonly isPublic = cached((name) => !(this.#isSecret.get(plain(name)) ?? !isLookalike(name)));
 

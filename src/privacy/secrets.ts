@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../model/limits.js';
+import { applyEdits } from './edits.js';
 import { Names, REDACTED } from './names.js';
 import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
 import { PLAIN_POLICY, type PrivacyPolicy } from './policy.js';
@@ -125,13 +126,10 @@ export class Secrets {
     let spans = this.#needles.find(text);
     if (text.includes('%')) spans = spans.concat(findEncoded(this.#needles, text));
     if (spans.length === 0) return text;
-    let scrubbed = '';
-    let done = 0;
-    for (const [start, end] of spans.sort((left, right) => left[0] - right[0])) {
-      if (start >= done) scrubbed += text.slice(done, start) + REDACTED;
-      done = Math.max(done, end);
-    }
-    return scrubbed + text.slice(done);
+    return applyEdits(
+      text,
+      spans.map(([start, end]) => [start, end, REDACTED]),
+    );
   }
 
   #spellOut(): void {

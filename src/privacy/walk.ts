@@ -7,7 +7,9 @@ import { maskNamed } from './free-text.js';
 import { hasMark } from './marks.js';
 import { REDACTED } from './names.js';
 import type { SecretScope } from './policy.js';
+import { respell } from './respell.js';
 import type { Secrets } from './secrets.js';
+import { maskSettings } from './settings.js';
 import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
 import { maskParameter, maskUrls } from './urls.js';
 import { isOpaque, isVariableName, isWord } from './values.js';
@@ -66,7 +68,8 @@ export class Walk {
     if (!isMarked && !text.includes('\\')) return this.#scrub(maskUrls(text, secrets));
     if (this.#quoting >= QUOTING) return REDACTED;
     const flat = (part: string): string => {
-      const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
+      const settled = isMarked ? maskSettings(part, secrets, this.#setting) : part;
+      const masked = maskNamed(maskUrls(settled, secrets), secrets, isCommand);
       const isCurl = isMarked && !isCommand && masked.includes('curl ');
       return this.#scrub(
         isCurl ? masked.replace(CURL, (line) => this.#commands.flags(line)) : masked,
@@ -75,12 +78,13 @@ export class Walk {
     let shown = '';
     let done = 0;
     this.#quoting++;
-    for (const { start, end, value, added } of findJson(text)) {
+    for (const { start, end, value, closing, isLoose } of findJson(text)) {
       const name = NAME_BEFORE.exec(text.slice(Math.max(done, start - 64), start))?.[1];
       const walked = this.field(name ?? '', value);
-      const json = walked === value ? undefined : JSON.stringify(walked);
-      shown += flat(text.slice(done, start));
-      shown += json?.slice(0, json.length - added) ?? text.slice(start, end);
+      let json = text.slice(start, end) + closing;
+      if (isLoose) json = respell(json, walked, (comment) => this.text(comment));
+      else if (walked !== value) json = respell(json, walked);
+      shown += flat(text.slice(done, start)) + json.slice(0, json.length - closing.length);
       done = end;
     }
     this.#quoting--;
@@ -197,6 +201,9 @@ export class Walk {
       ? this.#blanks.suspect(value)
       : this.#blanks.credential(name, value);
   }
+
+  readonly #setting = (table: string, name: string, value: string): string | undefined =>
+    digText(this.field(table, { [name]: value }), name);
 
   readonly #header = (name: string, value: unknown): unknown => {
     if (this.secrets.names.isHarmlessHeader(name)) return this.value(value, name);

@@ -1,0 +1,40 @@
+// Puts a walk's changes into the JSON that it read, so that all else keeps its digits, spacing and comments.
+import { parseTree, visit, type Node } from 'jsonc-parser';
+import { isList, isObject } from '../model/json.js';
+import { applyEdits, type Edit } from './edits.js';
+
+/** Each child with what is shown for it. Undefined if they do not pair off, as when a key is repeated. */
+function childrenOf({ type, children = [] }: Node, shown: unknown): [Node, unknown][] | undefined {
+  if (type === 'array' && isList(shown) && shown.length === children.length)
+    return children.map((item, at) => [item, shown[at]]);
+  if (type !== 'object' || !isObject(shown)) return undefined;
+  const members = children.map((member) => member.children as [Node, Node]);
+  const isSame = members.every(([key]) => Object.hasOwn(shown, String(key.value)));
+  return isSame && members.length === Object.keys(shown).length
+    ? members.map(([key, value]) => [value, shown[String(key.value)]])
+    : undefined;
+}
+
+function addEdits(node: Node, shown: unknown, edits: Edit[]): void {
+  const children = childrenOf(node, shown);
+  for (const [child, value] of children ?? []) addEdits(child, value, edits);
+  if (!children && node.value !== shown)
+    edits.push([node.offset, node.offset + node.length, JSON.stringify(shown)]);
+}
+
+/** `source` must be JSON, or JSON with comments. The text of each goes through `mapComment`. */
+export function respell(
+  source: string,
+  shown: unknown,
+  mapComment?: (text: string) => string,
+): string {
+  const json = source.replace(/^\ufeff/, ' ');
+  const edits: Edit[] = [];
+  addEdits(parseTree(json) as Node, shown, edits);
+  const onComment = (offset: number, length: number): void => {
+    const [start, end] = [offset + 2, offset + length - (json[offset + 1] === '*' ? 2 : 0)];
+    if (mapComment) edits.push([start, end, mapComment(json.slice(start, end))]);
+  };
+  if (mapComment) visit(json, { onComment });
+  return applyEdits(source, edits);
+}
