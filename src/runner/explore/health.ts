@@ -9,6 +9,8 @@ const RECOVERY_TRIES = 5;
 export class Health {
   /** Why nothing more can be tried, once that is so. */
   lost: string | undefined;
+  /** The cause is the upstream, and not the client. */
+  isUpstreamDown = false;
 
   constructor(
     private readonly prober: Prober,
@@ -23,6 +25,7 @@ export class Health {
     const { outcome, nativeError } = probe.sighting;
     if (this.baseline.isHealthy(outcome)) return undefined;
     if (nativeError === undefined) return probe;
+    this.isUpstreamDown = true;
     this.lost = `the upstream refuses connections (L${nativeError})`;
     return undefined;
   }

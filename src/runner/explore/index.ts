@@ -128,7 +128,7 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
   const error = signal.aborted ? undefined : failure;
   if (!explorer || !bench.proxy) return { captures: [], report: undefined, passed: false, error };
   // A search that its upstream's death cut short has not shown the client to be sound.
-  const { lost } = explorer.health;
+  const { lost, isUpstreamDown } = explorer.health;
   if (failure)
     explorer.health.lost ??= signal.aborted
       ? 'it was interrupted'
@@ -136,7 +136,6 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
   const result = await writeResults(explorer, bench.proxy, options);
   return {
     ...result,
-    error:
-      error ?? (lost?.startsWith('the upstream') ? new FaultlineError('failed', lost) : undefined),
+    error: error ?? (isUpstreamDown && lost ? new FaultlineError('failed', lost) : undefined),
   };
 }

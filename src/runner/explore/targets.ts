@@ -33,7 +33,7 @@ const READS = /^(GET|HEAD|OPTIONS)$/;
 const UNSAFE_TO_REPEAT = /^(POST|PATCH)$/;
 
 /** Numbers, UUIDs, hashes, and IDs with a prefix such as `ch_1`; but not `v2` or `oauth2`. */
-function isId(segment: string): boolean {
+function namesOneRecord(segment: string): boolean {
   if (segment.includes(REDACTED) || segment.includes('*')) return true;
   if (!/\d/.test(segment)) return /^[a-z]+_\w{16,}$/i.test(segment);
   return (
@@ -44,7 +44,7 @@ function isId(segment: string): boolean {
 }
 
 export function foldPath(path: string): string {
-  return path.replace(/[^/]+/g, (segment) => (isId(segment) ? '*' : segment));
+  return path.replace(/[^/]+/g, (segment) => (namesOneRecord(segment) ? '*' : segment));
 }
 
 export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): StepTarget {
