@@ -180,3 +180,20 @@ t.test("a HAR has what Chrome's import reads, at the upstream's own URLs", async
     ],
   );
 });
+
+t.test("a HAR's JSON is spelt as it was sent", async (t) => {
+  const sent = ['{"n": 1.10, "e": 1E3}', '{"id":9007199254740993,"token":"[REDACTED]"}'];
+  const upstream = await httpUpstream(t, ({ url }, response) =>
+    response
+      .setHeader('content-type', 'application/json')
+      .end(sent[url[1]].replace('[REDACTED]', 'zq1z')),
+  );
+  const proxy = await proxyTo(t, upstream, { bodies: 'full' });
+  for (const at of sent.keys()) await send(proxy.proxy, `/${at}`);
+  await proxy.close();
+  const har = JSON.parse((await cli(['export', proxy.capture, '--format', 'har'])).stdout);
+  t.strictSame(
+    har.log.entries.map(({ response }) => response.content.text),
+    sent,
+  );
+});

@@ -1,10 +1,16 @@
+import { bodySource } from '../capture/body-source.js';
 import { ExchangeGatherer } from '../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { JsonObject } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { version } from '../model/package.js';
-import type { RecordOf } from '../model/records.js';
+import type { CaptureLine, RecordOf } from '../model/records.js';
 import { harEntry, harNotifications, type Notifications } from './har-entries.js';
+
+function withBodyAsSent(record: CaptureLine, line: string): CaptureLine {
+  if (!('bodyEncoding' in record) || record.bodyEncoding !== 'json') return record;
+  return Object.assign(record, { body: bodySource(line, record), bodyEncoding: 'text' });
+}
 
 function isSurplus({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
   return !injected && kept.length >= limits.harMessages;
@@ -45,7 +51,7 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
     text += separator + JSON.stringify(entry);
     separator = ',\n';
   };
-  for await (const records of readRecords(capture)) {
+  for await (const records of readRecords(capture, undefined, withBodyAsSent)) {
     for (const record of records) {
       if (record.type === 'run.start' && /^https?:/.test(record.upstream ?? '')) {
         base = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//'));

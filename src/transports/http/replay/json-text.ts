@@ -1,6 +1,5 @@
 /** JSON is handled here as text, because parsing it and writing it again changes 1.10 into 1.1. */
-import { parseTree, visit, type JSONPath } from 'jsonc-parser';
-import { isObject } from '../../../model/json.js';
+import { visit, type JSONPath } from 'jsonc-parser';
 
 export interface Leaf {
   path: JSONPath;
@@ -47,27 +46,4 @@ export function changeTexts(json: string, map: (text: string) => string): string
   };
   visit(json, { onObjectProperty: onText, onLiteralValue: onText });
   return changed + json.slice(copied);
-}
-
-/** The escapes that the journal itself puts in a line. */
-const JOURNAL_ESCAPE = /\\(?:u(007f|00[89][\da-f]|202[89])|.)/gi;
-
-/** The JSON body of a capture's line, as its sender wrote it. */
-export function bodySource(
-  line: string,
-  { body, bytes }: { body?: unknown; bytes?: number },
-): string {
-  const plain = JSON.stringify(body);
-  const isComposite = isObject(body) || Array.isArray(body);
-  if (isComposite && line.endsWith(`,"body":${plain}}`)) return plain;
-  const member = parseTree(line)?.children?.findLast(
-    ({ children }) => children?.[0]?.value === 'body',
-  );
-  const node = member?.children?.[1];
-  if (!node) return plain;
-  const source = line.slice(node.offset, node.offset + node.length);
-  if (Buffer.byteLength(source) === bytes) return source;
-  return source.replace(JOURNAL_ESCAPE, (escape, code?: string) =>
-    code ? String.fromCharCode(Number.parseInt(code, 16)) : escape,
-  );
 }

@@ -1,3 +1,4 @@
+import { bodySource } from '../../../capture/body-source.js';
 import {
   ExchangeGatherer,
   rawHeadersOf,
@@ -14,7 +15,7 @@ import { escapeRegExp } from '../../../model/text.js';
 import type { Vocabulary } from '../../../model/vocabulary.js';
 import { fieldsOfRequest, textOf, type Fields } from './fields.js';
 import { inventedIds } from './invented.js';
-import { bodySource, changeTexts } from './json-text.js';
+import { changeTexts } from './json-text.js';
 import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
 import type { Keyed } from './request-key.js';
 
