@@ -92,6 +92,7 @@ scenarios:
     expect:
       any:
         events: [*root-starts]
+        atMost: [{ match: { label: P }, writes: 1 }]
         notes:
           - name: outcome
             data: { status: completed, text: 'One, two, three, four, five. Done.' }

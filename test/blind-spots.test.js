@@ -389,6 +389,146 @@ t.test('under a declared profile', async (t) => {
   await judged(t, noted, 'FAIL', /has {"a":2}/);
 });
 
+t.test("a step of the attempt's own session is not lost to another directory", async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const client = await proxy.t3('/real/w').open();
+  const place = { directory: '/w', session: client.session };
+  const attempt = await proxy.client.attempt({ ...place, scenario: own([]) });
+  await client.prompt('after Stop');
+  await offlineAgrees(t, proxy, [await judged(t, attempt, 'INSUFFICIENT', /in another directory/)]);
+});
+
+t.test('a turn is not judged on what came after its client stopped listening', async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const failed = 'session.execution.failed';
+  const played = async (scenario, endsFirst) => {
+    const attempt = await proxy.client.attempt({ scenario });
+    const stream = await openStream(proxy.proxy);
+    await proxy.t3('/a', 's').prompt('hi');
+    if (endsFirst) await emit(world, ended, 's');
+    stream.destroy();
+    await attempt.wait({ type: 'response', label: 'events' });
+    return attempt;
+  };
+  const none = own({ events: [{ event: failed, count: 0 }] });
+  await judged(t, await played(none, true), 'PASS');
+  await judged(t, await played(none), 'INSUFFICIENT', /closed the stream in mid-turn/);
+  const one = own({ events: [{ event: ended }] }, { audits: 'server' });
+  await judged(t, await played(one), 'INSUFFICIENT', /closed the stream in mid-turn/);
+});
+
+t.test("the server is neither blamed nor credited for a rule's doing", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  await openStream(proxy.proxy);
+  const open = (count, more) =>
+    proxy.client.attempt({
+      scenario: own({ events: [{ event: ended, count }] }, { audits: 'server', ...more }),
+    });
+  const hidden = await open(0, { rules: ['turn-end-lost'] });
+  await emit(world, ended, 's');
+  await judged(t, hidden, 'INSUFFICIENT', /shows nothing of the server/);
+  await judged(t, await open(1, { message: 'hi' }), 'INSUFFICIENT', /never sent/);
+  const withheld = await open(1, { rules: ['fail-prompt'] });
+  await proxy.t3().prompt('hi');
+  await judged(t, withheld, 'INSUFFICIENT', /a rule kept P \(L\d+\) from the server/);
+});
+
+t.test("a client is not blamed for someone else's fault on its stream", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const scenario = own({ notes: [{ name: 'outcome', data: { status: 'completed' } }] });
+  const stuck = async (disturb) => {
+    const attempt = await proxy.client.attempt({ directory: '/a', scenario });
+    await disturb();
+    await attempt.note('outcome', { status: 'stuck' });
+    return attempt;
+  };
+  await judged(t, await stuck(() => {}), 'FAIL');
+  const cut = await stuck(async () => {
+    const stream = await openStream(proxy.proxy);
+    await proxy.client.attempt({ directory: '/b', rules: ['mid-turn-cut'] });
+    await emit(world, 'session.text.started', 'ses_b', at('/b'));
+    await stream.closed;
+  });
+  await judged(t, cut, 'INSUFFICIENT', /stuck.*another attempt's rule cut the stream/);
+  await proxy.arm({ match: { label: 'events' }, action: 'fail' });
+  const refused = await stuck(() => send(proxy.proxy, '/api/event'));
+  await judged(t, refused, 'INSUFFICIENT', /the rule r fired on its stream/);
+});
+
+t.test('what a declared profile could not read or hear is not taken for absent', async (t) => {
+  const upstream = await httpUpstream(t, ({ url }, response) => {
+    if (url.startsWith('/events'))
+      response
+        .writeHead(url.endsWith('401') ? 401 : 200, { 'content-type': 'text/event-stream' })
+        .flushHeaders();
+    else if (url !== '/pay?slow') sendJson(response, {});
+  });
+  const labels = [
+    { id: 'delete', match: { path: '/rpc', body: { op: 'delete' } } },
+    { id: 'pay', match: { path: '/pay' }, facts: { coupon: 'request.body.coupon' } },
+  ];
+  const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
+  const proxy = await proxyTo(t, upstream, { profile: join(folder, 'p.json') });
+  const post = (path, body = '{}', headers = {}) =>
+    send(proxy.proxy, path, { method: 'POST', body, headers });
+  const check = async (side, act, result, reason) => {
+    const attempt = await proxy.client.attempt({ scenario: own(side) });
+    await act(attempt);
+    await judged(t, attempt, result, reason);
+  };
+  const unknown = 'INSUFFICIENT';
+
+  const packed = { 'content-encoding': 'made-up' };
+  await check([], () => post('/rpc', '{"op":"delete"}', packed), unknown, /label is not known/);
+  const plain = [{ label: 'pay', facts: { coupon: null } }];
+  await check(plain, () => post('/pay'), 'PASS');
+  await check(plain, () => post('/pay', '{"coupon":"x'), unknown, /not a JSON object/);
+
+  const once = { atMost: [{ match: { method: 'POST' }, writes: 1 }] };
+  const keyed = (paths) => () =>
+    Promise.all(paths.map((path) => post(path, '{}', { 'idempotency-key': 'k' })));
+  await check(once, keyed(['/pay', '/pay']), 'PASS');
+  await check(once, keyed(['/pay', '/refund']), 'FAIL', /2 times/);
+  const leaveOneOpen = async (attempt) => {
+    const { seq: after } = (await post('/pay'), await proxy.client.status());
+    post('/pay?slow').catch(() => {});
+    await attempt.wait({ type: 'request', after });
+  };
+  await check(once, leaveOneOpen, unknown, /may be one write too many/);
+
+  const none = { events: [{ event: 'refunded', count: 0 }] };
+  await check(none, () => openStream(proxy.proxy, '/events/401'), unknown, /no stream was open/);
+  const late = () => post('/pay').then(() => openStream(proxy.proxy, '/events'));
+  await check(none, late, unknown, /pay was sent while no stream was open/);
+  await check(none, () => post('/pay'), 'PASS');
+});
+
+t.test('publishing keeps a verdict, or refuses', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  upstream.override = (_request, response) => (
+    sendJson(response, { data: [{ id: 'priv' }] }),
+    true
+  );
+  const noting = async (expected, text) => {
+    const scenario = own({ notes: [{ name: 'o', data: { text: expected } }] });
+    const attempt = await proxy.client.attempt({ scenario });
+    await proxy.t3().skills();
+    await attempt.note('o', { text });
+    return attempt;
+  };
+  const same = await judged(t, await noting('I used priv', 'I used priv'), 'PASS');
+  const { id } = await judged(t, await noting('/home/al/x', '~/x'), 'FAIL');
+  await offlineAgrees(t, proxy, [same]);
+  const out = join(scratch(), 'public');
+  t.match(await cli(['publish', proxy.capture, '--out', out, '--attempt', id]), {
+    code: 1,
+    stderr: /masking would turn the FAIL of attempt \w+ into PASS/,
+  });
+});
+
 t.test('a listener that throws harms no exchange', async (t) => {
   const warnings = [];
   const { proxy } = await proxyToMock(t, {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import validate from 'har-validator';
 import t from 'tap';
@@ -196,4 +196,15 @@ t.test("a HAR's JSON is spelt as it was sent", async (t) => {
     har.log.entries.map(({ response }) => response.content.text),
     sent,
   );
+});
+
+t.test('taking the hash away does not turn an edited FAIL into a PASS', async (t) => {
+  const forge = (text) => text.replaceAll('"wrong"', '"right"');
+  const [unsealed, bare] = [edited(forge), edited(forge)];
+  const manifest = { ...manifestOf(unsealed), complete: false };
+  writeFileSync(join(unsealed, 'manifest.json'), JSON.stringify(manifest));
+  t.match(await reportOf(unsealed), { code: 1, headline: /^ALTERED/ });
+  rmSync(join(bare, 'manifest.json'));
+  const { verdict } = (await reportOf(bare)).attempts.find(({ id }) => id === 'bad');
+  t.match(verdict, { result: 'INSUFFICIENT', reasons: [/says FAIL, and no hash/] });
 });

@@ -56,6 +56,8 @@ export class Masks {
     const { message = '', expect = {}, rules } = record.scenario;
     this.#name(message);
     mapTexts([Object.values(expect), rules], (text) => (this.#named.add(text), text));
+    // What a side expects is not masked, so neither is what it is compared with.
+    mapTexts(Object.values(expect), (text) => (this.#name(text), text));
   }
 
   mask<R extends CaptureRecord>(original: R): R {

@@ -37,7 +37,7 @@ function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
   }
   if (record.type !== 'attempt.end') return { seq, type: 'withheld' };
   const { type, attempt } = record;
-  const verdict = selection.withheldVerdicts.get(attempt) ?? null;
+  const verdict = selection.verdicts.get(attempt) ?? null;
   // Its reasons quote its lines, so they go too.
   return {
     seq,
@@ -47,6 +47,16 @@ function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
     attempt,
     withheld: { verdict: verdict && { ...verdict, reasons: [] } },
   };
+}
+
+function requireSameVerdict(
+  { attempt, summary }: RecordOf<'attempt.end'>,
+  selection: Selection,
+): void {
+  const [was, is] = [selection.verdicts.get(attempt)?.result, summary?.verdict?.result];
+  if (was === is) return;
+  const problem = `masking would turn the ${was} of attempt ${attempt} into ${is}`;
+  throw new FaultlineError('failed', `not published: ${problem}; choose others with --attempt`);
 }
 
 async function* publishedLines(
@@ -67,6 +77,7 @@ async function* publishedLines(
       record.doubts = selection.doubts.get(record.attempt);
       // Folded again from the masked lines, so a summary can show nothing that they hide.
       record.summary = summarise(ended, capture.name, record);
+      requireSameVerdict(record, selection);
       record.latePrompts ??= selection.late.linesByAttempt.get(record.attempt);
     }
     return record;

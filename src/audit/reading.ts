@@ -153,6 +153,12 @@ export class Reading {
   #judge(log: AttemptLog, end: RecordOf<'attempt.end'> | undefined): void {
     const { scenario, withheld } = log.start;
     const summary = summarise(log, this.name, end);
+    const recorded = end?.summary?.verdict?.result ?? 'PASS';
+    // A later release may judge better, but only a hash shows that it judges the same lines.
+    if (this.state === 'incomplete' && summary.verdict?.result === 'PASS' && recorded !== 'PASS') {
+      const reason = `L${end?.seq} says ${recorded}, and no hash shows that the lines are unchanged`;
+      summary.verdict = { ...summary.verdict, result: 'INSUFFICIENT', reasons: [reason] };
+    }
     const applies = summary.verdict?.result !== 'N/A';
     if (scenario) this.#sawScenario(scenario, log.start.seq);
     if (end) this.#late.ended(log, end.t);

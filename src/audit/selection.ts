@@ -1,7 +1,8 @@
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { AttemptLog, Moment } from '../evidence/attempt-log.js';
+import { doubtsOf } from '../evidence/doubts.js';
 import { Ledger } from '../evidence/ledger.js';
-import { doubtsOf, verdictOf } from '../evidence/verdict.js';
+import { verdictOf } from '../evidence/verdict.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord, Doubt } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
@@ -13,7 +14,8 @@ import { Masks } from './masks.js';
 export class Selection {
   readonly masks = new Masks();
   readonly late = new LatePrompts();
-  readonly withheldVerdicts = new Map<string, Verdict | null>();
+  /** Of every attempt that ended, as the original gives them. */
+  readonly verdicts = new Map<string, Verdict | null>();
   /** For each chosen attempt, what its verdict doubts on the strength of lines that may not stay. */
   readonly doubts = new Map<string, Doubt[]>();
   #chosen: Set<string>;
@@ -63,11 +65,7 @@ export class Selection {
         if (record.type !== 'attempt.end' || !ended) continue;
         this.late.ended(ended, record.t);
         if (this.chooses(record.attempt)) this.#keepGrounds(ended, record);
-        else
-          this.withheldVerdicts.set(
-            record.attempt,
-            record.withheld?.verdict ?? verdictOf(ended, record),
-          );
+        this.verdicts.set(record.attempt, record.withheld?.verdict ?? verdictOf(ended, record));
       }
     }
     const unknown = [...this.#chosen].find((id) => !seen.has(id));

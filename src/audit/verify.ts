@@ -92,7 +92,8 @@ export async function verifyCapture({
       `it has ${lastLine} whole lines, and ${MANIFEST} says ${manifest.lines}`,
     );
   }
-  if (manifest?.complete && manifest.sha256 !== hash.digest()) {
+  const hasHash = manifest?.complete || (manifest?.sha256 && consistency.end);
+  if (hasHash && manifest.sha256 !== hash.digest()) {
     const cause = 'a value changed somewhere, though the lines still agree with each other';
     return altered(undefined, `its SHA-256 hash is not the one in ${MANIFEST}: ${cause}`);
   }

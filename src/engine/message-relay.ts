@@ -74,7 +74,9 @@ export class MessageRelay {
     this.#stopWatching = run.doubts.watch((attempt) => {
       const cause = this.#room.keeping(attempt)?.cause ?? this.#dammed.cause;
       const reason = 'a message that may be its own was still behind a hold';
-      return cause && { about: ends.diversion ? 'traffic' : 'messages', line: cause.line, reason };
+      return (
+        cause && { about: ends.diversion ? 'traffic' : 'disturbance', line: cause.line, reason }
+      );
     });
   }
 

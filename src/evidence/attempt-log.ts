@@ -1,5 +1,5 @@
 import { isList } from '../model/json.js';
-import { answersTo, traitsOf, type NamedMessage } from '../model/labels.js';
+import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import {
   REPLAYED,
@@ -52,6 +52,8 @@ export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
   startedAt: number;
   endedAt?: number;
   gaveUp: boolean;
+  /** A rule kept it from the upstream. */
+  wasWithheld?: boolean;
   /** How much earlier than recorded it may have started, and ended. */
   lateStartMs: number;
   lateEndMs: number;
@@ -157,6 +159,14 @@ export class AttemptLog {
 
   expects(message: NamedMessage): boolean {
     return this.#expectedEvents.some((name) => answersTo(message, name));
+  }
+
+  /** Where a profile has a standing stream, the events that it knows come on no other. */
+  couldHearOn(label: string | undefined): boolean {
+    const { vocabulary } = this;
+    if (traitsOf(vocabulary, label).stream || !vocabulary.labels.some(({ stream }) => stream))
+      return true;
+    return !knownEvents(vocabulary).some((name) => this.#expectedEvents.includes(name));
   }
 
   /** A stream that names no place is everyone's, and so are its messages that name none. */
@@ -304,12 +314,13 @@ export class AttemptLog {
     step.facts = { ...step.facts, ...reply.facts };
     if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };
     step.uninspected ??= reply.uninspected;
+    step.wasWithheld = reply.injected && reply.forwarded === false;
     step.gaveUp = reply.outcome === 'client-abort';
   }
 
   #addEvent(message: RecordOf<'message'>): void {
     const isExpected = this.expects(message);
-    this.heardStream = true;
+    this.heardStream ||= isExpected || this.couldHearOn(message.label);
     // A flood of text deltas must not crowd out the events that the scenario is about.
     if (!isExpected && this.events.length >= limits.attemptEntries) {
       this.omitted++;

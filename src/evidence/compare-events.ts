@@ -1,8 +1,9 @@
 import { answersTo } from '../model/labels.js';
 import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
-import type { AttemptLog, LoggedEvent } from './attempt-log.js';
+import type { AttemptLog, LoggedEvent, LoggedStep, Moment } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
-import { fail, insufficient, type Blame, type Finding } from './finding.js';
+import { doubtAbout } from './doubts.js';
+import { fail, insufficient, requested, type Blame, type Finding } from './finding.js';
 
 function isNamed({ event }: ExpectedEvent, actual: LoggedEvent): boolean {
   return oneOrMany(event).some((name) => answersTo(actual, name));
@@ -29,21 +30,39 @@ function ownEvents({ events, start }: AttemptLog): LoggedEvent[] {
   });
 }
 
-/**
- * Compares the delivered events of the types and kinds that the scenario names, in order.
- * `excuse` is why the server may not be to blame for a difference.
- */
+/** Why these events are not all the server's own doing, if that is so. */
+function notTheServers(named: LoggedEvent[]): string | undefined {
+  const disturbed = named.find(({ injected, delivered }) => injected || !delivered);
+  if (disturbed) return `L${disturbed.line} is not native`;
+  const [first] = named;
+  if (first && named.every(({ direction }) => direction === 'to-upstream'))
+    return `it was the client that sent ${cited(first)}`;
+  return undefined;
+}
+
+/** Why the server may have had no cause to send an event. */
+function neverAsked({ steps, start, vocabulary }: AttemptLog): string | undefined {
+  const kept = steps.find(({ wasWithheld }) => wasWithheld);
+  const isMadeGood = (step: LoggedStep): boolean => step.label === kept?.label && !step.wasWithheld;
+  if (kept && !steps.some(isMadeGood)) return `a rule kept ${requested(kept)} from the server`;
+  const needsPrompt = start.scenario?.message && vocabulary.labels.some(({ submits }) => submits);
+  return needsPrompt && !steps.some(({ traits }) => traits.submits)
+    ? "the scenario's message was never sent"
+    : undefined;
+}
+
+/** Compares the delivered events of the types and kinds that the scenario names, in order. */
 export function compareEvents(
   expected: ExpectedEvent[],
   log: AttemptLog,
-  excuse: string | undefined,
+  end: Moment,
 ): Finding | undefined {
   const named = ownEvents(log).filter((actual) => log.expects(actual));
   const events = named.filter(({ delivered }) => delivered);
-  const disturbed = named.find(({ injected, delivered }) => injected || !delivered);
-  const doubt = disturbed ? `L${disturbed.line} is not native` : excuse;
-  const blameServer: Blame = (reason) => {
+  const foreign = notTheServers(named);
+  const blameServer = (reason: string, excuse?: string): Finding => {
     if (!log.auditsServer) return insufficient(reason);
+    const doubt = foreign ?? doubtAbout(['server', 'gap'], log, end) ?? excuse;
     return doubt ? insufficient(`${reason}; ${doubt}`) : fail(reason);
   };
   const blameFor = ({ direction }: LoggedEvent): Blame =>
@@ -64,11 +83,17 @@ export function compareEvents(
     if (at - from >= (wanted.count ?? 1)) continue;
     const name = oneOrMany(wanted.event).join(' or ');
     const needs = wanted.count ?? 'at least 1';
-    return (
-      finding ??
-      blameServer(`${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`)
-    );
+    const excuse = log.auditsServer
+      ? (doubtAbout(['absence'], log, end) ?? neverAsked(log))
+      : undefined;
+    const inItsPlace = events[at];
+    // Another event in its place may only mean that it was missed.
+    if (finding && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return finding;
+    const shortfall = `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`;
+    return blameServer(shortfall, excuse);
   }
   const extra = events[at];
-  return extra && blameFor(extra)(`${cited(extra)} is one more than the row expects`);
+  if (extra) return blameFor(extra)(`${cited(extra)} is one more than the row expects`);
+  const isUnearned = log.auditsServer && foreign && !expected.some(({ injected }) => injected);
+  return isUnearned ? insufficient(`this shows nothing of the server: ${foreign}`) : undefined;
 }

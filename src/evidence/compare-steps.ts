@@ -47,8 +47,8 @@ function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] 
 }
 
 /** Silence proves nothing until the driver says that the client is done. */
-function stopped(problem: string, log: AttemptLog): Finding {
-  const settled = log.notes.find(({ name }) => name === 'settled');
+function stopped(problem: string, lastStep: number, log: AttemptLog): Finding {
+  const settled = log.notes.find(({ name, line }) => name === 'settled' && line > lastStep);
   if (settled) return fail(`${problem}, and the turn had settled (L${settled.line})`);
   return insufficient(`${problem} by L${log.lastLine}, and the driver did not note "settled"`);
 }
@@ -107,7 +107,7 @@ function firstDifference(
     if (wrongReply) return wrongReply;
   }
   const missing = remaining.find(({ optional }) => !optional);
-  return missing && stopped(`${missing.label} never came`, log);
+  return missing && stopped(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
 }
 
 export function compareSteps(expected: ExpectedStep[], log: AttemptLog): Finding | undefined {

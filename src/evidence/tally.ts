@@ -11,7 +11,8 @@ export class Tally {
   /** The line at which each count went past its ceiling. */
   #excess: { requests?: number; writes?: number } = {};
   #fitsPath: (path: string) => boolean;
-  #open = new Set<number>();
+  /** The requests that have no response yet: each one's line, and what it asks for. */
+  #open = new Map<number, { line: number; target: string }>();
   #keys = new Set<string>();
 
   constructor(private readonly ceiling: Ceiling) {
@@ -21,9 +22,11 @@ export class Tally {
 
   add(record: RecordOf<'request' | 'response'>): void {
     if (record.type === 'request') return this.#begin(record);
-    if (!this.#open.delete(record.exchange) || record.forwarded === false) return;
-    // Tries that share an idempotency key are one write.
-    const key = record.idempotencyKey;
+    const request = this.#open.get(record.exchange);
+    this.#open.delete(record.exchange);
+    if (!request || record.forwarded === false) return;
+    // Tries at one target that share an idempotency key are one write.
+    const key = record.idempotencyKey && `${request.target} ${record.idempotencyKey}`;
     if (key !== undefined && this.#keys.has(key)) return;
     if (++this.writes > (this.ceiling.writes ?? Infinity)) this.#excess.writes ??= record.seq;
     else if (key !== undefined) this.#keys.add(key);
@@ -43,13 +46,21 @@ export class Tally {
     );
   }
 
+  /** Only its `response` line says whether a request was forwarded, and under which key. */
+  get uncounted(): string | undefined {
+    const last = [...this.#open.values()].at(-1);
+    if (!last || this.writes + this.#open.size <= (this.ceiling.writes ?? Infinity))
+      return undefined;
+    return `L${last.line} was still unanswered, and may be one write too many`;
+  }
+
   #begin({ label, method, url, exchange, seq }: RecordOf<'request'>): void {
     const { match = {}, requests = Infinity } = this.ceiling;
     const isMethod =
       match.method === undefined || [match.method, match.method.toUpperCase()].includes(method);
-    if ((match.label ?? label) !== label || !isMethod || !this.#fitsPath(splitTarget(url).path))
-      return;
-    this.#open.add(exchange);
+    const { path } = splitTarget(url);
+    if ((match.label ?? label) !== label || !isMethod || !this.#fitsPath(path)) return;
+    this.#open.set(exchange, { line: seq, target: `${method} ${path}` });
     if (++this.requests > requests) this.#excess.requests ??= seq;
   }
 }

@@ -3,21 +3,20 @@ import { idleFields } from '../model/expected-facts.js';
 import { dig, digText } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { isForMessages, type Match } from '../model/match.js';
-import { INJECTED, REPLAYED, type Doubt } from '../model/records.js';
+import { INJECTED, REPLAYED } from '../model/records.js';
 import {
   ABANDONED,
   expectedNotes,
-  oneOrMany,
   ruleIdsOf,
   type Expectation,
   type RecordedScenario,
 } from '../model/scenario.js';
-import { slipFor } from '../model/suggest.js';
 import type { Verdict } from '../model/summary.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
 import { compareEvents } from './compare-events.js';
 import { compareNotes } from './compare-notes.js';
 import { compareSteps } from './compare-steps.js';
+import { doubtAbout, missed, unprovenAbsence } from './doubts.js';
 import { insufficient, requested, type Finding } from './finding.js';
 
 /** Why the side, as it is written, could prove nothing. */
@@ -75,43 +74,6 @@ function otherSession({ start, steps }: AttemptLog): string | undefined {
   return guessed && `${requested(guessed)} was placed only by elimination, among several sessions`;
 }
 
-/** All that the proxy may have missed in an attempt. */
-export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
-  const all = [...log.doubts, ...(end.doubts ?? [])];
-  if (!log.heardStream && log.expected?.events?.length) {
-    const reason = 'no stream was open at any time in this attempt, so no event could be seen';
-    all.push({ about: 'messages', line: log.start.seq, reason });
-  }
-  return all;
-}
-
-function doubtAbout(
-  sorts: (string | false | undefined)[],
-  log: AttemptLog,
-  end: Moment,
-): string | undefined {
-  const doubt = doubtsOf(log, end).find(({ about }) => sorts.includes(about));
-  return doubt && `L${doubt.line}: ${doubt.reason}`;
-}
-
-/** Only a doubt about what the side looks at counts. */
-function missed(
-  { steps, events = [], atMost }: Expectation,
-  log: AttemptLog,
-  end: Moment,
-): string | undefined {
-  return doubtAbout(
-    [
-      'all',
-      (steps ?? atMost) && 'steps',
-      events.length > 0 && 'messages',
-      (steps ?? atMost ?? events[0]) && 'traffic',
-    ],
-    log,
-    end,
-  );
-}
-
 function unmet({ given = [] }: RecordedScenario, log: AttemptLog): string | undefined {
   const seen = log.steps.find(({ firstRead }) => firstRead && firstRead < log.start.seq);
   if (given.includes('fresh-directory') && seen) {
@@ -148,24 +110,6 @@ function neverFired(
   return insufficient(`the rule ${idle} never fired: ${why}`);
 }
 
-/** That an event did not come, or came no more often, is shown only by a stream with no gap. */
-function unprovenAbsence(
-  { events = [] }: Expectation,
-  log: AttemptLog,
-  end: Moment,
-): Finding | undefined {
-  const absent = events.filter(({ count }) => count === 0).flatMap(({ event }) => oneOrMany(event));
-  const kinds = log.vocabulary.kinds.map(({ id }) => id);
-  const slip = absent.find((event) => !kinds.includes(event) && slipFor(event, kinds));
-  if (slip)
-    return insufficient(
-      `the scenario (L${log.start.seq}) rules out "${slip}", which looks like a misspelt kind`,
-    );
-  const restsOnAbsence = absent.length > 0 || (log.auditsServer && events.length > 0);
-  const gap = doubtAbout([restsOnAbsence && 'gap', 'ceiling'], log, end);
-  return gap === undefined ? undefined : insufficient(gap);
-}
-
 function tooShort({ quiet }: RecordedScenario, log: AttemptLog, end: Moment): Finding | undefined {
   if (!quiet || end.t - log.lastActivity >= quiet) return undefined;
   return insufficient(`the attempt ended (L${end.seq}) before ${formatDuration(quiet)} of quiet`);
@@ -182,16 +126,21 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
     otherSession(log) ??
     unmet(scenario, log) ??
     missed(expected, log, end);
+  if (unclean !== undefined) return { result: 'INSUFFICIENT', reasons: [unclean] };
+  const absence = unprovenAbsence(expected, log, end);
   const finding =
-    (unclean === undefined ? undefined : insufficient(unclean)) ??
     (expected.steps && compareSteps(expected.steps, log)) ??
-    compareEvents(expected.events ?? [], log, doubtAbout(['server', 'gap'], log, end)) ??
+    compareEvents(expected.events ?? [], log, end) ??
     log.tallies.find(({ finding }) => finding)?.finding ??
     compareNotes(expectedNotes(expected), log) ??
     tooShort(scenario, log, end) ??
-    unprovenAbsence(expected, log, end) ??
+    (absence === undefined ? undefined : insufficient(absence)) ??
     neverFired(scenario, expected, log);
-  return { result: finding?.result ?? 'PASS', reasons: finding ? [finding.reason] : [] };
+  if (!finding) return { result: 'PASS', reasons: [] };
+  // A client that was kept from its events by a rule of someone else's has an excuse for anything.
+  const excuse = finding.result === 'FAIL' && doubtAbout(['disturbance'], log, end);
+  if (excuse) return { result: 'INSUFFICIENT', reasons: [`${finding.reason}; ${excuse}`] };
+  return { result: finding.result, reasons: [finding.reason] };
 }
 
 /** The one function that gives verdicts. `end` is the `attempt.end` line, once there is one. */

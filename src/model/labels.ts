@@ -3,6 +3,9 @@ import type { LabelTraits, Vocabulary } from './vocabulary.js';
 /** For lines that come before their capture's first. */
 export const NO_VOCABULARY: Vocabulary = { name: '', title: '', labels: [], kinds: [] };
 
+/** In a request's `factProblems`: its label rests on a body that was not read. No fact can be so named. */
+export const UNREAD_LABEL = '(label)';
+
 const UNKNOWN: LabelTraits = { id: '', background: true };
 
 export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | undefined {
@@ -43,6 +46,11 @@ export interface NamedMessage {
 /** A message answers to its own type, its SSE `event:` name and its kind. */
 export function answersTo({ event, eventName, kind }: NamedMessage, name: string): boolean {
   return name === event || name === kind || name === eventName;
+}
+
+/** The kinds, and the types that bound a turn. */
+export function knownEvents({ kinds, turn }: Vocabulary): string[] {
+  return [...kinds.map(({ id }) => id), ...(turn?.starts ?? []), ...(turn?.ends ?? [])];
 }
 
 /** True if the message starts a turn, false if it ends one. */

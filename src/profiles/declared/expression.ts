@@ -77,6 +77,13 @@ export class Expression {
     return this.#paths.some((path) => wanted.every((name, at) => (path[at] ?? name) === name));
   }
 
+  /** Whether it names a field inside this part of the traffic. */
+  readsFieldOf(...part: string[]): boolean {
+    return this.#paths.some(
+      (path) => path.length > part.length && part.every((name, at) => path[at] === name),
+    );
+  }
+
   /** The field that it names, if it is no more than a path of fields. */
   get path(): string[] | undefined {
     return plainPath(this.#tree);

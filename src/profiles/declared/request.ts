@@ -3,7 +3,8 @@ import { bodyView } from '../../engine/body-view.js';
 import type { Gleaned, Knowledge, Meaning as MessageMeaning, Route } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { errorFacts } from '../../model/errors.js';
-import { digText } from '../../model/json.js';
+import { dig, digText } from '../../model/json.js';
+import { UNREAD_LABEL } from '../../model/labels.js';
 import { formatBytes, limits } from '../../model/limits.js';
 import type { Direction } from '../../model/match.js';
 import { REDACTED } from '../../privacy/names.js';
@@ -66,6 +67,12 @@ class Gleaning implements Gleaned {
     for (const [source, why] of Object.entries(this.unread)) {
       if (why && expression.reads(source, 'body'))
         return this.#complain(name, `the body is ${why}`);
+      // A field may well be there, as in multipart, so it is not known to be absent.
+      if (
+        typeof dig(this.traffic, source, 'body') === 'string' &&
+        expression.readsFieldOf(source, 'body')
+      )
+        return this.#complain(name, 'the body is not a JSON object or a form');
     }
     try {
       const value = expression.evaluate(this.traffic) ?? null;
@@ -97,6 +104,7 @@ export class DeclaredRequest implements Route {
   readonly readsReply: boolean = false;
   readonly readsView = true;
   #label: Meaning | undefined;
+  #whyLabelIsUnknown: string | undefined;
   #view: object | undefined;
   #read: { whereabouts: Whereabouts; gleaned: Gleaned } | undefined;
 
@@ -109,8 +117,9 @@ export class DeclaredRequest implements Route {
     const first = declared.labels.find(holdsFor(subject, 'body'));
     if (!first) return;
     this.#label = declared.labels.find(holdsFor(subject));
-    this.readsRequest =
-      first.reads('request', 'body') || first.conditions.some(({ name }) => name === 'body');
+    const matchesBody = first.conditions.some(({ name }) => name === 'body');
+    this.readsRequest = matchesBody || first.reads('request', 'body');
+    this.#whyLabelIsUnknown = matchesBody ? body?.uninspected : undefined;
     this.readsReply = this.#label?.reads('response', 'body') ?? false;
   }
 
@@ -123,7 +132,10 @@ export class DeclaredRequest implements Route {
   }
 
   requestFacts(): Gleaned {
-    return this.#readRequest().gleaned;
+    const { facts, factProblems } = this.#readRequest().gleaned;
+    const why = this.#whyLabelIsUnknown;
+    if (!why) return { facts, factProblems };
+    return { facts, factProblems: { ...factProblems, [UNREAD_LABEL]: `the body is ${why}` } };
   }
 
   replyFacts(head: ReplyHead, body: Content): Gleaned {

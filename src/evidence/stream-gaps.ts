@@ -1,0 +1,161 @@
+// When could an event have passed with no stream open to show it, or been kept from its client?
+import { startsTurn, traitsOf } from '../model/labels.js';
+import type { CaptureRecord, RecordOf } from '../model/records.js';
+import type { AttemptLog } from './attempt-log.js';
+
+interface Stream {
+  line: number;
+  label: string | undefined;
+  /** Its label, or else its path. */
+  name: string | undefined;
+  directory: string | undefined;
+  uninspected: string | undefined;
+}
+
+function couldCarry(directory: string | undefined, { start }: AttemptLog): boolean {
+  return directory === undefined || start.directory === undefined || directory === start.directory;
+}
+
+/** A prompt has been sent, and the end of its turn has not been seen. */
+function isInMidTurn({ steps, events, vocabulary }: AttemptLog): boolean {
+  const prompt = steps.findLast(({ traits }) => traits.submits);
+  const last = events.findLast((event) => startsTurn(vocabulary, event) !== undefined);
+  return !!prompt && (!last || last.line < prompt.requestLine || !!startsTurn(vocabulary, last));
+}
+
+export class StreamGaps {
+  #streams = new Map<number, Stream>();
+  /** The directory of each open request that may turn out to be a stream. */
+  #directories = new Map<number, string>();
+  /** The line of each open write that was sent with no stream open. Its own reply may yet be one. */
+  #unheard = new Map<number, number>();
+  /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
+  #broken = new WeakMap<AttemptLog, boolean>();
+  /** The last line at which no stream was open any more. */
+  #lastSilence = 0;
+
+  constructor(private readonly open: ReadonlyMap<string, AttemptLog>) {}
+
+  add(record: CaptureRecord): void {
+    switch (record.type) {
+      case 'attempt.start':
+        for (const stream of this.#streams.values())
+          this.#show(stream, this.open.get(record.attempt));
+        return;
+      case 'request':
+        if (record.directory !== undefined)
+          this.#directories.set(record.exchange, record.directory);
+        return this.#request(record, this.open.get(record.attempt ?? ''));
+      case 'fault':
+        return this.#fault(record);
+      case 'response.start':
+        this.#unheard.delete(record.exchange);
+        return record.status < 300 ? this.#opened(record) : undefined;
+      case 'response':
+        this.#directories.delete(record.exchange);
+        this.#answered(record);
+        return this.#ended(record);
+      default:
+    }
+  }
+
+  #request(request: RecordOf<'request'>, log: AttemptLog | undefined): void {
+    const { label, method, transport, exchange, seq: line } = request;
+    if (!log || label === undefined) return;
+    this.#turnUnseen(log, line);
+    if (this.#streams.size > 0 || transport) return;
+    if (traitsOf(log.vocabulary, label).submits && this.#broken.get(log) === false)
+      log.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
+    // A profile that does not say which steps set events off leaves it to the method.
+    if (method !== 'GET' && !log.vocabulary.labels.some(({ submits }) => submits))
+      this.#unheard.set(exchange, line);
+  }
+
+  #answered({ exchange, attempt = '', label, forwarded }: RecordOf<'response'>): void {
+    const line = this.#unheard.get(exchange);
+    this.#unheard.delete(exchange);
+    if (line === undefined || forwarded === false) return;
+    const reason = `${label} was sent while no stream was open`;
+    this.open.get(attempt)?.doubt({ about: 'absence', line, reason });
+  }
+
+  /** A turn may have ended while no stream was open to show it. */
+  #turnUnseen(log: AttemptLog, line: number): void {
+    const step = log.steps.at(-1);
+    if (!log.start.scenario?.given?.includes('running-turn') || step?.requestLine !== line) return;
+    if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#lastSilence) return;
+    const reason = 'the stream ended after the turn began, so its end could have been missed';
+    log.doubt({ about: 'all', line: this.#lastSilence, reason });
+  }
+
+  /** A fault on the request for a standing stream reaches everyone who listens to it. */
+  #fault({ attempt, label, exchange, direction, rule, seq: line }: RecordOf<'fault'>): void {
+    if (direction) return;
+    for (const log of this.open.values()) {
+      const isOwn = attempt === log.start.attempt;
+      if (isOwn || !traitsOf(log.vocabulary, label).stream) continue;
+      if (couldCarry(this.#directories.get(exchange), log))
+        log.doubt({ about: 'disturbance', line, reason: `the rule ${rule} fired on its stream` });
+    }
+  }
+
+  #opened({ exchange, seq: line, label, path, uninspected }: RecordOf<'response.start'>): void {
+    const directory = this.#directories.get(exchange);
+    const stream = { line, label, name: label ?? path, uninspected, directory };
+    const hasTwin = this.#hasTwin(stream);
+    this.#streams.set(exchange, stream);
+    for (const log of this.open.values()) {
+      if (!couldCarry(directory, log)) continue;
+      const isLate = log.steps.some((step) => step.traits.submits && step.exchange < exchange);
+      if (!hasTwin && (this.#broken.has(log) || (isLate && !log.heardStream))) {
+        const reason =
+          'this stream opened after a time with none, in which events could have passed';
+        log.doubt({ about: this.#broken.get(log) ? 'server' : 'gap', line, reason });
+      }
+      this.#show(stream, log);
+    }
+  }
+
+  #hasTwin(one: Stream): boolean {
+    return [...this.#streams.values()].some(
+      (other) =>
+        one !== other &&
+        one.name === other.name &&
+        (!one.directory || !other.directory || one.directory === other.directory),
+    );
+  }
+
+  #show(stream: Stream, log: AttemptLog | undefined): void {
+    if (!log || !couldCarry(stream.directory, log)) return;
+    const { line, label, uninspected } = stream;
+    log.heardStream ||= log.couldHearOn(label);
+    if (uninspected)
+      log.doubt({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
+    const reason = 'two streams were open, so an event could come twice';
+    if (log.auditsServer && this.#hasTwin(stream)) log.doubt({ about: 'server', line, reason });
+  }
+
+  #ended({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
+    const stream = this.#streams.get(exchange);
+    if (!stream) return;
+    this.#streams.delete(exchange);
+    if (this.#streams.size === 0) this.#lastSilence = line;
+    const hasTwin = this.#hasTwin(stream);
+    for (const log of this.open.values()) {
+      // A stream that answers one request is meant to end. A standing one is not.
+      const isStanding = traitsOf(log.vocabulary, label).stream;
+      if (!couldCarry(stream.directory, log) || (outcome === 'complete' && !isStanding)) continue;
+      const isOwnCut =
+        outcome === 'reset' && [...log.fired.values()].some((fault) => fault > stream.line);
+      this.#broken.set(log, isOwnCut);
+      if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
+      else if (outcome === 'reset')
+        log.doubt({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
+      else if (hasTwin) continue;
+      else if (outcome !== 'client-abort')
+        log.doubt({ about: 'gap', line, reason: 'the stream ended' });
+      else if (isStanding && isInMidTurn(log))
+        log.doubt({ about: 'absence', line, reason: 'the client closed the stream in mid-turn' });
+    }
+  }
+}
