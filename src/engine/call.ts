@@ -116,9 +116,8 @@ export class Call implements Beginning {
 
   /** Says that the proxy itself disturbed this step. */
   doubt(reason: string): void {
-    const { attempt } = this.ids;
-    if (attempt !== undefined && this.isJudged && this.run.attempts.open.has(attempt))
-      this.run.doubts.raise(attempt, { about: 'steps', line: this.request.seq, reason });
+    if (this.isJudged)
+      this.run.doubts.raise(this.ids.attempt, { about: 'steps', line: this.request.seq, reason });
   }
 
   describe(): OpenExchange {

@@ -8,14 +8,17 @@ export class Doubts {
   #sources = new Set<DoubtSource>();
   #raised = new Map<string, Doubt>();
 
+  constructor(private readonly isOpen: (attempt: string) => boolean) {}
+
   /** Gives a function that ends the watch. */
   watch(source: DoubtSource): () => void {
     this.#sources.add(source);
     return () => this.#sources.delete(source);
   }
 
-  raise(attempt: string, doubt: Doubt): void {
-    if (!this.#raised.has(attempt)) this.#raised.set(attempt, doubt);
+  raise(attempt: string | undefined, doubt: Doubt): void {
+    if (attempt !== undefined && this.isOpen(attempt) && !this.#raised.has(attempt))
+      this.#raised.set(attempt, doubt);
   }
 
   /** Call once, as the attempt ends. */

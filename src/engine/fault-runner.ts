@@ -32,6 +32,9 @@ export interface FaultedExchange extends ReplySink {
   finish(ending: Ending): void;
 }
 
+/** A reply that comes whole within this has not been kept waiting by being read ahead. */
+const UNNOTICED_MS = 100;
+
 class HoldCut extends BreakConnection {
   constructor(readonly by: Releaser) {
     super();
@@ -75,6 +78,7 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   abort(): void {
+    this.#ownUpToWait();
     this.#over.abort();
     for (const cleanUp of this.#cleanUps) cleanUp();
     this.#upstream?.abort();
@@ -129,9 +133,20 @@ export class FaultRunner implements Flow, ReplySink {
       return await onExchange(this.#context(claim));
     } catch (error) {
       if (!(error instanceof CannotApply)) throw error;
+      this.#ownUpToWait();
       call.skip(error.message);
       return this.#forward();
     }
+  }
+
+  /** A rule that read a slow reply ahead, and then did not fire, has still made it late. */
+  #ownUpToWait(): void {
+    const { call } = this.exchange;
+    const rule = call.claim?.armed.rule.id;
+    if (!rule || !this.#reply || this.#reply.ageMs + call.nativeReadMs <= UNNOTICED_MS) return;
+    call.shareFault({ rule, action: 'read-ahead' });
+    const reason = `the rule ${rule} kept this request's reply waiting, and then did not fire`;
+    this.run.doubts.raise(call.ids.attempt, { about: 'all', line: call.request.seq, reason });
   }
 
   #context({ armed, chance }: Claim): ExchangeContext {
@@ -151,6 +166,7 @@ export class FaultRunner implements Flow, ReplySink {
     return {
       chance,
       fire,
+      isDisarmed: () => armed.disarmed,
       requestHeaders: this.exchange.call.subject.headers,
       errorBody: (wanted) => this.exchange.errorBody(wanted),
       real: () => this.#forward(),

@@ -111,6 +111,12 @@ export class MessageRelay {
     this.#settle();
   }
 
+  /** The sender broke off, so the rest of a message will never come. */
+  breakOff(onRead: () => void): void {
+    this.passPart();
+    onRead();
+  }
+
   /** Keeps the next place for a line that is not ready, or does not come from the sender. */
   reserve(): Diverted['deliver'] {
     const fill = this.#deferred ? undefined : this.#outbox.reserve();

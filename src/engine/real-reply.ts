@@ -29,6 +29,8 @@ export class BufferedReply implements RealReply {
   #onTaken: (() => void) | undefined;
   #isTaken = true;
   #content: Content | undefined;
+  #beganAt = performance.now();
+  #endedAt: number | undefined;
 
   constructor(
     readonly head: ReplyHead,
@@ -37,6 +39,11 @@ export class BufferedReply implements RealReply {
   ) {
     this.isBodyless = isBodyless(method, head.status);
     this.isStream = isStream(method, head);
+  }
+
+  /** From its head to its end, or until now. */
+  get ageMs(): number {
+    return (this.#endedAt ?? performance.now()) - this.#beganAt;
   }
 
   /** Whether bytes have come that its reader is not done with. */
@@ -61,6 +68,7 @@ export class BufferedReply implements RealReply {
 
   close(ending: 'complete' | Error): void {
     this.#ending ??= ending;
+    this.#endedAt ??= performance.now();
     this.#wake?.();
   }
 

@@ -25,7 +25,7 @@ export class Run {
   readonly observer: Observer;
   /** The tag of whatever no rule changed. */
   readonly origin: string;
-  readonly doubts = new Doubts();
+  readonly doubts: Doubts = new Doubts((attempt) => this.attempts.open.has(attempt));
   readonly pauses: Pauses;
   readonly largeBodies: LargeBodies;
   readonly holds: Holds;

@@ -41,6 +41,7 @@ export interface ExchangeContext {
   delay(ms: number): Promise<void>;
   /** Fires, and gives a sleep for slowing the body. That says false once the rule is disarmed. */
   slow(): (ms: number) => Promise<boolean>;
+  isDisarmed(): boolean;
   requestHeaders: RawHeaders;
   /** An error as this service would word it. */
   errorBody(wanted: ErrorWanted): unknown;

@@ -7,7 +7,9 @@ export const removeItems = defineAction(
   'remove-items',
   { ids: z.array(wireText).min(1) },
   {
-    onExchange: ({ ids }, context) =>
-      rewriteList(context, (own) => !own.some((id) => ids.includes(id))),
+    onExchange({ ids }, context) {
+      const unwanted = new Set(ids);
+      return rewriteList(context, (own) => !own.some((id) => unwanted.has(id)));
+    },
   },
 );

@@ -1,7 +1,13 @@
 import { z } from 'zod';
 import { limits } from '../model/limits.js';
 import { contentLength } from '../wire/headers.js';
-import { BreakConnection, CannotApply, defineAction, type RealReply } from './action.js';
+import {
+  BreakConnection,
+  CannotApply,
+  defineAction,
+  type ExchangeContext,
+  type RealReply,
+} from './action.js';
 import { replyWithBody } from './rewrite.js';
 
 async function fitsWithin(real: RealReply, bytes: number): Promise<boolean> {
@@ -12,14 +18,20 @@ async function fitsWithin(real: RealReply, bytes: number): Promise<boolean> {
   );
 }
 
-async function* firstBytes({ body }: RealReply, bytes: number): AsyncGenerator<Buffer> {
+async function* firstBytes(
+  { body }: RealReply,
+  bytes: number,
+  context: ExchangeContext,
+): AsyncGenerator<Buffer> {
   let left = bytes;
   for await (const chunk of left > 0 ? body : []) {
+    // A stream can outlast the attempt, and what it carries then is another's.
+    if (context.isDisarmed()) left = Infinity;
     yield chunk.subarray(0, left);
     left -= chunk.length;
     if (left <= 0) break;
   }
-  throw new BreakConnection();
+  if (left <= 0 || !context.isDisarmed()) throw new BreakConnection();
 }
 
 export const truncate = defineAction(
@@ -30,7 +42,9 @@ export const truncate = defineAction(
       const real = await replyWithBody(context);
       if (await fitsWithin(real, bytes)) throw new CannotApply(`the reply fits in ${bytes} bytes`);
       context.fire();
-      return { head: real.head, body: firstBytes(real, bytes) };
+      // An HTTP/1.0 body may end by closing, and then only chunks can show that it was cut.
+      const head = real.head.version === '1.0' ? { ...real.head, version: '1.1' } : real.head;
+      return { head, body: firstBytes(real, bytes, context) };
     },
   },
 );

@@ -16,12 +16,18 @@ export class LineFramer implements Framer {
     const pieces: Piece[] = [];
     for (let start = 0; start < chunk.length;) {
       const lineFeed = chunk.indexOf(LF, start);
-      const bytes = chunk.subarray(start, lineFeed < 0 ? chunk.length : lineFeed + 1);
-      start += bytes.length;
+      let end = lineFeed < 0 ? chunk.length : lineFeed + 1;
+      const bytes = chunk.subarray(start, end);
       this.#line.add(bytes);
       const message = lineFeed < 0 ? undefined : this.#takeLine();
       if (message) pieces.push({ kind: 'message', bytes, message });
-      else pieces.push({ kind: lineFeed < 0 ? 'part' : 'heartbeat', bytes });
+      else if (lineFeed < 0) pieces.push({ kind: 'part', bytes });
+      else {
+        // Any number of empty lines is one heartbeat.
+        while (chunk[chunk[end] === CR ? end + 1 : end] === LF) end++;
+        pieces.push({ kind: 'heartbeat', bytes: chunk.subarray(start, end) });
+      }
+      start = end;
     }
     return pieces;
   }

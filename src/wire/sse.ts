@@ -78,6 +78,8 @@ export class SseFramer implements Framer {
       this.#atLineStart = lineEnd >= 0;
       if (lineEnd < 0) break;
       at = lineEnd + (chunk[lineEnd] === CR && chunk[lineEnd + 1] === LF ? 2 : 1);
+      // Any number of blank lines between events is one heartbeat.
+      while (this.#unit === 'comment' && (chunk[at] === LF || chunk[at] === CR)) at++;
       if (blank || this.#unit === 'comment') {
         pieces.push(this.#endUnit(chunk.subarray(start, at)));
         start = at;

@@ -101,6 +101,12 @@ export class ClientSide implements Turn, Sender {
     if (this.connection.turns.at(-1) === this) this.#onHalfClose?.();
   }
 
+  closeAfterReply(): boolean {
+    if (!this.request.complete) return false;
+    if (!this.closes) this.adapted('close');
+    return (this.closes = true);
+  }
+
   probe(): void {
     if (!this.socket.writable || this.#framing === 'tunnel') return;
     if (this.#wrote && this.#framing !== 'chunks') return this.onSilence?.();
@@ -152,6 +158,8 @@ export class ClientSide implements Turn, Sender {
     }
     // Refused before it was asked for, a body may or may not follow.
     const isInDoubt = !this.#continued && !this.request.complete && expectsContinue(rawHeaders);
+    // Node has let go of a connection on which an upgrade was asked for.
+    if (!this.response && !head.closes) this.adapted('close');
     this.closes ||= head.closes === true || this.#framing === 'close' || isInDoubt;
     headers.push('Connection', this.closes ? 'close' : 'keep-alive');
     this.#unsentHead = rawHead(head, headers);

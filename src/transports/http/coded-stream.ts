@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { MessageRelay, Pace, RelayEnds } from '../../engine/message-relay.js';
 import { errorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
@@ -6,6 +7,7 @@ import { joinChunks } from '../../wire/content.js';
 import type { Seam } from '../../wire/seams.js';
 
 const UNREAD_BYTES = 64 * 1024;
+const PLAIN_STEP_BYTES = 64 * 1024;
 /** How long whole messages wait for the seam that usually comes with them. */
 const SEAM_PATIENCE_MS = 100;
 
@@ -113,9 +115,18 @@ export class CodedStream {
     if (this.#mode === 'closed') return;
     if (typeof stretch === 'string') return this.#giveUp(coded, stretch);
     if (this.#mode === 'verbatim') this.#unsent.push(stretch);
-    const hasRoom = this.#relay.push(stretch.plain);
-    if (stretch.plain.length === 0) this.#forward();
-    if (!hasRoom && !this.#isBreaking) await new Promise<void>((wake) => (this.#wake = wake));
+    let at = 0;
+    do {
+      // A few coded bytes can hold more messages than one turn of the event loop should.
+      if (at > 0) await nextTurn();
+      const hasRoom = this.#relay.push(stretch.plain.subarray(at, (at += PLAIN_STEP_BYTES)));
+      if (stretch.plain.length === 0) this.#forward();
+      if (!hasRoom && !this.#isBreaking) await new Promise<void>((wake) => (this.#wake = wake));
+    } while (at < stretch.plain.length && !this.#isClosed);
+  }
+
+  get #isClosed(): boolean {
+    return this.#mode === 'closed';
   }
 
   #giveUp(coded: Buffer, reason: string): void {

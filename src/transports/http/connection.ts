@@ -16,6 +16,8 @@ export interface Turn {
   /** Sends a byte that the client can take at this point, if there is one. */
   probe(): void;
   halfClosed(): void;
+  /** Makes its reply the connection's last. False if its own request is not whole. */
+  closeAfterReply(): boolean;
 }
 
 const connections = new WeakMap<Socket, Connection>();

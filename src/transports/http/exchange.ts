@@ -217,7 +217,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
       return this.finish({ ...CLIENT_ABORT, error });
     const finish = (): void => this.finish({ outcome: 'upstream-error', error });
-    if (this.#toClient?.breakOff) this.#toClient.breakOff(finish);
+    if (this.#toClient) this.#toClient.breakOff(finish);
     else finish();
   }
 

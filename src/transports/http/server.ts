@@ -9,6 +9,7 @@ import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
 import { arrive, hasBody, readBody } from './arrival.js';
 import { ClientSide } from './client-side.js';
+import { Connection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { schemaless } from './schemaless.js';
 import { resetSocket } from './sockets.js';
@@ -108,7 +109,10 @@ export async function createProxyServer(
       keepAliveInitialDelay: 60_000,
     },
     clientErrorHandler(error, socket) {
-      if (error.code.startsWith('HPE_') && error.code !== 'HPE_INVALID_EOF_STATE') {
+      const isUnparsed = error.code.startsWith('HPE_');
+      // Whole requests that came before the bad bytes are still answered.
+      if (isUnparsed && Connection.of(socket).turns.at(-1)?.closeAfterReply()) return;
+      if (isUnparsed && error.code !== 'HPE_INVALID_EOF_STATE') {
         warn(`reset a connection that did not speak valid HTTP/1.1 (${error.code})`);
       }
       // A client that stops sending in mid-request is closed on, as any server would.

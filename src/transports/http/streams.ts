@@ -26,7 +26,7 @@ export interface ReplyStream {
   pace(pace: Pace): void;
   drained?(): void;
   end(onEnd: () => void): void;
-  breakOff?(onRead: () => void): void;
+  breakOff(onRead: () => void): void;
   close(): void;
 }
 

@@ -2,6 +2,15 @@ import { isIP } from 'node:net';
 import { headerValue, type RawHeaders } from '../../../wire/headers.js';
 import type { WireRequest } from '../../../wire/http.js';
 
+/** Where each header that a client may follow has its URLs. */
+const urlsIn = new Map([
+  ['location', /.+/gs],
+  ['content-location', /.+/gs],
+  ['operation-location', /.+/gs],
+  ['link', /(?<=<)[^<>]+/g],
+  ['refresh', /(?<=url=['"]?)[^'"]+/gi],
+]);
+
 /** `url` with its start replaced, if that is `from` as a whole origin or whole path segments. */
 function moved(url: string, from: string, to: string): string | undefined {
   if (url.slice(0, from.length).toLowerCase() !== from.toLowerCase()) return undefined;
@@ -58,14 +67,14 @@ export class Addresses {
   toClient(headers: RawHeaders, { headers: asked, sender }: WireRequest): void {
     for (let at = 0; at < headers.length; at += 2) {
       const name = (headers[at] as string).toLowerCase();
-      const isLink = name === 'location' || name === 'content-location';
-      if (!isLink && name !== 'access-control-allow-origin') continue;
+      const urls = urlsIn.get(name);
+      if (!urls && name !== 'access-control-allow-origin') continue;
       const host = headerValue(asked, 'host');
       if (host === undefined) return;
       const value = headers[at + 1] as string;
       const own = `http://${host}`;
       let next: string | undefined;
-      if (isLink) next = this.#link(value, host);
+      if (urls) next = value.replace(urls, (url) => this.#link(url, host) ?? url);
       else if (this.#needsOwnName && value === this.#origin && headerValue(asked, 'origin') === own)
         next = own;
       if (next === undefined || next === value) continue;
