@@ -18,15 +18,16 @@ async function blocksRun() {
     .reduce((sum, { count }) => sum + count, 0);
 }
 
-async function workPerPoll(t, polls) {
+async function workPerPoll(t, polls, pathOf = () => '/poll', options = {}) {
   const visit = async ({ proxy }) => {
     const got = [];
-    while (got.length < polls) got.push(Number(await (await fetch(`${proxy}/poll`)).text()));
+    while (got.length < polls)
+      got.push(Number(await (await fetch(proxy + pathOf(got.length))).text()));
     return got;
   };
   let count = 0;
   const upstream = await httpUpstream(t, (_request, response) => response.end(String(count++)));
-  const source = await proxyTo(t, upstream, { bodies: 'full' });
+  const source = await proxyTo(t, upstream, { bodies: 'full', ...options });
   const live = await visit(source);
   await source.close();
   const replay = await proxyTo(t, undefined, { replay: { capture: source.capture } });
@@ -40,4 +41,12 @@ async function workPerPoll(t, polls) {
 t.test('a replayed poll costs the same, however many were recorded', async (t) => {
   const [few, many] = [await workPerPoll(t, 100), await workPerPoll(t, 1000)];
   t.ok(few > 0 && many < few * 1.1, `${few} blocks a poll among 100, and ${many} among 1,000`);
+});
+
+t.test('a path with a redacted secret costs the same, however many were recorded', async (t) => {
+  const secret = 'sekretsekret12345';
+  const pathOf = (n) => (n % 2 ? `/r/${n}/${secret}` : `/bot${secret}/${n}`);
+  const work = (count) => workPerPoll(t, count, pathOf, { secrets: [secret] });
+  const [few, many] = [await work(50), await work(500)];
+  t.ok(few > 0 && many < few * 1.1, `${few} blocks a request among 50, and ${many} among 500`);
 });

@@ -3,25 +3,11 @@ import t from 'tap';
 import { WebSocket, WebSocketServer } from 'ws';
 import { openStream, send } from './support/clients.js';
 import { proxyTo, scratch, spawnProxy } from './support/proxy.js';
-import { httpUpstream } from './support/servers.js';
+import { mismatches, replayOf } from './support/replay.js';
 
 const JSON_TYPE = { 'content-type': 'application/json' };
 const post = (proxy, path, body, method = 'POST') =>
   send(proxy.proxy, path, { method, headers: JSON_TYPE, body: JSON.stringify(body) });
-const mismatches = (proxy) => proxy.records('response').map(({ mismatch }) => mismatch);
-
-/** Records what `act` does, and gives a replay of it. */
-async function replayOf(t, handle, act, replay = {}, options = {}) {
-  const upstream = await httpUpstream(t, handle);
-  const source = await proxyTo(t, upstream, { bodies: 'full', ...options });
-  await act(source, upstream);
-  await source.close();
-  const proxy = await proxyTo(t, undefined, {
-    replay: { capture: source.capture, ...replay },
-    ...options,
-  });
-  return Object.assign(proxy, { source });
-}
 
 const rpc = (_request, response, body) => {
   const { id, method, params } = JSON.parse(body);

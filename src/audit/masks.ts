@@ -12,6 +12,7 @@ const WORD = /[\p{L}\p{N}_-]+/gu;
 const QUALIFIED_WORD = /[\p{L}\p{N}_-]+(?:[.:/][\p{L}\p{N}_-]+)*/gu;
 const storedFields = new Set([
   'headers',
+  'trailers',
   'body',
   'bodyEncoding',
   'requestBody',
@@ -73,6 +74,7 @@ export class Masks {
       }
       case 'response':
         record.facts &&= this.#facts(record.label, record.facts);
+        record.close &&= { code: record.close.code, first: record.close.first };
         record.error &&= { ...record.error, message: this.#inText(record.error.message) };
         record.native &&= {
           ...record.native,

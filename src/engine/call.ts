@@ -15,7 +15,9 @@ import { learnHeaders, redactHeaders } from '../privacy/headers.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import { readContent, skimContent, type Content } from '../wire/content.js';
+import type { RawHeaders } from '../wire/headers.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
+import { NO_CLOSE_FRAME } from '../wire/websocket.js';
 import { bodyFields, BodyTap } from './body-tap.js';
 import { idempotencyKeyOf } from './idempotency.js';
 import type { ReadAhead } from './large/reply.js';
@@ -66,6 +68,8 @@ export class Call implements Beginning {
   uninspected: string | undefined;
   /** What its transport could not leave as it was, with no rule at work. */
   adapted: string[] | undefined;
+  /** How a WebSocket was closed, once either side has sent a Close frame. */
+  close: EntryOf<'response'>['close'];
   /** How long the upstream's own large body was read for, before a rule acted. */
   nativeReadMs = 0;
 
@@ -74,6 +78,7 @@ export class Call implements Beginning {
 
   #mismatch: string | undefined;
   #head: ReplyHead | undefined;
+  #trailers: RawHeaders = [];
   #isStream = false;
   #wasForwarded = false;
   #native: EntryOf<'response'>['native'];
@@ -160,7 +165,7 @@ export class Call implements Beginning {
   }
 
   asRecorded({ fault, message, mismatch }: ReplayNote): void {
-    this.#mismatch ??= mismatch;
+    if (mismatch) this.#mismatch = this.#mismatch ? `${this.#mismatch}; ${mismatch}` : mismatch;
     if (!fault) return;
     if (message !== undefined) return void this.recordedFaults.set(message, fault);
     this.tag ??= fault;
@@ -203,6 +208,11 @@ export class Call implements Beginning {
       uninspected: this.uninspected,
       mismatch: this.#mismatch,
     });
+  }
+
+  sawTrailers(trailers: RawHeaders): void {
+    learnHeaders(trailers, this.run.secrets);
+    this.#trailers = trailers;
   }
 
   /** `nativeHead` is true when the client got the upstream's own head. */
@@ -262,6 +272,12 @@ export class Call implements Beginning {
     if (this.adapted) entry.adapted = this.adapted;
     if (this.uninspected) entry.uninspected = this.uninspected;
     if (run.storesBodies && httpHead) entry.headers = redactHeaders(httpHead.headers, run.secrets);
+    if (run.storesBodies && whole && this.#trailers.length > 0)
+      entry.trailers = redactHeaders(this.#trailers, run.secrets);
+    if (head?.tunnel && !this.uninspected && (whole || outcome === 'upstream-error'))
+      this.close ??= { code: NO_CLOSE_FRAME, first: 'upstream' };
+    if (this.close)
+      entry.close = { ...this.close, reason: run.storesBodies ? this.close.reason : undefined };
     if (reply) Object.assign(entry, reply.stored);
     if (sentFields) {
       entry.requestBody = sentFields.body;

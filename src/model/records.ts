@@ -85,7 +85,7 @@ const replyHead = {
   contentType: text,
   headers: headers.optional(),
   mismatch: text.describe(
-    'Under replay: how the request is unlike the recorded one that answered it',
+    'Under replay: why the reply may not be what the server would have given',
   ),
 };
 
@@ -257,6 +257,15 @@ export const captureLine = z.discriminatedUnion('type', [
       .optional(),
     idempotencyKey: text.describe("A short hash of the request's idempotency key"),
     cutBy: releaser.describe('What reset a timeout hold').optional(),
+    trailers: headers.optional(),
+    close: z
+      .object({
+        code: z.int().min(0).max(0xffff).describe('1005 if it had none, 1006 if none came'),
+        reason: text,
+        first: z.enum(['client', 'upstream']).describe('The side that closed first'),
+      })
+      .describe("On a WebSocket: the upstream's Close frame")
+      .optional(),
     ...storedBody.shape,
     requestBody: z.unknown().optional(),
     requestBodyEncoding: bodyEncoding.optional(),

@@ -14,6 +14,7 @@ import { maskUrls } from './urls.js';
 const MANY_DIGITS = 16;
 /** Escapes that could hide a name or a secret from a search of the raw text. */
 const DISGUISE = /\\[u/]/;
+const NUMBER = /[:,[]\s*(-?\d[\d.eE+-]*)(?=\s*[,\]}])/g;
 
 function hasLongNumber(text: string): boolean {
   const isDigit = (at: number): boolean => text.charCodeAt(at) >= 48 && text.charCodeAt(at) <= 57;
@@ -25,6 +26,13 @@ function hasLongNumber(text: string): boolean {
     while (end < text.length && isDigit(end)) end++;
     if (end - start >= MANY_DIGITS) return true;
   }
+  return false;
+}
+
+/** Whether JSON has a number, such as 1.10, that would be written again in another way. */
+function hasOddNumber(text: string): boolean {
+  for (const [, number] of text.matchAll(NUMBER))
+    if (String(Number(number)) !== number) return true;
   return false;
 }
 
@@ -84,14 +92,21 @@ export function storeBody(
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
   if (text !== undefined && isJson(content)) {
+    // A line's own JSON has no place for a BOM.
+    if (text.startsWith('\ufeff'))
+      return {
+        body: respell(text, redactJson(content.json, scope, secrets)),
+        bodyEncoding: 'text',
+      };
     if (isHarmless(text, scope, secrets) && !hasLongNumber(text)) {
       return { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
     }
     const { json } = content;
     const body = redactJson(json, scope, secrets);
-    if (!hasLongNumber(text)) return { body, bodyEncoding: 'json' };
-    if (body !== json)
+    const isLong = hasLongNumber(text);
+    if (body !== json && (isLong || hasOddNumber(text)))
       return { body: new VerbatimJson(respell(text, body), { json: body }), bodyEncoding: 'json' };
+    if (!isLong) return { body, bodyEncoding: 'json' };
   } else if (scope.carriesSecrets) {
     return { uninspected: 'not JSON, on a route that carries credentials' };
   }

@@ -97,6 +97,7 @@ export function redactEntry(entry: Entry, secrets: Secrets): void {
       if (entry.native) entry.native.facts = redactFacts(entry.native.facts, secrets);
       if (entry.rpcError?.message)
         entry.rpcError.message = redactText(entry.rpcError.message, secrets);
+      if (entry.close?.reason) entry.close.reason = redactText(entry.close.reason, secrets);
       entry.error &&= { ...entry.error, message: redactText(entry.error.message, secrets) };
       return;
     case 'message':

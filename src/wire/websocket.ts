@@ -55,8 +55,27 @@ function encodeFrame(opcode: number, payload: Buffer, mask?: Buffer): Buffer {
   return Buffer.concat([header, mask ?? EMPTY, applyMask(payload, mask, 0)]);
 }
 
-/** A server's close frame, status 1000. */
-export const NORMAL_CLOSE: Buffer = encodeFrame(opcodes.close, Buffer.from([0x03, 0xe8]));
+export interface Close {
+  code: number;
+  reason?: string;
+}
+
+/** The codes that stand for a Close frame with no code, and for no Close frame. */
+const NO_CODE = 1005;
+export const NO_CLOSE_FRAME = 1006;
+
+function readClose(payload: Buffer): Close {
+  if (payload.length < 2) return { code: NO_CODE };
+  return { code: payload.readUInt16BE(0), reason: payload.toString('utf8', 2) || undefined };
+}
+
+/** A server's Close frame. A reason that is too long loses its last characters. */
+export function closeFrame({ code, reason = '' }: Close): Buffer | undefined {
+  if (code === NO_CLOSE_FRAME) return undefined;
+  const payload = Buffer.alloc(LONGEST_CONTROL_PAYLOAD);
+  const length = payload.writeUInt16BE(code) + payload.write(reason, 2);
+  return encodeFrame(opcodes.close, payload.subarray(0, code === NO_CODE ? 0 : length));
+}
 
 /** Finds the messages in one direction of a WebSocket (RFC 6455, RFC 7692) without ending it. */
 export class WebSocketFramer implements Framer {
@@ -69,7 +88,10 @@ export class WebSocketFramer implements Framer {
   /** What compressed messages may refer back to; undefined once one could not be read. */
   #window: Buffer | undefined = EMPTY;
 
-  constructor(private readonly sender: 'client' | 'server') {}
+  constructor(
+    private readonly sender: 'client' | 'server',
+    private readonly onClose?: (close: Close) => void,
+  ) {}
 
   split(chunk: Buffer): Piece[] {
     const pieces: Piece[] = [];
@@ -100,6 +122,10 @@ export class WebSocketFramer implements Framer {
     if (frame.opcode >= opcodes.close && frame.length <= LONGEST_CONTROL_PAYLOAD) {
       const end = frame.headerLength + frame.length;
       if (bytes.length < end) return undefined;
+      if (frame.opcode === opcodes.close && !this.sawClose)
+        this.onClose?.(
+          readClose(applyMask(bytes.subarray(frame.headerLength, end), frame.mask, 0)),
+        );
       this.sawClose ||= frame.opcode === opcodes.close;
       const kind = frame.opcode === opcodes.close ? 'last' : 'ping';
       return { kind, bytes: bytes.subarray(0, end) };

@@ -206,6 +206,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   end(trailers?: RawHeaders): void {
     if (this.#waiting) return void this.#waiting.push(() => this.end(trailers));
     this.#trailers = trailers;
+    if (trailers) this.call.sawTrailers(trailers);
     if (this.#rawTunnel?.writable) return this.#halfCloseTunnel(this.#rawTunnel);
     if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
     else this.finish({ outcome: 'complete' });

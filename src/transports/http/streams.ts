@@ -3,7 +3,7 @@ import { streamDecoders } from '../../wire/codings.js';
 import { framerFor } from '../../wire/framers.js';
 import { bodyCoding, contentLength, headerValue, isNdjsonType } from '../../wire/headers.js';
 import type { ReplyHead } from '../../wire/http.js';
-import { WebSocketFramer } from '../../wire/websocket.js';
+import { NO_CLOSE_FRAME, WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay, type Pace, type RelayEnds } from '../../engine/message-relay.js';
@@ -52,8 +52,12 @@ export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
   // Lines of NDJSON are a route's own JSON, with its secrets where that has them.
   const isFreeText = !isNdjsonType(headerValue(head.headers, 'content-type'));
   const record = new MessageRecord(run, call, 'to-client', isFreeText);
-  const relay = (ends: RelayEnds): MessageRelay =>
-    new MessageRelay(run, framerFor(head), record, ends);
+  const framer = head.tunnel
+    ? new WebSocketFramer('server', (close) => {
+        call.close = { ...close, first: call.close?.first ?? 'upstream' };
+      })
+    : framerFor(head);
+  const relay = (ends: RelayEnds): MessageRelay => new MessageRelay(run, framer, record, ends);
   const ends: RelayEnds = {
     write: (bytes) => host.send(bytes),
     resumeSender: () => host.resumeUpstream(),
@@ -81,7 +85,9 @@ export function relayToUpstream(
   client: Readable,
   tunnel: Writable,
 ): MessageRelay {
-  const framer = new WebSocketFramer('client');
+  const framer = new WebSocketFramer('client', () => {
+    host.call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
+  });
   const record = new MessageRecord(host.run, host.call, 'to-upstream');
   const messages = new MessageRelay(host.run, framer, record, {
     cut: () => host.finish({ outcome: 'reset' }),

@@ -1,10 +1,12 @@
 import { distance } from 'fastest-levenshtein';
-import { REDACTED } from '../../../privacy/names.js';
-import { digest, sourceOf, type Fields } from './fields.js';
+import { REDACTED, type Names } from '../../../privacy/names.js';
+import { digest, sourceOf, textOf, type Fields } from './fields.js';
 import { withoutIds } from './ids.js';
 import type { Recorded } from './one-attempt.js';
 import type { Recording } from './recording.js';
-import { fitsRedacted, type Keyed } from './request-key.js';
+import { RedactedKeys } from './redacted-keys.js';
+import type { Keyed } from './request-key.js';
+import { tellingOf, variantOf, type Asked, type Telling } from './variants.js';
 
 const LONGEST_COMPARED = 500;
 /** How many keys on each side of a stranger, in sorted order, are compared with it. */
@@ -15,6 +17,8 @@ export const equalBodies = (key: string, fields: Fields, spell = sourceOf): stri
 export const likeBodies = (key: string, fields: Fields): string =>
   `like ${digest(fields, (field) => (field.isCallId ? '' : withoutIds(field)))} ${key}`;
 export const anyBody = (key: string): string => `any ${key}`;
+export const withVariant = (key: string, variant: Map<Telling, string>): string =>
+  variant.size === 0 ? key : `${JSON.stringify([...variant.values()])} ${key}`;
 export const anyIds = (key: string): string => withoutIds({ name: '', value: key });
 
 /** Only a write can make a thing under a new name. Anything else asks about one that exists. */
@@ -22,19 +26,37 @@ export function mayNameNewThing({ method, session }: Keyed): boolean {
   return method === 'PUT' || (method === 'POST' && !session);
 }
 
+function replyOf({ response, messages }: Recorded): string {
+  const bodies = [...messages, response ?? {}].map(textOf);
+  return JSON.stringify([response?.status, response?.headers?.location, bodies]);
+}
+
 /** A recording's exchanges, shelved under all that a request can be looked up by. */
 export class Catalogue {
   #shelves = new Map<string, Recorded[]>();
   #sortedKeys: string[];
-  #redactedKeys: string[];
+  #redactedKeys: RedactedKeys;
+  #telling = new Map<string, Set<Telling>>();
+  #guesses = new Set<Recorded>();
 
-  constructor({ exchanges, fieldsOf }: Recording, describe: (request: Keyed) => string) {
-    const keys = new Set<string>();
-    for (const exchange of exchanges) {
-      const key = describe(exchange.request);
+  constructor(
+    { exchanges, fieldsOf, ignored }: Recording,
+    describe: (request: Keyed) => string,
+    names: Names,
+  ) {
+    const keyed = exchanges.map((exchange) => [describe(exchange.request), exchange] as const);
+    for (const [key, exchange] of keyed) {
+      const telling = this.#telling.get(key) ?? new Set();
+      for (const name of tellingOf(exchange, names, ignored)) telling.add(name);
+      this.#telling.set(key, telling);
+    }
+    const redacted = new Set<string>();
+    for (const [key, exchange] of keyed) {
       const fields = fieldsOf(exchange);
-      keys.add(key);
-      const shelves = [equalBodies(key, fields), likeBodies(key, fields), anyBody(key)];
+      const exact = withVariant(key, this.variantOf(key, exchange.request));
+      const equal = equalBodies(exact, fields);
+      const shelves = [equal, likeBodies(exact, fields), anyBody(key)];
+      if (exact !== key) shelves.push(equalBodies(key, fields), likeBodies(key, fields));
       if (mayNameNewThing(exchange.request) && anyIds(key) !== key)
         shelves.push(likeBodies(anyIds(key), fields), anyBody(anyIds(key)));
       for (const name of shelves) {
@@ -42,9 +64,27 @@ export class Catalogue {
         if (shelf) shelf.push(exchange);
         else this.#shelves.set(name, [exchange]);
       }
+      const compared = [...fields.values()].filter(({ isLoose }) => !isLoose);
+      if (exact.includes(REDACTED) || compared.some(({ value }) => value.includes(REDACTED)))
+        redacted.add(equal);
     }
-    this.#sortedKeys = [...keys].sort();
-    this.#redactedKeys = [...keys].filter((key) => key.includes(REDACTED));
+    for (const name of redacted) {
+      const shelf = this.shelf(name) ?? [];
+      if (shelf.length > 1 && new Set(shelf.map(replyOf)).size > 1)
+        for (const exchange of shelf) this.#guesses.add(exchange);
+    }
+    this.#sortedKeys = [...this.#telling.keys()].sort();
+    this.#redactedKeys = new RedactedKeys(this.#sortedKeys);
+  }
+
+  /** Whether a request that may differ from it only in what was redacted got another reply. */
+  isGuess(exchange: Recorded): boolean {
+    return this.#guesses.has(exchange);
+  }
+
+  /** A request's values for all that tells apart those recorded under `key`. */
+  variantOf(key: string, asked: Asked): Map<Telling, string> {
+    return variantOf(asked, this.#telling.get(key) ?? new Set());
   }
 
   shelf(name: string): Recorded[] | undefined {
@@ -54,7 +94,7 @@ export class Catalogue {
   /** The key as it was recorded, where a credential in it may be redacted. */
   recordedKey(key: string): string | undefined {
     if (this.#shelves.has(anyBody(key))) return key;
-    return this.#redactedKeys.find((each) => fitsRedacted(each, key));
+    return this.#redactedKeys.find(key);
   }
 
   nearest(key: string): { key: string; line: number } | undefined {

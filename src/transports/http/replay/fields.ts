@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import { parseJson } from '../../../model/json.js';
 import type { StoredBody } from '../../../model/records.js';
 import { headerPairs, headerValue, type RawHeaders } from '../../../wire/headers.js';
-import { percentDecode, splitTarget } from '../../../wire/http.js';
+import { splitTarget } from '../../../wire/http.js';
 import { eachLeaf } from './json-text.js';
+import { plainPairs, plainPath } from './url-text.js';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
 const BOUNDARY = /^multipart\/.*\bboundary="?([^";]+)/i;
-const ID_HEADER = /-(id|key)$/i;
+/** A WebSocket's key is no ID: it is new at each handshake, and its answer is worked out anew. */
+const ID_HEADER = /(?<!^sec-websocket)-(id|key)$/;
 /** These choose between a whole reply, a part of it and none, so they count as a body does. */
-const SELECTING = ['range', 'if-range', 'if-none-match', 'if-modified-since'];
+const SELECTING = ['range', 'if-range', 'if-none-match', 'if-modified-since', 'last-event-id'];
 const EXACT_DIGITS = 15;
 
 /** One value in a request or message. */
@@ -45,7 +47,7 @@ function addPairs(
   isLoose: (name: string) => boolean,
 ): void {
   const counts = new Map<string, number>();
-  for (const [name, value] of new URLSearchParams(text)) {
+  for (const [name, value] of plainPairs(text)) {
     const count = (counts.get(name) ?? 0) + 1;
     counts.set(name, count);
     fields.set(`${where} ${count} ${name}`, { name, value, isText: true, isLoose: isLoose(name) });
@@ -85,23 +87,23 @@ export function fieldsOfRequest(
 ): Fields {
   const fields = fieldsOfBody(body, ignored, headerValue(headers, 'content-type'));
   const { path, query } = splitTarget(url);
-  fields.set('path', { name: '', value: percentDecode(path), isText: true, isLoose: true });
+  fields.set('path', { name: '', value: plainPath(path), isText: true, isLoose: true });
   addPairs(fields, 'query', query, () => true);
   for (const [header, value] of headerPairs(headers)) {
     const name = header.toLowerCase();
-    if (ID_HEADER.test(name))
-      fields.set(`header ${name}`, { name, value, isText: true, isLoose: true });
-    else if (SELECTING.includes(name) && !ignored.has(name))
-      fields.set(`header ${name}`, { name, value, isText: true, isLoose: false });
+    const isSelecting = SELECTING.includes(name) && !ignored.has(name);
+    if (isSelecting || ID_HEADER.test(name))
+      fields.set(`header ${name}`, { name, value, isText: true, isLoose: !isSelecting });
   }
   return fields;
 }
 
 /** The name of a header by which two requests ask for different replies. */
 export function unlikeHeader(one: Fields, other: Fields): string | undefined {
-  return SELECTING.find(
-    (name) => one.get(`header ${name}`)?.value !== other.get(`header ${name}`)?.value,
-  );
+  return SELECTING.find((name) => {
+    const [left, right] = [one.get(`header ${name}`), other.get(`header ${name}`)];
+    return left?.value !== right?.value && !(left ?? right)?.isLoose;
+  });
 }
 
 /** The same for any two bodies whose fields `spell` the same. */

@@ -5,7 +5,7 @@
 import { sourceOf, type Field, type Fields } from './fields.js';
 
 /** An escape is passed over, so that it does not run into the word after it. */
-const WORD = /\\(?:u[\da-fA-F]{4}|.)|%[\dA-F]{2}|[\w-]+/g;
+const WORD = /\\(?:u[\da-fA-F]{4}|.)|%(?:25)*[\dA-F]{2}|[\w-]+/g;
 const ID_NAME =
   /(?:^|[_-])(?:ids?|IDS?|uuid|guid|key|nonce|ref)$|[a-z\d](?:Ids?|IDs?|Uuid|UUID|Key|Ref)$/;
 const RANDOM_LENGTH = 16;
@@ -25,6 +25,11 @@ function isId(word: string, name: string): boolean {
 
 export function wordsOf(text: string): string[] {
   return text.match(WORD) ?? [];
+}
+
+/** Whether a word is an ID under some name. */
+export function mayBeId(word: string): boolean {
+  return isId(word, 'id');
 }
 
 export function idsOf({ name, value }: Field): string[] {
@@ -52,9 +57,22 @@ export interface Comparison {
 export class IdMap {
   #live = new Map<string, string>();
   #recorded = new Map<string, string>();
+  /** Live IDs that are also recorded ones. */
+  #reused = new Set<string>();
 
-  /** `invented` has the recorded IDs that a client named before the server did. */
-  constructor(private readonly invented: ReadonlyMap<string, number>) {}
+  /** `invented` has the recorded IDs that a client named before the server did, and `said` the rest. */
+  constructor(
+    private readonly invented: ReadonlyMap<string, number>,
+    private readonly said: ReadonlySet<string>,
+  ) {}
+
+  /** Whether a recorded text has an ID that, once it is served, stands for another too. */
+  isAmbiguous(text: string): boolean {
+    return (
+      this.#reused.size > 0 &&
+      wordsOf(text).some((word) => this.#reused.has(word) && !this.#live.has(word))
+    );
+  }
 
   toLive(text: string): string {
     return translate(text, this.#live);
@@ -81,6 +99,7 @@ export class IdMap {
     for (const [was, is] of pairs) {
       this.#live.set(was, is);
       this.#recorded.set(is, was);
+      if (this.invented.has(is)) this.#reused.add(is);
     }
   }
 
@@ -94,7 +113,7 @@ export class IdMap {
       const live = liveIds[at] ?? '';
       const known = this.#live.get(id) ?? pairs.get(id);
       if (id === live || known !== undefined) return id === live || known === live;
-      if (!this.invented.has(id) || this.#recorded.has(live)) return false;
+      if (!this.invented.has(id) || this.#recorded.has(live) || this.said.has(live)) return false;
       pairs.set(id, live);
       return true;
     });

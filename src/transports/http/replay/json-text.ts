@@ -14,7 +14,7 @@ export function eachLeaf(json: string, onLeaf: (leaf: Leaf) => void): void {
     onLeaf({ path, source: json.slice(offset, offset + length), value, offset });
   const onOpen = (at: number, size: number, _l: number, _c: number, path: () => JSONPath): void =>
     report(undefined, at, size, path());
-  visit(json, {
+  visit(json.replace(/^\ufeff/, ' '), {
     onObjectBegin: onOpen,
     onArrayBegin: onOpen,
     onLiteralValue: (value, at, size, _line, _column, path) => report(value, at, size, path()),

@@ -1,42 +1,38 @@
-import { createHash } from 'node:crypto';
-import { Writable } from 'node:stream';
 import { rawHeadersOf, storedBytes } from '../../../capture/exchanges.js';
-import type { RecordedHeaders, RecordOf, StoredBody } from '../../../model/records.js';
+import { errorFacts } from '../../../model/errors.js';
+import type { RecordedHeaders, RecordOf } from '../../../model/records.js';
+import type { Secrets } from '../../../privacy/secrets.js';
 import { framerFor } from '../../../wire/framers.js';
 import {
+  headerLines,
   headersForBody,
   headerValue,
   isEventStreamType,
-  withoutHeaders,
   type RawHeaders,
 } from '../../../wire/headers.js';
 import {
   isBodyless,
   type FaultTag,
   type Flow,
-  type ReplyHead,
   type ReplySink,
   type WireRequest,
 } from '../../../wire/http.js';
-import { NORMAL_CLOSE, WebSocketFramer } from '../../../wire/websocket.js';
+import { closeFrame, type Close } from '../../../wire/websocket.js';
 import { parseJson } from '../../../model/json.js';
-import { fieldsOfBody, isCallId, textOf } from './fields.js';
+import { isCallId, textOf } from './fields.js';
 import { changeLeaves } from './json-text.js';
+import { omissionOf } from './omissions.js';
 import type { Recorded } from './one-attempt.js';
-import { keepOnReplay, withOriginMoved } from './redirects.js';
+import { keepOnReplay, originMover, withOriginMoved, type Addresses } from './redirects.js';
 import type { Match, Script } from './script.js';
+import { isClientsOwn, SocketPeer } from './socket-peer.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */
 const HEARTBEAT_MS = 15_000;
-const WEBSOCKET_GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
-const HANDSHAKE_HEADERS = new Set(['sec-websocket-accept', 'sec-websocket-extensions']);
+const NORMAL_CLOSE: Close = { code: 1000 };
 
 function tagOf({ rule, action }: { rule?: string; action?: string } = {}): FaultTag | undefined {
   return rule === undefined ? undefined : { rule, action: action ?? '' };
-}
-
-function isClientsOwn({ direction, action }: RecordOf<'message'>): boolean {
-  return direction === 'to-upstream' && action !== 'inject' && action !== 'duplicate';
 }
 
 /** Plays one recorded exchange to one client. It moves when the client does, never by the clock. */
@@ -46,7 +42,11 @@ export class Playback implements Flow {
   #paused = false;
   #over = false;
   #running = false;
-  #heard = 0;
+  #hasClosed = false;
+  #mismatches = new Set<string>();
+  #peer: SocketPeer;
+  #addresses: Addresses;
+  #moveOrigins: (text: string) => string;
   private readonly recorded: Recorded;
   /** Recorded `id`s of calls on this exchange, and the client's own. */
   #callIds: Map<string, string>;
@@ -63,9 +63,24 @@ export class Playback implements Flow {
     private readonly script: Script,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
+    secrets: Secrets,
   ) {
     this.recorded = recorded;
     this.#callIds = comparison.callIds;
+    this.#addresses = {
+      upstream: script.recording.upstream,
+      recordedHost: headerValue(rawHeadersOf(recorded.request.headers), 'host'),
+      liveHost: headerValue(request.headers, 'host'),
+    };
+    this.#moveOrigins = originMover(this.#addresses);
+    this.#peer = new SocketPeer(script, request, secrets, {
+      callIds: this.#callIds,
+      mismatch: (kind, text) => this.#mismatch(kind, text),
+      heard: (hasClosed) => {
+        this.#wake();
+        if (hasClosed && !this.#over) this.#answerClose();
+      },
+    });
     this.#steps = this.#play();
   }
 
@@ -97,24 +112,66 @@ export class Playback implements Flow {
     const tag = tagOf(fault);
     if (tag) sink.asRecorded({ fault: tag });
     if (release) yield* this.#until(() => script.isDue(release.seq));
+    const omission = omissionOf(recorded);
+    if (omission) sink.asRecorded({ mismatch: `${this.#cite(recorded.request)} ${omission}` });
     if (start) yield* this.#stream(start);
     else if (response?.status !== undefined) this.#reply(response, response.status);
+    if (!response) return;
+    if (start?.status === 101) yield* this.#closeFirst(response);
     // What the client gave up on, or what never ended, stays open until the client gives up again.
-    if (!response || response.cutBy || ['client-abort', 'shutdown'].includes(response.outcome))
-      return;
+    if (response.cutBy || ['client-abort', 'shutdown'].includes(response.outcome)) return;
     if (start) yield* this.#until(() => script.isDue(response.seq));
     clearInterval(this.#heartbeat);
     if (response.outcome !== 'complete')
       return response.error ? sink.fail(response.error) : sink.reset();
-    if (start?.status === 101) sink.data(NORMAL_CLOSE);
-    sink.end();
+    const trailers = this.#headersOf(response.trailers);
+    try {
+      headerLines(trailers);
+    } catch (error) {
+      return sink.fail(errorFacts(error));
+    }
+    sink.end(trailers);
+  }
+
+  /** Each kind is said once, however long the stream. */
+  #mismatch(kind: string, mismatch: string): void {
+    if (!this.#mismatches.has(kind)) this.sink.asRecorded({ mismatch });
+    this.#mismatches.add(kind);
+  }
+
+  #cite({ seq }: { seq: number }): string {
+    return `${this.script.recording.name}:L${seq}`;
+  }
+
+  /** Closes a WebSocket that the server closed, and never returns for one that the client did. */
+  *#closeFirst({ close, outcome, seq }: RecordOf<'response'>): Generator<void> {
+    // Where the capture does not say, whoever had the last word most likely closed it too.
+    const wasClients = close
+      ? close.first === 'client'
+      : outcome !== 'reset' && this.recorded.messages.at(-1)?.direction !== 'to-client';
+    yield* this.#until(() => !wasClients && this.script.isDue(seq));
+    if (close ? outcome !== 'reset' : outcome === 'complete') this.#close(close);
+  }
+
+  #answerClose(): void {
+    const { close, outcome } = this.recorded.response ?? {};
+    this.#close(close?.first === 'client' && outcome === 'complete' ? close : undefined);
+    this.sink.end();
+  }
+
+  #close(close = NORMAL_CLOSE): void {
+    const frame = this.#hasClosed ? undefined : closeFrame(close);
+    this.#hasClosed = true;
+    if (frame) this.sink.data(frame);
   }
 
   /** A recorded body, with the client's IDs for the recorded ones. */
   #bytesOf(stored: RecordOf<'response' | 'message'>): Buffer {
     if (stored.bodyEncoding === 'base64') return storedBytes(stored);
     const { ids, times } = this.script;
-    const text = ids.toLive(times.toLive(textOf(stored), stored.time));
+    if (ids.isAmbiguous(textOf(stored)))
+      this.#mismatch('ID', `${this.#cite(stored)} has an ID that now stands for another too`);
+    const text = this.#moveOrigins(ids.toLive(times.toLive(textOf(stored), stored.time)));
     if (this.#callIds.size === 0 || parseJson(text) === undefined) return Buffer.from(text);
     return Buffer.from(
       changeLeaves(text, ({ path, source }) =>
@@ -124,36 +181,37 @@ export class Playback implements Flow {
   }
 
   #headersOf(headers: RecordedHeaders | undefined): RawHeaders {
-    const { ids, recording } = this.script;
+    const { ids } = this.script;
     const [asked, asks] = [rawHeadersOf(this.recorded.request.headers), this.request.headers];
     const live = rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text)));
     return keepOnReplay(
       withOriginMoved(live, headerValue(asked, 'origin'), headerValue(asks, 'origin')),
-      {
-        upstream: recording.upstream,
-        recordedHost: headerValue(asked, 'host'),
-        liveHost: headerValue(asks, 'host'),
-      },
+      this.#addresses,
     );
+  }
+
+  #forBody(headers: RawHeaders, length: number | undefined): RawHeaders {
+    const announced = this.recorded.response?.trailers && headerValue(headers, 'trailer');
+    return [...headersForBody(headers, length), ...(announced ? ['trailer', announced] : [])];
   }
 
   #reply(response: RecordOf<'response'>, status: number): void {
     const body = this.#bytesOf(response);
     const recordedHeaders = this.#headersOf(response.headers);
-    // A reply that broke off is sent with no length, so it cannot look whole.
-    const length = response.outcome === 'complete' ? body.length : undefined;
+    // A reply that broke off is sent with no length, so it cannot look whole. Trailers need chunks too.
+    const length = response.outcome === 'complete' && !response.trailers ? body.length : undefined;
     const bodyless = isBodyless(this.request.method, status);
     this.sink.head({
       status,
-      headers: bodyless ? recordedHeaders : headersForBody(recordedHeaders, length),
+      headers: bodyless ? recordedHeaders : this.#forBody(recordedHeaders, length),
     });
     if (body.length > 0) this.sink.data(body);
   }
 
   *#stream({ status, headers }: RecordOf<'response.start'>): Generator<void> {
     const { sink, script } = this;
-    const head = { status, headers: headersForBody(this.#headersOf(headers), undefined) };
-    const sentHead = status === 101 ? this.#accept(head) : head;
+    const head = { status, headers: this.#forBody(this.#headersOf(headers), undefined) };
+    const sentHead = status === 101 ? this.#peer.accept(head, this.recorded.messages) : head;
     const framer = framerFor(sentHead);
     sink.head(sentHead);
     if (isEventStreamType(headerValue(head.headers, 'content-type')) && !this.#over) {
@@ -170,9 +228,14 @@ export class Playback implements Flow {
         if (isClientsOwn(message)) spoken++;
         continue;
       }
-      yield* this.#until(() => script.isDue(message.seq) && this.#heard >= spoken);
+      yield* this.#until(() => script.isDue(message.seq) && this.#peer.heard >= spoken);
       if (message.delivered === false || message.uninspected) {
         if (tag) sink.asRecorded({ fault: tag });
+        if (message.delivered !== false)
+          this.#mismatch(
+            'unstored',
+            `the message at ${this.#cite(message)} is left out: it was not stored (${message.uninspected})`,
+          );
         continue;
       }
       const fields = message.fields && script.ids.toLive(message.fields);
@@ -180,50 +243,6 @@ export class Playback implements Flow {
       if (tag) sink.asRecorded({ fault: tag, message: sent });
       this.#paused = !sink.data(framer.encode(this.#bytesOf(message), { ...message, fields }));
     }
-    yield* this.#until(() => this.#heard >= spoken);
-    // A WebSocket whose last word was the client's was most likely closed by the client too.
-    if (status === 101 && this.recorded.messages.at(-1)?.direction !== 'to-client')
-      yield* this.#until(() => false);
-  }
-
-  #hear(text: string | undefined, recorded: StoredBody | undefined): void {
-    if (text === undefined || !recorded) return;
-    const {
-      ids,
-      recording: { ignored },
-    } = this.script;
-    const comparison = ids.compare(
-      fieldsOfBody(textOf(recorded), ignored),
-      fieldsOfBody(text, ignored),
-    );
-    ids.adopt(comparison);
-    for (const [was, is] of comparison.callIds) this.#callIds.set(was, is);
-  }
-
-  #accept({ status, headers }: ReplyHead): ReplyHead {
-    const key = headerValue(this.request.headers, 'sec-websocket-key') ?? '';
-    const accept = createHash('sha1')
-      .update(key + WEBSOCKET_GUID)
-      .digest('base64');
-    const incoming = new WebSocketFramer('client');
-    const expected = this.recorded.messages.filter(isClientsOwn);
-    const tunnel = new Writable({
-      write: (chunk: Buffer, _encoding, done) => {
-        for (const piece of incoming.split(chunk))
-          if (piece.kind === 'message')
-            this.#hear(piece.message.content.text, expected[this.#heard++]);
-        this.#wake();
-        if (incoming.sawClose && !this.#over) {
-          this.sink.data(NORMAL_CLOSE);
-          this.sink.end();
-        }
-        done();
-      },
-    });
-    return {
-      status,
-      tunnel,
-      headers: [...withoutHeaders(headers, HANDSHAKE_HEADERS), 'sec-websocket-accept', accept],
-    };
+    yield* this.#until(() => this.#peer.heard >= spoken);
   }
 }

@@ -14,7 +14,7 @@ import { unknownWord } from '../../../model/suggest.js';
 import { escapeRegExp } from '../../../model/text.js';
 import type { Vocabulary } from '../../../model/vocabulary.js';
 import { fieldsOfRequest, textOf, type Fields } from './fields.js';
-import { inventedIds } from './invented.js';
+import { recordedIds, type RecordedIds } from './invented.js';
 import { changeTexts } from './json-text.js';
 import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
 import type { Keyed } from './request-key.js';
@@ -26,14 +26,12 @@ export interface ReplayOptions {
   ignore: string[];
 }
 
-export interface Recording {
+export interface Recording extends RecordedIds {
   name: string;
   vocabulary: Vocabulary;
   upstream: string | undefined;
   /** In the order of their requests. What a server sent as JSON is kept as its text. */
   exchanges: Recorded[];
-  /** The IDs that the recorded client made up, and the line that first has each. */
-  invented: Map<string, number>;
   /** The names that play no part in matching. */
   ignored: ReadonlySet<string>;
   fieldsOf: (exchange: GatheredExchange) => Fields;
@@ -147,8 +145,8 @@ export async function loadRecording(
   );
   const ignored = new Set(ignore);
   const fieldsOf = (exchange: GatheredExchange): Fields => recordedFields(exchange, ignored);
-  const invented = inventedIds(all, fieldsOf);
-  const whole = { name: capture.name, vocabulary, upstream, invented, ignored, fieldsOf };
+  const ids = recordedIds(all, fieldsOf);
+  const whole = { name: capture.name, vocabulary, upstream, ...ids, ignored, fieldsOf };
   if (attempt === undefined) return { ...whole, exchanges: all };
   const span =
     spans.get(attempt) ??

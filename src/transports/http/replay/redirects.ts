@@ -1,7 +1,9 @@
 import { isIP } from 'node:net';
+import { escapeRegExp } from '../../../model/text.js';
 import { headerPairs, type RawHeaders } from '../../../wire/headers.js';
 
 const POINTING = new Set(['location', 'content-location', 'link', 'refresh']);
+const ALLOWED_ORIGIN = 'access-control-allow-origin';
 const ADDRESS = /(?<=^|[<=]\s?)(?<![?&][^<\s]{0,200})(?:https?:)?\/\/[^\s/?#<>]+([^\s<>]*)/gi;
 
 /** One spelling for a server, whichever of this machine's names it was reached by. */
@@ -25,6 +27,25 @@ export interface Addresses {
   liveHost: string | undefined;
 }
 
+/** In any text, points at the replay the URLs with the very origin of the recorded server or its proxy. */
+export function originMover({
+  upstream,
+  recordedHost,
+  liveHost,
+}: Addresses): (text: string) => string {
+  const server = upstream?.startsWith('http') ? parse(upstream) : undefined;
+  const bases = [
+    server && server.origin + server.pathname.replace(/\/+$/, ''),
+    recordedHost && `http://${recordedHost}`,
+  ].flatMap((base) =>
+    // JSON may escape its slashes.
+    base ? escapeRegExp(base.slice('http'.length)).replace(/\\?\//g, '\\\\?/') : [],
+  );
+  if (bases.length === 0 || !/^[\w.:[\]-]+$/.test(liveHost ?? '')) return (text) => text;
+  const pattern = new RegExp(`(http|ws)(?:${bases.join('|')})(?![\\w@-]|[.:]\\w)`, 'g');
+  return (text) => text.replace(pattern, `$1://${liveHost}`);
+}
+
 /** Points at the replay whatever pointed at the recorded server, or at the proxy before it. */
 export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHeaders {
   const { upstream, recordedHost, liveHost } = addresses;
@@ -39,10 +60,12 @@ export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHead
     const path = isBelow ? rest.slice(prefix.length) : rest;
     return `${liveHost ? `http://${liveHost}` : ''}${path.startsWith('/') ? '' : '/'}${path}`;
   };
-  return headerPairs(headers).flatMap(([name, value]) => [
-    name,
-    POINTING.has(name.toLowerCase()) ? value.replace(ADDRESS, move) : value,
-  ]);
+  const moveOrigins = originMover(addresses);
+  return headerPairs(headers).flatMap(([name, value]) => {
+    const known = name.toLowerCase();
+    if (known === ALLOWED_ORIGIN) return [name, value];
+    return [name, POINTING.has(known) ? value.replace(ADDRESS, move) : moveOrigins(value)];
+  });
 }
 
 /** The page that was allowed to read the reply may be served from another port now. */
@@ -52,7 +75,7 @@ export function withOriginMoved(
   live: string | undefined,
 ): RawHeaders {
   return headerPairs(headers).flatMap(([name, value]) => {
-    const isAllowed = value === recorded && name.toLowerCase() === 'access-control-allow-origin';
+    const isAllowed = value === recorded && name.toLowerCase() === ALLOWED_ORIGIN;
     return [name, isAllowed ? (live ?? value) : value];
   });
 }

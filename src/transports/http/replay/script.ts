@@ -6,6 +6,7 @@ import {
   equalBodies,
   likeBodies,
   mayNameNewThing,
+  withVariant,
   type Catalogue,
 } from './catalogue.js';
 import { sourceOf, type Fields } from './fields.js';
@@ -16,6 +17,7 @@ import { Queue, type Standing } from './queue.js';
 import type { Recording } from './recording.js';
 import type { Keyed } from './request-key.js';
 import { Times } from './times.js';
+import type { Asked, Telling } from './variants.js';
 
 /** How many recorded bodies that differ from a request's only in IDs are weighed against each other. */
 const MOST_WEIGHED = 16;
@@ -45,8 +47,8 @@ export class Script {
     readonly recording: Recording,
     private readonly catalogue: Catalogue,
   ) {
-    const { exchanges, invented, vocabulary } = recording;
-    this.ids = new IdMap(invented);
+    const { exchanges, invented, said, vocabulary } = recording;
+    this.ids = new IdMap(invented, said);
     this.#unused = new Set(exchanges);
     const requests = exchanges.filter(({ isSetUp }) => !isSetUp).map(({ request }) => request);
     const inventing = new Set(invented.values());
@@ -59,7 +61,7 @@ export class Script {
   }
 
   /** The next recorded answer to this request. `liveKey` has the client's own IDs. */
-  take(liveKey: string, request: Keyed, fields: Fields): Match | undefined {
+  take(liveKey: string, request: Keyed & Asked, fields: Fields): Match | undefined {
     const { catalogue, ids } = this;
     const translated = ids.toRecorded(liveKey);
     const key = catalogue.recordedKey(translated) ?? catalogue.recordedKey(liveKey);
@@ -67,9 +69,12 @@ export class Script {
       this.#best(this.#peek(shelf, most, request.label), fields);
     let match: Match | undefined;
     if (key !== undefined) {
+      const exact = withVariant(key, this.variantOf(key, request));
       const candidates = [
-        from(equalBodies(key, fields, (field) => ids.toRecorded(sourceOf(field)))),
-        from(likeBodies(key, fields), MOST_WEIGHED),
+        ...[...new Set([exact, key])].flatMap((each) => [
+          from(equalBodies(each, fields, (field) => ids.toRecorded(sourceOf(field)))),
+          from(likeBodies(each, fields), MOST_WEIGHED),
+        ]),
         from(anyBody(key)),
       ];
       // An equal body from a turn that the client has left behind is not the one it means.
@@ -91,6 +96,12 @@ export class Script {
     if (match.comparison.pairs.size > 0 && submits)
       this.times.renewFrom(match.recorded.request.time);
     return match;
+  }
+
+  /** That of a live request, with the recorded IDs. */
+  variantOf(key: string, asked: Asked): Map<Telling, string> {
+    const variant = [...this.catalogue.variantOf(key, asked)];
+    return new Map(variant.map(([name, value]) => [name, this.ids.toRecorded(value)]));
   }
 
   /** The client has made this request, so all that it skipped before it holds nothing back. */

@@ -3,32 +3,22 @@ import type { Upstream } from '../../../engine/upstream.js';
 import { limits } from '../../../model/limits.js';
 import type { UnusedExchange } from '../../../model/records.js';
 import { storeBody } from '../../../privacy/bodies.js';
+import { redactHeaders } from '../../../privacy/headers.js';
 import type { Secrets } from '../../../privacy/secrets.js';
-import { redactText } from '../../../privacy/text.js';
+import { redactTarget, redactText } from '../../../privacy/text.js';
 import { Collector } from '../../../wire/content.js';
 import { bodyCoding, headersForBody, headerValue } from '../../../wire/headers.js';
 import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../../../wire/http.js';
 import { Catalogue } from './catalogue.js';
 import { fieldsOfRequest, textOf, unlikeHeader } from './fields.js';
-import type { Recorded } from './one-attempt.js';
+import { whyUnplayable } from './omissions.js';
 import { Playback } from './playback.js';
 import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
 import { describeRequest, type Keyed } from './request-key.js';
 import { Script, type Match } from './script.js';
+import { unlikeIn } from './variants.js';
 
 const MOST_UNUSED = 10_000;
-
-function whyUnplayable(
-  { start, response }: Recorded,
-  { upgrade }: WireRequest,
-): string | undefined {
-  if ((start?.status === 101) !== upgrade && start)
-    return 'only one of the two asks for an upgrade';
-  if (start) return start.uninspected && `its messages were not stored (${start.uninspected})`;
-  return response?.outcome === 'complete' && response.uninspected
-    ? `its body was not stored (${response.uninspected})`
-    : undefined;
-}
 
 /** How a request is unlike the recorded one that answers it, if it is. */
 function mismatchOf(
@@ -36,12 +26,13 @@ function mismatchOf(
   cite: string,
   isUnread: boolean,
   header: string | undefined,
+  variant: string | undefined,
 ): string | undefined {
   if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
   if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
     return `its body could not be compared with that of ${cite}`;
-  if (comparison.differences > 0)
-    return `its ${header ? `${header} header` : 'body'} differs from that of ${cite}, and no equal one is left`;
+  const unlike = comparison.differences === 0 ? variant : header ? `${header} header` : 'body';
+  if (unlike) return `its ${unlike} differs from that of ${cite}, and no equal one is left`;
   const mapped = comparison.pairs.size + comparison.callIds.size;
   return mapped > 0 ? `it differs from ${cite} only in IDs, which are mapped` : undefined;
 }
@@ -59,7 +50,7 @@ class ReplayUpstream implements Upstream {
     private readonly secrets: Secrets,
   ) {
     this.name = `replay:${recording.name}`;
-    this.#catalogue = new Catalogue(recording, describe);
+    this.#catalogue = new Catalogue(recording, describe, secrets.names);
     this.#script = new Script(recording, this.#catalogue);
   }
 
@@ -114,7 +105,8 @@ class ReplayUpstream implements Upstream {
       secrets,
     );
     const fields = fieldsOfRequest({ url, headers, body: textOf(stored) }, recording.ignored);
-    const match = this.#script.take(key, keyed, fields);
+    const asked = { url: redactTarget(url, secrets), headers: redactHeaders(headers, secrets) };
+    const match = this.#script.take(key, { ...keyed, ...asked }, fields);
     if (!match) return this.#refuse(key, sink, this.#hint(key));
     const cite = `${recording.name}:L${match.recorded.request.seq}`;
     const obstacle = whyUnplayable(match.recorded, request);
@@ -123,9 +115,18 @@ class ReplayUpstream implements Upstream {
       return this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
     }
     const header = unlikeHeader(recording.fieldsOf(match.recorded), fields);
-    const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined, header);
+    const recordedKey = this.describe(match.recorded.request);
+    const variant = unlikeIn(
+      this.#catalogue.variantOf(recordedKey, match.recorded.request),
+      this.#script.variantOf(recordedKey, asked),
+    );
+    const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined, header, variant);
     if (mismatch) sink.asRecorded({ mismatch });
-    return new Playback(match, this.#script, request, sink);
+    if (this.#catalogue.isGuess(match.recorded))
+      sink.asRecorded({
+        mismatch: `${cite} is a guess among requests that are equal once redacted, and got different replies`,
+      });
+    return new Playback(match, this.#script, request, sink, secrets);
   }
 
   #hint(liveKey: string): string {
