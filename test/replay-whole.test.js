@@ -173,6 +173,18 @@ t.test('trailers are redacted, replayed and never published', async (t) => {
   t.equal(lastLine(facts).trailers, undefined);
 });
 
+t.test('a client can revalidate with the ETag that it was served', async (t) => {
+  const visit = async (proxy) => {
+    const { etag = '' } = (await get(proxy)).headers;
+    return [etag, (await send(proxy.proxy, '/', { headers: { 'if-none-match': etag } })).status];
+  };
+  const serve = ({ headers }, response) =>
+    response.writeHead(headers['if-none-match'] ? 304 : 200, { etag: '"v1"' }).end('a');
+  const proxy = await replayOf(t, serve, visit);
+  t.strictSame(await visit(proxy), ['"v1"', 304]);
+  t.strictSame(mismatches(proxy), [undefined, undefined]);
+});
+
 t.test('JSON keeps its BOM, and its numbers beside a credential', async (t) => {
   const numbers = ['1.10', '1e3', '-0', '0.00000001', '12345678.123456789012', '1E400'];
   const bodies = [

@@ -1,10 +1,10 @@
-import { rawHeadersOf, storedBytes } from '../../../capture/exchanges.js';
 import { errorFacts } from '../../../model/errors.js';
 import type { RecordedHeaders, RecordOf } from '../../../model/records.js';
 import type { Secrets } from '../../../privacy/secrets.js';
 import { framerFor } from '../../../wire/framers.js';
 import {
   headerLines,
+  headerPairs,
   headersForBody,
   headerValue,
   isEventStreamType,
@@ -18,14 +18,12 @@ import {
   type WireRequest,
 } from '../../../wire/http.js';
 import { closeFrame, type Close } from '../../../wire/websocket.js';
-import { parseJson } from '../../../model/json.js';
-import { isCallId, textOf } from './fields.js';
-import { changeLeaves } from './json-text.js';
+import { textOf } from './fields.js';
 import { omissionOf } from './omissions.js';
 import type { Recorded } from './one-attempt.js';
-import { keepOnReplay, originMover, withOriginMoved, type Addresses } from './redirects.js';
 import type { Match, Script } from './script.js';
 import { isClientsOwn, SocketPeer } from './socket-peer.js';
+import { Translator } from './translator.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */
 const HEARTBEAT_MS = 15_000;
@@ -45,11 +43,8 @@ export class Playback implements Flow {
   #hasClosed = false;
   #mismatches = new Set<string>();
   #peer: SocketPeer;
-  #addresses: Addresses;
-  #moveOrigins: (text: string) => string;
+  #translator: Translator;
   private readonly recorded: Recorded;
-  /** Recorded `id`s of calls on this exchange, and the client's own. */
-  #callIds: Map<string, string>;
   #heartbeat: NodeJS.Timeout | undefined;
   #wake = (): void => {
     if (this.#running || this.#over) return;
@@ -59,22 +54,16 @@ export class Playback implements Flow {
   };
 
   constructor(
-    { recorded, comparison }: Match,
+    match: Match,
     private readonly script: Script,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
     secrets: Secrets,
   ) {
-    this.recorded = recorded;
-    this.#callIds = comparison.callIds;
-    this.#addresses = {
-      upstream: script.recording.upstream,
-      recordedHost: headerValue(rawHeadersOf(recorded.request.headers), 'host'),
-      liveHost: headerValue(request.headers, 'host'),
-    };
-    this.#moveOrigins = originMover(this.#addresses);
+    this.recorded = match.recorded;
+    this.#translator = new Translator(match, script, request.headers);
     this.#peer = new SocketPeer(script, request, secrets, {
-      callIds: this.#callIds,
+      callIds: this.#translator.callIds,
       mismatch: (kind, text) => this.#mismatch(kind, text),
       heard: (hasClosed) => {
         this.#wake();
@@ -124,7 +113,7 @@ export class Playback implements Flow {
     clearInterval(this.#heartbeat);
     if (response.outcome !== 'complete')
       return response.error ? sink.fail(response.error) : sink.reset();
-    const trailers = this.#headersOf(response.trailers);
+    const trailers = this.#translator.headers(response.trailers);
     try {
       headerLines(trailers);
     } catch (error) {
@@ -165,52 +154,37 @@ export class Playback implements Flow {
     if (frame) this.sink.data(frame);
   }
 
-  /** A recorded body, with the client's IDs for the recorded ones. */
   #bytesOf(stored: RecordOf<'response' | 'message'>): Buffer {
-    if (stored.bodyEncoding === 'base64') return storedBytes(stored);
-    const { ids, times } = this.script;
-    if (ids.isAmbiguous(textOf(stored)))
+    if (this.script.ids.isAmbiguous(textOf(stored)))
       this.#mismatch('ID', `${this.#cite(stored)} has an ID that now stands for another too`);
-    const text = this.#moveOrigins(ids.toLive(times.toLive(textOf(stored), stored.time)));
-    if (this.#callIds.size === 0 || parseJson(text) === undefined) return Buffer.from(text);
-    return Buffer.from(
-      changeLeaves(text, ({ path, source }) =>
-        isCallId(path) ? this.#callIds.get(source) : undefined,
-      ),
-    );
+    return this.#translator.body(stored);
   }
 
-  #headersOf(headers: RecordedHeaders | undefined): RawHeaders {
-    const { ids } = this.script;
-    const [asked, asks] = [rawHeadersOf(this.recorded.request.headers), this.request.headers];
-    const live = rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text)));
-    return keepOnReplay(
-      withOriginMoved(live, headerValue(asked, 'origin'), headerValue(asks, 'origin')),
-      this.#addresses,
-    );
-  }
-
-  #forBody(headers: RawHeaders, length: number | undefined): RawHeaders {
-    const announced = this.recorded.response?.trailers && headerValue(headers, 'trailer');
-    return [...headersForBody(headers, length), ...(announced ? ['trailer', announced] : [])];
+  /** The `ETag` stays, so that a client's next request can be the recorded one. */
+  #headersFor(recorded: RecordedHeaders | undefined, length?: number): RawHeaders {
+    const headers = this.#translator.headers(recorded);
+    const names = this.recorded.response?.trailers ? ['etag', 'trailer'] : ['etag'];
+    const kept = headerPairs(headers).filter(([name]) => names.includes(name));
+    return [...headersForBody(headers, length), ...kept.flat()];
   }
 
   #reply(response: RecordOf<'response'>, status: number): void {
     const body = this.#bytesOf(response);
-    const recordedHeaders = this.#headersOf(response.headers);
     // A reply that broke off is sent with no length, so it cannot look whole. Trailers need chunks too.
     const length = response.outcome === 'complete' && !response.trailers ? body.length : undefined;
     const bodyless = isBodyless(this.request.method, status);
     this.sink.head({
       status,
-      headers: bodyless ? recordedHeaders : this.#forBody(recordedHeaders, length),
+      headers: bodyless
+        ? this.#translator.headers(response.headers)
+        : this.#headersFor(response.headers, length),
     });
     if (body.length > 0) this.sink.data(body);
   }
 
   *#stream({ status, headers }: RecordOf<'response.start'>): Generator<void> {
     const { sink, script } = this;
-    const head = { status, headers: this.#forBody(this.#headersOf(headers), undefined) };
+    const head = { status, headers: this.#headersFor(headers) };
     const sentHead = status === 101 ? this.#peer.accept(head, this.recorded.messages) : head;
     const framer = framerFor(sentHead);
     sink.head(sentHead);
