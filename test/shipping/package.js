@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { collect, t3 } from '../support/clients.js';
 import { stopsCleanly } from '../support/npm.js';
@@ -52,8 +53,11 @@ async function startsDemo(t, bin) {
   t.strictSame(await exited, [130, null], 'the demo runs', { stderr: stderr.text });
 }
 
-async function installWithNpm(major) {
-  const [line] = /^npm install .*/m.exec(readFileSync(join(root, 'README.md'), 'utf8'));
+const [FROM_CLONE, FROM_GIT] = readFileSync(join(root, 'README.md'), 'utf8').match(
+  /^npm install .*/gm,
+);
+
+async function installWithNpm(major, line) {
   const [tools, prefix] = [scratch(), scratch()];
   await run('npm', ['install', '--prefix', tools, `npm@${major}`], { cwd: tools });
   const env = { PATH: `${join(tools, 'node_modules/.bin')}:${process.env.PATH}` };
@@ -123,10 +127,18 @@ t.test('from npm pack', async (t) => {
 for (const major of [10, 11, 12]) {
   t.test(`with npm ${major}`, async (t) => {
     t.setTimeout(15 * MINUTES);
-    const { env, prefix, version, installed } = await installWithNpm(major);
+    const { env, prefix, version, installed } = await installWithNpm(major, FROM_CLONE);
     t.match(version, new RegExp(`^${major}\\.`));
     t.equal(installed.code, 0, "the README's line installs", installed);
     await serves(t, join(prefix, 'bin/faultline'));
     await stopsCleanly(t, 'SIGTERM', { cwd: root, env });
   });
 }
+
+t.test('from git, which npm 12 refuses unless told', async (t) => {
+  t.setTimeout(15 * MINUTES);
+  const line = FROM_GIT.replace('URL', pathToFileURL(root).href);
+  const { prefix, installed } = await installWithNpm(12, line);
+  t.equal(installed.code, 0, "the README's line installs", installed);
+  await serves(t, join(prefix, 'bin/faultline'));
+});
