@@ -40,6 +40,8 @@ const secret = [
     ],
     { properties: { password: { type: 'string', default: 'zq1z' } } },
     { file: 'machine host\n  login me\n  password zq1z\n' },
+    { a: { type: 'api', key: 'zq1z' }, b: { type: 'oauth', refresh: 'zq1z' } },
+    { code_verifier: 'zq1z', device_code: 'zq1z', SAMLResponse: 'zq1z' },
     { file: 'a = 1\n[servers.a.env]\nA = "zq1z"' },
   ].map(json),
   ...[
@@ -51,11 +53,22 @@ const secret = [
     '[mcp_servers."a b".env]\r\n# mine\r\nA = "zq1z"\r\n\r\nB=zq1z\r\n[other]',
     '[a.http_headers]\n"X-Team" = \'zq1z\'\n[api_keys]\nopenai = zq1z',
     'machine host login me password zq1z',
+    '1: {\n2:   "env": {\n3:     "A": "zq1z"\n4:   },\n5: "args": ["--api-key",\n6: "zq1z"]}',
+    '@@ -1 +1 @@\n {"env": {\n-  "A": "zq1z",\n+  "B": "zq1z"\n }}',
+    'it says\n> [env]\n> A = "zq1z"',
+    '{"env": { /* see src/*.ts */\n// "OLD": "zq1z",\n"A": "zq1z"}}',
+    'http_headers = { "X-Team" = "zq1z" }\nenv = { "A" = "zq1z" }',
+    '\ufeff[ x."env" ] # mine\n# A = "zq1z"\nL = [\n "a",\n]\nB: zq1z\n[tls]\nkey = "zq1z"',
+    'machine a password zq1z\nmachine b\n # mine\n port 1\n password "a zq1z"\ndefault login u password zq1z',
+    'const apiKey: string = "zq1z"; OPENAI_API_KEY_PROD=zq1z curl -sSu me:zq1z',
+    `token=${'b1'.repeat(10_000)}zq1z`,
+    '1: machine a\n2: login u\n3: password zq1z',
     'Cookie: a="x y"; b=zq1z',
     'curl -H "X-Team: zq1z" https://host',
     '\u001b[32mpassword\u001b[0m=zq1z',
     '> -----BEGIN PRIVATE KEY-----\n> zq1z\n> -----END PRIVATE KEY-----',
   ].map(plain),
+  form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
   ['application/yaml', 'a: 1\n---\ntls:\n  key: zq1z\n'],
   part('env[A]', 'zq1z'),
@@ -73,6 +86,17 @@ const harmless = [
   '{ // a comment\n  "n": 1.10, "list": ["a", /* b */ ], }',
   '[env]\n[server]\nport = 80\n[tokens]\ninput = 3',
   'the login and password are wrong on this machine',
+  '--- PASS: TestParseConfig (0.00s)\nPASS: test-suite.sh',
+  'On my machine the login page password validation is broken',
+  { devDependencies: { jsonwebtoken: '^9.0.0', '@a/auth-token': 'workspace:*' }, ticket: 4821 },
+  "fetch(url, {credentials: 'same-origin'}); token = oauth2Token // Ticket: ENG-12-login-bug",
+  'console.log("token:", token, "user:", user); print("token: " + token + " ok")',
+  'const token = req.headers.authorization?.split(" ")[1]; $token = $request->bearerToken();',
+  'curl -H "Authorization: Bearer $TOKEN" h; export API_KEY=$(cat key.txt)',
+  '{Authorization: `Bearer ${token}`, apiKey: process.env.KEY!}',
+  'SET password = $1, secret = :secret; id-token: write; the Bearer token-based flow',
+  '1: const token = read();\n2:\n+ - a: 1\n> 10: key',
+  'machine learning password strength model\n[headers]\nNote: these are wrong',
   'fix ticket: PROJ-1234, see https://host/?code=404 and ssh://git@host/a',
   'src/auth/token:12: tests pass: 12/12',
   'call(token=self.access_token, api_key=api_key, secret=os.environ["A"])',
@@ -117,8 +141,32 @@ t.test('what is beside a credential keeps its digits and its spacing', async (t)
   for (const type of ['application/json', 'text/plain'])
     t.ok((await stored(type, `${typed}\n`)).endsWith(`"body":${shown}}`), type);
   t.equal(JSON.parse(await stored('text/plain', `log: ${typed}`)).body, `log: ${shown}`);
-  const repeated = '{"id":9007199254740993,"a":{"key":"zq1z","apiKey":"zq1z"},"a":{"token":"b"}}';
-  t.notMatch(await stored('application/json', repeated), 'zq1z', 'a repeated key hides nothing');
+  for (const last of ['{"token":"b"}', '1']) {
+    const repeated = `{"id":9007199254740993,"a":{"apiKey":"zq1z"},"a":${last}}`;
+    t.notMatch(await stored('application/json', repeated), 'zq1z', 'a repeated key hides nothing');
+  }
+});
+
+t.test('a label, an error or a preference is not hunted in later text', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  const reply = {
+    errors: { password: ['is required'] },
+    labels: { password: 'Password', forgotPassword: 'Forgot your password?' },
+    error: { code: 'invalid_request' },
+  };
+  upstream.override = (_request, response) => (sendJson(response, reply), true);
+  const headers = { cookie: 'tz=America/New_York' };
+  await send(proxy.proxy, '/api/integration/x/connect', { headers });
+  const text = 'Forgot your password? Password is required: invalid_request, America/New_York';
+  await proxy.t3().prompt(text);
+  t.equal(proxy.records('request').at(-1).facts.text, text);
+});
+
+t.test('the lines after a private key keep their numbers', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const [begin, end] = ['BEGIN', 'END'].map((word) => `-----${word} PRIVATE KEY-----`);
+  await proxy.t3().prompt(`1: a\n2: ${begin}\n3: zq1z\n4: ${end}\n5: b`);
+  t.equal(proxy.records('request')[0].facts.text, `1: a\n2: ${begin}[REDACTED]${end}\n5: b`);
 });
 
 t.test('respelt JSON reads as the value that it was given', async (t) => {

@@ -81,6 +81,26 @@ export function learnBody(
     barren.set(secrets, [{ text, scope }, ...known].slice(0, BARREN_KEPT));
 }
 
+function storeJson(
+  content: Content,
+  text: string,
+  scope: SecretScope,
+  secrets: Secrets,
+): StoredBody {
+  // A line's own JSON has no place for a BOM, and its readers would round a long number.
+  const [hasBom, isLong] = [text.startsWith('\ufeff'), hasLongNumber(text)];
+  if (isHarmless(text, scope, secrets))
+    return hasBom || isLong
+      ? { body: text, bodyEncoding: 'text' }
+      : { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
+  const json = redactJson(content.json, scope, secrets);
+  const isChanged = json !== content.json;
+  if (hasBom || (isLong && !isChanged)) return { body: respell(text, json), bodyEncoding: 'text' };
+  const keepsSpelling = isChanged && (isLong || hasOddNumber(text));
+  const body = keepsSpelling ? new VerbatimJson(respell(text, json), { json }) : json;
+  return { body, bodyEncoding: 'json' };
+}
+
 /** A body in the form that `--bodies full` stores. */
 export function storeBody(
   content: Content,
@@ -91,25 +111,8 @@ export function storeBody(
   const { bytes, text, uninspected } = content;
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
-  if (text !== undefined && isJson(content)) {
-    // A line's own JSON has no place for a BOM.
-    if (text.startsWith('\ufeff'))
-      return {
-        body: respell(text, redactJson(content.json, scope, secrets)),
-        bodyEncoding: 'text',
-      };
-    if (isHarmless(text, scope, secrets) && !hasLongNumber(text)) {
-      return { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
-    }
-    const { json } = content;
-    const body = redactJson(json, scope, secrets);
-    const isLong = hasLongNumber(text);
-    if (body !== json && (isLong || hasOddNumber(text)))
-      return { body: new VerbatimJson(respell(text, body), { json: body }), bodyEncoding: 'json' };
-    if (!isLong) return { body, bodyEncoding: 'json' };
-  } else if (scope.carriesSecrets) {
-    return { uninspected: 'not JSON, on a route that carries credentials' };
-  }
+  if (text !== undefined && isJson(content)) return storeJson(content, text, scope, secrets);
+  if (scope.carriesSecrets) return { uninspected: 'not JSON, on a route that carries credentials' };
   const body =
     text === undefined
       ? redactBytes(bytes, contentType, scope, secrets)?.toString('base64')

@@ -7,6 +7,7 @@ import { isOpaque } from './values.js';
 const HEADER_FLAG = /^(?:-H|--headers?)$/;
 const VARIABLE_FLAG = /^(?:-e|--env)$/;
 const SETTING = /^([\w.-]+)([:=](?!\/\/) *)(.*)$/s;
+const FROM_THE_SHELL = /^"?(?:\w+ )?\$(?:[A-Z_]+|\{\w+\})"?$/;
 const JOINED = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
 /** A flag, and the word after it, in which any part may be quoted. */
 const FLAG_AND_WORD =
@@ -83,6 +84,7 @@ export class Commands {
     const [, name, separator = '', setting = ''] = SETTING.exec(value) ?? [];
     const isHeader = HEADER_FLAG.test(flag);
     if (!name || !(isHeader || (VARIABLE_FLAG.test(flag) && separator[0] === '='))) return value;
+    if (FROM_THE_SHELL.test(setting)) return value;
     const map = (text: string): string =>
       String(isHeader ? this.rules.header(name, text) : this.rules.variable(name, text));
     return name + separator + insideQuotes(setting, map);

@@ -3,7 +3,7 @@ import { parse, type ParseError } from 'jsonc-parser';
 import { parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 
-const COMMENT = /\/\/[^\r\n]{0,512}[\r\n]|\/\*(?:(?!\/\*|\*\/)[^]){0,4096}\*\//y;
+const COMMENT = /\/\/[^\r\n]{0,1024}[\r\n]|\/\*(?:(?!\*\/)[^]){0,1024}\*\//y;
 const GAP = String.raw`\s{0,64}(?:(?:${COMMENT.source})\s{0,64}){0,32}`;
 /** An index such as `map["key"]` is no list. */
 const START = new RegExp(String.raw`(?:\{|(?<![\w\])])\[)${GAP}(?:[{[]\s{0,64}){0,8}"`, 'g');
@@ -78,11 +78,13 @@ export function findJson(text: string): EmbeddedJson[] {
   for (let opening = START.exec(text); opening; opening = START.exec(text)) {
     const start = opening.index;
     const { end, closing } = extent(text, start);
+    START.lastIndex = end;
+    // A bracket alone may open something else, such as a table of TOML.
+    if (end === start + 1) continue;
     const source = text.slice(start, end) + closing;
     const strict = parseJson(source);
     const value = strict ?? parseLoose(source);
     if (value !== undefined) found.push({ start, end, value, closing, isLoose: !strict });
-    START.lastIndex = end;
   }
   return found;
 }

@@ -5,7 +5,7 @@ import { learnField, learnSuspect, maskHeader } from './learning.js';
 import { nextMark, type Mark } from './marks.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { isOpaque, isPlaceholder, isVariableName, isWord } from './values.js';
+import { isNamesake, isOpaque, isPlaceholder, isVariableName, isWord } from './values.js';
 
 // The end is optional, because a body can be cut.
 const PEM =
@@ -21,15 +21,22 @@ const ASSIGNMENT = new RegExp(
 /** Any word is a scheme in an `Authorization` header. */
 const ANY_SCHEME = /[A-Z][\w-]{1,31} (?=\S*[\d=_A-Z])/y;
 /** Source code that passes a credential on by its name. */
-const REFERENCE = /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+\[?$/;
+const REFERENCE =
+  /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+[[!]?$|^[&@:][a-z_]+(?:\[\w*\]?)?$/;
+const CREDENTIAL_VARIABLE = /^[a-z]+\d?(?:[A-Z][a-z]+)*(?:Token|Key|Credentials?)$/;
 const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
 const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
 const SCHEME = /(?:bearer|basic|token|digest|negotiate|apikey) +/iy;
-const BARE = /[^\s"'`\\]{1,16384}/y;
+const BARE = /[^\s"'`\\]+/y;
 const BLOCK = /(?:[|>][+-]?)?\r?\n/y;
 /** A call, a member or a type in source code. */
-const CODE = /^[\w.]{1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
-const CURL_LOGIN = /(\s(?:-u|-U|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
+const CODE = /^\$?(?:[\w.]|\?\.|->){1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
+/** In source code, what follows a string that ends with a credential's name. */
+const AFTER_STRING = /, | [+%] |\)[;\s]/y;
+/** A declaration's type, between its name and its value. */
+const TYPE = /(?:string|str|String) ?= ?(?=["'`])/y;
+const CURL_LOGIN =
+  /(\s(?:-[sSfLkiv]{0,6}[uU]|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
 
 function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
@@ -57,12 +64,14 @@ class Reader {
     if (/^curl$/i.test(name)) return this.#curl();
     if (/^(?:bearer|basic)$/i.test(name) && text[end] === ' ') {
       const token = matchAt(/[\w+/=.~-]{8,}/y, text, end + 1)?.replace(/\.$/, '');
-      if (!token || !isOpaque(token)) return undefined;
+      if (!token || !isOpaque(token) || /^tokens?(?:-[a-z]+)?$/.test(token)) return undefined;
       return this.#hide(end + 1, token, `${name} ${token}`);
     }
     const kind = secrets.names.fieldKind(name);
     const assignment = matchAt(ASSIGNMENT, text, end);
-    const isGroup = /^(?:env|environment|headers)$/.test(name);
+    // A test's result.
+    if (name === 'PASS' && assignment?.startsWith(':')) return undefined;
+    const isGroup = /^(?:env|environment|(?:\w+_)?headers)$/.test(name);
     if (!isGroup && !kind.startsWith('credential') && kind !== 'suspect') return undefined;
     const nested = assignment && kind !== 'suspect' && this.#nested(end + assignment.length);
     if (nested || isGroup) return nested || undefined;
@@ -76,7 +85,10 @@ class Reader {
       return content === undefined ? undefined : this.#hide(at, content);
     }
     if (lead) return this.#value(end + lead.length, true);
-    if (assignment) return this.#value(end + assignment.length, assignment === '=');
+    if (assignment) {
+      const at = end + assignment.length;
+      return this.#value(at + (matchAt(TYPE, text, at)?.length ?? 0), assignment === '=');
+    }
     const gap = name.startsWith('-') ? matchAt(AFTER_FLAG, text, end) : undefined;
     if (!gap || name.startsWith('--no-')) return undefined;
     return this.#value(end + gap.length, this.isCommand || gap !== ' ');
@@ -93,6 +105,7 @@ class Reader {
     const { text, secrets } = this;
     const { name } = this.mark;
     const quote = matchAt(/"""|'''|\\*["'`]/y, text, at);
+    if (quote && matchAt(AFTER_STRING, text, at + quote.length)) return undefined;
     if (quote) return this.#hide(at + quote.length, this.#quoted(at + quote.length, quote));
     const line = (): string => matchAt(/[^\r\n]{0,16384}/y, text, at)?.trimEnd() ?? '';
     if (/cookie$/i.test(name) && matchAt(/[\w.-]+=/y, text, at)) {
@@ -121,6 +134,7 @@ class Reader {
     const isWhole = isLine && line() === value;
     const isHeader = scheme !== '' && /authorization/i.test(name);
     if (isPlain && !isOpaque(value) && !isSure && !isWhole && !isHeader) return undefined;
+    if (text[at - 2] === '=' && CREDENTIAL_VARIABLE.test(value)) return undefined;
     if (!isSure && ((isVariableName(value) && !isWhole) || value === name)) return undefined;
     return this.#hide(from, value, scheme + value);
   }
@@ -136,8 +150,8 @@ class Reader {
   #hide(at: number, value: string, credential = value): Edit | undefined {
     const { secrets } = this;
     const { name } = this.mark;
-    if (!/[\p{L}\p{N}]/u.test(value) || isPlaceholder(value)) return undefined;
-    if (/^ticket$/i.test(name) && /^(?:[A-Z]{2,10}-|#)\d{1,6}$/.test(value)) return undefined;
+    if (!/[\p{L}\p{N}]/u.test(value) || isNamesake(name, value)) return undefined;
+    if (isPlaceholder(value.replace(/^(?:Bearer|Basic) /, ''))) return undefined;
     if (value.startsWith(REDACTED) || value.startsWith('-----')) return undefined;
     const kind = secrets.names.fieldKind(name);
     if (kind === 'credentials' && (/^[\d,.]+k?$/i.test(value) || isWord(value))) return undefined;

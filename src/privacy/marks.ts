@@ -8,7 +8,7 @@ const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
 /** A word in a sentence, which gives nothing a value. */
 const PROSE = /[,;)]| +[a-z]/iy;
 const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
-const AFTER_LOGIN = /\blogin \S+(?:\s|\\[nrt])+$/;
+const AFTER_LOGIN = /\b(?:machine|login|account|port) \S+(?:[\s\d:|>+]|\\[nrt])+$/;
 
 export interface Mark {
   name: string;

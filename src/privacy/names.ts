@@ -10,13 +10,14 @@ const KEY_OWNERS =
   'api|access|private|secret|subscription|signing|encryption|license|master|client|consumer|account|admin|service|shared|auth|hmac|ssh|ssl|tls';
 const SECRET = `(?:${SECRET_WORDS}|(?:${KEY_OWNERS})key)`;
 const TAIL = String.raw`(?:value|string|data|base|pem|confirm|confirmation)?\d*$`;
-const CREDENTIAL = new RegExp(`${SECRET}${TAIL}|ticket$|^(?:jwt|bearer)$`);
+const OF_OAUTH = '(?:(?:client|jwt)assertion|codeverifier|^devicecode|samlresponse|tokenhint)';
+const CREDENTIAL = new RegExp(`${SECRET}${TAIL}|ticket$|^(?:jwt|bearer)$|${OF_OAUTH}$`);
 const CREDENTIALS = new RegExp(`${SECRET}s$`);
 /** Spelt as a variable or a header, these are credentials too. */
 const SHOUTED =
-  /[A-Z\d]_(?:KEY|PASS|PWD|PAT|AUTH|JWT)$|^[xX]-(?:.*-)?(?:[kK]ey|[aA]uth)$|^[A-Z][a-z]+-Auth$/;
-const SUSPECT = /^(?:auth|basicauth|pwd|(?:db|smtp|user|admin|proxy)?pass)$/;
-const PARAMETER = /^(?:key|code|auth|sig|pwd|pass)$|signature$/;
+  /[A-Z\d]_(?:KEY|PASS|PWD|PAT|AUTH|JWT)$|_(?:KEY|TOKEN|SECRET|PASSWORD)_(?:PROD|PRODUCTION|STAGING|DEV|TEST)$|^[xX]-(?:.*-)?(?:[kK]ey|[aA]uth)$|^[A-Z][a-z]+-Auth$/;
+const SUSPECT = /^(?:auth|assertion|basicauth|pwd|(?:db|smtp|user|admin|proxy)?pass)$/;
+const PARAMETER = /^(?:key|code|auth|assertion|sig|pwd|pass)$|signature$/;
 /** Cursors, counts and keys that open nothing. Whether two are the same is often the evidence. */
 const LOOKALIKE =
   /^(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|progress|cancellation|idempotency|idempotence|[be]os|stop)+token$|^(?:max|min|num|total|input|output|prompt|completion|reasoning|thinking|budget|cached?|context|remaining|rate|limit|reset)+tokens$|^(?:idempotency|idempotence|dedup|deduplication|cache|surrogate|partition|routing|sort|primary|foreign|public|websocket)key$|^accesscontrol/;
@@ -28,10 +29,10 @@ const HARMLESS_HEADER =
   /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after(-ms)?|.*-version|host|origin|date|etag|vary|connection|location|referer|(x-)?request-id|traceparent)$/i;
 /** Ordinary alone, but not inside the right parent or on the right route. */
 const CONTEXTUAL = /^(?:key|access|refresh|query(?:string|params)?|variables|basic|curl)$/;
-const LAST_OF_HEADING = /\.([\w-]+)\]$/;
+const LAST_OF_HEADING = /\.([\w-]+)\]+$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
 const STEMS =
-  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl';
+  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml';
 
 export type FieldKind =
   | 'credential'

@@ -3,24 +3,29 @@ import { learnField } from './learning.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 
-/** A table of TOML or INI, to the next heading or the first line that sets nothing. */
-const TABLE =
-  /^([ \t]*\[(?:[^\]\r\n]{0,256}\.)?([\w-]{1,64})\][ \t]*\r?\n)((?:[ \t]*(?:[\w."'-]{1,256}[ \t]*=.*|[#;].*)?(?:\r?\n|$)){1,999})/gm;
-const SETTING = /^([ \t]*["']?([\w.-]+)["']?[ \t]*=[ \t]*)("(?:\\.|[^"\\\n])*"|'[^'\n]*'|\S.*)/gm;
-const NETRC = /(\bmachine[ \t]+\S{1,256}\s{1,64}login[ \t]+\S{1,256}\s{1,64}password[ \t]+)(\S+)/g;
+const HEADING = String.raw`[ \t\ufeff]*\[ *(?:[^\]\r\n]{0,256}\.)?"?([\w-]{1,64})"? *\][ \t]*(?:[#;].*)?\r?\n`;
+const LINE = String.raw`(?:[ \t]*(?:[\w."'-]{1,256}[ \t]*[=:].*|[#;\]"'].*)?)(?:\r?\n|$)`;
+/** A table of TOML or INI, to the next heading or the first line that is no part of a setting. */
+const TABLE = new RegExp(`^(${HEADING})((?:${LINE}){1,999})`, 'gm');
+const SETTING =
+  /^([ \t]*(?:[#;] *(?=\S+ *=))?["']?([\w.-]+)["']?[ \t]*(?:=|:(?= *\S+ *$))[ \t]*)("(?:\\.|[^"\\\n])*"|'[^'\n]*'|[^\s[].*)/gm;
+const NETRC =
+  /^([ \t\ufeff]*(?:machine +\S{1,256}|default)(?:\s{1,64}(?:(?:login|account|port) +\S{1,256}|#.*)){0,8}\s{1,64}password +)("[^"\n]*"|\S+)(?= *$| +(?:login|account|port|machine|#))/gm;
 
 /** `shown` is asked for each setting of a table whose name says that it holds credentials. */
 export function maskSettings(
   text: string,
   secrets: Secrets,
-  shown: (table: string, name: string, value: string) => string | undefined,
+  shown: (table: string, name: string, value: string) => string,
 ): string {
-  const maskTable = (whole: string, heading: string, table: string, lines: string): string => {
-    if (!secrets.names.holdsSecrets(table)) return whole;
+  const maskTable = (_: string, heading: string, table: string, lines: string): string => {
+    const isSecret = secrets.names.holdsSecrets(table);
     const maskSetting = (setting: string, lead: string, name: string, typed: string): string => {
+      // Its table can make a credential of this name alone, as `[tls]` does.
+      if (!isSecret && name !== 'key') return setting;
       const quote = /^["']/.exec(typed)?.[0] ?? '';
       const value = typed.slice(quote.length, typed.length - quote.length);
-      const masked = shown(table, name, value) ?? REDACTED;
+      const masked = shown(table, name, value);
       return masked === value ? setting : lead + quote + masked + quote;
     };
     return heading + lines.replace(SETTING, maskSetting);

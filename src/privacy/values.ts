@@ -1,11 +1,29 @@
 // What a value's own look says. It decides only where a name leaves doubt.
 
 const PLACEHOLDER =
-  /^(?:\{[\w:./~ -]+\}|\$?\{\{.*\}\}|\$\{.*\}|\$[A-Z_]+|<[\w -]+>|\*+|x+|\.+|(?:your|not?)[-_ ][a-z_ -]+|password|changeme|placeholder|undefined|null|none|true|false|string|number|boolean|required|optional|postgres)$/;
+  /^(?:\{[\w:./~ -]+\}|\$?\{\{.*\}\}|\$\{.*\}|\$[A-Z_]+|\$\d|\$\([a-z].*|<[\w -]+>|\*+|x+|\.+|(?:your|not?)[-_ ][a-z_ -]+|password|changeme|placeholder|undefined|null|none|true|false|string|number|boolean|required|optional|postgres|read|write)$/;
 const GENERATED = /[a-z]\d+[a-z]|\d[a-z]+\d|\d{6}|[a-z]{20}|secret|token|passw/i;
 
 /** Stands where a credential would, and is none. */
 export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value);
+
+const FETCH_MODE = /^(?:include|omit|same-origin)$/;
+const ISSUE = /^(?:[A-Z]{2,10}-|#)?\d{1,6}(?:-[a-z][a-z-]*)?$|^https?:\/\/[^?#@]*$/;
+const VERSION = /^(?:[~^]|[<>]=?|==)?\d{1,3}\.\d{1,3}(?:\.[\dx]{1,3})?$|^workspace:|^catalog:/;
+const ABOUT_CREDENTIALS =
+  /^(?=.*\b(?:password|token|required|invalid|must|your)\b)(?:\p{Lu}\p{Ll}+|\p{L}+(?:[ ,'’]+\p{L}+)+)[.?!:…]?$/iu;
+
+/** The other thing that a credential's name can mean: a mode of `fetch`, an issue, or a package. */
+export function isNamesake(name: string, value: unknown, parent = ''): boolean {
+  if (typeof value !== 'string' && typeof value !== 'number') return false;
+  if (name === 'credentials') return FETCH_MODE.test(String(value));
+  if (/^ticket$/i.test(name)) return ISSUE.test(String(value));
+  return /dependencies$/i.test(parent) && VERSION.test(String(value));
+}
+
+/** A label or an error that sits under a credential's name. */
+export const isAboutCredentials = (value: string): boolean =>
+  value.length < 200 && ABOUT_CREDENTIALS.test(value);
 
 export const isWord = (value: string): boolean => /^[A-Za-z][a-z]{0,11}$/.test(value);
 

@@ -1,29 +1,20 @@
-// The one walker. Every decoder hands it values, and it reads each text for JSON of its own.
-import { digText, isList, isObject, isTooDeep, parseJson, type JsonObject } from '../model/json.js';
+// The one walker. Every decoder hands it values, and so does each text that has some inside.
+import { digText, isList, isObject, type JsonObject } from '../model/json.js';
 import { Blanks } from './blanks.js';
 import { Commands } from './commands.js';
-import { findJson } from './embedded-json.js';
-import { maskNamed } from './free-text.js';
-import { hasMark } from './marks.js';
-import { REDACTED } from './names.js';
 import type { SecretScope } from './policy.js';
-import { respell } from './respell.js';
 import type { Secrets } from './secrets.js';
-import { maskSettings } from './settings.js';
 import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
+import { Texts } from './texts.js';
 import { maskParameter, maskUrls } from './urls.js';
-import { isOpaque, isVariableName, isWord } from './values.js';
+import { isNamesake, isOpaque, isVariableName, isWord } from './values.js';
 
-/** How many times JSON is looked for inside a string of JSON. */
-const QUOTING = 8;
 /** Under these, `key` names a field of a form. */
 const FORM_FIELDS = /^(?:form|fields|prompts|when)$/;
 const SCHEMA_TYPE = /^(?:string|object|array|integer|number|boolean)$/;
 const QUERY = /^query(?:String|Params)?$/;
-const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
-const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
-/** The modes of `fetch`. */
-const FETCH_MODE = /^(?:include|omit|same-origin)$/;
+/** A stored login says what kind it is. */
+const LOGIN_TYPE = /^(?:api|oauth|wellknown)$/;
 
 /** Two names in a row are a list of names. */
 function isPairedValue(item: string): boolean {
@@ -32,7 +23,7 @@ function isPairedValue(item: string): boolean {
 }
 
 export class Walk {
-  #quoting = 0;
+  readonly #texts: Texts;
   readonly #blanks: Blanks;
   #reader: Commands | undefined;
 
@@ -43,6 +34,10 @@ export class Walk {
     private readonly scrubs = true,
   ) {
     this.#blanks = new Blanks(secrets);
+    this.#texts = new Texts(secrets, scrubs, {
+      field: (name, value) => this.field(name, value),
+      flags: (line) => this.#commands.flags(line),
+    });
   }
 
   /** Never changes `value`, and returns that same value if it holds nothing to redact. */
@@ -51,7 +46,10 @@ export class Walk {
     if (isList(value)) return this.#list(value, parent);
     if (!isObject(value)) return value;
     const name = pairName(value, this.secrets.names.matters);
+    const isLogin = LOGIN_TYPE.test(digText(value, 'type') ?? '');
     const walked = mapValues(value, (child, key) => {
+      if (isLogin && !isPairValue(key) && typeof child === 'string' && isOpaque(child))
+        return this.field(key, child, 'auth');
       if (name === undefined || !isPairValue(key)) return this.field(key, child, parent);
       if (this.#blanks.marksPair(name)) return this.#blanks.named(name, child);
       if (QUERY.test(parent)) return this.parameter(name, child);
@@ -62,33 +60,8 @@ export class Walk {
     return this.scrubs ? this.#scrubKeys(walked) : walked;
   }
 
-  text(text: string, isCommand = false): string {
-    const { secrets } = this;
-    const isMarked = hasMark(text, secrets.names);
-    if (!isMarked && !text.includes('\\')) return this.#scrub(maskUrls(text, secrets));
-    if (this.#quoting >= QUOTING) return REDACTED;
-    const flat = (part: string): string => {
-      const settled = isMarked ? maskSettings(part, secrets, this.#setting) : part;
-      const masked = maskNamed(maskUrls(settled, secrets), secrets, isCommand);
-      const isCurl = isMarked && !isCommand && masked.includes('curl ');
-      return this.#scrub(
-        isCurl ? masked.replace(CURL, (line) => this.#commands.flags(line)) : masked,
-      );
-    };
-    let shown = '';
-    let done = 0;
-    this.#quoting++;
-    for (const { start, end, value, closing, isLoose } of findJson(text)) {
-      const name = NAME_BEFORE.exec(text.slice(Math.max(done, start - 64), start))?.[1];
-      const walked = this.field(name ?? '', value);
-      let json = text.slice(start, end) + closing;
-      if (isLoose) json = respell(json, walked, (comment) => this.text(comment));
-      else if (walked !== value) json = respell(json, walked);
-      shown += flat(text.slice(done, start)) + json.slice(0, json.length - closing.length);
-      done = end;
-    }
-    this.#quoting--;
-    return shown + flat(text.slice(done));
+  text(text: string): string {
+    return this.#texts.read(text);
   }
 
   field(key: string, value: unknown, parent = ''): unknown {
@@ -96,7 +69,7 @@ export class Walk {
     const kind = secrets.names.fieldKind(key);
     if (parent === 'properties' && SCHEMA_TYPE.test(digText(value, 'type') ?? ''))
       return this.#schema(key, value);
-    if (key === 'credentials' && typeof value === 'string' && FETCH_MODE.test(value)) return value;
+    if (kind !== 'ordinary' && isNamesake(key, value, parent)) return value;
     if (kind === 'credential' || this.#isPlaced(key, parent))
       return this.#blanks.credential(key, value);
     if (kind === 'credentials') return this.#credentials(key, value);
@@ -105,7 +78,7 @@ export class Walk {
       if (kind === 'identity') return maskUrls(value, secrets);
       if (kind === 'suspect' && !isWord(value) && !/^[/~]|^\w+ \w+ /.test(value))
         return this.#blanks.suspect(value);
-      if (kind === 'environment' || kind === 'headers') return this.#settings(key, value);
+      if (kind === 'environment' || kind === 'headers') return this.#texts.readPairs(key, value);
       return kind === 'command' ? this.#commands.line(value) : this.text(value);
     }
     if (kind === 'environment' || (scope.holdsSettings && key === 'variables'))
@@ -135,22 +108,11 @@ export class Walk {
 
   get #commands(): Commands {
     return (this.#reader ??= new Commands(this.secrets, {
-      text: (text) => this.text(text, true),
+      text: (text) => this.#texts.read(text, true),
       field: (name, value) => this.field(name, value),
       header: this.#header,
       variable: this.#blanks.variable,
     }));
-  }
-
-  /** An environment or headers in one string: JSON, or a pair on each line. */
-  #settings(key: string, text: string): string {
-    const json = /^\s*[[{]/.test(text) && this.#quoting < QUOTING ? parseJson(text) : undefined;
-    const value = json === undefined || isTooDeep(json) ? text.split('\n') : json;
-    this.#quoting++;
-    const shown = this.field(key, value);
-    this.#quoting--;
-    if (shown === value) return text;
-    return value !== json && isList(shown) ? shown.join('\n') : JSON.stringify(shown);
   }
 
   /** A schema describes a credential, and holds one only as a value that it gives. */
@@ -160,10 +122,6 @@ export class Walk {
     return mapValues(walked, (child, name) =>
       /^(?:default|const|value|key)$/.test(name) ? this.#blanks.credential(key, child) : child,
     );
-  }
-
-  #scrub(text: string): string {
-    return this.scrubs ? this.secrets.scrub(text) : text;
   }
 
   #scrubKeys(object: JsonObject): JsonObject {
@@ -176,7 +134,8 @@ export class Walk {
 
   /** A name that is harmless elsewhere: `tls.key`, a stored `value.access`, or one of the route's. */
   #isPlaced(key: string, parent: string): boolean {
-    if (this.scope.fields.has(key)) return !FORM_FIELDS.test(parent);
+    if (this.scope.fields.has(key))
+      return !FORM_FIELDS.test(parent) && !(parent === 'error' && key === 'code');
     if (key !== 'key' && key !== 'access' && key !== 'refresh') return false;
     if (parent === 'value' || parent === 'oauth' || parent === 'auth') return true;
     return key === 'key' && this.secrets.names.fieldKind(`${parent}Key`) === 'credential';
@@ -201,9 +160,6 @@ export class Walk {
       ? this.#blanks.suspect(value)
       : this.#blanks.credential(name, value);
   }
-
-  readonly #setting = (table: string, name: string, value: string): string | undefined =>
-    digText(this.field(table, { [name]: value }), name);
 
   readonly #header = (name: string, value: unknown): unknown => {
     if (this.secrets.names.isHarmlessHeader(name)) return this.value(value, name);
