@@ -177,6 +177,29 @@ t.test('a driver that throws or hangs is cleared up after', async (t) => {
   }
 });
 
+t.test("a driver's words and errors are scrubbed, before there is a proxy too", async (t) => {
+  const quoted = "'srv --api-key zq1z-0123456789 ' + process.env.KEY";
+  const { cwd, args } = setting({
+    'early.mjs': `export default (_, side) => { side.say(${quoted}); throw new Error(${quoted}); };`,
+    'late.mjs': `export default () => ({ act() { throw new Error(${quoted}); } });`,
+  });
+  for (const driver of ['./early.mjs', './late.mjs']) {
+    const more = [
+      '--driver',
+      driver,
+      '--side',
+      'a=x',
+      '--scenario',
+      'plain',
+      '--secret-env',
+      'KEY',
+    ];
+    const { stderr } = await cli([...args, ...more], { cwd, env: { KEY: 'zq1z-given-key' } });
+    t.match(stderr, /the driver could not .*: srv --api-key \[REDACTED\] \[REDACTED\]/);
+    t.notMatch(stderr, 'zq1z');
+  }
+});
+
 t.test('bad input gets one clear message', async (t) => {
   const { run } = setting({ 'empty.mjs': '' });
   const side = ['--side', 'a=true'];

@@ -1,5 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
+import { Secrets } from '../privacy/secrets.js';
+import { redactText } from '../privacy/text.js';
 import { start, type Faultline, type StartOptions } from '../service/start.js';
 import type { Client, Driver, Recorder, Recording } from './driver.js';
 import { LATE, within } from './patience.js';
@@ -38,7 +40,7 @@ export class Bench {
   }
 
   async open(command: string): Promise<Client> {
-    const { driver, serve, opencode, patienceMs, say } = this.options;
+    const { driver, serve, opencode, patienceMs } = this.options;
     const client = await this.setUp('start', () =>
       driver(command, {
         name: this.name,
@@ -51,7 +53,7 @@ export class Bench {
         },
         patienceMs,
         signal: this.signal,
-        say,
+        say: (text) => this.#say(text),
         record: (recording) => this.record(recording),
         defer: (cleanUp) => this.#defer(cleanUp),
       }),
@@ -71,7 +73,7 @@ export class Bench {
   async setUp<T>(what: string, work: () => T | Promise<T>): Promise<T> {
     const { setUpMs } = this.options;
     const result = await within(setUpMs, this.signal, work).catch((error: unknown) => {
-      throw driverError(error, what);
+      throw this.driverError(error, what);
     });
     if (result !== LATE) return result;
     throw new FaultlineError(
@@ -90,12 +92,32 @@ export class Bench {
     this.#over.abort();
     for (let next = this.#deferred.pop(); next; next = this.#deferred.pop()) {
       await within(CLEAN_UP_MS, undefined, next).catch((error: unknown) =>
-        this.options.say(`faultline: warning: ${driverError(error, 'clear up').message}`),
+        this.#say(`faultline: warning: ${this.driverError(error, 'clear up').message}`),
       );
     }
     this.#isClosed = true;
     await this.#recorder?.catch(() => undefined);
     await this.proxy?.close();
+  }
+
+  driverError(error: unknown, what: string): FaultlineError {
+    const { message } = errorFacts(error);
+    return error instanceof FaultlineError
+      ? Object.assign(error, { message: this.#scrub(message) })
+      : new FaultlineError('failed', this.#scrub(`the driver could not ${what}: ${message}`));
+  }
+
+  #say(text: string): void {
+    this.options.say(this.#scrub(text));
+  }
+
+  /** A driver may quote a command line or a reply, even before there is a proxy that knows the secrets. */
+  #scrub(text: string): string {
+    if (this.proxy) return this.proxy.scrub(text);
+    const secrets = new Secrets();
+    for (const name of this.options.serve.secretEnv ?? [])
+      secrets.remember(process.env[name] ?? '', 'given');
+    return redactText(text, secrets);
   }
 
   /** A driver that was given up on may still be starting things. */
@@ -128,9 +150,4 @@ export class Bench {
     const { proxy: proxyUrl, control: controlUrl, token, client: control } = proxy;
     return { proxyUrl, controlUrl, token, control };
   }
-}
-
-export function driverError(error: unknown, what: string): FaultlineError {
-  if (error instanceof FaultlineError) return error;
-  return new FaultlineError('failed', `the driver could not ${what}: ${errorFacts(error).message}`);
 }

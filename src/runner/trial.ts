@@ -6,7 +6,7 @@ import { limits } from '../model/limits.js';
 import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
-import { CLEAN_UP_MS, driverError, type Bench } from './bench.js';
+import { CLEAN_UP_MS, type Bench } from './bench.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 
@@ -155,7 +155,7 @@ export async function runTrial(
   } catch (error) {
     await attempt.note(ABANDONED).catch(() => undefined);
     await attempt.end().catch(() => undefined);
-    throw driverError(error, `act in ${id}`);
+    throw bench.driverError(error, `act in ${id}`);
   } finally {
     // Only now: a stuck client that was stopped inside its attempt would seem to have given up by itself.
     await act.end();
