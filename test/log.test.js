@@ -47,6 +47,8 @@ t.test('a refusal is a line too, and an unknown level is refused', async (t) => 
     const { code, stderr } = await cli(args, { env });
     t.strictSame([code, pick(linesOf(stderr), 'level')], [2, [[ERROR]]], args.join(' '));
   }
+  const { stderr } = await cli(['serve', '--seed', 'x', '--log-level', 'fatal']);
+  t.match(linesOf(stderr)[0].msg, /seed/);
   t.match(await cli(['serve', '--log-level', 'loud']), {
     code: 2,
     stderr: /^faultline: --log-level: expected one of fatal, /,
@@ -79,6 +81,19 @@ t.test("a tap logs messages at debug, and passes its agent's stderr on", async (
     ['the agent', undefined],
   ]);
   t.notMatch(tap.stderr.text, SECRET);
+});
+
+t.test("a log line starts a line, though the agent's own is unfinished", async (t) => {
+  const agent = ['sh', '-c', 'printf 50%% >&2; cat'];
+  const tap = spawnTap(t, ['--captures', scratch(), '--log-level', 'debug'], agent);
+  await tap.stderr.until('50%');
+  tap.send({ method: 'session/update' });
+  tap.child.stdin.end();
+  await tap.exited;
+  const messages = linesOf(tap.stderr.text.replace('50%\n', '')).filter(
+    ({ msg }) => msg === 'message',
+  );
+  t.equal(messages.length, 2);
 });
 
 t.test('an unread stderr stops no tap, and what was dropped is counted', async (t) => {

@@ -112,9 +112,11 @@ export function createProgram(): Command {
       .usage('[options] -- <command...>')
       .argument('<command...>', 'the agent, and its arguments')
       .option('--attach <url>', 'the control port of a running proxy (default: record by itself)'),
-  ).action(async (command: string[], flags: StdioFlags) =>
-    (await import('./stdio.js')).stdio(command, flags),
-  );
+  )
+    .addHelpText('after', 'Here the profile is acp, and the control port a free one, by default.')
+    .action(async (command: string[], flags: StdioFlags) =>
+      (await import('./stdio.js')).stdio(command, flags),
+    );
 
   program
     .command('check')

@@ -4,6 +4,7 @@ import { constants } from 'node:os';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorFacts, FaultlineError } from '../model/errors.js';
+import { shareStderr } from '../service/stderr.js';
 import { attach, type Sockets } from '../transports/stdio/attach.js';
 import { endWhenSilent, tap } from '../transports/stdio/tap.js';
 import type { ServeFlags } from './serve.js';
@@ -62,7 +63,7 @@ async function startAgent([executable = '', ...args]: string[]): Promise<Agent |
   // A pipe that a child inherits starts to block, and an unread log would then stop the conversation.
   const stderr = isLogging() && !process.stderr.isTTY ? 'pipe' : 'inherit';
   const agent = spawn(executable, args, { stdio: ['pipe', 'pipe', stderr] }) as Agent;
-  agent.stderr?.pipe(process.stderr, { end: false });
+  if (agent.stderr) shareStderr(agent.stderr);
   try {
     await once(agent, 'spawn');
   } catch (error) {

@@ -36,7 +36,7 @@ export function warn(message: string): void {
 }
 
 export function complain(message: string, prefix = 'faultline: '): void {
-  if (log) log.error(message);
+  if (log) log[log.isLevelEnabled('error') ? 'error' : 'fatal'](message);
   else say(message.replace(/^/gm, prefix));
 }
 
