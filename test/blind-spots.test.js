@@ -74,13 +74,21 @@ t.test('a guess that an event proves wrong is withdrawn', async (t) => {
   await judged(t, attempt, 'INSUFFICIENT', /its session is elsewhere/);
 });
 
-t.test('a request that is still sending its body is no silence', async (t) => {
-  const { proxy } = await proxyToMock(t);
-  const attempt = await proxy.client.attempt({ scenario: own([]) });
-  const head = 'POST /api/session/s/prompt HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\n';
-  await rawSocket(t, proxy.proxy, `${head}Content-Length: 9\r\n\r\n`).until('100');
-  await judged(t, attempt, 'INSUFFICIENT', /still sending its body/);
-});
+t.test(
+  'a request that is still sending its body is no silence, nor the next attempt’s step',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const attempt = await proxy.client.attempt({ scenario: own([]) });
+    const head = 'POST /api/session/s/prompt HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\n';
+    const sending = rawSocket(t, proxy.proxy, `${head}Content-Length: 2\r\n\r\n`);
+    await sending.until('100');
+    await judged(t, attempt, 'INSUFFICIENT', /still arriving or being read/);
+    const next = await proxy.client.attempt({ scenario: own([{ label: 'P' }]) });
+    sending.socket.write('{}');
+    await next.wait({ type: 'response' });
+    await judged(t, next, 'INSUFFICIENT', /began before the attempt did/);
+  },
+);
 
 t.test("another session's prompt and events are not the attempt's", async (t) => {
   const world = await proxyToMock(t);

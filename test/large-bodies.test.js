@@ -196,15 +196,17 @@ t.test(
   },
 );
 
-t.test('a client that leaves meanwhile gets one line, and is not blamed', async (t) => {
-  const { proxy, socket } = await beingRead(t);
-  socket.resetAndDestroy();
-  await proxy.wait({ type: 'response' });
-  await proxy.api('POST', '/attempts/a/end');
-  await proxy.close();
-  t.strictSame(responses(proxy), [['/api/skill', 'client-abort']]);
-  t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /hung up/ }]);
-});
+for (const leave of ['resetAndDestroy', 'end']) {
+  t.test(`a client that leaves meanwhile, by ${leave}, gets one line and no blame`, async (t) => {
+    const { proxy, socket } = await beingRead(t);
+    socket[leave]();
+    await proxy.wait({ type: 'response' });
+    await proxy.api('POST', '/attempts/a/end');
+    await proxy.close();
+    t.strictSame(responses(proxy), [['/api/skill', 'client-abort']]);
+    t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /hung up/ }]);
+  });
+}
 
 t.test('an attempt that ends meanwhile waits for the line or doubts it', async (t) => {
   const { proxy } = await beingRead(t);

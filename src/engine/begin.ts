@@ -21,6 +21,8 @@ export interface Incoming {
   content?: Content;
   /** What was done for a large body before now. */
   read?: { readMs: number; stored?: StoredBody; bulk?: Bulk[] };
+  /** The last line before it began to arrive, if its body was waited for. */
+  since?: number;
   rpcId?: string | number;
 }
 
@@ -34,19 +36,20 @@ export function needsBody(run: Run, subject: Subject): boolean {
 }
 
 /** A request gets its line only once its body has come. Gives a function to call when it has. */
-export function awaitBody(run: Run, subject: Subject): () => void {
-  const line = run.journal.seq;
+export function awaitBody(run: Run, incoming: Incoming): () => void {
+  const { subject } = incoming;
+  const line = (incoming.since = run.journal.seq);
   return run.doubts.watch((id) => {
     const { readsRequest, whereabouts } = run.observer.route(subject, undefined);
     const { attempt, directory } = run.placement.ofRequest(whereabouts);
     const couldBeIts = attempt === id || (attempt === undefined && directory === undefined);
-    const reason = `a ${subject.method} that began after this line was still sending its body`;
+    const reason = `a ${subject.method} that began after this line had a body that was still arriving or being read`;
     return readsRequest && couldBeIts ? { about: 'steps', line, reason } : undefined;
   });
 }
 
 /** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
-export function begin(run: Run, { subject, target, content, read, rpcId }: Incoming): Call {
+export function begin(run: Run, { subject, target, content, read, since, rpcId }: Incoming): Call {
   const { secrets } = run;
   const { method, headers, transport } = subject;
   learnHeaders(headers, secrets);
@@ -100,6 +103,11 @@ export function begin(run: Run, { subject, target, content, read, rpcId }: Incom
     });
   }
   const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry, read?.bulk);
+  const startLine = run.attempts.open.get(attempt ?? '')?.log.start.seq ?? 0;
+  if (since !== undefined && since < startLine && (label !== undefined || claim)) {
+    const reason = 'this request began before the attempt did, and got its line only with its body';
+    run.doubts.raise(attempt, { about: 'all', line: seq, reason });
+  }
   const ids = {
     transport,
     attempt,

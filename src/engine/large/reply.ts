@@ -23,8 +23,6 @@ export interface ReadAhead {
 export interface WaitingClient {
   nativeHead: boolean;
   isGone(): boolean;
-  /** It has stopped sending meanwhile, and only the next write will show whether it has left. */
-  fellSilent(): boolean;
   done(ending: Ending): void;
 }
 
@@ -71,8 +69,7 @@ export function respondOnceRead(run: Run, call: Call, ending: Ending, client: Wa
     (read, readMs) => {
       stopWatching();
       const hasLeft = isWhole && client.isGone();
-      if (hasLeft || (isWhole && client.fellSilent()))
-        call.doubt('the client hung up while the proxy was reading its large reply');
+      if (hasLeft) call.doubt('the client hung up while the proxy was reading its large reply');
       const final: Ending = hasLeft ? { outcome: 'client-abort' } : ending;
       // Only a whole reply has facts.
       const bulk = read?.bulk.filter(({ field }) => !hasLeft || field !== 'facts');

@@ -263,8 +263,8 @@ export class Exchange implements FaultedExchange, StreamHost {
       const wasSending = !client.socket.readableEnded;
       return respondOnceRead(run, call, ending, {
         nativeHead: this.#nativeHead,
-        isGone: () => client.isGone,
-        fellSilent: () => wasSending && client.socket.readableEnded,
+        // A client that only half-closes has done so long before its reply is whole.
+        isGone: () => client.isGone || (wasSending && client.socket.readableEnded),
         done: (final) => this.#letGo(final),
       });
     }

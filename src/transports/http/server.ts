@@ -81,7 +81,7 @@ export async function createProxyServer(
       return exchange;
     };
     if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return void open();
-    const hasCome = awaitBody(currentRun(), arrival.subject);
+    const hasCome = awaitBody(currentRun(), arrival);
     readBody(arrival, client, (large) => {
       const proceed = (): Exchange | undefined => {
         hasCome();
