@@ -1,4 +1,4 @@
-// Times the frames of scrolling a report. The method and the figures are in docs/timeline.md.
+// Times the frames of scrolling a report. The method and the figures are in docs/benchmark.md.
 import { createWriteStream, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,5 +1,5 @@
 # Races between a root session, its child and a background grandchild, on OpenCode 2.x.
-# The messages are wordings that the stand-in model obeys; see docs/profiles.md.
+# The messages are wordings that the stand-in model obeys; see docs/subagents.md.
 rules:
   - id: root-end-overtaken
     description: The root's terminal event waits for its release while its subagents' events pass it.
