@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import net from 'node:net';
 import { join } from 'node:path';
@@ -119,8 +120,7 @@ t.test('every large list of either OpenCode teaches what a small one would', asy
 
 t.test('a worker that dies costs no evidence', async (t) => {
   const proxy = await proxyTo(t, await echo(t), { bodies: 'full' });
-  let exited;
-  process.once('worker', (worker) => (exited = worker.terminate()));
+  const exited = once(process, 'worker').then(([worker]) => worker.terminate());
   const reply = await send(proxy.proxy, '/api/skill');
   t.type(await exited, 'number', 'there was a worker');
   t.equal(reply.text, sessions);

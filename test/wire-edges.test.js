@@ -120,14 +120,14 @@ t.test('other connections are served in the middle of one compressed flood', asy
       ? response.writeHead(200, { ...SSE, 'content-encoding': 'gzip' }).end(flood)
       : response.end(),
   );
-  let turned;
+  const meanwhile = [];
   const proxy = await proxyTo(t, upstream, {
     onRecord({ type }) {
-      if (type === 'message') turned ??= send(proxy.proxy, '/small');
+      if (type === 'message') meanwhile[0] ??= send(proxy.proxy, '/small');
     },
   });
   t.ok((await send(proxy.proxy, '/flood')).body.equals(flood));
-  await turned;
+  await Promise.all(meanwhile);
   const messages = proxy.records('message');
   t.equal(messages.length, events);
   t.ok(proxy.records('request')[1].seq < messages.at(-1).seq);

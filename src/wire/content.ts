@@ -26,10 +26,17 @@ type Decoder = (bytes: Buffer, options: { maxOutputLength: number }) => Buffer;
 export const hasZlibHeader = (bytes: Buffer): boolean =>
   bytes.length > 1 && (bytes.readUInt8(0) & 0x0f) === 8 && bytes.readUInt16BE(0) % 31 === 0;
 
+/** gzip ends with its decoded length, so one buffer of that size spares joining many. */
+const gunzip: Decoder = (bytes, { maxOutputLength }) => {
+  const length = bytes.length < 4 ? 0 : bytes.readUInt32LE(bytes.length - 4);
+  const chunkSize = Math.max(zlib.constants.Z_DEFAULT_CHUNK, Math.min(length, maxOutputLength) + 1);
+  return zlib.gunzipSync(bytes, { maxOutputLength, chunkSize });
+};
+
 const decoders = new Map<string, Decoder | undefined>([
   ['identity', (bytes) => bytes],
-  ['gzip', zlib.gunzipSync],
-  ['x-gzip', zlib.gunzipSync],
+  ['gzip', gunzip],
+  ['x-gzip', gunzip],
   ['br', zlib.brotliDecompressSync],
   [
     'deflate',
