@@ -476,6 +476,8 @@ t.test('what a declared profile could not read or hear is not taken for absent',
   });
   const labels = [
     { id: 'delete', match: { path: '/rpc', body: { op: 'delete' } } },
+    { id: 'login', match: { path: '/login' } },
+    { id: 'chat', match: { path: '/events/chat' } },
     { id: 'pay', match: { path: '/pay' }, facts: { coupon: 'request.body.coupon' } },
   ];
   const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
@@ -509,6 +511,20 @@ t.test('what a declared profile could not read or hear is not taken for absent',
 
   const none = { events: [{ event: 'refunded', count: 0 }] };
   await check(none, () => openStream(proxy.proxy, '/events/401'), unknown, /no stream was open/);
+  const cut = { id: 'cut', match: { label: 'chat' }, action: 'truncate', bytes: 0 };
+  const scenario = own([{ label: 'chat', injected: true }], { rules: [cut] });
+  const askingTwice = await proxy.client.attempt({ scenario });
+  await post('/events/chat');
+  await post('/pay');
+  await judged(t, askingTwice, 'FAIL', /after the last expected step$/);
+  const loggedIn = async (attempt) => {
+    await post('/login');
+    const stream = await openStream(proxy.proxy, '/events');
+    await post('/pay');
+    stream.destroy();
+    await attempt.wait({ type: 'response', path: '/events' });
+  };
+  await check(none, loggedIn, 'PASS');
   const late = () => post('/pay').then(() => openStream(proxy.proxy, '/events'));
   await check(none, late, unknown, /pay was sent while no stream was open/);
   await check(none, () => post('/pay'), 'PASS');

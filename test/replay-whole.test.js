@@ -185,7 +185,7 @@ t.test('a client can revalidate with the ETag that it was served', async (t) => 
   t.strictSame(mismatches(proxy), [undefined, undefined]);
 });
 
-t.test('JSON keeps its BOM, and its numbers beside a credential', async (t) => {
+t.test('JSON keeps its numbers beside a credential, and loses only a BOM', async (t) => {
   const numbers = ['1.10', '1e3', '-0', '0.00000001', '12345678.123456789012', '1E400'];
   const bodies = [
     '\ufeff{"a":1.10}',
@@ -198,7 +198,7 @@ t.test('JSON keeps its BOM, and its numbers beside a credential', async (t) => {
     response.writeHead(200, { 'content-type': 'application/json' }).end(bodies[url.slice(1)]);
   t.strictSame(
     await visit(await replayOf(t, serve, visit)),
-    bodies.map((body) => body.replace('hunter2-hunter2', '[REDACTED]')),
+    bodies.map((body) => body.replace('hunter2-hunter2', '[REDACTED]').trim()),
   );
 });
 

@@ -100,6 +100,8 @@ export class AttemptLog {
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
   heardStream = false;
+  /** A write that may have set events off while no stream was open. */
+  unheard: { label: string; exchange: number; line: number } | undefined;
   /** One for each ceiling of its side. */
   readonly tallies: Tally[];
   readonly side: string;

@@ -77,7 +77,8 @@ export class BlindSpots {
         const reason = `${label} is for this attempt's session, but in another directory`;
         log.doubt({ about: 'steps', line, reason });
       }
-      if (log.tallies.length > 0 && (isStray || (isUnplaced && couldOwn(log, session)))) {
+      const couldBeIts = isStray || (isUnplaced && couldOwn(log, session));
+      if (couldBeIts && log.tallies.some((tally) => tally.counts(request))) {
         const reason = 'a request could not be placed, and so was not counted';
         log.doubt({ about: 'ceiling', line, reason });
       }

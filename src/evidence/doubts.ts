@@ -12,6 +12,10 @@ export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
     all.push({ about: 'messages', line: log.start.seq, reason });
   }
+  if (log.unheard) {
+    const { label, line } = log.unheard;
+    all.push({ about: 'absence', line, reason: `${label} was sent while no stream was open` });
+  }
   return all;
 }
 

@@ -9,11 +9,14 @@ interface Stream {
   /** Its label, or else its path. */
   name: string | undefined;
   directory: string | undefined;
+  session: string | undefined;
   uninspected: string | undefined;
 }
 
-function couldCarry(directory: string | undefined, { start }: AttemptLog): boolean {
-  return directory === undefined || start.directory === undefined || directory === start.directory;
+function couldCarry(stream: Pick<Stream, 'directory' | 'session'>, { start }: AttemptLog): boolean {
+  return (['directory', 'session'] as const).every(
+    (key) => stream[key] === undefined || start[key] === undefined || stream[key] === start[key],
+  );
 }
 
 /** A prompt has been sent, and the end of its turn has not been seen. */
@@ -27,8 +30,6 @@ export class StreamGaps {
   #streams = new Map<number, Stream>();
   /** The directory of each open request that may turn out to be a stream. */
   #directories = new Map<number, string>();
-  /** The line of each open write that was sent with no stream open. Its own reply may yet be one. */
-  #unheard = new Map<number, number>();
   /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
   #broken = new WeakMap<AttemptLog, boolean>();
   /** The last line at which no stream was open any more. */
@@ -49,11 +50,11 @@ export class StreamGaps {
       case 'fault':
         return this.#fault(record);
       case 'response.start':
-        this.#unheard.delete(record.exchange);
+        this.#missedNothing(record);
         return record.status < 300 ? this.#opened(record) : undefined;
       case 'response':
         this.#directories.delete(record.exchange);
-        this.#answered(record);
+        if (record.forwarded === false) this.#missedNothing(record);
         return this.#ended(record);
       default:
     }
@@ -63,20 +64,21 @@ export class StreamGaps {
     const { label, method, transport, exchange, seq: line } = request;
     if (!log || label === undefined) return;
     this.#turnUnseen(log, line);
-    if (this.#streams.size > 0 || transport) return;
-    if (traitsOf(log.vocabulary, label).submits && this.#broken.get(log) === false)
+    if (transport) return;
+    const { submits, background } = traitsOf(log.vocabulary, label);
+    const isSilent = this.#streams.size === 0;
+    if (submits && isSilent && this.#broken.get(log) === false)
       log.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
-    // A profile that does not say which steps set events off leaves it to the method.
-    if (method !== 'GET' && !log.vocabulary.labels.some(({ submits }) => submits))
-      this.#unheard.set(exchange, line);
+    // A profile that does not say which steps set events off leaves it to the last sort of write.
+    if (method === 'GET' || background || log.vocabulary.labels.some((it) => it.submits)) return;
+    if (log.unheard?.label !== label)
+      log.unheard = isSilent ? { label, exchange, line } : undefined;
   }
 
-  #answered({ exchange, attempt = '', label, forwarded }: RecordOf<'response'>): void {
-    const line = this.#unheard.get(exchange);
-    this.#unheard.delete(exchange);
-    if (line === undefined || forwarded === false) return;
-    const reason = `${label} was sent while no stream was open`;
-    this.open.get(attempt)?.doubt({ about: 'absence', line, reason });
+  /** Its own reply is a stream, or the upstream never got it. */
+  #missedNothing({ exchange, attempt = '' }: RecordOf<'response' | 'response.start'>): void {
+    const log = this.open.get(attempt);
+    if (log?.unheard?.exchange === exchange) log.unheard = undefined;
   }
 
   /** A turn may have ended while no stream was open to show it. */
@@ -89,23 +91,38 @@ export class StreamGaps {
   }
 
   /** A fault on the request for a standing stream reaches everyone who listens to it. */
-  #fault({ attempt, label, exchange, direction, rule, seq: line }: RecordOf<'fault'>): void {
+  #fault({
+    attempt,
+    label,
+    exchange,
+    direction,
+    session,
+    rule,
+    seq: line,
+  }: RecordOf<'fault'>): void {
     if (direction) return;
     for (const log of this.open.values()) {
       const isOwn = attempt === log.start.attempt;
       if (isOwn || !traitsOf(log.vocabulary, label).stream) continue;
-      if (couldCarry(this.#directories.get(exchange), log))
+      if (couldCarry({ directory: this.#directories.get(exchange), session }, log))
         log.doubt({ about: 'disturbance', line, reason: `the rule ${rule} fired on its stream` });
     }
   }
 
-  #opened({ exchange, seq: line, label, path, uninspected }: RecordOf<'response.start'>): void {
+  #opened({
+    exchange,
+    seq: line,
+    label,
+    path,
+    session,
+    uninspected,
+  }: RecordOf<'response.start'>): void {
     const directory = this.#directories.get(exchange);
-    const stream = { line, label, name: label ?? path, uninspected, directory };
+    const stream = { line, label, name: label ?? path, uninspected, directory, session };
     const hasTwin = this.#hasTwin(stream);
     this.#streams.set(exchange, stream);
     for (const log of this.open.values()) {
-      if (!couldCarry(directory, log)) continue;
+      if (!couldCarry(stream, log)) continue;
       const isLate = log.steps.some((step) => step.traits.submits && step.exchange < exchange);
       if (!hasTwin && (this.#broken.has(log) || (isLate && !log.heardStream))) {
         const reason =
@@ -126,7 +143,7 @@ export class StreamGaps {
   }
 
   #show(stream: Stream, log: AttemptLog | undefined): void {
-    if (!log || !couldCarry(stream.directory, log)) return;
+    if (!log || !couldCarry(stream, log)) return;
     const { line, label, uninspected } = stream;
     log.heardStream ||= log.couldHearOn(label);
     if (uninspected)
@@ -135,7 +152,7 @@ export class StreamGaps {
     if (log.auditsServer && this.#hasTwin(stream)) log.doubt({ about: 'server', line, reason });
   }
 
-  #ended({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
+  #ended({ exchange, seq: line, outcome, label, rule = '' }: RecordOf<'response'>): void {
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
@@ -144,9 +161,10 @@ export class StreamGaps {
     for (const log of this.open.values()) {
       // A stream that answers one request is meant to end. A standing one is not.
       const isStanding = traitsOf(log.vocabulary, label).stream;
-      if (!couldCarry(stream.directory, log) || (outcome === 'complete' && !isStanding)) continue;
-      const isOwnCut =
-        outcome === 'reset' && [...log.fired.values()].some((fault) => fault > stream.line);
+      if (!couldCarry(stream, log) || (outcome === 'complete' && !isStanding)) continue;
+      const hasFired =
+        log.fired.has(rule) || [...log.fired.values()].some((fault) => fault > stream.line);
+      const isOwnCut = outcome === 'reset' && hasFired;
       this.#broken.set(log, isOwnCut);
       if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
       else if (outcome === 'reset')

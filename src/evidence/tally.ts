@@ -54,13 +54,17 @@ export class Tally {
     return `L${last.line} was still unanswered, and may be one write too many`;
   }
 
-  #begin({ label, method, url, exchange, seq }: RecordOf<'request'>): void {
-    const { match = {}, requests = Infinity } = this.ceiling;
+  counts({ label, method, url }: RecordOf<'request'>): boolean {
+    const { match = {} } = this.ceiling;
     const isMethod =
       match.method === undefined || [match.method, match.method.toUpperCase()].includes(method);
-    const { path } = splitTarget(url);
-    if ((match.label ?? label) !== label || !isMethod || !this.#fitsPath(path)) return;
-    this.#open.set(exchange, { line: seq, target: `${method} ${path}` });
-    if (++this.requests > requests) this.#excess.requests ??= seq;
+    return (match.label ?? label) === label && isMethod && this.#fitsPath(splitTarget(url).path);
+  }
+
+  #begin(request: RecordOf<'request'>): void {
+    if (!this.counts(request)) return;
+    const { method, url, exchange, seq } = request;
+    this.#open.set(exchange, { line: seq, target: `${method} ${splitTarget(url).path}` });
+    if (++this.requests > (this.ceiling.requests ?? Infinity)) this.#excess.requests ??= seq;
   }
 }

@@ -87,15 +87,15 @@ function storeJson(
   scope: SecretScope,
   secrets: Secrets,
 ): StoredBody {
-  // A line's own JSON has no place for a BOM, and its readers would round a long number.
-  const [hasBom, isLong] = [text.startsWith('\ufeff'), hasLongNumber(text)];
+  // Readers of a line's own JSON would round a long number.
+  const isLong = hasLongNumber(text);
   if (isHarmless(text, scope, secrets))
-    return hasBom || isLong
+    return isLong
       ? { body: text, bodyEncoding: 'text' }
       : { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
   const json = redactJson(content.json, scope, secrets);
   const isChanged = json !== content.json;
-  if (hasBom || (isLong && !isChanged)) return { body: respell(text, json), bodyEncoding: 'text' };
+  if (isLong && !isChanged) return { body: respell(text, json), bodyEncoding: 'text' };
   const keepsSpelling = isChanged && (isLong || hasOddNumber(text));
   const body = keepsSpelling ? new VerbatimJson(respell(text, json), { json }) : json;
   return { body, bodyEncoding: 'json' };

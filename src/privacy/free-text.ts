@@ -24,6 +24,8 @@ const ANY_SCHEME = /[A-Z][\w-]{1,31} (?=\S*[\d=_A-Z])/y;
 const REFERENCE =
   /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+[[!]?$|^[&@:][a-z_]+(?:\[\w*\]?)?$/;
 const CREDENTIAL_VARIABLE = /^[a-z]+\d?(?:[A-Z][a-z]+)*(?:Token|Key|Credentials?)$/;
+/** After the `PASS` of a test log: a name, a file, or a sentence. */
+const TEST_NAME = /: (?:test|example|bench|fuzz|[\w-]+[./ ])/iy;
 const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
 const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
 const SCHEME = /(?:bearer|basic|token|digest|negotiate|apikey) +/iy;
@@ -69,8 +71,7 @@ class Reader {
     }
     const kind = secrets.names.fieldKind(name);
     const assignment = matchAt(ASSIGNMENT, text, end);
-    // A test's result.
-    if (name === 'PASS' && assignment?.startsWith(':')) return undefined;
+    if (name === 'PASS' && matchAt(TEST_NAME, text, end)) return undefined;
     const isGroup = /^(?:env|environment|(?:\w+_)?headers)$/.test(name);
     if (!isGroup && !kind.startsWith('credential') && kind !== 'suspect') return undefined;
     const nested = assignment && kind !== 'suspect' && this.#nested(end + assignment.length);
@@ -168,7 +169,10 @@ class Reader {
     const { text } = this;
     const blank = (whole: string, lead: string, value: string): string => {
       const isCount = /^\d+$/.test(value) && /tokens/i.test(this.mark.name);
-      if (isCount || /\b(?:name|type): *["']?$/.test(lead) || isVariableName(value)) return whole;
+      // A list of secrets often only names them.
+      const isName = /^[a-z]+(?:_[a-z]+)+$/.test(value) && this.secrets.names.matters(value);
+      if (isCount || isName || /\b(?:name|type): *["']?$/.test(lead) || isVariableName(value))
+        return whole;
       learnSuspect(value.replace(/^["']|["']$/g, ''), this.secrets);
       return lead + REDACTED;
     };

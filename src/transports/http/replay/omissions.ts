@@ -19,8 +19,8 @@ export function omissionOf({ start, messages, response }: Recorded): string | un
   const { uninspected, outcome, bytes, status, headers, trailers } = response;
   if (uninspected) return `has a reply that was not all stored (${uninspected})`;
   const isWhole = outcome === 'complete';
-  // A quiet stream that its client left has had only heartbeats.
-  if (start && status !== 101 && messages.length === 0 && bytes && (isWhole || !isSuccess(status)))
+  // A stream that opened well and had no event has had only heartbeats.
+  if (start && status !== 101 && messages.length === 0 && bytes && !isSuccess(status))
     return `has a reply of ${bytes} bytes with no event, and only events are stored`;
   return isWhole && bytes && headers?.trailer && !trailers
     ? 'has a reply that announces trailers, and none were stored'
