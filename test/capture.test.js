@@ -185,7 +185,7 @@ t.test('only full mode stores headers and bodies', async (t) => {
 t.test('stored JSON stays one valid line, however its sender spaced it', async (t) => {
   const bodies = ['\ufeff{"a":1}', '\r\n{\r\t"a"\n: 1 }\n\n', ' {"a":1}\t'];
   const upstream = await httpUpstream(t, (_request, response) =>
-    response.setHeader('content-type', 'application/json').end(bodies[upstream.seen.length - 1]),
+    response.end(bodies[upstream.seen.length - 1]),
   );
   const proxy = await proxyTo(t, upstream, { bodies: 'full' });
   for (const _ of bodies) await send(proxy.proxy, '/');

@@ -24,7 +24,13 @@ export function showBody(record: { body?: unknown }, { source }: VerbatimJson): 
 }
 
 function countQuotes(json: string): number {
-  return json.replace(/\\./g, '').split('"').length;
+  let count = 0;
+  for (let at = json.indexOf('"'); at >= 0; at = json.indexOf('"', at + 1)) {
+    let start = at;
+    while (json[start - 1] === '\\') start--;
+    if ((at - start) % 2 === 0) count++;
+  }
+  return count;
 }
 
 /** JSON in which nothing was redacted is stored as it was written, so that a replay has its bytes. */
@@ -45,7 +51,7 @@ export function keepingText(
     if (rewritten === text || countQuotes(rewritten) !== countQuotes(text)) return stored;
   }
   const body = stored.body instanceof VerbatimJson ? stored.body : new VerbatimJson(text, content);
-  return body.text === text || isJsonType(contentType)
+  return body.text === text || contentType === undefined || isJsonType(contentType)
     ? { body, bodyEncoding: 'json' }
     : { body: text, bodyEncoding: 'text' };
 }

@@ -11,6 +11,8 @@ import type { Meaning } from './profile.js';
 import type { Run } from './run.js';
 
 const LONGEST_NAME = 200;
+/** A message has no type of its own, and its spacing may matter. */
+const AS_SENT = 'text/plain';
 
 /** A message, placed in its directory and attempt at the moment it arrived. */
 export interface SeenMessage {
@@ -110,7 +112,7 @@ export class MessageRecord {
     const { content, fields, binary } = seen.wire;
     const { transport, exchange, label, path } = this.call.ids;
     const original = native && this.#native(native);
-    const stored = bodyFields(content, undefined, this.#scope, run);
+    const stored = bodyFields(content, AS_SENT, this.#scope, run);
     // Spelt out, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
@@ -145,7 +147,7 @@ export class MessageRecord {
 
   #native({ wire, meaning, session }: SeenMessage): EntryOf<'message'>['native'] {
     const { event, eventName, kind, facts } = meaning;
-    const body = bodyFields(wire.content, undefined, this.#scope, this.run);
+    const body = bodyFields(wire.content, AS_SENT, this.#scope, this.run);
     return { event, eventName, kind, facts, session, ...body };
   }
 

@@ -30,7 +30,9 @@ export function maskSettings(
     };
     return heading + lines.replace(SETTING, maskSetting);
   };
-  return text.replace(TABLE, maskTable).replace(NETRC, (_, lead: string, password: string) => {
+  const masked = text.includes(']') ? text.replace(TABLE, maskTable) : text;
+  if (!masked.includes('password ')) return masked;
+  return masked.replace(NETRC, (_, lead: string, password: string) => {
     learnField('password', password, secrets);
     return lead + REDACTED;
   });
