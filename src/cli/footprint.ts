@@ -9,6 +9,11 @@ function youngCapacity(): number {
   return young ? young.space_used_size + young.space_available_size : 0;
 }
 
+function allowGrowth(isAllowed: boolean): boolean {
+  setFlagsFromString(`--semi-space-growth-factor=${isAllowed ? 2 : 1}`);
+  return isAllowed;
+}
+
 /**
  * Trades a little speed for memory, in the command's own process only.
  *
@@ -18,11 +23,11 @@ function youngCapacity(): number {
  */
 export function keepFootprintSmall(): void {
   setFlagsFromString('--heap-growing-percent=15');
-  let grows = true;
+  // Loading alone would grow it too far before the first check.
+  let grows = allowGrowth(false);
   setInterval(() => {
     // V8 shrinks it again in a quiet spell.
     const isSmall = youngCapacity() < ENOUGH_YOUNG_BYTES;
-    if (isSmall !== grows) setFlagsFromString(`--semi-space-growth-factor=${isSmall ? 2 : 1}`);
-    grows = isSmall;
+    if (isSmall !== grows) grows = allowGrowth(isSmall);
   }, CHECK_MS).unref();
 }
