@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setTimeout as pause } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { framerFor } from '../dist/wire/framers.js';
@@ -10,11 +11,11 @@ const SSE = { 'content-type': 'text/event-stream' };
 const GET = 'GET /a HTTP/1.1\r\nHost: x\r\n';
 
 t.test('a rule that kept a reply waiting is tagged on it, though it never fires', async (t) => {
-  const upstream = await httpUpstream(t, ({ url }, response) => {
+  const upstream = await httpUpstream(t, async ({ url }, response) => {
     response.writeHead(200, { 'content-type': 'application/json' }).write('{"data":');
-    // The slowness is the input here.
-    if (url.endsWith('slow')) setTimeout(() => response.end('[]}'), 400);
-    else response.end('[]}');
+    // The slowness is the input here. It comes in parts, so that one stall cannot hide it.
+    if (url.endsWith('slow')) for (let part = 0; part < 8; part++) await pause(50);
+    response.end('[]}');
   });
   const proxy = await proxyTo(t, upstream);
   const rules = [{ id: 'r', action: 'truncate', bytes: 500 }];
