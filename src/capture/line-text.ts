@@ -8,11 +8,14 @@ import { showBody } from './exact-json.js';
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 
+export const escapeUnsafe = (json: string): string =>
+  json.replace(UNSAFE_CHARACTERS, unicodeEscape);
+
 export function toFileBytes(lines: string): Buffer {
   // Plain ASCII, as most lines are, is told and copied far faster than it can be searched and encoded.
   if (Buffer.byteLength(lines) === lines.length && !lines.includes('\x7f'))
     return Buffer.from(lines, 'latin1');
-  return Buffer.from(lines.replace(UNSAFE_CHARACTERS, unicodeEscape));
+  return Buffer.from(escapeUnsafe(lines));
 }
 
 const OBJECT = Symbol('object');

@@ -22,28 +22,28 @@ function addEdits(node: Node, shown: unknown, edits: Edit[]): void {
     edits.push([node.offset, node.offset + node.length, JSON.stringify(shown)]);
 }
 
-/** `source` must be JSON, or JSON with comments. The text of each goes through `mapComment`, with its object's name. */
-export function respell(
-  source: string,
-  shown: unknown,
-  mapComment?: (text: string, parent: string) => string,
-): string {
+/** Is given a comment's text, and the name of the object that it is in. */
+type MapComment = (text: string, parent: string) => string;
+
+function addCommentEdits(json: string, mapComment: MapComment, edits: Edit[]): void {
+  const names: string[] = [];
+  let name = '';
+  visit(json, {
+    onComment(offset, length) {
+      const [start, end] = [offset + 2, offset + length - (json[offset + 1] === '*' ? 2 : 0)];
+      edits.push([start, end, mapComment(json.slice(start, end), names.at(-1) ?? '')]);
+    },
+    onObjectProperty: (key) => void (name = key),
+    onObjectBegin: () => void names.push(name),
+    onObjectEnd: () => void names.pop(),
+  });
+}
+
+/** `source` must be JSON, or JSON with comments. */
+export function respell(source: string, shown: unknown, mapComment?: MapComment): string {
   const json = source.replace(/^\ufeff/, ' ');
   const edits: Edit[] = [];
   addEdits(parseTree(json) as Node, shown, edits);
-  const names: string[] = [];
-  let name = '';
-  const onComment = (offset: number, length: number): void => {
-    const [start, end] = [offset + 2, offset + length - (json[offset + 1] === '*' ? 2 : 0)];
-    if (mapComment)
-      edits.push([start, end, mapComment(json.slice(start, end), names.at(-1) ?? '')]);
-  };
-  if (mapComment)
-    visit(json, {
-      onComment,
-      onObjectProperty: (key) => void (name = key),
-      onObjectBegin: () => void names.push(name),
-      onObjectEnd: () => void names.pop(),
-    });
+  if (mapComment) addCommentEdits(json, mapComment, edits);
   return applyEdits(source, edits);
 }

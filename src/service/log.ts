@@ -1,12 +1,9 @@
 import pino, { type Logger } from 'pino';
 import type { Journal } from '../capture/journal.js';
+import { escapeUnsafe } from '../capture/line-text.js';
 import type { CaptureRecord } from '../model/records.js';
-import { unicodeEscape } from '../model/text.js';
 import type { LogLevel } from './defaults.js';
 import { surviveClosing, writeStderr } from './stderr.js';
-
-/** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
-const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 
 /** What a log line takes from a record. Headers, bodies and facts stay in the capture. */
 const LOGGED = [
@@ -37,7 +34,7 @@ export function createLog(level: LogLevel): Logger {
   surviveClosing(process.stderr);
   let dropped = 0;
   const write = (line: string): void => {
-    if (writeStderr(line.replace(UNSAFE_CHARACTERS, unicodeEscape)) || dropped++ > 0) return;
+    if (writeStderr(escapeUnsafe(line)) || dropped++ > 0) return;
     process.stderr.once('drain', () => {
       log.warn({ dropped }, 'lines were dropped while stderr was not read');
       dropped = 0;

@@ -1,5 +1,6 @@
 /** JSON is handled here as text, because parsing it and writing it again changes 1.10 into 1.1. */
 import { visit, type JSONPath } from 'jsonc-parser';
+import { applyEdits, type Edit } from '../../../privacy/edits.js';
 
 export interface Leaf {
   path: JSONPath;
@@ -23,27 +24,21 @@ export function eachLeaf(json: string, onLeaf: (leaf: Leaf) => void): void {
 
 /** Replaces the leaves for which `change` gives new source, and leaves every other byte. */
 export function changeLeaves(json: string, change: (leaf: Leaf) => string | undefined): string {
-  let changed = '';
-  let copied = 0;
+  const edits: Edit[] = [];
   eachLeaf(json, (leaf) => {
     const source = change(leaf);
-    if (source === undefined) return;
-    changed += json.slice(copied, leaf.offset) + source;
-    copied = leaf.offset + leaf.source.length;
+    if (source !== undefined) edits.push([leaf.offset, leaf.offset + leaf.source.length, source]);
   });
-  return changed + json.slice(copied);
+  return applyEdits(json, edits);
 }
 
 /** Passes every text and key through `map`, and leaves every other byte. */
 export function changeTexts(json: string, map: (text: string) => string): string {
-  let changed = '';
-  let copied = 0;
+  const edits: Edit[] = [];
   const onText = (text: unknown, offset: number, length: number): void => {
     const mapped = typeof text === 'string' ? map(text) : text;
-    if (mapped === text) return;
-    changed += json.slice(copied, offset) + JSON.stringify(mapped);
-    copied = offset + length;
+    if (mapped !== text) edits.push([offset, offset + length, JSON.stringify(mapped)]);
   };
   visit(json, { onObjectProperty: onText, onLiteralValue: onText });
-  return changed + json.slice(copied);
+  return applyEdits(json, edits);
 }
