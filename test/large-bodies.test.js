@@ -245,6 +245,19 @@ t.test('a step that overtakes a large request puts their order in doubt', async 
   t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /went first/ }]);
 });
 
+t.test('a rule that cannot apply leaves no tag, however long the proxy reads', async (t) => {
+  const body = gzipSync(gzipSync(JSON.stringify({ rows: Array(1_000_000).fill({ key: 'k' }) })));
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response.setHeader('content-encoding', 'gzip, gzip').end(body),
+  );
+  const proxy = await proxyTo(t, upstream);
+  await proxy.arm({ action: 'empty-list' });
+  t.ok((await send(proxy.proxy, '/api/skill')).body.equals(body));
+  t.match(proxy.records('response')[0], { injected: false, readMs: Number });
+  t.strictSame(proxy.records('fault'), []);
+  t.match(proxy.records('fault.skipped')[0].reason, /no data list/);
+});
+
 t.test('a value comes through packing as it was', async (t) => {
   const values = fc.sample(fc.jsonValue(), { seed: 1, numRuns: 6000 });
   const wide = Object.fromEntries([['__proto__', values], ...values.entries()]);

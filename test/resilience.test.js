@@ -1,8 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
-import { pipeline } from 'node:stream/promises';
-import { buffer } from 'node:stream/consumers';
 import zlib from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
@@ -156,10 +154,11 @@ t.test('a client that never reads is pushed back on, and so is a follower', asyn
 });
 
 t.test('a list that inflates to 1 GB passes uninspected', async (t) => {
-  const spaces = Array(1024).fill(Buffer.alloc(1 << 20, ' '));
-  const bomb = await pipeline(spaces, zlib.createGzip({ level: 1 }), buffer);
+  // Zipped twice, it comes in one packet, so no slowness of this machine makes it a slow reply.
+  const members = Array(1024).fill(zlib.gzipSync(Buffer.alloc(1 << 20, ' ')));
+  const bomb = zlib.gzipSync(Buffer.concat(members));
   const upstream = await httpUpstream(t, (_request, response) =>
-    response.setHeader('content-encoding', 'gzip').end(bomb),
+    response.setHeader('content-encoding', 'gzip, gzip').end(bomb),
   );
   const proxy = await serve(t, upstream);
   await proxy.api('POST', '/rules/empty-s2/arm');

@@ -6,6 +6,7 @@ import { bodyCoding, contentLength, type RawHeaders } from '../wire/headers.js';
 import { isBodyless, isStream, type Flow, type ReplyHead } from '../wire/http.js';
 
 const BUFFERED_BYTES = 64 * 1024;
+const BRISK_BYTES_PER_MS = 25_000;
 
 export class UpstreamFailure extends Error {
   constructor(readonly facts: ErrorFacts) {
@@ -23,6 +24,7 @@ export class BufferedReply implements RealReply {
 
   #chunks: Buffer[] = [];
   #size = 0;
+  #received = 0;
   #room = BUFFERED_BYTES;
   #ending: 'complete' | Error | undefined;
   #wake: (() => void) | undefined;
@@ -41,9 +43,10 @@ export class BufferedReply implements RealReply {
     this.isStream = isStream(method, head);
   }
 
-  /** From its head to its end, or until now. */
-  get ageMs(): number {
-    return (this.#endedAt ?? performance.now()) - this.#beganAt;
+  /** From its head to its end, or until now, less what its size explains. */
+  get slownessMs(): number {
+    const ageMs = (this.#endedAt ?? performance.now()) - this.#beganAt;
+    return ageMs - this.#received / BRISK_BYTES_PER_MS;
   }
 
   /** Whether bytes have come that its reader is not done with. */
@@ -61,6 +64,7 @@ export class BufferedReply implements RealReply {
     this.#isTaken = false;
     this.#chunks.push(chunk);
     this.#size += chunk.length;
+    this.#received += chunk.length;
     this.hasOverflowed ||= this.#size > this.#room;
     this.#wake?.();
     return this.#size <= this.#room;
