@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { openStream, rawSocket, send } from './support/clients.js';
 import { cli, spawnProxy } from './support/proxy.js';
-import { httpUpstream, listening, mockOpenCode } from './support/servers.js';
+import { httpUpstream, mockOpenCode } from './support/servers.js';
 
 t.setTimeout(300_000);
 const serve = (t, upstream, options) => spawnProxy(t, ['--upstream', upstream.url], options);
@@ -91,11 +91,10 @@ t.test('the upstream restarts 100 times under load', async (t) => {
   const { port } = upstream.address();
   const proxy = await serve(t, upstream);
   const clients = load(proxy);
-  upstream.setMaxListeners(0);
   for (let restart = 0; restart < 100; restart++) {
     await once(upstream, 'seen');
     await upstream.stop();
-    await listening(t, upstream, port);
+    await once(upstream.listen(port, '127.0.0.1'), 'listening');
   }
   await clients.stop();
   t.equal((await send(proxy.proxy, '/last')).text, 'ok');
