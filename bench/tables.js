@@ -26,7 +26,9 @@ function paired(subject, other, key, compare) {
 export function printThroughput(running) {
   const [facts, full, ...peers] = running;
   const direct = running.at(-1);
-  const [small, large] = workloads;
+  const [small, large, changing] = workloads;
+  const stored = [large, changing];
+  const title = ({ name }) => name.split(',')[0];
   const rate = (subject, key) => median(subject.results[key].map(({ perSecond }) => perSecond));
   const ratio = (ours, peer, key) =>
     shown(
@@ -39,13 +41,13 @@ export function printThroughput(running) {
 
   table(
     "faultline's throughput over each peer's",
-    ['Peer', ...workloads.map(({ name }) => name.split(',')[0]), '30 KB, `--bodies full`'],
+    ['Peer', ...workloads.map(title), ...stored.map((work) => `${title(work)}, \`--bodies full\``)],
     peers
       .filter(({ name }) => !name.includes('--'))
       .map((peer) => [
         peer.name,
         ...workloads.map(({ name }) => ratio(facts, peer, name)),
-        ratio(full, storing(peer), large.name),
+        ...stored.map(({ name }) => ratio(full, storing(peer), name)),
       ]),
   );
   table(

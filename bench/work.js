@@ -2,16 +2,21 @@ export const EVENTS = 2000;
 export const DOWNLOAD_MB = 500;
 export const CONNECTIONS = 32;
 
+const DIRECTORY = 'location%5Bdirectory%5D=%2Fbench';
+const requests = (name, path) => ({
+  name: `${name}, req/s`,
+  path,
+  connections: CONNECTIONS,
+  units: 1,
+});
+
 /** `units` is how many of what is counted one reply holds. */
 export const workloads = [
-  { name: '1 KB JSON, req/s', path: '/small', connections: CONNECTIONS, units: 1 },
-  { name: '30 KB JSON, req/s', path: '/large', connections: CONNECTIONS, units: 1 },
-  {
-    name: 'skill list, req/s',
-    path: '/api/skill?location%5Bdirectory%5D=%2Fbench',
-    connections: CONNECTIONS,
-    units: 1,
-  },
+  requests('1 KB JSON', '/small'),
+  requests('30 KB JSON', '/large'),
+  requests('changing 30 KB', '/large?changing'),
+  requests('skill list', `/api/skill?${DIRECTORY}`),
+  requests('changing skill list', `/api/skill?changing&${DIRECTORY}`),
   { name: 'SSE, events/s', path: '/api/event', connections: 4, units: EVENTS },
 ];
 

@@ -41,7 +41,7 @@ export class BodyTap {
   constructor(
     headers: RawHeaders,
     private readonly isNeeded: boolean,
-    private readonly read = readContent,
+    private readonly read = readSmall,
   ) {
     this.contentType = headerValue(headers, 'content-type');
     this.#coding = bodyCoding(headers);
@@ -55,7 +55,7 @@ export class BodyTap {
   /** Ask once the body has ended. Finding out reads a small one. */
   get isLarge(): boolean {
     const chunks = this.isNeeded && this.#collector?.chunks();
-    return !!chunks && !(this.#small ??= readSmall(chunks, this.#coding, this.read));
+    return !!chunks && !(this.#small ??= this.read(chunks, this.#coding));
   }
 
   /** Takes no more, and gives what there is to read. */

@@ -18,7 +18,7 @@ import { readContent, skimContent, type Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { NO_CLOSE_FRAME } from '../wire/websocket.js';
-import { bodyFields, BodyTap } from './body-tap.js';
+import { BodyTap } from './body-tap.js';
 import { idempotencyKeyOf } from './idempotency.js';
 import type { ReadAhead } from './large/reply.js';
 import type { Route } from './profile.js';
@@ -197,7 +197,9 @@ export class Call implements Beginning {
     // A rule's own reply to a step is read too, to tell whether a client could use it.
     const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
     const read = this.readsNativeBody ? readContent : skimContent;
-    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream, read);
+    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream, (chunks, coding) =>
+      run.recentBodies.read(chunks, coding, read),
+    );
     if (!isStream) return;
     run.journal.append({
       type: 'response.start',
@@ -289,9 +291,8 @@ export class Call implements Beginning {
 
   #readHere(tap: BodyTap | undefined): { content: Content; stored: StoredBody } | undefined {
     const content = tap?.content(this.run.secrets);
-    return (
-      content && { content, stored: bodyFields(content, tap?.contentType, this.scope, this.run) }
-    );
+    const stored = content && this.run.recentBodies.fields(content, tap?.contentType, this.scope);
+    return stored && { content, stored };
   }
 
   #writeFault(tag: FaultTag, replayed?: true): RecordOf<'fault'> {

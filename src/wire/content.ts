@@ -116,10 +116,13 @@ export function readSmall(
   coding: string | undefined,
   read = readContent,
 ): Content | undefined {
-  if (chunks.reduce((size, { length }) => size + length, 0) > limits.largeBodyBytes)
-    return undefined;
+  if (sizeOf(chunks) > limits.largeBodyBytes) return undefined;
   const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes, read);
   return content.uninspected === LARGE ? undefined : content;
+}
+
+export function sizeOf(chunks: Buffer[]): number {
+  return chunks.reduce((size, { length }) => size + length, 0);
 }
 
 export function joinChunks(chunks: Buffer[]): Buffer {

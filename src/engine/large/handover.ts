@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { sizeOf } from '../../wire/content.js';
 
 const STEP_BYTES = 1 << 20;
 
@@ -15,7 +16,7 @@ export function transferables(value: unknown, depth = 3): ArrayBuffer[] {
 
 /** A copy to hand over, made a little in each turn of the event loop. */
 export async function copyOf(chunks: Buffer[]): Promise<Buffer> {
-  const whole = Buffer.allocUnsafeSlow(chunks.reduce((size, { length }) => size + length, 0));
+  const whole = Buffer.allocUnsafeSlow(sizeOf(chunks));
   let [done, pausedAt] = [0, 0];
   for (const chunk of chunks) {
     for (let at = 0; at < chunk.length; at += STEP_BYTES) {
