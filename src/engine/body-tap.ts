@@ -1,4 +1,3 @@
-import { keepingText } from '../capture/exact-json.js';
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
 import { learnBody, storeBody } from '../privacy/bodies.js';
@@ -23,8 +22,7 @@ export function bodyFields(
   scope: SecretScope,
   { secrets, storesBodies }: Pick<Run, 'secrets' | 'storesBodies'>,
 ): StoredBody {
-  if (storesBodies)
-    return keepingText(storeBody(content, contentType, scope, secrets), content, contentType);
+  if (storesBodies) return storeBody(content, contentType, scope, secrets);
   learnBody(content, scope, secrets, contentType);
   return { uninspected: content.uninspected };
 }

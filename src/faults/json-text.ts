@@ -1,6 +1,6 @@
 /** Edits JSON as text, so that whatever an edit leaves alone keeps its digits, escapes and order. */
 import { parseTree, type Node } from 'jsonc-parser';
-import { isObject, mergePatch } from '../model/json.js';
+import { blankBom, isObject, mergePatch } from '../model/json.js';
 
 /** The new text of a value, given its place in the document. */
 type Edit = (value: Node) => string;
@@ -18,7 +18,7 @@ function field(object: Node, name: string): Node | undefined {
 }
 
 function rootOf(text: string): Node {
-  return parseTree(text.replace(/^\ufeff/, ' ')) as Node;
+  return parseTree(blankBom(text)) as Node;
 }
 
 function replaced(text: string, node: Node, edit: Edit): string {

@@ -36,6 +36,9 @@ export function parseJson(text: string): unknown {
   }
 }
 
+/** For a parser that takes no BOM, and whose offsets must fit the text as it came. */
+export const blankBom = (text: string): string => text.replace(/^\ufeff/, ' ');
+
 export function isTooDeep(value: unknown, room: number = limits.jsonDepth): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;

@@ -1,6 +1,7 @@
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
 import { isJson, type Content } from '../wire/content.js';
+import { isJsonType } from '../wire/headers.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
 import { learnJson, redactJson } from './json.js';
 import { hasMark } from './marks.js';
@@ -34,6 +35,22 @@ function hasOddNumber(text: string): boolean {
   for (const [, number] of text.matchAll(NUMBER))
     if (String(Number(number)) !== number) return true;
   return false;
+}
+
+function countQuotes(json: string): number {
+  let count = 0;
+  for (let at = json.indexOf('"'); at >= 0; at = json.indexOf('"', at + 1)) {
+    let start = at;
+    while (json[start - 1] === '\\') start--;
+    if ((at - start) % 2 === 0) count++;
+  }
+  return count;
+}
+
+/** A repeated key hides its first value from the walk. */
+function repeatsKey(text: string, json: unknown): boolean {
+  const rewritten = JSON.stringify(json);
+  return rewritten !== text && countQuotes(rewritten) !== countQuotes(text);
 }
 
 /** Whether JSON text plainly holds nothing to redact. Most does, and is spared the walk. */
@@ -81,24 +98,30 @@ export function learnBody(
     barren.set(secrets, [{ text, scope }, ...known].slice(0, BARREN_KEPT));
 }
 
+/** JSON in which nothing is redacted is stored as it was written, so that a replay has its bytes. */
 function storeJson(
   content: Content,
   text: string,
+  contentType: string | undefined,
   scope: SecretScope,
   secrets: Secrets,
 ): StoredBody {
-  // Readers of a line's own JSON would round a long number.
   const isLong = hasLongNumber(text);
-  if (isHarmless(text, scope, secrets))
-    return isLong
-      ? { body: text, bodyEncoding: 'text' }
-      : { body: new VerbatimJson(text, content), bodyEncoding: 'json' };
-  const json = redactJson(content.json, scope, secrets);
-  const isChanged = json !== content.json;
-  if (isLong && !isChanged) return { body: respell(text, json), bodyEncoding: 'text' };
-  const keepsSpelling = isChanged && (isLong || hasOddNumber(text));
-  const body = keepsSpelling ? new VerbatimJson(respell(text, json), { json }) : json;
-  return { body, bodyEncoding: 'json' };
+  if (!isHarmless(text, scope, secrets)) {
+    const json = redactJson(content.json, scope, secrets);
+    if (json !== content.json || repeatsKey(text, json)) {
+      const keepsSpelling = isLong || hasOddNumber(text);
+      const body = keepsSpelling ? new VerbatimJson(respell(text, json), { json }) : json;
+      return { body, bodyEncoding: 'json' };
+    }
+  }
+  // Readers of a line's own JSON would round a long number.
+  if (isLong) return { body: text, bodyEncoding: 'text' };
+  const body = new VerbatimJson(text, content);
+  // Under another type than JSON, the spacing may matter.
+  return body.text === text || contentType === undefined || isJsonType(contentType)
+    ? { body, bodyEncoding: 'json' }
+    : { body: text, bodyEncoding: 'text' };
 }
 
 /** A body in the form that `--bodies full` stores. */
@@ -111,7 +134,8 @@ export function storeBody(
   const { bytes, text, uninspected } = content;
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
-  if (text !== undefined && isJson(content)) return storeJson(content, text, scope, secrets);
+  if (text !== undefined && isJson(content))
+    return storeJson(content, text, contentType, scope, secrets);
   if (scope.carriesSecrets) return { uninspected: 'not JSON, on a route that carries credentials' };
   const body =
     text === undefined

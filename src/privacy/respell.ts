@@ -1,6 +1,6 @@
 // Puts a walk's changes into the JSON that it read, so that all else keeps its digits, spacing and comments.
 import { parseTree, visit, type Node } from 'jsonc-parser';
-import { isList, isObject } from '../model/json.js';
+import { blankBom, isList, isObject } from '../model/json.js';
 import { applyEdits, type Edit } from './edits.js';
 
 /** Each child with what is shown for it. Undefined if they do not pair off, as when a key is repeated. */
@@ -41,7 +41,7 @@ function addCommentEdits(json: string, mapComment: MapComment, edits: Edit[]): v
 
 /** `source` must be JSON, or JSON with comments. */
 export function respell(source: string, shown: unknown, mapComment?: MapComment): string {
-  const json = source.replace(/^\ufeff/, ' ');
+  const json = blankBom(source);
   const edits: Edit[] = [];
   addEdits(parseTree(json) as Node, shown, edits);
   if (mapComment) addCommentEdits(json, mapComment, edits);

@@ -1,5 +1,6 @@
 /** JSON is handled here as text, because parsing it and writing it again changes 1.10 into 1.1. */
 import { visit, type JSONPath } from 'jsonc-parser';
+import { blankBom } from '../../../model/json.js';
 import { applyEdits, type Edit } from '../../../privacy/edits.js';
 
 export interface Leaf {
@@ -15,7 +16,7 @@ export function eachLeaf(json: string, onLeaf: (leaf: Leaf) => void): void {
     onLeaf({ path, source: json.slice(offset, offset + length), value, offset });
   const onOpen = (at: number, size: number, _l: number, _c: number, path: () => JSONPath): void =>
     report(undefined, at, size, path());
-  visit(json.replace(/^\ufeff/, ' '), {
+  visit(blankBom(json), {
     onObjectBegin: onOpen,
     onArrayBegin: onOpen,
     onLiteralValue: (value, at, size, _line, _column, path) => report(value, at, size, path()),
