@@ -34,3 +34,20 @@ export function isOpaque(value: string): boolean {
   if (/\s|:\/\/|^[/~.]/.test(value)) return false;
   return GENERATED.test(value) || /[a-z][A-Z]{2}|[A-Za-z]\d{3}|^[A-Z\d_-]{12,}$/.test(value);
 }
+
+/** A word or a small number, as a sentence would have after a colon. */
+export function isProse(value: string): boolean {
+  const isPlain = /^[a-z]+(?:[A-Z'-][a-z]+)*:?$|^\d{1,3}$/.test(value) || isWord(value);
+  return isPlain && !isOpaque(value);
+}
+
+const REFERENCE =
+  /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+[[!]?$|^[&@:][a-z_]+(?:\[\w*\]?)?$/;
+/** A call, a member or a type. */
+const EXPRESSION = /^\$?(?:[\w.]|\?\.|->){1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
+
+/** Code that passes a credential on. Where a value `isSure` to stand, only a bracket at an end shows it. */
+export function isSourceCode(name: string, value: string, isSure: boolean): boolean {
+  if (REFERENCE.test(value) || (value === name && /[_A-Z]/.test(name))) return true;
+  return EXPRESSION.test(value) && (!isSure || /^[[{(]|\($/.test(value));
+}
