@@ -5,6 +5,7 @@ import { FieldWriter } from '../dist/capture/line-text.js';
 import { limits } from '../dist/model/limits.js';
 import { learnBody, storeBody } from '../dist/privacy/bodies.js';
 import { hasMark } from '../dist/privacy/marks.js';
+import { Needles } from '../dist/privacy/needles.js';
 import { PLAIN } from '../dist/privacy/policy.js';
 import { Secrets } from '../dist/privacy/secrets.js';
 import { Stems } from '../dist/privacy/stems.js';
@@ -80,6 +81,25 @@ t.test('a name and a secret are found on either side of any place in a long text
     if (!isFound) missed.push(at);
   }
   t.strictSame(missed, []);
+});
+
+t.test('secrets that repeat themselves cover what a plain search covers', async (t) => {
+  const letters = (minLength, maxLength) =>
+    fc.string({ unit: fc.constantFrom('a', 'a', 'ab', 'я'), minLength, maxLength, size: 'max' });
+  const agrees = (words, parts) => {
+    const text = parts.map((part) => words[part] ?? part).join('');
+    const needles = new Needles();
+    for (const word of words) needles.add(word);
+    const spans = [];
+    for (let at = 0; at < text.length; at++)
+      for (const { length } of words.filter((word) => text.startsWith(word, at))) {
+        if (at < spans.at(-1)?.[1]) spans.at(-1)[1] = Math.max(spans.at(-1)[1], at + length);
+        else spans.push([at, at + length]);
+      }
+    return isDeepStrictEqual(needles.find(text), spans);
+  };
+  const parts = fc.array(fc.oneof(fc.nat(2), letters(0, 12)));
+  t.doesNotThrow(() => fc.assert(fc.property(fc.array(letters(8, 11)), parts, agrees), seeded));
 });
 
 t.test('a listener and /wait see the body of a reply that was only skimmed', async (t) => {
