@@ -164,6 +164,19 @@ t.test('a label, an error or a preference is not hunted in later text', async (t
   t.equal(proxy.records('request').at(-1).facts.text, text);
 });
 
+t.test('a cookie or a code is hunted only if it could be a login', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  const reply = { cookies: [{ name: 'view', value: 'compact-list' }] };
+  upstream.override = (_request, response) => (sendJson(response, reply), true);
+  const cookie = 'skin=solarized-dark; seen=2026-01-31; sid=my-own-login; a=k3j9x0q2m7';
+  const codes = ['zh-Hant-TW', 'SUMMER2025', 'access_denied', 'hello+world', 'SplxlOBeZQQYbYS6'];
+  await send(proxy.proxy, `/x?code=${codes.join('&code=')}`, { headers: { cookie } });
+  const kept =
+    'compact-list solarized-dark 2026-01-31 zh-Hant-TW SUMMER2025 access_denied hello world';
+  await proxy.t3().prompt(`${kept} my-own-login k3j9x0q2m7 SplxlOBeZQQYbYS6`);
+  t.equal(proxy.records('request').at(-1).facts.text, kept + ' [REDACTED]'.repeat(3));
+});
+
 t.test('the lines after a private key keep their numbers', async (t) => {
   const { proxy } = await proxyToMock(t);
   const [begin, end] = ['BEGIN', 'END'].map((word) => `-----${word} PRIVATE KEY-----`);

@@ -2,14 +2,14 @@
 import { percentDecode } from '../wire/http.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { isAboutCredentials, isOpaque, isWord } from './values.js';
+import { isAboutCredentials, isOpaque, isReadable, isWord } from './values.js';
 
-const PREFERENCE = /^ *(?:tz|time_?zone|(?:\w+_)?(?:locale|lang|language|theme))=/i;
+const LOGIN_COOKIE = /^[^=]*(?:sess|sid\b|auth|token|jwt|key|secret|pass|[cx]srf|login|remember)/i;
 
 /** A value that its name marks as a credential. People do choose words for passwords. */
 export function learnField(name: string, value: string, secrets: Secrets): void {
   if (/cookie$/i.test(name) && value.includes('=')) learnHeader(name, value, secrets);
-  else if (isAboutCredentials(value)) return;
+  else if (isAboutCredentials(value) || (/cookies$/i.test(name) && isReadable(value))) return;
   else if (!isWord(value) || /pass|secret/i.test(name + value))
     secrets.rememberCredential(value, 'lasting');
 }
@@ -29,7 +29,8 @@ export function learnHeader(name: string, value: string, secrets: Secrets): void
   for (const cookie of value.split(';', /^set-/i.test(name) ? 1 : undefined)) {
     const content = cookie.slice(cookie.indexOf('=') + 1).trim();
     const text = percentDecode(content.replace(/^"|"$/g, ''));
-    if (!isWord(text) && !PREFERENCE.test(cookie)) secrets.remember(text, 'passing');
+    const isOrdinary = LOGIN_COOKIE.test(cookie) ? isWord(text) : isReadable(text);
+    if (!isOrdinary) secrets.remember(text, 'passing');
   }
 }
 

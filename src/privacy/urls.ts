@@ -1,7 +1,7 @@
 import { percentDecode } from '../wire/http.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { isWord } from './values.js';
+import { isReadable, isWord } from './values.js';
 
 const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
 const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
@@ -16,8 +16,11 @@ export function maskParameter(key: string, value: string, secrets: Secrets): str
     return value;
   // A status, and too short to be a login's code.
   if (key === 'code' && /^\d{1,3}$/.test(value)) return value;
-  if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
-  else if (!isWord(value) || /pass/i.test(key)) secrets.remember(percentDecode(value), 'passing');
+  const decoded = percentDecode(value);
+  // A language or a coupon is a code too.
+  if (key === 'code' && isReadable(decoded)) return REDACTED;
+  if (key === secrets.policy.basicParameter) secrets.rememberBasic(decoded);
+  else if (!isWord(value) || /pass/i.test(key)) secrets.remember(decoded, 'passing');
   if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
   return REDACTED;
 }

@@ -27,6 +27,12 @@ export const isAboutCredentials = (value: string): boolean =>
 
 export const isWord = (value: string): boolean => /^[A-Za-z][a-z]{0,11}$/.test(value);
 
+const READABLE_PART = /^(?:\p{Lu}?\p{Ll}{0,12}(?:\p{Lu}\p{Ll}{2,12})*|\p{Lu}{1,12})\d{0,4}$/u;
+
+/** Words and short numbers, such as `solarized-dark`, `en-US` or `SUMMER2025`, which anyone may type. */
+export const isReadable = (value: string): boolean =>
+  value.split(/[^\p{L}\d]+/u).every((part) => READABLE_PART.test(part));
+
 export const isVariableName = (value: string): boolean => /^[A-Z]+(?:_[A-Z]+)+$/.test(value);
 
 /** Unlike a word, a title, a version, a path or a URL, so no harmless text is likely to hold it. */
