@@ -43,6 +43,9 @@ const secret = [
     { a: { type: 'api', key: 'zq1z' }, b: { type: 'oauth', refresh: 'zq1z' } },
     { code_verifier: 'zq1z', device_code: 'zq1z', SAMLResponse: 'zq1z' },
     { file: 'a = 1\n[servers.a.env]\nA = "zq1z"' },
+    { grant_type: 'authorization_code', code: 'zq1z' },
+    { code: 'zq1z', redirectUri: 'https://host/back' },
+    { client_id: 'app', code: 'zq1z' },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
@@ -68,6 +71,7 @@ const secret = [
     'curl -H "X-Team: zq1z" https://host',
     '\u001b[32mpassword\u001b[0m=zq1z',
     '> -----BEGIN PRIVATE KEY-----\n> zq1z\n> -----END PRIVATE KEY-----',
+    'token: 482913',
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -102,6 +106,9 @@ const harmless = [
   'fix ticket: PROJ-1234, see https://host/?code=404 and ssh://git@host/a',
   'src/auth/token:12: tests pass: 12/12',
   'call(token=self.access_token, api_key=api_key, secret=os.environ["A"])',
+  'Token: 1500\ntoken: 128,000\nused token: 1.5k',
+  { content: [{ token: 'Hello', logprob: -0.1, top_logprobs: [{ token: ' x2', logprob: -3 }] }] },
+  [{ client_id: 'app', code: 'invalid_grant' }, { client_id: 7, code: 404 }, { code: 'E42x1' }],
 ].map((value) => ({ value }));
 
 t.test(

@@ -38,6 +38,8 @@ const CREDENTIAL_VARIABLE = /^[a-z]+\d?(?:[A-Z][a-z]+)*(?:Token|Key|Credentials?
 /** Their credential is a list of parameters, to the end of the line. */
 const LONG_SCHEME = /^(?:digest|aws4|oauth )/i;
 const COOKIES = /(?=[\w.-]+=)(?:="[^"\n]*"|[^\s;]|; *(?=[^\s;])){1,16384}/y;
+/** A one-time code has six digits or more. */
+const COUNT = /^(?:\d{1,5}|\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d+)?[kKM])$/;
 const REST_OF_LINE = /[^\r\n]{0,16384}/y;
 /** In source code, what follows a string that ends with a credential's name. */
 const AFTER_STRING = /, | [+%] |\)[;\s]/y;
@@ -144,7 +146,7 @@ class Reader {
     const isSetting = indentOf(text, mark) !== undefined && /^(?!--)(?:[a-z]|.*_)/.test(name);
     const line = isSetting ? this.#restOfLine(at) : '';
     if (/pass/.test(name) && /^[\w ]+ \w+$/.test(line)) return this.#hide(at, line);
-    if (value === name) return undefined;
+    if (value === name || (/^token$/i.test(name) && COUNT.test(value))) return undefined;
     if (line === value) return hide();
     const isHeader = scheme !== '' && /authorization/i.test(name);
     return isVariableName(value) || (isProse(value) && !isHeader) ? undefined : hide();

@@ -29,10 +29,12 @@ const HARMLESS_HEADER =
   /^(accept(-.*)?|content-.*|user-agent|cache-control|retry-after(-ms)?|.*-version|host|origin|date|etag|vary|connection|location|referer|(x-)?request-id|traceparent)$/i;
 /** Ordinary alone, but not inside the right parent or on the right route. */
 const CONTEXTUAL = /^(?:key|access|refresh|query(?:string|params)?|variables|basic|curl)$/;
+/** Beside one of these, `code` is a credential. */
+export const OF_A_GRANT = /^(?:grant_?type|redirect_?uri|code_?verifier|client_id)$/i;
 const LAST_OF_HEADING = /\.([\w-]+)\]+$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
 const STEMS =
-  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml';
+  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml|grant|redirect|client_id';
 
 export type FieldKind =
   | 'credential'
@@ -114,6 +116,7 @@ export class Names {
       !['ordinary', 'identity'].includes(this.fieldKind(name)) ||
       this.isCredentialHeader(name) ||
       CONTEXTUAL.test(plain(name)) ||
+      OF_A_GRANT.test(name) ||
       this.holdsSecrets(LAST_OF_HEADING.exec(name)?.[1] ?? ''),
   );
 

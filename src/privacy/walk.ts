@@ -5,6 +5,7 @@ import { Commands } from './commands.js';
 import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
+import { isGrantCode, isLoginPart, isModelToken } from './siblings.js';
 import { Texts } from './texts.js';
 import { maskParameter, maskUrls } from './urls.js';
 import { isNamesake, isOpaque, isVariableName, isWord } from './values.js';
@@ -13,8 +14,6 @@ import { isNamesake, isOpaque, isVariableName, isWord } from './values.js';
 const FORM_FIELDS = /^(?:form|fields|prompts|when)$/;
 const SCHEMA_TYPE = /^(?:string|object|array|integer|number|boolean)$/;
 const QUERY = /^query(?:String|Params)?$/;
-/** A stored login says what kind it is. */
-const LOGIN_TYPE = /^(?:api|oauth|wellknown)$/;
 
 /** Two names in a row are a list of names. */
 function isPairedValue(item: string): boolean {
@@ -46,10 +45,12 @@ export class Walk {
     if (isList(value)) return this.#list(value, parent);
     if (!isObject(value)) return value;
     const name = pairName(value, this.secrets.names.matters);
-    const isLogin = LOGIN_TYPE.test(digText(value, 'type') ?? '');
     const walked = mapValues(value, (child, key) => {
-      if (isLogin && !isPairValue(key) && typeof child === 'string' && isOpaque(child))
-        return this.field(key, child, 'auth');
+      if (typeof child === 'string' && !isPairValue(key)) {
+        if (isModelToken(value, key)) return this.text(child);
+        if (isGrantCode(value, key, child)) return this.#blanks.credential(key, child);
+        if (isLoginPart(value, child)) return this.field(key, child, 'auth');
+      }
       if (name === undefined || !isPairValue(key)) return this.field(key, child, parent);
       if (this.#blanks.marksPair(name)) return this.#blanks.named(name, child);
       if (QUERY.test(parent)) return this.parameter(name, child);
