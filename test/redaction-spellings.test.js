@@ -72,6 +72,7 @@ const secret = [
     '\u001b[32mpassword\u001b[0m=zq1z',
     '> -----BEGIN PRIVATE KEY-----\n> zq1z\n> -----END PRIVATE KEY-----',
     'token: 482913',
+    'postgres://u:pa/zq1z@host/db redis://:zq1z#a@host amqp://u:1a?zq1z/@host',
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -109,6 +110,9 @@ const harmless = [
   'Token: 1500\ntoken: 128,000\nused token: 1.5k',
   { content: [{ token: 'Hello', logprob: -0.1, top_logprobs: [{ token: ' x2', logprob: -3 }] }] },
   [{ client_id: 'app', code: 'invalid_grant' }, { client_id: 7, code: 404 }, { code: 'E42x1' }],
+  'https://host:8080/a@b https://host/@scope/pkg http://[::1]:80/a@b file://C:/Users/a@b',
+  'http://host:${PORT}/@vite/client http://host:$PORT/a@b http://host:%d/?to=a@b',
+  '[http://localhost:3000](http://localhost:3000/@me) postgres://host:5432/db?user=me@server',
 ].map((value) => ({ value }));
 
 t.test(
