@@ -46,6 +46,8 @@ const secret = [
     { grant_type: 'authorization_code', code: 'zq1z' },
     { code: 'zq1z', redirectUri: 'https://host/back' },
     { client_id: 'app', code: 'zq1z' },
+    { file: 'env.API = "zq1z"' },
+    { file: 'a."b c".http_headers."X-Team" = "zq1z" # mine' },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
@@ -73,6 +75,10 @@ const secret = [
     '> -----BEGIN PRIVATE KEY-----\n> zq1z\n> -----END PRIVATE KEY-----',
     'token: 482913',
     'postgres://u:pa/zq1z@host/db redis://:zq1z#a@host amqp://u:1a?zq1z/@host',
+    '[[a.headers]]\nname = "X-Team"\nvalue = "zq1z"\n[[headers]]\nX-Team = "zq1z"',
+    '[[api_keys]]\nname = "a"\nkey = "zq1z"',
+    '[env]\nA = """\nzq1z\nand zq1z"""\nB = """zq1z"""\nC = "zq1z"',
+    "1: password = '''\n2: zq1z\n3: '''",
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -113,6 +119,9 @@ const harmless = [
   'https://host:8080/a@b https://host/@scope/pkg http://[::1]:80/a@b file://C:/Users/a@b',
   'http://host:${PORT}/@vite/client http://host:$PORT/a@b http://host:%d/?to=a@b',
   '[http://localhost:3000](http://localhost:3000/@me) postgres://host:5432/db?user=me@server',
+  '[[headers]]\nname = "Accept"\nvalue = "text/html"\n[[bin]]\nname = "a"',
+  'process.env.MODE = "test"\nenv.mode = "test";\nheaders.accept = "text/html"',
+  '"""Reads the token:"""\nrun(1)\n"""More"""',
 ].map((value) => ({ value }));
 
 t.test(

@@ -2,10 +2,12 @@
 import { parseJson } from '../model/json.js';
 import { indentOf, maskBlock } from './blocks.js';
 import { applyEdits, matchAt, type Edit } from './edits.js';
+import { blankLines } from './gutters.js';
 import { learnField, maskHeader } from './learning.js';
 import { nextMark, type Mark } from './marks.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
+import { LONG_STRING } from './settings.js';
 import {
   isNamesake,
   isOpaque,
@@ -40,6 +42,7 @@ const LONG_SCHEME = /^(?:digest|aws4|oauth )/i;
 const COOKIES = /(?=[\w.-]+=)(?:="[^"\n]*"|[^\s;]|; *(?=[^\s;])){1,16384}/y;
 /** A one-time code has six digits or more. */
 const COUNT = /^(?:\d{1,5}|\d{1,3}(?:,\d{3})+|\d{1,3}(?:\.\d+)?[kKM])$/;
+const WHOLE_LONG_STRING = new RegExp(LONG_STRING, 'y');
 const REST_OF_LINE = /[^\r\n]{0,16384}/y;
 /** In source code, what follows a string that ends with a credential's name. */
 const AFTER_STRING = /, | [+%] |\)[;\s]/y;
@@ -89,7 +92,7 @@ class Reader {
     const { name, end } = this.mark;
     const token = matchAt(/[\w+/=.~-]{8,}/y, this.text, end + 1)?.replace(/\.$/, '');
     if (!token || !isOpaque(token) || /^tokens?(?:-[a-z]+)?$/.test(token)) return undefined;
-    return this.#hide(end + 1, token, `${name} ${token}`);
+    return this.#hide(end + 1, token, `${name} `);
   }
 
   /** What leads to the value: the end of a tag, a `value` field, a sign, or the gap after a flag. */
@@ -118,6 +121,8 @@ class Reader {
   #value(at: number, isSure: boolean): Edit | undefined {
     const { text } = this;
     const { name } = this.mark;
+    const long = isSure || text[at - 2] === '=' ? matchAt(WHOLE_LONG_STRING, text, at) : undefined;
+    if (long) return this.#hide(at + 3, long.slice(3, -3));
     const quote = matchAt(/"""|'''|\\*["'`]/y, text, at);
     if (quote) return this.#quoted(at + quote.length, quote);
     const cookies = /cookie$/i.test(name) ? matchAt(COOKIES, text, at) : undefined;
@@ -137,7 +142,7 @@ class Reader {
     const { text, mark } = this;
     const { name } = mark;
     const value = bareWord(text, at + scheme.length);
-    const hide = (): Edit | undefined => this.#hide(at + scheme.length, value, scheme + value);
+    const hide = (): Edit | undefined => this.#hide(at + scheme.length, value, scheme);
     const isLineNumber = text[mark.start - 1] === '/' && /^\d+:[\d:]*$/.test(value);
     const isVariable = text[at - 2] === '=' && CREDENTIAL_VARIABLE.test(value);
     if (isLineNumber || isVariable || isSourceCode(name, value, isSure)) return undefined;
@@ -165,7 +170,9 @@ class Reader {
     return this.#hide(from, text.slice(from, end));
   }
 
-  #hide(at: number, value: string, credential = value): Edit | undefined {
+  #hide(at: number, typed: string, scheme = ''): Edit | undefined {
+    const value = typed.trim();
+    const credential = scheme + value;
     const { secrets } = this;
     const { name } = this.mark;
     if (!/[\p{L}\p{N}]/u.test(value) || isNamesake(name, value)) return undefined;
@@ -178,7 +185,7 @@ class Reader {
     // Text is less sure than a field, so a word in it is never hunted.
     if (!isWord(value) && !/^[a-z]+ [a-z ]+$/i.test(value))
       learnField(name, typeof unescaped === 'string' ? unescaped : credential, secrets);
-    return [at, at + value.length, REDACTED];
+    return [at, at + typed.length, blankLines(typed)];
   }
 
   #curl(): Edit | undefined {

@@ -1,9 +1,14 @@
 // A file is often shown with something before each line: its number, a diff's sign, or a quotation mark.
+import { REDACTED } from './names.js';
+
 const NUMBERED = String.raw` {0,6}\d{1,7}(?:[:|] |[:|]$|[\t→])|> ?`;
 const GUTTER = new RegExp(`^(?:${NUMBERED})`);
 /** Elsewhere a dash begins an item of a list. */
 const DIFF_GUTTER = new RegExp(`^(?:${NUMBERED}|[+ ]|-(?!----BEGIN|----END))`);
 const HAS_GUTTERS = new RegExp(`\\n(?:${NUMBERED}|\\+)`);
+
+/** A value keeps its number of lines, so that each line keeps its gutter. */
+export const blankLines = (value: string): string => value.replace(/\S.*/g, REDACTED);
 
 /** Maps the text as it would be without them. Undefined if it has none. */
 export function behindGutters(text: string, map: (bare: string) => string): string | undefined {

@@ -1,4 +1,5 @@
 // Finds the names in a text that could mark a credential, in one pass.
+import { matchAt } from './edits.js';
 import type { Names } from './names.js';
 
 const LONGEST_NAME = 96;
@@ -8,6 +9,7 @@ const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
 /** A word in a sentence, which gives nothing a value. */
 const PROSE = /[,;)]| +[a-z]/iy;
 const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
+const GIVES_A_STRING = /(?:\\*["'][\w-]{1,64}\\*["'])? *= *\\*["']/y;
 const AFTER_LOGIN = /\b(?:machine|login|account|port) \S+(?:[\s\d:|>+]|\\[nrt])+$/;
 
 export interface Mark {
@@ -18,8 +20,17 @@ export interface Mark {
 
 const isInName = (text: string, at: number): boolean => NAME_CHARACTERS[text.charCodeAt(at)] === 1;
 
-function marks(text: string, { name, start, end }: Mark, names: Names): boolean {
-  if (!names.matters(name)) return false;
+/** TOML's `env.A = "…"`. */
+function isDottedKey(text: string, { name, end }: Mark, names: Names): boolean {
+  return (
+    matchAt(GIVES_A_STRING, text, end) !== undefined &&
+    names.holdsSecrets(name.split('.').at(-2) ?? '')
+  );
+}
+
+function marks(text: string, mark: Mark, names: Names): boolean {
+  const { name, start, end } = mark;
+  if (!names.matters(name)) return isDottedKey(text, mark, names);
   PROSE.lastIndex = end;
   if (!PROSE.test(text) || LEADS_A_VALUE.test(name)) return true;
   if (name === 'password' && AFTER_LOGIN.test(text.slice(Math.max(0, start - 128), start)))
