@@ -48,6 +48,9 @@ const secret = [
     { client_id: 'app', code: 'zq1z' },
     { file: 'env.API = "zq1z"' },
     { file: 'a."b c".http_headers."X-Team" = "zq1z" # mine' },
+    { log: 'I ran `mysql -u root -pzq1z shop` twice' },
+    { log: 'then\ndocker run --rm \\\n  -e FOO=zq1z image' },
+    { command: ['mysqldump', '-pzq1z'], cmd: "docker exec db mariadb -p'a zq1z'" },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
@@ -79,6 +82,9 @@ const secret = [
     '[[api_keys]]\nname = "a"\nkey = "zq1z"',
     '[env]\nA = """\nzq1z\nand zq1z"""\nB = """zq1z"""\nC = "zq1z"',
     "1: password = '''\n2: zq1z\n3: '''",
+    '12:00 $ /usr/bin/mysql -h db -pzq1z',
+    'try podman run --name mysql --env=FOO=zq1z image',
+    'curl -ume:zq1z --proxy-user "me:zq1z" https://host',
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -122,6 +128,9 @@ const harmless = [
   '[[headers]]\nname = "Accept"\nvalue = "text/html"\n[[bin]]\nname = "a"',
   'process.env.MODE = "test"\nenv.mode = "test";\nheaders.accept = "text/html"',
   '"""Reads the token:"""\nrun(1)\n"""More"""',
+  'mysql -u root -p shop; mysql -p$PASS; mysql -p<password>; mysql -V && mkdir -pv a',
+  'docker run --name mysql -p3306:3306 -u node:node -e HOME -e A=$A image sed -e s=a=b=',
+  'find /var/lib/mysql -print',
 ].map((value) => ({ value }));
 
 t.test(

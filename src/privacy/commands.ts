@@ -11,12 +11,20 @@ const FROM_THE_SHELL = /^"?(?:\w+ )?\$(?:[A-Z_]+|\{\w+\})"?$/;
 const JOINED = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
 /** A flag, and the word after it, in which any part may be quoted. */
 const FLAG_AND_WORD =
-  /(?<=^|\s)(-H|--headers?|-e|--env|-u|--user|--key)( +|=)((?:"[^"\n]*"?|'[^'\n]*'?|[^\s"']){1,4096})/g;
+  /(?<=^|\s)(-H|--headers?|-e|--env|-u|--user|--key)( +|=)((?:"[^"\n]*"?|'[^'\n]*'?|[^\s"'`]){1,4096})/g;
+const USER_AND_GROUP = /(?:^|[\s/])(?:git|sudo|docker|podman) (?!.*curl )[^|;&\n]*$/;
 /** Programs whose `-e` gives a script or a pattern, or whose `-u` gives a branch or a group. */
 const OTHER_MEANING = new Map([
   ['-e', /(?:^|[\s/])(?:sed|[ef]?grep|rg|perl|ruby|echo) [^|;&\n]*$/],
-  ['-u', /(?:^|[\s/])(?:git|sudo) (?!.*curl )[^|;&\n]*$/],
+  ['-u', USER_AND_GROUP],
+  ['--user', USER_AND_GROUP],
 ]);
+const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
+const CURL_LOGIN =
+  /(\s(?:-[sSfLkiv]{0,6}[uU]|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
+/** To any other program `-p` is a port, a path or a switch. */
+const MYSQL_LOGIN =
+  /((?<=^|[\s"'`(]|bin\/)(?:mysql|mariadb)[\w-]* (?:\\\r?\n|[^\r\n|;&`]){0,256}?(?<=\s)-p)(?!\d+:\d)("[^"\n]+"|'[^'\n]+'|[^\s"'`]+)/g;
 
 export interface CommandRules {
   text(text: string): string;
@@ -44,10 +52,11 @@ export class Commands {
 
   /** Only the flags whose own name does not mark a credential. */
   flags(line: string): string {
-    return line.replace(
+    const masked = this.#logins(line);
+    return masked.replace(
       FLAG_AND_WORD,
       (whole, flag: string, gap: string, word: string, at: number) => {
-        if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
+        if (OTHER_MEANING.get(flag)?.test(masked.slice(Math.max(0, at - 256), at))) return whole;
         return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
       },
     );
@@ -60,11 +69,26 @@ export class Commands {
     ) as [string, string];
     const [, lead, joined = ''] = JOINED.exec(item) ?? [];
     if (lead) return lead + this.#after(lead.replace(/=$/, ''), joined);
+    if (item.startsWith('-p') && /(?:^|\/)(?:mysql|mariadb)[\w-]*$/.test(String(list[0])))
+      return `-p${this.#password(item.slice(2))}`;
     if (item.startsWith('-')) return this.line(item);
     if (OTHER_MEANING.get(before)?.test(`${String(list[0])} `)) return this.line(item);
     if (HEADER_FLAG.test(earlier) && this.secrets.names.isCredentialHeader(before))
       if (!SETTING.test(before)) return this.rules.header(before, item);
     return this.#after(before, item);
+  }
+
+  #logins(line: string): string {
+    const mask = (_: string, lead: string, word: string): string =>
+      lead + insideQuotes(word, (password) => this.#password(password));
+    return line.replace(CURL, (curl) => curl.replace(CURL_LOGIN, mask)).replace(MYSQL_LOGIN, mask);
+  }
+
+  #password(password: string): string {
+    if (/^(?:<\w+>|\[?password\]?|)$/i.test(password) || FROM_THE_SHELL.test(password))
+      return password;
+    learnField('password', password, this.secrets);
+    return REDACTED;
   }
 
   #after(flag: string, value: string): string {
@@ -78,8 +102,7 @@ export class Commands {
     if (flag === '--key' && isOpaque(value)) return String(this.rules.field('apiKey', value));
     if (/^(?:-u|--user)$/.test(flag) && /^[^:]*:(?!\d+$|\/\/|\$)/.test(value)) {
       const [user = ''] = value.split(':', 1);
-      learnField('password', value.slice(user.length + 1), this.secrets);
-      return `${user}:${REDACTED}`;
+      return `${user}:${this.#password(value.slice(user.length + 1))}`;
     }
     const [, name, separator = '', setting = ''] = SETTING.exec(value) ?? [];
     const isHeader = HEADER_FLAG.test(flag);

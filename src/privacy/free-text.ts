@@ -48,8 +48,6 @@ const REST_OF_LINE = /[^\r\n]{0,16384}/y;
 const AFTER_STRING = /, | [+%] |\)[;\s]/y;
 /** A declaration's type, between its name and its value. */
 const TYPE = /(?:string|str|String) ?= ?(?=["'`])/y;
-const CURL_LOGIN =
-  /(\s(?:-[sSfLkiv]{0,6}[uU]|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
 
 function maskPem(head: string, body: string, secrets: Secrets): string {
   // A sentence about keys may quote the first line alone.
@@ -76,7 +74,6 @@ class Reader {
   edit(): Edit | undefined {
     const { text, mark, secrets } = this;
     const { name, end } = mark;
-    if (/^curl$/i.test(name)) return this.#curl();
     if (/^(?:bearer|basic)$/i.test(name) && text[end] === ' ') return this.#afterScheme();
     if (name === 'PASS' && matchAt(TEST_NAME, text, end)) return undefined;
     const kind = secrets.names.fieldKind(name);
@@ -186,18 +183,6 @@ class Reader {
     if (!isWord(value) && !/^[a-z]+ [a-z ]+$/i.test(value))
       learnField(name, typeof unescaped === 'string' ? unescaped : credential, secrets);
     return [at, at + typed.length, blankLines(typed)];
-  }
-
-  #curl(): Edit | undefined {
-    const { end } = this.mark;
-    const line = matchAt(/(?:(?!curl )(?:\\\r?\n|[^\r\n])){1,4096}/y, this.text, end) ?? '';
-    const shown = line.replace(CURL_LOGIN, (_, lead: string, password: string) => {
-      learnField('password', password, this.secrets);
-      return lead + REDACTED;
-    });
-    return shown === line
-      ? undefined
-      : [end, end + line.length, maskNamed(shown, this.secrets, true)];
   }
 }
 

@@ -10,6 +10,7 @@ const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
 const PROSE = /[,;)]| +[a-z]/iy;
 const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
 const GIVES_A_STRING = /(?:\\*["'][\w-]{1,64}\\*["'])? *= *\\*["']/y;
+const GIVES_A_FLAG = /(?= )(?:\\\r?\n|[^\r\n]){0,1024}?\s-(?:e[ =]|-env|p\S)/y;
 const AFTER_LOGIN = /\b(?:machine|login|account|port) \S+(?:[\s\d:|>+]|\\[nrt])+$/;
 
 export interface Mark {
@@ -28,9 +29,16 @@ function isDottedKey(text: string, { name, end }: Mark, names: Names): boolean {
   );
 }
 
+/** A program with a flag that may give it a credential. Its name alone is common in prose. */
+function isProgram(text: string, { name, end }: Mark): boolean {
+  return (
+    /^(?:docker|podman|mysql|mariadb)/.test(name) && matchAt(GIVES_A_FLAG, text, end) !== undefined
+  );
+}
+
 function marks(text: string, mark: Mark, names: Names): boolean {
   const { name, start, end } = mark;
-  if (!names.matters(name)) return isDottedKey(text, mark, names);
+  if (!names.matters(name)) return isDottedKey(text, mark, names) || isProgram(text, mark);
   PROSE.lastIndex = end;
   if (!PROSE.test(text) || LEADS_A_VALUE.test(name)) return true;
   if (name === 'password' && AFTER_LOGIN.test(text.slice(Math.max(0, start - 128), start)))

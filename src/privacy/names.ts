@@ -34,7 +34,7 @@ export const OF_A_GRANT = /^(?:grant_?type|redirect_?uri|code_?verifier|client_i
 const LAST_OF_HEADING = /\.([\w-]+)\]+$/;
 /** Every name above that matters holds one of these, so a text is searched for them alone. */
 const STEMS =
-  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml|grant|redirect|client_id';
+  'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml|grant|redirect|client_id|docker|podman|mysql|mariadb';
 
 export type FieldKind =
   | 'credential'

@@ -12,7 +12,8 @@ import { maskUrls } from './urls.js';
 
 /** How many times JSON is looked for inside a string of JSON. */
 const QUOTING = 8;
-const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
+/** In prose or a log, only these programs' flags are read. */
+const COMMAND = /(?:curl|docker|podman|mysql|mariadb)[\w-]* (?:\\\r?\n|[^\r\n]){1,4096}/g;
 const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
 const ENTRY = /("([^"]{1,256})"\s{0,64}:\s{0,64}")((?:\\.|[^"\\]){1,16384})"/g;
 
@@ -57,12 +58,13 @@ export class Texts {
     return value !== json && isList(shown) ? shown.join('\n') : JSON.stringify(shown);
   }
 
-  #aroundJson(text: string, isCommand: boolean, mayHaveCurl: boolean): string {
+  #aroundJson(text: string, isCommand: boolean, mayHaveCommands: boolean): string {
     const { secrets, rules } = this;
     const flat = (part: string): string => {
       const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
-      const isCurl = mayHaveCurl && masked.includes('curl ');
-      return this.#scrub(isCurl ? masked.replace(CURL, (line) => rules.flags(line)) : masked);
+      return this.#scrub(
+        mayHaveCommands ? masked.replace(COMMAND, (line) => rules.flags(line)) : masked,
+      );
     };
     let shown = '';
     let done = 0;
