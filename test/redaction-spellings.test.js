@@ -51,6 +51,8 @@ const secret = [
     { log: 'I ran `mysql -u root -pzq1z shop` twice' },
     { log: 'then\ndocker run --rm \\\n  -e FOO=zq1z image' },
     { command: ['mysqldump', '-pzq1z'], cmd: "docker exec db mariadb -p'a zq1z'" },
+    { log: 'docker run \\\n-e FOO=zq1z image' },
+    { args: ['docker', 'run', 'image', '-u', 'me:zq1z', 'mysql', '-pzq1z'] },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
@@ -85,6 +87,9 @@ const secret = [
     '12:00 $ /usr/bin/mysql -h db -pzq1z',
     'try podman run --name mysql --env=FOO=zq1z image',
     'curl -ume:zq1z --proxy-user "me:zq1z" https://host',
+    '[env]\nA = """\nzq1z',
+    'password = """\nzq1z',
+    'env."a.b c" = "zq1z"',
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -130,7 +135,7 @@ const harmless = [
   '"""Reads the token:"""\nrun(1)\n"""More"""',
   'mysql -u root -p shop; mysql -p$PASS; mysql -p<password>; mysql -V && mkdir -pv a',
   'docker run --name mysql -p3306:3306 -u node:node -e HOME -e A=$A image sed -e s=a=b=',
-  'find /var/lib/mysql -print',
+  'find /var/lib/mysql -print; npm i git+ssh://host:me/repo@v1',
 ].map((value) => ({ value }));
 
 t.test(

@@ -12,19 +12,24 @@ const JOINED = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
 /** A flag, and the word after it, in which any part may be quoted. */
 const FLAG_AND_WORD =
   /(?<=^|\s)(-H|--headers?|-e|--env|-u|--user|--key)( +|=)((?:"[^"\n]*"?|'[^'\n]*'?|[^\s"'`]){1,4096})/g;
-const USER_AND_GROUP = /(?:^|[\s/])(?:git|sudo|docker|podman) (?!.*curl )[^|;&\n]*$/;
 /** Programs whose `-e` gives a script or a pattern, or whose `-u` gives a branch or a group. */
 const OTHER_MEANING = new Map([
   ['-e', /(?:^|[\s/])(?:sed|[ef]?grep|rg|perl|ruby|echo) [^|;&\n]*$/],
-  ['-u', USER_AND_GROUP],
-  ['--user', USER_AND_GROUP],
+  ['-u', /(?:^|[\s/])(?:git|sudo) (?!.*curl )[^|;&\n]*$/],
 ]);
-const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
+/** A program, and not a directory such as `/var/lib/mysql`. */
+const MYSQL = String.raw`(?:mysql|mariadb)(?<!(?<!bin)/\w{5,7})[\w-]*`;
+const IS_MYSQL = new RegExp(`^(?:.*/)?${MYSQL}$`);
+const ARGUMENTS = String.raw` (?:\\\r?\n|[^\r\n]){1,4096}`;
+const KNOWN_COMMAND = new RegExp(`(?:curl|docker(?:-compose)?|podman|${MYSQL})${ARGUMENTS}`, 'g');
+const CURL = new RegExp(`curl${ARGUMENTS}`, 'g');
 const CURL_LOGIN =
   /(\s(?:-[sSfLkiv]{0,6}[uU]|--user|--proxy-user)[ =]?["']?[^\s:"']{0,256}:)([^\s"']+)/g;
 /** To any other program `-p` is a port, a path or a switch. */
-const MYSQL_LOGIN =
-  /((?<=^|[\s"'`(]|bin\/)(?:mysql|mariadb)[\w-]* (?:\\\r?\n|[^\r\n|;&`]){0,256}?(?<=\s)-p)(?!\d+:\d)("[^"\n]+"|'[^'\n]+'|[^\s"'`]+)/g;
+const MYSQL_LOGIN = new RegExp(
+  String.raw`(\b${MYSQL} (?:\\\r?\n|[^\r\n|;&\x60]){0,256}?(?<=\s)-p)(?!\d+:\d)("[^"\n]+"|'[^'\n]+'|[^\s"'\x60;]+)`,
+  'g',
+);
 
 export interface CommandRules {
   text(text: string): string;
@@ -32,6 +37,8 @@ export interface CommandRules {
   header(name: string, value: string): unknown;
   variable(name: string, value: string): unknown;
 }
+
+const isMysql = (item: unknown): boolean => typeof item === 'string' && IS_MYSQL.test(item);
 
 function insideQuotes(word: string, map: (text: string) => string): string {
   const quote = /^["']/.exec(word)?.[0];
@@ -47,18 +54,13 @@ export class Commands {
   ) {}
 
   line(line: string): string {
-    return this.flags(this.rules.text(line));
+    return this.#flags(this.#logins(this.rules.text(line)), true);
   }
 
-  /** Only the flags whose own name does not mark a credential. */
-  flags(line: string): string {
-    const masked = this.#logins(line);
-    return masked.replace(
-      FLAG_AND_WORD,
-      (whole, flag: string, gap: string, word: string, at: number) => {
-        if (OTHER_MEANING.get(flag)?.test(masked.slice(Math.max(0, at - 256), at))) return whole;
-        return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
-      },
+  /** In prose or a log, only the flags of a few programs are sure of their meaning. */
+  inProse(text: string): string {
+    return text.replace(KNOWN_COMMAND, (line) =>
+      this.#flags(this.#logins(line), line.includes('curl ')),
     );
   }
 
@@ -69,13 +71,25 @@ export class Commands {
     ) as [string, string];
     const [, lead, joined = ''] = JOINED.exec(item) ?? [];
     if (lead) return lead + this.#after(lead.replace(/=$/, ''), joined);
-    if (item.startsWith('-p') && /(?:^|\/)(?:mysql|mariadb)[\w-]*$/.test(String(list[0])))
+    if (/^-p(?!\d+:\d)/.test(item) && list.slice(Math.max(0, at - 16), at).some(isMysql))
       return `-p${this.#password(item.slice(2))}`;
     if (item.startsWith('-')) return this.line(item);
     if (OTHER_MEANING.get(before)?.test(`${String(list[0])} `)) return this.line(item);
     if (HEADER_FLAG.test(earlier) && this.secrets.names.isCredentialHeader(before))
       if (!SETTING.test(before)) return this.rules.header(before, item);
     return this.#after(before, item);
+  }
+
+  /** The flags whose own name does not mark a credential: all of them, or only `-e`. */
+  #flags(line: string, readsAll: boolean): string {
+    return line.replace(
+      FLAG_AND_WORD,
+      (whole, flag: string, gap: string, word: string, at: number) => {
+        if (!readsAll && !VARIABLE_FLAG.test(flag)) return whole;
+        if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
+        return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
+      },
+    );
   }
 
   #logins(line: string): string {
@@ -85,7 +99,7 @@ export class Commands {
   }
 
   #password(password: string): string {
-    if (/^(?:<\w+>|\[?password\]?|)$/i.test(password) || FROM_THE_SHELL.test(password))
+    if (/^(?:<\w+>|\[password\]|)$/i.test(password) || FROM_THE_SHELL.test(password))
       return password;
     learnField('password', password, this.secrets);
     return REDACTED;

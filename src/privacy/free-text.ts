@@ -7,7 +7,7 @@ import { learnField, maskHeader } from './learning.js';
 import { nextMark, type Mark } from './marks.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { LONG_STRING } from './settings.js';
+import { LONG_STRING, unquoted } from './settings.js';
 import {
   isNamesake,
   isOpaque,
@@ -119,7 +119,7 @@ class Reader {
     const { text } = this;
     const { name } = this.mark;
     const long = isSure || text[at - 2] === '=' ? matchAt(WHOLE_LONG_STRING, text, at) : undefined;
-    if (long) return this.#hide(at + 3, long.slice(3, -3));
+    if (long) return this.#hide(at + 3, unquoted(long));
     const quote = matchAt(/"""|'''|\\*["'`]/y, text, at);
     if (quote) return this.#quoted(at + quote.length, quote);
     const cookies = /cookie$/i.test(name) ? matchAt(COOKIES, text, at) : undefined;

@@ -4,6 +4,7 @@ import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { isAboutCredentials, isOpaque, isReadable, isWord } from './values.js';
 
+/** Any other cookie is hunted only if it looks generated. */
 const LOGIN_COOKIE = /^[^=]*(?:sess|sid\b|auth|token|jwt|key|secret|pass|[cx]srf|login|remember)/i;
 
 /** A value that its name marks as a credential. People do choose words for passwords. */

@@ -10,7 +10,8 @@ const NAME_CHARACTERS = Uint8Array.from({ length: 128 }, (_, code) =>
 const PROSE = /[,;)]| +[a-z]/iy;
 const LEADS_A_VALUE = /^-|^(?:bearer|basic|curl)$/i;
 const GIVES_A_STRING = /(?:\\*["'][\w-]{1,64}\\*["'])? *= *\\*["']/y;
-const GIVES_A_FLAG = /(?= )(?:\\\r?\n|[^\r\n]){0,1024}?\s-(?:e[ =]|-env|p\S)/y;
+const PROGRAM = /^(?:docker|podman|mysql|mariadb)[\w-]*$/;
+const GIVES_A_FLAG = /(?= )(?:\\\r?\n|[^\r\n]){0,1024}?(?:\s|\\[nt])-(?:e[ =]|-env|p\S)/y;
 const AFTER_LOGIN = /\b(?:machine|login|account|port) \S+(?:[\s\d:|>+]|\\[nrt])+$/;
 
 export interface Mark {
@@ -21,24 +22,15 @@ export interface Mark {
 
 const isInName = (text: string, at: number): boolean => NAME_CHARACTERS[text.charCodeAt(at)] === 1;
 
-/** TOML's `env.A = "…"`. */
-function isDottedKey(text: string, { name, end }: Mark, names: Names): boolean {
-  return (
-    matchAt(GIVES_A_STRING, text, end) !== undefined &&
-    names.holdsSecrets(name.split('.').at(-2) ?? '')
-  );
-}
-
-/** A program with a flag that may give it a credential. Its name alone is common in prose. */
-function isProgram(text: string, { name, end }: Mark): boolean {
-  return (
-    /^(?:docker|podman|mysql|mariadb)/.test(name) && matchAt(GIVES_A_FLAG, text, end) !== undefined
-  );
+/** A name that matters only by what follows: TOML's `env.A = "…"`, or `docker … -e`. */
+function marksByContext(text: string, { name, end }: Mark, names: Names): boolean {
+  if (PROGRAM.test(name)) return matchAt(GIVES_A_FLAG, text, end) !== undefined;
+  return !!matchAt(GIVES_A_STRING, text, end) && names.holdsSecrets(name.split('.').at(-2) ?? '');
 }
 
 function marks(text: string, mark: Mark, names: Names): boolean {
   const { name, start, end } = mark;
-  if (!names.matters(name)) return isDottedKey(text, mark, names) || isProgram(text, mark);
+  if (!names.matters(name)) return marksByContext(text, mark, names);
   PROSE.lastIndex = end;
   if (!PROSE.test(text) || LEADS_A_VALUE.test(name)) return true;
   if (name === 'password' && AFTER_LOGIN.test(text.slice(Math.max(0, start - 128), start)))

@@ -5,8 +5,10 @@ import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { isPairValue, pairName } from './shapes.js';
 
-export const LONG_STRING = String.raw`"""(?:\\[^]|[^\\]){0,16384}?"""|'''[^]{0,16384}?'''`;
+/** The end is optional, because a body can be cut. */
+export const LONG_STRING = String.raw`"""(?:\\[^]|(?!""")[^\\]){0,16384}(?:"""|(?![^]))|'''(?:(?!''')[^]){0,16384}(?:'''|(?![^]))`;
 const STRING = String.raw`${LONG_STRING}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'`;
+const KEY = String.raw`(?:[\w-]{1,64}|"[^"\n]{1,256}")`;
 const HEADING = String.raw`[ \t\ufeff]*\[\[? *(?:[^\]\r\n]{0,256}\.)?"?([\w-]{1,64})"? *\]\]?[ \t]*(?:[#;].*)?\r?\n`;
 const LINE = String.raw`(?:[ \t]*(?:[\w."'-]{1,256}[ \t]*[=:](?: *(?:${LONG_STRING}))?.*|[#;\]"'].*)?)(?:\r?\n|$)`;
 /** A table of TOML or INI, to the next heading or the first line that is no part of a setting. */
@@ -15,24 +17,25 @@ const SETTING = new RegExp(
   String.raw`^([ \t]*(?:[#;] *(?=\S+ *=))?["']?([\w.-]+)["']?[ \t]*(?:=|:(?= *\S+ *$))[ \t]*)(${STRING}|[^\s[].*)`,
   'gm',
 );
-/** `a.env.B = "c"`. Source code has `process` before it, or a semicolon after. */
+/** `a.env.B = "c"`, found by its sign, which is quick. Source code has `process` or a semicolon. */
 const DOTTED = new RegExp(
-  String.raw`^([ \t\ufeff]*(?!process\.)(?:[\w-]+\.|"[^"\n]+"\.){0,8}([\w-]+)\.["']?([\w-]+)["']? *= *)(${STRING})(?=[ \t]*(?:#|$))`,
+  String.raw`(=(?= *["'])(?<=^[ \t\ufeff]*(?!process\.)(?:${KEY}\.){0,8}([\w-]{1,64})\.(${KEY}) *=) *)(${STRING})(?=[ \t]*(?:#|$))`,
   'gm',
 );
 const NETRC =
   /^([ \t\ufeff]*(?:machine +\S{1,256}|default)(?:\s{1,64}(?:(?:login|account|port) +\S{1,256}|#.*)){0,8}\s{1,64}password +)("[^"\n]*"|\S+)(?= *$| +(?:login|account|port|machine|#))/gm;
 
-function unquoted(typed: string): [value: string, quote: string] {
+export function unquoted(typed: string): string {
   const quote = /^(?:"""|'''|["'])/.exec(typed)?.[0] ?? '';
-  return [typed.slice(quote.length, typed.length - quote.length), quote];
+  const rest = typed.slice(quote.length);
+  return quote && rest.endsWith(quote) ? rest.slice(0, -quote.length) : rest;
 }
 
 /** In `[[headers]]`, the name that the table's `value` goes by. */
 function pairIn(lines: string): string | undefined {
   const settings = Array.from(
     lines.matchAll(SETTING),
-    ([, , name = '', typed = '']) => [name, unquoted(typed)[0]] as const,
+    ([, , name = '', typed = '']) => [name, unquoted(typed)] as const,
   );
   return pairName(Object.fromEntries(settings));
 }
@@ -46,30 +49,24 @@ export function maskSettings(
   const maskValue = (table: string, name: string, typed: string): string => {
     // Its table can make a credential of `key` alone, as `[tls]` does.
     if (!secrets.names.holdsSecrets(table) && name !== 'key') return typed;
-    const [value, quote] = unquoted(typed);
-    const masked = shown(table, name, value.trim());
-    return masked === value.trim()
-      ? typed
-      : quote + (masked === REDACTED ? blankLines(value) : masked) + quote;
+    const value = unquoted(typed).trim();
+    const masked = shown(table, name, value);
+    if (masked === value) return typed;
+    return typed.replace(value, () => (masked === REDACTED ? blankLines(value) : masked));
   };
   const maskTable = (_: string, heading: string, table: string, lines: string): string => {
     const pair = heading.includes('[[') ? pairIn(lines) : undefined;
     const maskSetting = (setting: string, lead: string, name: string, typed: string): string => {
-      if (unquoted(typed)[0] === pair) return setting;
+      if (unquoted(typed) === pair) return setting;
       return lead + maskValue(table, isPairValue(name) ? (pair ?? name) : name, typed);
     };
     return heading + lines.replace(SETTING, maskSetting);
   };
-  const maskDotted = (
-    _: string,
-    lead: string,
-    table: string,
-    name: string,
-    typed: string,
-  ): string => lead + maskValue(table, name, typed);
-  const masked = (text.includes(']') ? text.replace(TABLE, maskTable) : text).replace(
+  const tables = text.includes(']') ? text.replace(TABLE, maskTable) : text;
+  const masked = tables.replace(
     DOTTED,
-    maskDotted,
+    (_, lead: string, table: string, name: string, typed: string) =>
+      lead + maskValue(table, unquoted(name), typed),
   );
   if (!masked.includes('password ')) return masked;
   return masked.replace(NETRC, (_, lead: string, password: string) => {

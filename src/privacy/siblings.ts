@@ -1,18 +1,18 @@
 // A field whose name misleads, and whose meaning is told by the fields beside it.
-import { digText, type JsonObject } from '../model/json.js';
+import type { JsonObject } from '../model/json.js';
 import { OF_A_GRANT } from './names.js';
 import { isOpaque } from './values.js';
 
 /** A stored login says what kind it is. */
 const LOGIN_TYPE = /^(?:api|oauth|wellknown)$/;
 const OF_A_MODEL = /^(?:log_?)?prob(?:ability)?$/i;
-const STATUS = /^(?:[a-z_]+|[A-Z_]+|\d{1,3})$|\s/;
+const STATUS = /^(?:[a-z_]+|[A-Z_]+)$|\s/;
 
 const hasField = (object: JsonObject, name: RegExp): boolean =>
   Object.keys(object).some((key) => name.test(key));
 
-export const isLoginPart = (object: JsonObject, value: string): boolean =>
-  LOGIN_TYPE.test(digText(object, 'type') ?? '') && isOpaque(value);
+export const isLoginPart = ({ type }: JsonObject, value: string): boolean =>
+  typeof type === 'string' && LOGIN_TYPE.test(type) && isOpaque(value);
 
 /** A piece of a model's output, beside its probability. */
 export const isModelToken = (object: JsonObject, key: string): boolean =>

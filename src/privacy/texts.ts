@@ -12,14 +12,12 @@ import { maskUrls } from './urls.js';
 
 /** How many times JSON is looked for inside a string of JSON. */
 const QUOTING = 8;
-/** In prose or a log, only these programs' flags are read. */
-const COMMAND = /(?:curl|docker|podman|mysql|mariadb)[\w-]* (?:\\\r?\n|[^\r\n]){1,4096}/g;
 const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
 const ENTRY = /("([^"]{1,256})"\s{0,64}:\s{0,64}")((?:\\.|[^"\\]){1,16384})"/g;
 
 export interface TextRules {
   field(name: string, value: unknown): unknown;
-  flags(commandLine: string): string;
+  commands(prose: string): string;
 }
 
 export class Texts {
@@ -62,9 +60,7 @@ export class Texts {
     const { secrets, rules } = this;
     const flat = (part: string): string => {
       const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
-      return this.#scrub(
-        mayHaveCommands ? masked.replace(COMMAND, (line) => rules.flags(line)) : masked,
-      );
+      return this.#scrub(mayHaveCommands ? rules.commands(masked) : masked);
     };
     let shown = '';
     let done = 0;

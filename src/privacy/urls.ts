@@ -6,7 +6,7 @@ import { isReadable, isWord } from './values.js';
 /** A port, or what stands for one in a template or in source code. */
 const PORT = String.raw`\d+\b|[^/]{0,16}port|\$?\{|%[sd]\b|[*'\x60]`;
 /** A password may hold an unescaped `/`, `?` or `#`, unless it begins as a port would. */
-const LOOSE_USERINFO = String.raw`(?<!file://)[\w.%+~-]{0,256}:(?!${PORT})[^\s@"<>]{1,256}`;
+const LOOSE_USERINFO = String.raw`(?<!(?:file|git|ssh)://)[\w.%+~-]{0,256}:(?!${PORT})[^\s@"<>]{1,256}`;
 const USERINFO = new RegExp(String.raw`://([^\s/?#"<>]{1,1024}|${LOOSE_USERINFO})@`, 'gi');
 const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
 const MAP_KEY = /^[A-Za-z][a-z]{0,11}(?:(?:[._/:-][a-z]|[A-Z])[a-z]{1,11}){0,8}$/;

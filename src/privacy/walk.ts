@@ -35,7 +35,7 @@ export class Walk {
     this.#blanks = new Blanks(secrets);
     this.#texts = new Texts(secrets, scrubs, {
       field: (name, value) => this.field(name, value),
-      flags: (line) => this.#commands.flags(line),
+      commands: (prose) => this.#commands.inProse(prose),
     });
   }
 
@@ -48,7 +48,7 @@ export class Walk {
     const walked = mapValues(value, (child, key) => {
       if (typeof child === 'string' && !isPairValue(key)) {
         if (isModelToken(value, key)) return this.text(child);
-        if (isGrantCode(value, key, child)) return this.#blanks.credential(key, child);
+        if (isGrantCode(value, key, child)) return this.parameter(key, child);
         if (isLoginPart(value, child)) return this.field(key, child, 'auth');
       }
       if (name === undefined || !isPairValue(key)) return this.field(key, child, parent);
