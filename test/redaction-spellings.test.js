@@ -43,6 +43,16 @@ const secret = [
     { a: { type: 'api', key: 'zq1z' }, b: { type: 'oauth', refresh: 'zq1z' } },
     { code_verifier: 'zq1z', device_code: 'zq1z', SAMLResponse: 'zq1z' },
     { file: 'a = 1\n[servers.a.env]\nA = "zq1z"' },
+    { grant_type: 'authorization_code', code: 'zq1z' },
+    { code: 'zq1z', redirectUri: 'https://host/back' },
+    { client_id: 'app', code: 'zq1z' },
+    { file: 'env.API = "zq1z"' },
+    { file: 'a."b c".http_headers."X-Team" = "zq1z" # mine' },
+    { log: 'I ran `mysql -u root -pzq1z shop` twice' },
+    { log: 'then\ndocker run --rm \\\n  -e FOO=zq1z image' },
+    { command: ['mysqldump', '-pzq1z'], cmd: "docker exec db mariadb -p'a zq1z'" },
+    { log: 'docker run \\\n-e FOO=zq1z image' },
+    { args: ['docker', 'run', 'image', '-u', 'me:zq1z', 'mysql', '-pzq1z'] },
   ].map(json),
   ...[
     'Authorization: Splunk zq1z',
@@ -68,6 +78,18 @@ const secret = [
     'curl -H "X-Team: zq1z" https://host',
     '\u001b[32mpassword\u001b[0m=zq1z',
     '> -----BEGIN PRIVATE KEY-----\n> zq1z\n> -----END PRIVATE KEY-----',
+    'token: 482913',
+    'postgres://u:pa/zq1z@host/db redis://:zq1z#a@host amqp://u:1a?zq1z/@host',
+    '[[a.headers]]\nname = "X-Team"\nvalue = "zq1z"\n[[headers]]\nX-Team = "zq1z"',
+    '[[api_keys]]\nname = "a"\nkey = "zq1z"',
+    '[env]\nA = """\nzq1z\nand zq1z"""\nB = """zq1z"""\nC = "zq1z"',
+    "1: password = '''\n2: zq1z\n3: '''",
+    '12:00 $ /usr/bin/mysql -h db -pzq1z',
+    'try podman run --name mysql --env=FOO=zq1z image',
+    'curl -ume:zq1z --proxy-user "me:zq1z" https://host',
+    '[env]\nA = """\nzq1z',
+    'password = """\nzq1z',
+    'env."a.b c" = "zq1z"',
   ].map(plain),
   form('assertion=zq1z&client_assertion=zq1z&id_token_hint=zq1z'),
   form('a[env][A]=zq1z&command=srv+-e+A%3Dzq1z&env=%7B%22A%22%3A%22zq1z%22%7D'),
@@ -102,6 +124,18 @@ const harmless = [
   'fix ticket: PROJ-1234, see https://host/?code=404 and ssh://git@host/a',
   'src/auth/token:12: tests pass: 12/12',
   'call(token=self.access_token, api_key=api_key, secret=os.environ["A"])',
+  'Token: 1500\ntoken: 128,000\nused token: 1.5k',
+  { content: [{ token: 'Hello', logprob: -0.1, top_logprobs: [{ token: ' x2', logprob: -3 }] }] },
+  [{ client_id: 'app', code: 'invalid_grant' }, { client_id: 7, code: 404 }, { code: 'E42x1' }],
+  'https://host:8080/a@b https://host/@scope/pkg http://[::1]:80/a@b file://C:/Users/a@b',
+  'http://host:${PORT}/@vite/client http://host:$PORT/a@b http://host:%d/?to=a@b',
+  '[http://localhost:3000](http://localhost:3000/@me) postgres://host:5432/db?user=me@server',
+  '[[headers]]\nname = "Accept"\nvalue = "text/html"\n[[bin]]\nname = "a"',
+  'process.env.MODE = "test"\nenv.mode = "test";\nheaders.accept = "text/html"',
+  '"""Reads the token:"""\nrun(1)\n"""More"""',
+  'mysql -u root -p shop; mysql -p$PASS; mysql -p<password>; mysql -V && mkdir -pv a',
+  'docker run --name mysql -p3306:3306 -u node:node -e HOME -e A=$A image sed -e s=a=b=',
+  'find /var/lib/mysql -print; npm i git+ssh://host:me/repo@v1',
 ].map((value) => ({ value }));
 
 t.test(
@@ -162,6 +196,19 @@ t.test('a label, an error or a preference is not hunted in later text', async (t
   const text = 'Forgot your password? Password is required: invalid_request, America/New_York';
   await proxy.t3().prompt(text);
   t.equal(proxy.records('request').at(-1).facts.text, text);
+});
+
+t.test('a cookie or a code is hunted only if it could be a login', async (t) => {
+  const { proxy, upstream } = await proxyToMock(t);
+  const reply = { cookies: [{ name: 'view', value: 'compact-list' }] };
+  upstream.override = (_request, response) => (sendJson(response, reply), true);
+  const cookie = 'skin=solarized-dark; seen=2026-01-31; sid=my-own-login; a=k3j9x0q2m7';
+  const codes = ['zh-Hant-TW', 'SUMMER2025', 'access_denied', 'hello+world', 'SplxlOBeZQQYbYS6'];
+  await send(proxy.proxy, `/x?code=${codes.join('&code=')}`, { headers: { cookie } });
+  const kept =
+    'compact-list solarized-dark 2026-01-31 zh-Hant-TW SUMMER2025 access_denied hello world';
+  await proxy.t3().prompt(`${kept} my-own-login k3j9x0q2m7 SplxlOBeZQQYbYS6`);
+  t.equal(proxy.records('request').at(-1).facts.text, kept + ' [REDACTED]'.repeat(3));
 });
 
 t.test('the lines after a private key keep their numbers', async (t) => {

@@ -12,13 +12,12 @@ import { maskUrls } from './urls.js';
 
 /** How many times JSON is looked for inside a string of JSON. */
 const QUOTING = 8;
-const CURL = /\bcurl (?:\\\r?\n|[^\r\n]){1,4096}/g;
 const NAME_BEFORE = /([\w.-]+)["']? ?[:=] ?$/;
 const ENTRY = /("([^"]{1,256})"\s{0,64}:\s{0,64}")((?:\\.|[^"\\]){1,16384})"/g;
 
 export interface TextRules {
   field(name: string, value: unknown): unknown;
-  flags(commandLine: string): string;
+  commands(prose: string): string;
 }
 
 export class Texts {
@@ -57,12 +56,11 @@ export class Texts {
     return value !== json && isList(shown) ? shown.join('\n') : JSON.stringify(shown);
   }
 
-  #aroundJson(text: string, isCommand: boolean, mayHaveCurl: boolean): string {
+  #aroundJson(text: string, isCommand: boolean, mayHaveCommands: boolean): string {
     const { secrets, rules } = this;
     const flat = (part: string): string => {
       const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
-      const isCurl = mayHaveCurl && masked.includes('curl ');
-      return this.#scrub(isCurl ? masked.replace(CURL, (line) => rules.flags(line)) : masked);
+      return this.#scrub(mayHaveCommands ? rules.commands(masked) : masked);
     };
     let shown = '';
     let done = 0;

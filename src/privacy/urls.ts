@@ -1,9 +1,13 @@
 import { percentDecode } from '../wire/http.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { isWord } from './values.js';
+import { isReadable, isWord } from './values.js';
 
-const USERINFO = /:\/\/([^\s/?#"<>]{1,1024})@/g;
+/** A port, or what stands for one in a template or in source code. */
+const PORT = String.raw`\d+\b|[^/]{0,16}port|\$?\{|%[sd]\b|[*'\x60]`;
+/** A password may hold an unescaped `/`, `?` or `#`, unless it begins as a port would. */
+const LOOSE_USERINFO = String.raw`(?<!(?:file|git|ssh)://)[\w.%+~-]{0,256}:(?!${PORT})[^\s@"<>]{1,256}`;
+const USERINFO = new RegExp(String.raw`://([^\s/?#"<>]{1,1024}|${LOOSE_USERINFO})@`, 'gi');
 const PARAMETER = /([?&;#])([\w.%[\]-]{1,64})=([^&#;?\s"'<>\\]+)/g;
 const MAP_KEY = /^[A-Za-z][a-z]{0,11}(?:(?:[._/:-][a-z]|[A-Z])[a-z]{1,11}){0,8}$/;
 /** How many times a URL is looked for inside another's parameter. */
@@ -16,8 +20,11 @@ export function maskParameter(key: string, value: string, secrets: Secrets): str
     return value;
   // A status, and too short to be a login's code.
   if (key === 'code' && /^\d{1,3}$/.test(value)) return value;
-  if (key === secrets.policy.basicParameter) secrets.rememberBasic(percentDecode(value));
-  else if (!isWord(value) || /pass/i.test(key)) secrets.remember(percentDecode(value), 'passing');
+  const decoded = percentDecode(value);
+  // A language or a coupon is a code too.
+  if (key === 'code' && isReadable(decoded)) return REDACTED;
+  if (key === secrets.policy.basicParameter) secrets.rememberBasic(decoded);
+  else if (!isWord(value) || /pass/i.test(key)) secrets.remember(decoded, 'passing');
   if (value.includes('+')) secrets.remember(percentDecode(value.replaceAll('+', ' ')), 'passing');
   return REDACTED;
 }
