@@ -49,6 +49,16 @@ t.test('the same bytes are read by their own route and coding', async (t) => {
   t.equal((await read(zipped)).bodyEncoding, 'base64');
 });
 
+t.test('a listener gets each body as plain JSON', async (t) => {
+  const heard = [];
+  const upstream = await httpUpstream(t, (_request, response) => response.end('{"b": 2}'));
+  const onRecord = (record) => heard.push(record);
+  const proxy = await proxyTo(t, upstream, { bodies: 'full', onRecord });
+  await send(proxy.proxy, '/upload', { method: 'PUT', body: '{"a": 1}' });
+  const { requestBody, body } = heard.at(-1);
+  t.strictSame([requestBody, body], [{ a: 1 }, { b: 2 }]);
+});
+
 t.test('a listener that changes a body changes no later line', async (t) => {
   const onRecord = ({ type, body }) => type === 'response' && body.data.pop();
   const read = await reader(t, { onRecord });

@@ -1,8 +1,9 @@
 import type { Entry } from '../model/records.js';
+import { parseOnDemand, type HeavyField } from './unparsed.js';
 
 /** A large field of a line, redacted and serialised on another thread. */
 export interface Bulk {
-  field: 'body' | 'requestBody' | 'facts';
+  field: HeavyField;
   /** JSON, just as the file will hold it. */
   bytes: Uint8Array;
   isBase64?: boolean;
@@ -14,13 +15,10 @@ export function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
   return Buffer.from(buffer, byteOffset, length);
 }
 
-/** Gives a record its large fields back. One is parsed only if a listener asks for it. */
+/** Gives a record its large fields back. */
 export function attachBulk(entry: Entry, bulk: Bulk[]): void {
   for (const { field, bytes, value } of bulk) {
-    let parsed = value;
-    Object.defineProperty(entry, field, {
-      enumerable: true,
-      get: (): unknown => (parsed ??= JSON.parse(asBuffer(bytes).toString())),
-    });
+    if (value === undefined) parseOnDemand(entry, field, asBuffer(bytes));
+    else Reflect.set(entry, field, value);
   }
 }

@@ -3,7 +3,7 @@ import type { JsonObject } from '../model/json.js';
 import type { Entry, EntryOf } from '../model/records.js';
 import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../privacy/bodies.js';
-import { showBody } from './exact-json.js';
+import { parseOnDemand } from './unparsed.js';
 
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
@@ -57,23 +57,30 @@ class Repeats {
   }
 }
 
+type Bodies = Pick<EntryOf<'response'>, 'body' | 'requestBody'>;
+
+export const bodyJson = (body: unknown): string =>
+  body instanceof VerbatimJson ? body.text : JSON.stringify(body);
+
 /** Gives an entry's fields as JSON, without the braces. */
 export class FieldWriter {
   #messages = new Repeats();
   #lastMessage = '';
 
   write(entry: Entry): string {
-    if (!('body' in entry) || entry.body === undefined) return this.#withoutBody(entry);
-    const { body } = entry;
-    entry.body = undefined;
-    const others = this.#withoutBody(entry);
-    if (body instanceof VerbatimJson) showBody(entry, body);
-    else entry.body = body;
-    return `${others},"body":${body instanceof VerbatimJson ? body.text : JSON.stringify(body)}`;
+    if ('body' in entry && entry.body !== undefined) return this.#endingWith(entry, 'body');
+    if ('requestBody' in entry && entry.requestBody !== undefined)
+      return this.#endingWith(entry, 'requestBody');
+    return entry.type === 'message' ? this.#message(entry) : JSON.stringify(entry).slice(1, -1);
   }
 
-  #withoutBody(entry: Entry): string {
-    return entry.type === 'message' ? this.#message(entry) : JSON.stringify(entry).slice(1, -1);
+  #endingWith(entry: Entry & Bodies, field: keyof Bodies): string {
+    const body = entry[field];
+    entry[field] = undefined;
+    const others = this.write(entry);
+    if (body instanceof VerbatimJson) parseOnDemand(entry, field, body.text);
+    else entry[field] = body;
+    return `${others},"${field}":${bodyJson(body)}`;
   }
 
   /** A run of a stream's messages, such as the pieces of one text, differ in nothing but their size. */

@@ -1,6 +1,7 @@
 import type { Claim } from '../attempts/arming.js';
 import type { Direction } from '../model/match.js';
 import { INJECTED, type EntryOf, type RecordOf } from '../model/records.js';
+import { VerbatimJson } from '../privacy/bodies.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
@@ -147,8 +148,9 @@ export class MessageRecord {
 
   #native({ wire, meaning, session }: SeenMessage): EntryOf<'message'>['native'] {
     const { event, eventName, kind, facts } = meaning;
-    const body = bodyFields(wire.content, AS_SENT, this.#scope, this.run);
-    return { event, eventName, kind, facts, session, ...body };
+    const stored = bodyFields(wire.content, AS_SENT, this.#scope, this.run);
+    if (stored.body instanceof VerbatimJson) stored.body = stored.body.toJSON();
+    return { event, eventName, kind, facts, session, ...stored };
   }
 
   #subjectOf({ wire, directory, session, meaning }: SeenMessage): Subject {

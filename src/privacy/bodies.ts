@@ -1,4 +1,3 @@
-import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
 import { isJson, type Content } from '../wire/content.js';
 import { isJsonType } from '../wire/headers.js';
@@ -60,27 +59,20 @@ function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean
   return maskUrls(text, secrets) === text && secrets.scrub(text) === text;
 }
 
-/** JSON that the journal copies into its line as it came, rather than writing it out again. */
+/** JSON that the journal copies into its line as it is spelt here. */
 export class VerbatimJson {
   readonly text: string;
 
-  constructor(
-    text: string,
-    readonly source: Pick<Content, 'json'>,
-  ) {
+  constructor(text: string) {
     // In JSON a raw line break can only be spacing, and trimming also takes off a BOM.
     const hasBreak = text.includes('\n') || text.includes('\r');
     this.text = (hasBreak ? text.replace(/[\r\n]\s*/g, '') : text).trim();
   }
 
   toJSON(): unknown {
-    return this.source.json;
+    return JSON.parse(this.text);
   }
 }
-
-/** The last few JSON bodies that were walked in vain. A client reads the same lists again and again. */
-const barren = new WeakMap<Secrets, { text: string; scope: SecretScope }[]>();
-const BARREN_KEPT = 4;
 
 export function learnBody(
   { text, json }: Content,
@@ -88,14 +80,10 @@ export function learnBody(
   secrets: Secrets,
   contentType?: string,
 ): void {
-  const known = barren.get(secrets) ?? [];
-  if (text === undefined || known.some((it) => it.scope === scope && it.text === text)) return;
+  if (text === undefined) return;
   if (!scope.carriesSecrets && !hasMark(text, secrets.names)) return;
-  const { met } = secrets;
   if (json !== undefined) learnJson(json, scope, secrets);
   else if (isForm(contentType)) redactQuery(text, secrets, scope);
-  if (json !== undefined && secrets.met === met && text.length <= limits.largeBodyBytes)
-    barren.set(secrets, [{ text, scope }, ...known].slice(0, BARREN_KEPT));
 }
 
 /** JSON in which nothing is redacted is stored as it was written, so that a replay has its bytes. */
@@ -111,13 +99,13 @@ function storeJson(
     const json = redactJson(content.json, scope, secrets);
     if (json !== content.json || repeatsKey(text, json)) {
       const keepsSpelling = isLong || hasOddNumber(text);
-      const body = keepsSpelling ? new VerbatimJson(respell(text, json), { json }) : json;
+      const body = new VerbatimJson(keepsSpelling ? respell(text, json) : JSON.stringify(json));
       return { body, bodyEncoding: 'json' };
     }
   }
   // Readers of a line's own JSON would round a long number.
   if (isLong) return { body: text, bodyEncoding: 'text' };
-  const body = new VerbatimJson(text, content);
+  const body = new VerbatimJson(text);
   // Under another type than JSON, the spacing may matter.
   return body.text === text || contentType === undefined || isJsonType(contentType)
     ? { body, bodyEncoding: 'json' }

@@ -67,8 +67,6 @@ interface Remembered {
 export class Secrets {
   /** Grows with each new secret, so a caller can tell that a second pass is due. */
   learned = 0;
-  /** Grows with each secret that is come upon, known or not. */
-  met = 0;
   readonly names: Names;
   #needles = new Needles();
   /** Spelling a secret out is the costly part, and waits for a text long enough to hold one. */
@@ -82,7 +80,6 @@ export class Secrets {
   }
 
   remember(secret: string, kind: SecretKind = 'lasting'): void {
-    this.met++;
     if (secret.length < NEEDLE_WIDTH || secret.includes(REDACTED)) return;
     const pool = kind === 'given' ? undefined : this.#pools[kind];
     if (pool && (secret.length > limits.secretLength || pool.get(secret))) return;

@@ -62,7 +62,7 @@ export function readContent(bytes: Buffer): Content {
 }
 
 /** JSON that is parsed only if something asks for its value. */
-export class SkimmedJson implements Content {
+class SkimmedJson implements Content {
   readonly text: string;
   #json: unknown;
 

@@ -1,10 +1,9 @@
 // What the worker does. It calls the very functions that read a small body, so the line is the same.
 import { isDeepStrictEqual } from 'node:util';
 import { asBuffer, type Bulk } from '../../capture/bulk.js';
-import { toFileBytes } from '../../capture/line-text.js';
+import { bodyJson, toFileBytes } from '../../capture/line-text.js';
 import type { EntryOf, StoredBody } from '../../model/records.js';
 import type { Facts } from '../../model/summary.js';
-import { VerbatimJson } from '../../privacy/bodies.js';
 import { redactEntry } from '../../privacy/entries.js';
 import { PLAIN_POLICY, type PrivacyPolicy, type SecretScope } from '../../privacy/policy.js';
 import { Secrets, type KnownSecret } from '../../privacy/secrets.js';
@@ -57,8 +56,7 @@ export function knownSince(before: KnownSecret[], secrets: Secrets): KnownSecret
 }
 
 function toBulk(field: Bulk['field'], value: unknown): Bulk {
-  const text = value instanceof VerbatimJson ? value.text : JSON.stringify(value);
-  return { field, bytes: toFileBytes(text) };
+  return { field, bytes: toFileBytes(bodyJson(value)) };
 }
 
 function body(job: BodyJob, privacy: Privacy): BodyResult {
