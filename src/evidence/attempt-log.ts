@@ -1,13 +1,7 @@
 import { isList } from '../model/json.js';
 import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
-import {
-  REPLAYED,
-  type CaptureRecord,
-  type Doubt,
-  type RecordOf,
-  type Releaser,
-} from '../model/records.js';
+import { REPLAYED, type CaptureRecord, type Doubt, type RecordOf } from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
@@ -15,12 +9,11 @@ import {
   oneOrMany,
   sidesOf,
   type Expectation,
-  type StepResult,
 } from '../model/scenario.js';
-import type { Facts, NearestMiss, Step, SummaryEvent } from '../model/summary.js';
-import type { LabelTraits, Vocabulary } from '../model/vocabulary.js';
-import { isSuccess } from '../wire/http.js';
+import type { Facts, NearestMiss, SummaryEvent } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { Witness } from './compare-facts.js';
+import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
 import { Tally } from './tally.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
@@ -36,40 +29,7 @@ export interface Moment {
   doubts?: Doubt[];
 }
 
-/** What the capture showed, before a step, about its directory and session. */
-export interface Background {
-  /** The line of the first request that warmed the directory. */
-  firstRead?: number;
-  turn?: { line: number; running: boolean };
-}
-
-export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
-  traits: LabelTraits;
-  directory?: string;
-  session?: string;
-  /** It named no place, and is here because there was no other candidate. */
-  byElimination?: boolean;
-  startedAt: number;
-  endedAt?: number;
-  gaveUp: boolean;
-  /** A rule kept it from the upstream. */
-  wasWithheld?: boolean;
-  /** How much earlier than recorded it may have started, and ended. */
-  lateStartMs: number;
-  lateEndMs: number;
-  faultLine?: number;
-  release?: { line: number; by: Releaser };
-}
-
 export type LoggedEvent = SummaryEvent & Witness;
-
-function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult {
-  const { outcome, status, facts, durationMs, cutBy } = response;
-  if (outcome === 'shutdown' || cutBy === 'end') return 'pending';
-  if (outcome === 'client-abort') return durationMs >= minWaitMs ? 'timeout' : 'aborted';
-  const isGood = response.transport ? !response.rpcError : isSuccess(status);
-  return outcome === 'complete' && isGood && !facts?.unreadable ? 'ok' : 'error';
-}
 
 function roughSize(facts: Facts | undefined): number {
   let size = 0;
@@ -245,21 +205,9 @@ export class AttemptLog {
     return false;
   }
 
-  #open(label: string, { exchange, seq, t }: RecordOf<'request' | 'fault'>): LoggedStep {
-    const step: LoggedStep = {
-      label,
-      traits: traitsOf(this.vocabulary, label),
-      exchange,
-      result: 'pending',
-      injected: false,
-      requestLine: seq,
-      facts: {},
-      startedAt: t,
-      gaveUp: false,
-      lateStartMs: 0,
-      lateEndMs: 0,
-    };
-    this.#pending.set(exchange, step);
+  #open(label: string, record: RecordOf<'request' | 'fault'>): LoggedStep {
+    const step = openStep(label, traitsOf(this.vocabulary, label), record);
+    this.#pending.set(record.exchange, step);
     return step;
   }
 
@@ -294,30 +242,13 @@ export class AttemptLog {
     if (step) Object.assign(step, { injected: true, rule, faultLine: seq });
   }
 
-  /** A step whose reply is a stream is over once that stream has opened. */
   #endStep(reply: RecordOf<'response' | 'response.start'>): void {
     const step = this.#pending.get(reply.exchange);
     if (!step) return;
     this.#pending.delete(reply.exchange);
     this.lastActivity = reply.t;
-    step.status = reply.status;
-    step.responseLine = reply.seq;
-    step.endedAt = reply.t;
-    if (reply.type === 'response.start') {
-      step.result = reply.status < 300 ? 'ok' : 'error';
-      return;
-    }
-    this.#factCharacters += roughSize(reply.facts);
-    step.result = resultOf(reply, this.minWaitMs);
-    step.lateEndMs = reply.lateMs ?? 0;
-    step.injected = reply.injected;
-    step.rule = reply.rule;
-    step.durationMs = reply.durationMs;
-    step.facts = { ...step.facts, ...reply.facts };
-    if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };
-    step.uninspected ??= reply.uninspected;
-    step.wasWithheld = reply.injected && reply.forwarded === false;
-    step.gaveUp = reply.outcome === 'client-abort';
+    if (reply.type === 'response') this.#factCharacters += roughSize(reply.facts);
+    endStep(step, reply, this.minWaitMs);
   }
 
   #addEvent(message: RecordOf<'message'>): void {

@@ -1,9 +1,10 @@
 import { answersTo } from '../model/labels.js';
 import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
-import type { AttemptLog, LoggedEvent, LoggedStep, Moment } from './attempt-log.js';
+import type { AttemptLog, LoggedEvent, Moment } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
 import { doubtAbout } from './doubts.js';
 import { fail, insufficient, requested, type Blame, type Finding } from './finding.js';
+import type { LoggedStep } from './logged-step.js';
 
 function isNamed({ event }: ExpectedEvent, actual: LoggedEvent): boolean {
   return oneOrMany(event).some((name) => answersTo(actual, name));

@@ -1,8 +1,9 @@
 import { traitsOf } from '../model/labels.js';
 import type { ExpectedStep } from '../model/scenario.js';
-import { ABORT_GRACE_MS, type AttemptLog, type LoggedStep } from './attempt-log.js';
+import { ABORT_GRACE_MS, type AttemptLog } from './attempt-log.js';
 import { fail, insufficient, requested, type Finding } from './finding.js';
 import { acceptedResults, judgeReply, judgeRequest } from './judge-step.js';
+import type { LoggedStep } from './logged-step.js';
 
 function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   if (step.responseLine === undefined || step.endedAt === undefined) return false;

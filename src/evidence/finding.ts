@@ -1,4 +1,4 @@
-import type { LoggedStep } from './attempt-log.js';
+import type { LoggedStep } from './logged-step.js';
 
 /** A reason not to pass. The client's doing is a FAIL; anything else leaves the question open. */
 export interface Finding {

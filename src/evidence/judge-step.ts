@@ -3,7 +3,7 @@ import { expectedFacts } from '../model/expected-facts.js';
 import { digText, isList } from '../model/json.js';
 import { isReplyFact } from '../model/labels.js';
 import { oneOrMany, type ExpectedStep, type StepResult } from '../model/scenario.js';
-import type { AttemptLog, LoggedStep } from './attempt-log.js';
+import type { AttemptLog } from './attempt-log.js';
 import { compareFacts, doubtAbout } from './compare-facts.js';
 import {
   answered,
@@ -14,6 +14,7 @@ import {
   type Blame,
   type Finding,
 } from './finding.js';
+import type { LoggedStep } from './logged-step.js';
 
 function listProblem(
   { has = [], lacks = [], empty }: ExpectedStep,

@@ -2,8 +2,9 @@ import { LRUCache } from 'lru-cache';
 import { NO_VOCABULARY, startsTurn, traitsOf } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
-import { AttemptLog, type Background } from './attempt-log.js';
+import { AttemptLog } from './attempt-log.js';
 import { BlindSpots } from './blind-spots.js';
+import type { Background } from './logged-step.js';
 
 /**
  * Folds a capture's records into one log per open attempt. The live proxy, `report` and `publish`

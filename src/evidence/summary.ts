@@ -1,7 +1,8 @@
 import { roundMs } from '../model/duration.js';
 import { digText } from '../model/json.js';
 import type { Step, Summary } from '../model/summary.js';
-import type { AttemptLog, LoggedStep, Moment } from './attempt-log.js';
+import type { AttemptLog, Moment } from './attempt-log.js';
+import type { LoggedStep } from './logged-step.js';
 import { stepNotation, wordsIn } from './notation.js';
 import { verdictOf } from './verdict.js';
 

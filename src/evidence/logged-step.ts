@@ -1,0 +1,85 @@
+// One exchange as a verdict sees it, from its request to its reply.
+import type { RecordOf, Releaser } from '../model/records.js';
+import type { StepResult } from '../model/scenario.js';
+import type { Step } from '../model/summary.js';
+import type { LabelTraits } from '../model/vocabulary.js';
+import { isSuccess } from '../wire/http.js';
+import type { Witness } from './compare-facts.js';
+
+/** What the capture showed, before a step, about its directory and session. */
+export interface Background {
+  /** The line of the first request that warmed the directory. */
+  firstRead?: number;
+  turn?: { line: number; running: boolean };
+}
+
+export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
+  traits: LabelTraits;
+  directory?: string;
+  session?: string;
+  /** It named no place, and is here because there was no other candidate. */
+  byElimination?: boolean;
+  startedAt: number;
+  endedAt?: number;
+  gaveUp: boolean;
+  /** A rule kept it from the upstream. */
+  wasWithheld?: boolean;
+  /** How much earlier than recorded it may have started, and ended. */
+  lateStartMs: number;
+  lateEndMs: number;
+  faultLine?: number;
+  release?: { line: number; by: Releaser };
+}
+
+function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult {
+  const { outcome, status, facts, durationMs, cutBy } = response;
+  if (outcome === 'shutdown' || cutBy === 'end') return 'pending';
+  if (outcome === 'client-abort') return durationMs >= minWaitMs ? 'timeout' : 'aborted';
+  const isGood = response.transport ? !response.rpcError : isSuccess(status);
+  return outcome === 'complete' && isGood && !facts?.unreadable ? 'ok' : 'error';
+}
+
+export function openStep(
+  label: string,
+  traits: LabelTraits,
+  { exchange, seq, t }: RecordOf<'request' | 'fault'>,
+): LoggedStep {
+  return {
+    label,
+    traits,
+    exchange,
+    result: 'pending',
+    injected: false,
+    requestLine: seq,
+    facts: {},
+    startedAt: t,
+    gaveUp: false,
+    lateStartMs: 0,
+    lateEndMs: 0,
+  };
+}
+
+/** A step whose reply is a stream is over once that stream has opened. */
+export function endStep(
+  step: LoggedStep,
+  reply: RecordOf<'response' | 'response.start'>,
+  minWaitMs: number,
+): void {
+  step.status = reply.status;
+  step.responseLine = reply.seq;
+  step.endedAt = reply.t;
+  if (reply.type === 'response.start') {
+    step.result = reply.status < 300 ? 'ok' : 'error';
+    return;
+  }
+  step.result = resultOf(reply, minWaitMs);
+  step.lateEndMs = reply.lateMs ?? 0;
+  step.injected = reply.injected;
+  step.rule = reply.rule;
+  step.durationMs = reply.durationMs;
+  step.facts = { ...step.facts, ...reply.facts };
+  if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };
+  step.uninspected ??= reply.uninspected;
+  step.wasWithheld = reply.injected && reply.forwarded === false;
+  step.gaveUp = reply.outcome === 'client-abort';
+}
