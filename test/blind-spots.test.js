@@ -530,6 +530,65 @@ t.test('what a declared profile could not read or hear is not taken for absent',
   await check(none, () => post('/pay'), 'PASS');
 });
 
+t.test("a rule of the same ID does not fire for the scenario's own", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy, upstream } = world;
+  const failing = (label) => ({ id: 'r', match: { label }, action: 'fail' });
+  const played = async (rule, reads) => {
+    const scenario = own({ notes: ['done'] }, { rules: [rule] });
+    const attempt = await proxy.client.attempt({ scenario });
+    for (let read = 0; read < reads; read++) await proxy.t3().skills();
+    await attempt.note('done');
+    return attempt;
+  };
+  await proxy.arm(failing('S2'));
+  const summaries = [
+    await judged(t, await played(failing('P'), 2), 'INSUFFICIENT', /another rule with the ID r/),
+    await judged(t, await played(failing('S1'), 2), 'INSUFFICIENT', /another rule with the ID r/),
+    await judged(t, await played(failing('S1'), 1), 'PASS'),
+  ];
+
+  // A stream that names no place meets only the rules for all traffic.
+  await proxy.api('DELETE', '/rules/r');
+  await proxy.arm(failing('events'));
+  const refused = own([{ label: 'events', injected: true }], { rules: ['r'] });
+  const sameRule = await proxy.client.attempt({ directory: '/a', scenario: refused });
+  await send(proxy.proxy, '/api/event');
+  summaries.push(await judged(t, sameRule, 'PASS'));
+  await proxy.api('DELETE', '/rules/r');
+
+  await openStream(proxy.proxy);
+  const gated = own({ notes: ['done'] }, { rules: ['turn-end-gated'] });
+  const [a, b] = [
+    await proxy.client.attempt({ directory: '/a', scenario: gated }),
+    await proxy.client.attempt({ directory: '/b', scenario: gated }),
+  ];
+  // One write, so that the second event is queued by the time that the first is held.
+  const event = (type, directory) => `data: ${JSON.stringify({ type, ...at(directory) })}\n\n`;
+  upstream.write(event(ended, '/b') + event('other', '/a'));
+  await b.wait({ type: 'fault' });
+  await b.release();
+  t.hasStrict(await a.wait({ type: 'message' }), { rule: 'turn-end-gated', action: 'queued' });
+  for (const attempt of [a, b]) await attempt.note('done');
+  summaries.push(await judged(t, a, 'INSUFFICIENT', /own rule of that ID never fired/));
+  summaries.push(await judged(t, b, 'PASS'));
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test("another attempt's cut is not excused by a fault of one's own", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const stream = await openStream(proxy.proxy);
+  const none = { events: [{ event: 'session.execution.failed', count: 0 }] };
+  const scenario = own(none, { rules: ['fail-s1'] });
+  const attempt = await proxy.client.attempt({ directory: '/a', scenario });
+  await proxy.client.attempt({ directory: '/b', rules: ['mid-turn-cut'] });
+  await proxy.t3('/a').skills();
+  await emit(world, 'session.text.started', 'ses_b', at('/b'));
+  await stream.closed;
+  await judged(t, attempt, 'INSUFFICIENT', /another attempt's rule cut the stream/);
+});
+
 t.test('publishing keeps a verdict, or refuses', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   upstream.override = (_request, response) => (

@@ -124,7 +124,7 @@ export class Attempts {
     const nearestMisses = summary.rules.unused.flatMap(
       (rule) =>
         this.arming.find(rule, id)?.nearestMiss(this.run.secrets) ??
-        log.nearestMisses.get(rule) ??
+        log.rules.nearestMisses.get(rule) ??
         [],
     );
     return { ...summary, nearestMisses };

@@ -10,10 +10,11 @@ import {
   sidesOf,
   type Expectation,
 } from '../model/scenario.js';
-import type { Facts, NearestMiss, SummaryEvent } from '../model/summary.js';
+import type { Facts, SummaryEvent } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import type { Witness } from './compare-facts.js';
 import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
+import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
@@ -50,10 +51,7 @@ export class AttemptLog {
   readonly events: LoggedEvent[] = [];
   /** A note keeps its data only if the scenario asks about it. */
   readonly notes: { name: string; line: number; data?: unknown }[] = [];
-  readonly armed = new Set<string>();
-  /** Each rule that changed something here, and the first line that shows it. */
-  readonly fired = new Map<string, number>();
-  readonly nearestMisses = new Map<string, NearestMiss>();
+  readonly rules: RuleLog;
   /** The first of each sort. */
   readonly doubts: Doubt[] = [];
   /** Lines of no attempt that this one counts as its own. */
@@ -84,11 +82,12 @@ export class AttemptLog {
     readonly start: RecordOf<'attempt.start'>,
     readonly vocabulary: Vocabulary,
     public replay: boolean,
+    globals: GlobalRules | undefined,
   ) {
-    const { scenario, side, rules = [] } = start;
+    const { scenario, side } = start;
     this.lastActivity = start.t;
     this.lastLine = start.seq;
-    for (const { id } of rules) this.armed.add(id);
+    this.rules = new RuleLog(globals);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
     this.tallies = (this.expected?.atMost ?? []).map((ceiling) => new Tally(ceiling));
@@ -152,12 +151,8 @@ export class AttemptLog {
     this.lastLine = record.seq;
     if (record.attempt === undefined && this.sharedLines.length < 3 * limits.attemptEntries)
       this.sharedLines.push(record.seq);
-    if ('injected' in record) {
-      // A stream's `response` can be tagged for another attempt's sake; its own faults have lines.
-      if (record.injected && record.type === 'message')
-        this.#sawFault(record.rule ?? '', record.seq);
-      this.replay ||= record.origin === REPLAYED;
-    }
+    if ('injected' in record) this.replay ||= record.origin === REPLAYED;
+    this.rules.add(record);
     if (record.type === 'request' || record.type === 'response')
       for (const tally of this.tallies) tally.add(record);
     switch (record.type) {
@@ -180,22 +175,12 @@ export class AttemptLog {
       }
       case 'note':
         return this.#addNote(record);
-      case 'rule.armed':
-        this.armed.add(record.rule);
-        return;
-      case 'rule.disarmed':
-        if (record.nearestMiss) this.nearestMisses.set(record.rule, record.nearestMiss);
-        return;
       default:
     }
   }
 
   #names(label: string): boolean {
     return this.expected?.steps?.some((step) => step.label === label) ?? false;
-  }
-
-  #sawFault(rule: string, line: number): void {
-    if (!this.fired.has(rule)) this.fired.set(rule, line);
   }
 
   #hasRoom(entries: unknown[], limit: number = limits.attemptEntries): boolean {
@@ -234,7 +219,6 @@ export class AttemptLog {
 
   #addFault(fault: RecordOf<'fault'>): void {
     const { rule, seq, label, method, path = '' } = fault;
-    this.#sawFault(rule, seq);
     const isNew = label === undefined && method !== undefined && !this.#pending.has(fault.exchange);
     if (isNew && this.unlabelled.length < limits.attemptEntries)
       this.unlabelled.push(this.#open(`${method} ${path}`.trim(), fault));

@@ -7,7 +7,7 @@ import type { AttemptLog, Moment } from './attempt-log.js';
 
 /** All that the proxy may have missed in an attempt. */
 export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
-  const all = [...log.doubts, ...(end.doubts ?? [])];
+  const all = [...log.doubts, ...(end.doubts ?? []), ...log.rules.namesakes];
   if (!log.heardStream && log.expected?.events?.length) {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
     all.push({ about: 'messages', line: log.start.seq, reason });

@@ -14,6 +14,7 @@ export class Ledger {
   readonly open = new Map<string, AttemptLog>();
   vocabulary = NO_VOCABULARY;
   #replay = false;
+  #globalRules = new Map<string, string>();
   /** Absent for a published copy, which lacks the lines, and has the answers on `attempt.end`. */
   #blindSpots: BlindSpots | undefined;
   /** The line of the latest first read that has been forgotten. */
@@ -33,8 +34,13 @@ export class Ledger {
       this.#blindSpots = record.published ? undefined : new BlindSpots(this.open);
     }
     if (record.type === 'message') this.#followTurn(record);
+    if (record.type === 'rule.armed' && record.attempt === undefined)
+      this.#globalRules.set(record.rule, JSON.stringify(record.definition));
+    if (record.type === 'rule.disarmed' && record.attempt === undefined)
+      this.#globalRules.delete(record.rule);
     if (record.type === 'attempt.start') {
-      const log = new AttemptLog(record, this.vocabulary, this.#replay);
+      const globals = this.#blindSpots && this.#globalRules;
+      const log = new AttemptLog(record, this.vocabulary, this.#replay, globals);
       log.heardStream = !this.#blindSpots;
       this.open.set(record.attempt, log);
     }

@@ -30,6 +30,8 @@ export class StreamGaps {
   #streams = new Map<number, Stream>();
   /** The directory of each open request that may turn out to be a stream. */
   #directories = new Map<number, string>();
+  /** For each open exchange, the attempts that its latest fault belongs to. */
+  #faultedBy = new Map<number, AttemptLog[]>();
   /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
   #broken = new WeakMap<AttemptLog, boolean>();
   /** The last line at which no stream was open any more. */
@@ -100,6 +102,10 @@ export class StreamGaps {
     rule,
     seq: line,
   }: RecordOf<'fault'>): void {
+    this.#faultedBy.set(
+      exchange,
+      [...this.open.values()].filter((log) => log.lastLine === line),
+    );
     if (direction) return;
     for (const log of this.open.values()) {
       const isOwn = attempt === log.start.attempt;
@@ -152,7 +158,9 @@ export class StreamGaps {
     if (log.auditsServer && this.#hasTwin(stream)) log.doubt({ about: 'server', line, reason });
   }
 
-  #ended({ exchange, seq: line, outcome, label, rule = '' }: RecordOf<'response'>): void {
+  #ended({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
+    const faultedBy = this.#faultedBy.get(exchange) ?? [];
+    this.#faultedBy.delete(exchange);
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
@@ -162,9 +170,7 @@ export class StreamGaps {
       // A stream that answers one request is meant to end. A standing one is not.
       const isStanding = traitsOf(log.vocabulary, label).stream;
       if (!couldCarry(stream, log) || (outcome === 'complete' && !isStanding)) continue;
-      const hasFired =
-        log.fired.has(rule) || [...log.fired.values()].some((fault) => fault > stream.line);
-      const isOwnCut = outcome === 'reset' && hasFired;
+      const isOwnCut = outcome === 'reset' && faultedBy.includes(log);
       this.#broken.set(log, isOwnCut);
       if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
       else if (outcome === 'reset')

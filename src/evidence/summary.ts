@@ -47,7 +47,7 @@ function notationOf({ steps, unlabelled, start, vocabulary }: AttemptLog): strin
 export function summarise(log: AttemptLog, file: string, end?: Moment): Summary {
   const { attempt: id, directory, scenario, side, seq } = log.start;
   const sequence = log.steps.filter(({ traits }) => !traits.background);
-  const unused = [...log.armed].filter((rule) => !log.fired.has(rule));
+  const { fired, unused, nearestMisses } = log.rules;
   return {
     id,
     open: !end,
@@ -60,9 +60,9 @@ export function summarise(log: AttemptLog, file: string, end?: Moment): Summary 
     events: log.events.map(({ factProblems: _problems, ...event }) => event),
     notes: log.notes.map(({ name, line }) => ({ name, line })),
     omitted: log.omitted || undefined,
-    rules: { fired: [...log.fired.keys()], unused },
-    nearestMisses: unused.flatMap((rule) => log.nearestMisses.get(rule) ?? []),
-    injected: log.fired.size > 0,
+    rules: { fired: [...fired.keys()], unused },
+    nearestMisses: unused.flatMap((rule) => nearestMisses.get(rule) ?? []),
+    injected: fired.size > 0,
     resolutionMs: resolutionMs(log),
     cite: `${file}:L${seq}-L${end?.seq ?? log.lastLine}`,
     verdict: verdictOf(log, end),

@@ -38,7 +38,7 @@ function unjudgeable(
 /** Why the attempt was not a clean run of its scenario, whatever the client did. */
 function tainted(scenario: RecordedScenario, log: AttemptLog): string | undefined {
   const named = ruleIdsOf(scenario);
-  for (const [rule, line] of log.fired) {
+  for (const [rule, line] of log.rules.fired) {
     if (named.includes(rule)) continue;
     return `L${line} is ${INJECTED} by ${rule}, a rule that the scenario does not name`;
   }
@@ -103,10 +103,10 @@ function neverFired(
     return !steps.some(({ label }) => label === match.label);
   };
   const idle = ruleIdsOf(scenario).find(
-    (id) => !log.fired.has(id) && !unused.includes(id) && !isAvoided(id),
+    (id) => !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(id),
   );
   if (idle === undefined) return undefined;
-  const why = log.nearestMisses.get(idle)?.message ?? `it was armed at L${log.start.seq}`;
+  const why = log.rules.nearestMisses.get(idle)?.message ?? `it was armed at L${log.start.seq}`;
   return insufficient(`the rule ${idle} never fired: ${why}`);
 }
 
