@@ -7,6 +7,7 @@ import { openStream, rawSocket, send } from './support/clients.js';
 import { cli, proxyTo, proxyToMock, scratch, spawnProxy } from './support/proxy.js';
 import { httpUpstream, mockOpenCode, sendJson } from './support/servers.js';
 
+t.setTimeout(180_000);
 const own = (any, more) => ({ id: 'own', expect: { any }, ...more });
 const at = (directory) => ({ location: { directory } });
 const ended = 'session.execution.succeeded';
@@ -587,6 +588,143 @@ t.test("another attempt's cut is not excused by a fault of one's own", async (t)
   await emit(world, 'session.text.started', 'ses_b', at('/b'));
   await stream.closed;
   await judged(t, attempt, 'INSUFFICIENT', /another attempt's rule cut the stream/);
+});
+
+t.test('with no prompt, an absence needs a stream from start to end', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const scenario = own({ events: [{ event: ended, count: 0 }] });
+  const late = await proxy.client.attempt({ scenario });
+  const stream = await openStream(proxy.proxy);
+  const summaries = [await judged(t, late, 'INSUFFICIENT', /opened after the attempt began/)];
+  const left = await proxy.client.attempt({ scenario });
+  stream.destroy();
+  await proxy.wait({ type: 'response', label: 'events' });
+  summaries.push(await judged(t, left, 'INSUFFICIENT', /the client closed the stream/));
+  const prompted = await proxy.client.attempt({ scenario });
+  await openStream(proxy.proxy);
+  await proxy.t3().prompt('hi');
+  summaries.push(await judged(t, prompted, 'PASS'));
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test('a stream that was asked for before the prompt can still open too late', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const rules = [{ id: 'r', match: { label: 'events' }, action: 'hold-until-released' }];
+  const scenario = own({ events: [{ event: ended, count: 0 }] }, { rules });
+  const attempt = await proxy.client.attempt({ scenario });
+  const opening = openStream(proxy.proxy);
+  await attempt.wait({ type: 'fault' });
+  await proxy.t3().prompt('hi');
+  await attempt.release();
+  await opening;
+  await judged(t, attempt, 'INSUFFICIENT', /after a time with none/);
+});
+
+t.test("an event of a session whose ancestors are not known could be the attempt's", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  await openStream(proxy.proxy);
+  const [{ session }, stranger] = [await proxy.t3('/a').open(), await proxy.t3('/a').open()];
+  const created = (sessionID, parentID) =>
+    emit(world, 'session.created', sessionID, { data: { sessionID, parentID, ...at('/a') } });
+  await created('ses_child', session);
+  await created('ses_grandchild', 'ses_child');
+  await created('ses_nephew', stranger.session);
+  const none = own({ events: [{ event: ended, count: 0 }] });
+  const hearing = async (scenario, ...event) => {
+    const attempt = await proxy.client.attempt({ directory: '/a', session, scenario });
+    await emit(world, ...event);
+    return attempt;
+  };
+  const summaries = [];
+  for (const [result, ...event] of [
+    ['INSUFFICIENT', 'ses_nowhere'],
+    ['INSUFFICIENT', 'ses_here', at('/a')],
+    ['INSUFFICIENT', 'ses_grandchild'],
+    ['PASS', stranger.session],
+    ['PASS', 'ses_nephew'],
+  ]) {
+    const reason = result === 'PASS' ? undefined : /could descend from/;
+    summaries.push(await judged(t, await hearing(none, ended, ...event), result, reason));
+  }
+  await judged(t, await hearing(none, 'other', 'ses_nowhere'), 'PASS');
+  const one = own({ events: [{ event: ended }] }, { audits: 'server' });
+  await judged(t, await hearing(one, ended, 'ses_nowhere'), 'INSUFFICIENT', /could descend from/);
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test("a child's end is not the end of its root's turn", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const scenario = own({ events: [{ event: 'session.execution.failed', count: 0 }] });
+  const leftAfter = async (...endings) => {
+    const attempt = await proxy.client.attempt({ scenario });
+    const stream = await openStream(proxy.proxy);
+    await proxy.t3('/a', 'root').prompt('hi');
+    for (const session of ['root', 'child'])
+      await emit(world, 'session.execution.started', session);
+    for (const session of endings) await emit(world, ended, session);
+    stream.destroy();
+    await attempt.wait({ type: 'response', label: 'events' });
+    return attempt;
+  };
+  await judged(t, await leftAfter('child'), 'INSUFFICIENT', /in mid-turn/);
+  await judged(t, await leftAfter('child', 'root'), 'PASS');
+});
+
+t.test("another session's stream does not stand in for the attempt's", async (t) => {
+  const streams = new Map();
+  const upstream = await httpUpstream(t, ({ url, method }, response) => {
+    if (method === 'POST') return sendJson(response, {});
+    streams.set(url, response.writeHead(200, { 'content-type': 'text/event-stream' }));
+    response.flushHeaders();
+  });
+  const session = 'request.segments[1]';
+  const labels = ['feed', 'pay'].map((id) => ({ id, match: { path: `/${id}/*` }, session }));
+  const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
+  const proxy = await proxyTo(t, upstream, { profile: join(folder, 'p.json') });
+  const scenario = own({ events: [{ event: 'refunded', count: 0 }] });
+  await openStream(proxy.proxy, '/feed/other');
+
+  const broken = await proxy.client.attempt({ session: 'a', scenario });
+  await openStream(proxy.proxy, '/feed/a');
+  streams.get('/feed/a').destroy();
+  await broken.wait({ type: 'response' });
+  await judged(t, broken, 'INSUFFICIENT', /the stream ended/);
+
+  const late = await proxy.client.attempt({ session: 'b', scenario });
+  await send(proxy.proxy, '/pay/b', { method: 'POST' });
+  await openStream(proxy.proxy, '/feed/b');
+  await judged(t, late, 'INSUFFICIENT', /pay was sent while no stream was open/);
+});
+
+t.test('a prompt that was not read is not known to have no attachment', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const attempt = await proxy.client.attempt({
+    scenario: own([{ label: 'P', attachment: false }]),
+  });
+  const body = JSON.stringify({ text: 'hi', files: [{ name: 'a.txt' }] });
+  const headers = { 'content-encoding': 'made-up' };
+  await send(proxy.proxy, '/api/session/s/prompt', { method: 'POST', body, headers });
+  await judged(t, attempt, 'INSUFFICIENT', /cannot show its files/);
+});
+
+t.test("null in a note's data is a field that is absent, as in facts", async (t) => {
+  const { proxy } = await proxyToMock(t);
+  for (const [note, data, result] of [
+    [{ data: { a: 1, error: null } }, { a: 1 }, 'PASS'],
+    [{ data: { error: null } }, { error: null }, 'PASS'],
+    [{ data: { error: null } }, undefined, 'PASS'],
+    [{ oneOf: [{ a: { error: null } }] }, { a: {} }, 'PASS'],
+    [{ data: { error: null } }, { error: false }, 'FAIL'],
+    [{ data: { a: { error: null } } }, {}, 'FAIL'],
+    [{ data: { a: 1 }, oneOf: [{ b: 1 }] }, { a: 2, b: 1 }, 'INSUFFICIENT'],
+  ]) {
+    const scenario = own({ notes: [{ name: 'o', ...note }] });
+    const attempt = await proxy.client.attempt({ scenario });
+    await attempt.note('o', data);
+    await judged(t, attempt, result);
+  }
 });
 
 t.test('publishing keeps a verdict, or refuses', async (t) => {

@@ -150,6 +150,40 @@ t.test('an unknown field or label in a step of a recorded scenario is read whole
   }
 });
 
+t.test('what a later release expects, and this one cannot check, does not pass', async (t) => {
+  const rejudged = async (change) => {
+    const rewrite = (line) => {
+      const record = JSON.parse(line);
+      if (record.attempt === 'good') change(record);
+      return JSON.stringify(record);
+    };
+    const future = edited((text) => text.replace(/.+/g, rewrite), { reseal: true });
+    return (await reportOf(future)).attempts[0].verdict;
+  };
+  const steps = [{ label: 'P' }];
+  for (const after of [
+    [{ label: 'P', later: 1 }],
+    { steps, later: 1 },
+    { steps, events: [{ event: 'e', count: 0, later: 1 }] },
+    { steps, notes: [{ name: 'n', later: 1 }] },
+    { atMost: [{ requests: 9, later: 1 }] },
+    { atMost: [{ requests: 9, match: { later: 1 } }] },
+  ]) {
+    const verdict = await rejudged(({ scenario }) => scenario && (scenario.expect = { after }));
+    t.match(verdict, { result: 'INSUFFICIENT', reasons: [/cannot check: later$/] });
+  }
+  for (const [recorded, result] of [
+    ['PASS', 'PASS'],
+    ['FAIL', 'INSUFFICIENT'],
+  ]) {
+    const verdict = await rejudged(({ scenario, summary }) => {
+      if (scenario) scenario.later = 1;
+      if (summary) summary.verdict.result = recorded;
+    });
+    t.equal(verdict.result, result, `a field of the scenario, and a recorded ${recorded}`);
+  }
+});
+
 t.test("a HAR has what Chrome's import reads, at the upstream's own URLs", async (t) => {
   const events = 'event: a\nid: 1\ndata: one\ndata: two\n\ndata: {"type":"b"}\n\n';
   const upstream = await httpUpstream(t, (_request, response) =>

@@ -10,7 +10,7 @@ import {
   sidesOf,
   type Expectation,
 } from '../model/scenario.js';
-import type { Facts, SummaryEvent } from '../model/summary.js';
+import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import type { Witness } from './compare-facts.js';
 import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
@@ -28,6 +28,8 @@ export interface Moment {
   t: number;
   /** What the proxy knew, as the attempt ended, that it may have missed. */
   doubts?: Doubt[];
+  /** As the release that wrote the line judged it. */
+  summary?: { verdict?: Verdict | null };
 }
 
 export type LoggedEvent = SummaryEvent & Witness;
@@ -60,8 +62,12 @@ export class AttemptLog {
   heardStream = false;
   /** A write that may have set events off while no stream was open. */
   unheard: { label: string; exchange: number; line: number } | undefined;
+  /** The first time with no standing stream. It counts if no prompt says when events were due. */
+  unwatched: Doubt | undefined;
   /** One for each ceiling of its side. */
   readonly tallies: Tally[];
+  /** The types and kinds that its side expects none of. */
+  readonly ruledOut: string[];
   readonly side: string;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
@@ -91,7 +97,9 @@ export class AttemptLog {
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
     this.tallies = (this.expected?.atMost ?? []).map((ceiling) => new Tally(ceiling));
-    this.#expectedEvents = this.expected?.events?.flatMap(({ event }) => oneOrMany(event)) ?? [];
+    const events = this.expected?.events ?? [];
+    this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
+    this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
   }
 
   get auditsServer(): boolean {

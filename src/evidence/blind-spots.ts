@@ -5,6 +5,7 @@
 import { traitsOf, UNREAD_LABEL } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
+import { doubtOfKin, hasUnknownRoot } from './kin.js';
 import { StreamGaps } from './stream-gaps.js';
 
 /** An attempt that names its session has said that other sessions' traffic is not its own. */
@@ -111,6 +112,8 @@ export class BlindSpots {
         const reason = `${message.event ?? message.kind} could not be placed, and could be this attempt's`;
         log.doubt({ about: 'messages', line, reason });
       }
+      const kin = isUnplaced && hasUnknownRoot(message) && doubtOfKin(log, message, line);
+      if (kin) log.doubt(kin);
     }
   }
 }

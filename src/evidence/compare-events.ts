@@ -4,6 +4,7 @@ import type { AttemptLog, LoggedEvent, Moment } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
 import { doubtAbout } from './doubts.js';
 import { fail, insufficient, requested, type Blame, type Finding } from './finding.js';
+import { eventsByKin } from './kin.js';
 import type { LoggedStep } from './logged-step.js';
 
 function isNamed({ event }: ExpectedEvent, actual: LoggedEvent): boolean {
@@ -19,16 +20,6 @@ function difference(wanted: ExpectedEvent, actual: LoggedEvent, blame: Blame): F
     return blame(`${cited(actual)} is not the expected ${oneOrMany(wanted.event).join(' or ')}`);
   }
   return compareFacts(wanted.facts ?? {}, actual, cited(actual), blame);
-}
-
-/** An attempt that names its session hears that session, its descendants, and what names none. */
-function ownEvents({ events, start }: AttemptLog): LoggedEvent[] {
-  if (start.session === undefined) return events;
-  const family = new Set<unknown>([undefined, start.session]);
-  return events.filter(({ session, facts }) => {
-    if (facts?.['parent'] !== undefined && family.has(facts['parent'])) family.add(session);
-    return family.has(session);
-  });
 }
 
 /** Why these events are not all the server's own doing, if that is so. */
@@ -58,7 +49,7 @@ export function compareEvents(
   log: AttemptLog,
   end: Moment,
 ): Finding | undefined {
-  const named = ownEvents(log).filter((actual) => log.expects(actual));
+  const named = eventsByKin(log).own.filter((actual) => log.expects(actual));
   const events = named.filter(({ delivered }) => delivered);
   const foreign = notTheServers(named);
   const blameServer = (reason: string, excuse?: string): Finding => {

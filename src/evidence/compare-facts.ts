@@ -1,4 +1,4 @@
-import { firstDifference, isList, type JsonObject } from '../model/json.js';
+import { firstDifference, isList, isObject, type JsonObject } from '../model/json.js';
 import type { Facts } from '../model/summary.js';
 import { REDACTED } from '../privacy/names.js';
 import { insufficient, listed, type Blame, type Finding } from './finding.js';
@@ -30,7 +30,23 @@ export function doubtAbout(name: string, witness: Witness): string | undefined {
   return !Object.hasOwn(facts, name) && uninspected ? `its body is ${uninspected}` : undefined;
 }
 
-/** `who` opens the reason. A fact that is absent equals null. */
+/** The part of `found` that `wanted` asks about, with null for each field that is absent. */
+function asAsked(wanted: unknown, found: unknown): unknown {
+  if (!isObject(wanted) || !isObject(found)) return found ?? null;
+  return Object.fromEntries(
+    Object.entries(wanted).map(([key, part]) => [
+      key,
+      asAsked(part, Object.hasOwn(found, key) ? found[key] : null),
+    ]),
+  );
+}
+
+/** The dotted path at which `found` first differs from an expected subset. Absent equals null. */
+export function whereItDiffers(wanted: unknown, found: unknown): string | undefined {
+  return firstDifference(wanted, asAsked(wanted, found), '');
+}
+
+/** `who` opens the reason. */
 export function compareFacts(
   expected: JsonObject,
   witness: Witness,
@@ -43,7 +59,7 @@ export function compareFacts(
     const hidden = isRedacted(found) || isRedacted(wanted) ? 'it is redacted' : undefined;
     const doubt = doubtAbout(name, witness) ?? hidden;
     if (doubt) return insufficient(`${who} cannot show its ${name}: ${doubt}`);
-    if (firstDifference(wanted, found, name) !== undefined)
+    if (whereItDiffers(wanted, found) !== undefined)
       return blame(`${who} has ${showValue(found)}, not ${showValue(wanted)}, as its ${name}`);
   }
   return undefined;

@@ -1,18 +1,21 @@
-import { dig, firstDifference } from '../model/json.js';
+import { dig, isObject } from '../model/json.js';
 import type { ExpectedNote } from '../model/scenario.js';
 import { REDACTED } from '../privacy/names.js';
 import type { AttemptLog } from './attempt-log.js';
-import { isRedacted, showValue } from './compare-facts.js';
+import { isRedacted, showValue, whereItDiffers } from './compare-facts.js';
 import { fail, insufficient, type Finding } from './finding.js';
 
 function choicesOf(note: ExpectedNote): ExpectedNote[] {
   return note.oneOf?.map((data) => ({ name: note.name, data })) ?? [note];
 }
 
+/** A note with no data lacks every field. */
+function difference(data: unknown, note: AttemptLog['notes'][number]): string | undefined {
+  return whereItDiffers(data, note.data ?? (isObject(data) ? {} : null));
+}
+
 function meets({ name, data }: ExpectedNote, note: AttemptLog['notes'][number]): boolean {
-  return (
-    name === note.name && (data === undefined || firstDifference(data, note.data, '') === undefined)
-  );
+  return name === note.name && (data === undefined || difference(data, note) === undefined);
 }
 
 /** Two texts differ, whatever was redacted, if they begin or end differently. */
@@ -29,7 +32,7 @@ function differAtAnEnd(left: unknown, right: unknown): boolean {
 /** Whether it differs from each entry in a part that is not redacted. */
 function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][number]): boolean {
   return expected.every(({ data }) => {
-    const [, ...path] = firstDifference(data, note.data, '')?.split('.') ?? [];
+    const [, ...path] = difference(data, note)?.split('.') ?? [];
     const pair = [dig(note.data, ...path), dig(data, ...path)] as const;
     return !isRedacted(pair) || differAtAnEnd(...pair);
   });

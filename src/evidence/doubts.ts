@@ -1,9 +1,10 @@
 // Which doubts bear on which part of a verdict.
 import { knownEvents } from '../model/labels.js';
 import type { Doubt } from '../model/records.js';
-import { oneOrMany, type Expectation } from '../model/scenario.js';
+import type { Expectation } from '../model/scenario.js';
 import { slipFor } from '../model/suggest.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
+import { doubtOfKin, eventsByKin } from './kin.js';
 
 /** All that the proxy may have missed in an attempt. */
 export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
@@ -16,7 +17,11 @@ export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
     const { label, line } = log.unheard;
     all.push({ about: 'absence', line, reason: `${label} was sent while no stream was open` });
   }
-  return all;
+  if (log.unwatched && !log.steps.some(({ traits }) => traits.submits)) all.push(log.unwatched);
+  const [kin] = eventsByKin(log).untraced.flatMap(
+    (event) => doubtOfKin(log, event, event.line) ?? [],
+  );
+  return kin ? [...all, kin] : all;
 }
 
 export function doubtAbout(
@@ -45,7 +50,7 @@ export function unprovenAbsence(
   log: AttemptLog,
   end: Moment,
 ): string | undefined {
-  const absent = events.filter(({ count }) => count === 0).flatMap(({ event }) => oneOrMany(event));
+  const absent = log.ruledOut;
   const known = knownEvents(log.vocabulary);
   const slip = absent.find((event) => !known.includes(event) && slipFor(event, known));
   if (slip)

@@ -63,6 +63,9 @@ export function judgeRequest(
   step: LoggedStep,
   log: AttemptLog,
 ): Finding | undefined {
+  const { attachments = '' } = step.traits;
+  const unread = expected.attachment !== undefined && doubtAbout(attachments, step);
+  if (unread) return insufficient(`${requested(step)} cannot show its ${attachments}: ${unread}`);
   if (expected.attachment !== undefined && expected.attachment !== hasAttachment(step, log)) {
     return insufficient(`${requested(step)} shows ${expected.attachment ? 'no' : 'an'} attachment`);
   }

@@ -2,6 +2,7 @@
 import { startsTurn, traitsOf } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
+import { eventsByKin } from './kin.js';
 
 interface Stream {
   line: number;
@@ -19,11 +20,24 @@ function couldCarry(stream: Pick<Stream, 'directory' | 'session'>, { start }: At
   );
 }
 
-/** A prompt has been sent, and the end of its turn has not been seen. */
-function isInMidTurn({ steps, events, vocabulary }: AttemptLog): boolean {
-  const prompt = steps.findLast(({ traits }) => traits.submits);
-  const last = events.findLast((event) => startsTurn(vocabulary, event) !== undefined);
-  return !!prompt && (!last || last.line < prompt.requestLine || !!startsTurn(vocabulary, last));
+/** A prompt has been sent, and the end of its turn, or of a subagent's, has not been seen. */
+function isInMidTurn(log: AttemptLog): boolean {
+  const prompt = log.steps.findLast(({ traits }) => traits.submits);
+  if (!prompt) return false;
+  const isRunning = new Map([[prompt.session, true]]);
+  for (const event of eventsByKin(log).own) {
+    const starts = startsTurn(log.vocabulary, event);
+    if (starts !== undefined && event.line > prompt.requestLine)
+      isRunning.set(event.session, starts);
+  }
+  return [...isRunning.values()].includes(true);
+}
+
+/** A profile with no prompts has `unheard` in its place. */
+function markUnwatched(log: AttemptLog, { label }: Stream, line: number, reason: string): void {
+  const { vocabulary } = log;
+  if (traitsOf(vocabulary, label).stream && vocabulary.labels.some(({ submits }) => submits))
+    log.unwatched ??= { about: 'absence', line, reason: `${reason}, and no prompt was sent` };
 }
 
 export class StreamGaps {
@@ -68,7 +82,7 @@ export class StreamGaps {
     this.#turnUnseen(log, line);
     if (transport) return;
     const { submits, background } = traitsOf(log.vocabulary, label);
-    const isSilent = this.#streams.size === 0;
+    const isSilent = ![...this.#streams.values()].some((stream) => couldCarry(stream, log));
     if (submits && isSilent && this.#broken.get(log) === false)
       log.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
     // A profile that does not say which steps set events off leaves it to the last sort of write.
@@ -125,12 +139,16 @@ export class StreamGaps {
   }: RecordOf<'response.start'>): void {
     const directory = this.#directories.get(exchange);
     const stream = { line, label, name: label ?? path, uninspected, directory, session };
-    const hasTwin = this.#hasTwin(stream);
     this.#streams.set(exchange, stream);
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;
-      const isLate = log.steps.some((step) => step.traits.submits && step.exchange < exchange);
-      if (!hasTwin && (this.#broken.has(log) || (isLate && !log.heardStream))) {
+      // A prompt that is already answered came first, whichever was asked for first.
+      const isLate = log.steps.some(
+        (step) => step.traits.submits && (step.exchange < exchange || step.responseLine),
+      );
+      if (!log.heardStream)
+        markUnwatched(log, stream, line, 'this stream opened after the attempt began');
+      if (!this.#hasTwin(stream, log) && (this.#broken.has(log) || (isLate && !log.heardStream))) {
         const reason =
           'this stream opened after a time with none, in which events could have passed';
         log.doubt({ about: this.#broken.get(log) ? 'server' : 'gap', line, reason });
@@ -139,11 +157,12 @@ export class StreamGaps {
     }
   }
 
-  #hasTwin(one: Stream): boolean {
+  #hasTwin(one: Stream, log: AttemptLog): boolean {
     return [...this.#streams.values()].some(
       (other) =>
         one !== other &&
         one.name === other.name &&
+        couldCarry(other, log) &&
         (!one.directory || !other.directory || one.directory === other.directory),
     );
   }
@@ -155,7 +174,8 @@ export class StreamGaps {
     if (uninspected)
       log.doubt({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
     const reason = 'two streams were open, so an event could come twice';
-    if (log.auditsServer && this.#hasTwin(stream)) log.doubt({ about: 'server', line, reason });
+    if (log.auditsServer && this.#hasTwin(stream, log))
+      log.doubt({ about: 'server', line, reason });
   }
 
   #ended({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
@@ -165,7 +185,6 @@ export class StreamGaps {
     if (!stream) return;
     this.#streams.delete(exchange);
     if (this.#streams.size === 0) this.#lastSilence = line;
-    const hasTwin = this.#hasTwin(stream);
     for (const log of this.open.values()) {
       // A stream that answers one request is meant to end. A standing one is not.
       const isStanding = traitsOf(log.vocabulary, label).stream;
@@ -175,11 +194,12 @@ export class StreamGaps {
       if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
       else if (outcome === 'reset')
         log.doubt({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
-      else if (hasTwin) continue;
+      else if (this.#hasTwin(stream, log)) continue;
       else if (outcome !== 'client-abort')
         log.doubt({ about: 'gap', line, reason: 'the stream ended' });
       else if (isStanding && isInMidTurn(log))
         log.doubt({ about: 'absence', line, reason: 'the client closed the stream in mid-turn' });
+      else markUnwatched(log, stream, line, 'the client closed the stream');
     }
   }
 }

@@ -8,6 +8,8 @@ import {
   ABANDONED,
   expectedNotes,
   ruleIdsOf,
+  unknownScenarioFields,
+  unknownSideFields,
   type Expectation,
   type RecordedScenario,
 } from '../model/scenario.js';
@@ -19,12 +21,18 @@ import { compareSteps } from './compare-steps.js';
 import { doubtAbout, missed, unprovenAbsence } from './doubts.js';
 import { insufficient, requested, type Finding } from './finding.js';
 
+function cannotCheck(fields: string[], { start }: AttemptLog): string {
+  return `the scenario (L${start.seq}) has fields that this release cannot check: ${[...new Set(fields)].join(', ')}`;
+}
+
 /** Why the side, as it is written, could prove nothing. */
-function unjudgeable(
-  { steps, events, notes, atMost }: Expectation,
-  log: AttemptLog,
-): string | undefined {
+function unjudgeable(expected: Expectation, log: AttemptLog): string | undefined {
+  const { steps, events, notes, atMost } = expected;
   const written = `the scenario (L${log.start.seq})`;
+  const unknown = unknownSideFields(expected, log.vocabulary.shorthand);
+  if (unknown.length > 0) return cannotCheck(unknown, log);
+  const twofold = expectedNotes(expected).find(({ data, oneOf }) => oneOf && data !== undefined);
+  if (twofold) return `${written} gives the note "${twofold.name}" both data and oneOf`;
   if (!steps && !events?.length && !notes?.length && !atMost?.length)
     return `${written} expects nothing of this side`;
   for (const step of steps ?? []) {
@@ -143,11 +151,26 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
   return { result: finding.result, reasons: [finding.reason] };
 }
 
+/** A field of the scenario itself may only describe it. The release that knew the field has the say. */
+function unconfirmed(
+  { result }: Verdict,
+  scenario: RecordedScenario,
+  log: AttemptLog,
+  end: Moment | undefined,
+): Verdict | undefined {
+  const unknown = unknownScenarioFields(scenario);
+  const isDecided = result === 'PASS' || result === 'FAIL';
+  if (unknown.length === 0 || !isDecided || end?.summary?.verdict?.result === result)
+    return undefined;
+  return { result: 'INSUFFICIENT', reasons: [cannotCheck(unknown, log)] };
+}
+
 /** The one function that gives verdicts. `end` is the `attempt.end` line, once there is one. */
 export function verdictOf(log: AttemptLog, end: Moment | undefined): Verdict | null {
   const { scenario } = log.start;
   if (!scenario) return null;
-  const verdict = judge(scenario, log, end);
+  const judged = judge(scenario, log, end);
+  const verdict = unconfirmed(judged, scenario, log, end) ?? judged;
   if (!log.replay) return verdict;
   const caveat = `${REPLAYED}: this judges the client alone, and is not native evidence`;
   return { ...verdict, reasons: [...verdict.reasons, caveat], replay: true };

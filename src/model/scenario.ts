@@ -45,8 +45,9 @@ const noteFields = {
   oneOf: z.array(z.unknown()).min(1).describe('Subsets, any one of which will do').optional(),
 };
 
+const ceilingMatch = match.pick({ label: true, method: true, path: true }).shape;
+
 const ceilingFields = {
-  match: match.pick({ label: true, method: true, path: true }).optional(),
   requests: z.int().min(0).describe('The most that the client may send').optional(),
   writes: z
     .int()
@@ -55,24 +56,29 @@ const ceilingFields = {
     .optional(),
 };
 
-/**
- * A rule file refuses a field that it does not know, and a capture's reader keeps it, so each brings
- * its own kind of `mapping`. `shorthand` is the fields that a profile adds to an expected step.
- */
-function fieldsOfScenario(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
-  const steps = z.array(mapping({ ...(shorthand as object), ...stepFields }));
-  const sideInFull = mapping({
-    steps: steps.optional(),
+function fieldsOfSide(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
+  return {
+    steps: z.array(mapping({ ...(shorthand as object), ...stepFields })).optional(),
     events: z.array(mapping(eventFields)).optional(),
     notes: z
       .array(z.union([z.string(), mapping(noteFields)], 'expected a name, or {name, data}'))
       .describe('Notes that the driver makes, in this order')
       .optional(),
-    atMost: z.array(mapping(ceilingFields)).optional(),
+    atMost: z
+      .array(mapping({ match: mapping(ceilingMatch).optional(), ...ceilingFields }))
+      .optional(),
     unused: names.describe('Rules of the scenario that need not fire on this side').optional(),
-  });
+  };
+}
+
+/**
+ * A rule file refuses a field that it does not know, and a capture's reader keeps it, so each brings
+ * its own kind of `mapping`. `shorthand` is the fields that a profile adds to an expected step.
+ */
+function fieldsOfScenario(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
+  const inFull = fieldsOfSide(mapping, shorthand);
   const side = z.union(
-    [steps, sideInFull, z.enum(['N/A', 'n/a']), z.null()],
+    [inFull.steps.unwrap(), mapping(inFull), z.enum(['N/A', 'n/a']), z.null()],
     'expected a list of steps, {steps, events, notes}, or N/A',
   );
   return {
@@ -129,6 +135,36 @@ export function expectationOf(scenario: RecordedScenario, name: string): Expecta
 
 export function expectedNotes({ notes = [] }: Expectation): ExpectedNote[] {
   return notes.map((note) => (typeof note === 'string' ? { name: note } : note));
+}
+
+const sideFields = fieldsOfSide(z.looseObject, {});
+
+function fieldsBeyond(known: object, values: object[] = []): string[] {
+  return values.flatMap((value) => Object.keys(value)).filter((key) => !Object.hasOwn(known, key));
+}
+
+/** The fields that a later release gave a recorded scenario itself. */
+export function unknownScenarioFields(scenario: RecordedScenario): string[] {
+  return fieldsBeyond(recordedScenario.shape, [scenario]);
+}
+
+/** The fields that a later release gave one side, or anything that it expects. */
+export function unknownSideFields(side: Expectation, shorthand: object = {}): string[] {
+  const ceilings = side.atMost ?? [];
+  return [
+    ...fieldsBeyond(sideFields, [side]),
+    ...fieldsBeyond({ ...shorthand, ...stepFields }, side.steps),
+    ...fieldsBeyond(eventFields, side.events),
+    ...fieldsBeyond(noteFields, expectedNotes(side)),
+    ...fieldsBeyond(
+      ceilingFields,
+      ceilings.map(({ match: _match, ...ceiling }) => ceiling),
+    ),
+    ...fieldsBeyond(
+      ceilingMatch,
+      ceilings.map(({ match = {} }) => match),
+    ),
+  ];
 }
 
 export function ruleIdsOf(scenario: RecordedScenario): string[] {
