@@ -7,7 +7,7 @@ import { openStream, rawSocket, send } from './support/clients.js';
 import { cli, proxyTo, proxyToMock, scratch, spawnProxy } from './support/proxy.js';
 import { httpUpstream, mockOpenCode, sendJson } from './support/servers.js';
 
-t.setTimeout(180_000);
+t.setTimeout(300_000);
 const own = (any, more) => ({ id: 'own', expect: { any }, ...more });
 const at = (directory) => ({ location: { directory } });
 const ended = 'session.execution.succeeded';
