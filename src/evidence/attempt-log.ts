@@ -1,13 +1,7 @@
 import { isList } from '../model/json.js';
 import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
-import {
-  REPLAYED,
-  type CaptureRecord,
-  type Doubt,
-  type RecordOf,
-  type Releaser,
-} from '../model/records.js';
+import { REPLAYED, type CaptureRecord, type Doubt, type RecordOf } from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
@@ -15,12 +9,12 @@ import {
   oneOrMany,
   sidesOf,
   type Expectation,
-  type StepResult,
 } from '../model/scenario.js';
-import type { Facts, NearestMiss, Step, SummaryEvent } from '../model/summary.js';
-import type { LabelTraits, Vocabulary } from '../model/vocabulary.js';
-import { isSuccess } from '../wire/http.js';
+import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
+import type { Vocabulary } from '../model/vocabulary.js';
 import type { Witness } from './compare-facts.js';
+import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
+import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
@@ -34,42 +28,11 @@ export interface Moment {
   t: number;
   /** What the proxy knew, as the attempt ended, that it may have missed. */
   doubts?: Doubt[];
-}
-
-/** What the capture showed, before a step, about its directory and session. */
-export interface Background {
-  /** The line of the first request that warmed the directory. */
-  firstRead?: number;
-  turn?: { line: number; running: boolean };
-}
-
-export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
-  traits: LabelTraits;
-  directory?: string;
-  session?: string;
-  /** It named no place, and is here because there was no other candidate. */
-  byElimination?: boolean;
-  startedAt: number;
-  endedAt?: number;
-  gaveUp: boolean;
-  /** A rule kept it from the upstream. */
-  wasWithheld?: boolean;
-  /** How much earlier than recorded it may have started, and ended. */
-  lateStartMs: number;
-  lateEndMs: number;
-  faultLine?: number;
-  release?: { line: number; by: Releaser };
+  /** As the release that wrote the line judged it. */
+  summary?: { verdict?: Verdict | null };
 }
 
 export type LoggedEvent = SummaryEvent & Witness;
-
-function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult {
-  const { outcome, status, facts, durationMs, cutBy } = response;
-  if (outcome === 'shutdown' || cutBy === 'end') return 'pending';
-  if (outcome === 'client-abort') return durationMs >= minWaitMs ? 'timeout' : 'aborted';
-  const isGood = response.transport ? !response.rpcError : isSuccess(status);
-  return outcome === 'complete' && isGood && !facts?.unreadable ? 'ok' : 'error';
-}
 
 function roughSize(facts: Facts | undefined): number {
   let size = 0;
@@ -90,10 +53,7 @@ export class AttemptLog {
   readonly events: LoggedEvent[] = [];
   /** A note keeps its data only if the scenario asks about it. */
   readonly notes: { name: string; line: number; data?: unknown }[] = [];
-  readonly armed = new Set<string>();
-  /** Each rule that changed something here, and the first line that shows it. */
-  readonly fired = new Map<string, number>();
-  readonly nearestMisses = new Map<string, NearestMiss>();
+  readonly rules: RuleLog;
   /** The first of each sort. */
   readonly doubts: Doubt[] = [];
   /** Lines of no attempt that this one counts as its own. */
@@ -102,8 +62,12 @@ export class AttemptLog {
   heardStream = false;
   /** A write that may have set events off while no stream was open. */
   unheard: { label: string; exchange: number; line: number } | undefined;
+  /** The first time with no standing stream. It counts if no prompt says when events were due. */
+  unwatched: Doubt | undefined;
   /** One for each ceiling of its side. */
   readonly tallies: Tally[];
+  /** The types and kinds that its side expects none of. */
+  readonly ruledOut: string[];
   readonly side: string;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
@@ -124,15 +88,18 @@ export class AttemptLog {
     readonly start: RecordOf<'attempt.start'>,
     readonly vocabulary: Vocabulary,
     public replay: boolean,
+    globals: GlobalRules | undefined,
   ) {
-    const { scenario, side, rules = [] } = start;
+    const { scenario, side } = start;
     this.lastActivity = start.t;
     this.lastLine = start.seq;
-    for (const { id } of rules) this.armed.add(id);
+    this.rules = new RuleLog(globals);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
     this.tallies = (this.expected?.atMost ?? []).map((ceiling) => new Tally(ceiling));
-    this.#expectedEvents = this.expected?.events?.flatMap(({ event }) => oneOrMany(event)) ?? [];
+    const events = this.expected?.events ?? [];
+    this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
+    this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
   }
 
   get auditsServer(): boolean {
@@ -192,12 +159,8 @@ export class AttemptLog {
     this.lastLine = record.seq;
     if (record.attempt === undefined && this.sharedLines.length < 3 * limits.attemptEntries)
       this.sharedLines.push(record.seq);
-    if ('injected' in record) {
-      // A stream's `response` can be tagged for another attempt's sake; its own faults have lines.
-      if (record.injected && record.type === 'message')
-        this.#sawFault(record.rule ?? '', record.seq);
-      this.replay ||= record.origin === REPLAYED;
-    }
+    if ('injected' in record) this.replay ||= record.origin === REPLAYED;
+    this.rules.add(record);
     if (record.type === 'request' || record.type === 'response')
       for (const tally of this.tallies) tally.add(record);
     switch (record.type) {
@@ -220,22 +183,12 @@ export class AttemptLog {
       }
       case 'note':
         return this.#addNote(record);
-      case 'rule.armed':
-        this.armed.add(record.rule);
-        return;
-      case 'rule.disarmed':
-        if (record.nearestMiss) this.nearestMisses.set(record.rule, record.nearestMiss);
-        return;
       default:
     }
   }
 
   #names(label: string): boolean {
     return this.expected?.steps?.some((step) => step.label === label) ?? false;
-  }
-
-  #sawFault(rule: string, line: number): void {
-    if (!this.fired.has(rule)) this.fired.set(rule, line);
   }
 
   #hasRoom(entries: unknown[], limit: number = limits.attemptEntries): boolean {
@@ -245,21 +198,9 @@ export class AttemptLog {
     return false;
   }
 
-  #open(label: string, { exchange, seq, t }: RecordOf<'request' | 'fault'>): LoggedStep {
-    const step: LoggedStep = {
-      label,
-      traits: traitsOf(this.vocabulary, label),
-      exchange,
-      result: 'pending',
-      injected: false,
-      requestLine: seq,
-      facts: {},
-      startedAt: t,
-      gaveUp: false,
-      lateStartMs: 0,
-      lateEndMs: 0,
-    };
-    this.#pending.set(exchange, step);
+  #open(label: string, record: RecordOf<'request' | 'fault'>): LoggedStep {
+    const step = openStep(label, traitsOf(this.vocabulary, label), record);
+    this.#pending.set(record.exchange, step);
     return step;
   }
 
@@ -286,7 +227,6 @@ export class AttemptLog {
 
   #addFault(fault: RecordOf<'fault'>): void {
     const { rule, seq, label, method, path = '' } = fault;
-    this.#sawFault(rule, seq);
     const isNew = label === undefined && method !== undefined && !this.#pending.has(fault.exchange);
     if (isNew && this.unlabelled.length < limits.attemptEntries)
       this.unlabelled.push(this.#open(`${method} ${path}`.trim(), fault));
@@ -294,30 +234,13 @@ export class AttemptLog {
     if (step) Object.assign(step, { injected: true, rule, faultLine: seq });
   }
 
-  /** A step whose reply is a stream is over once that stream has opened. */
   #endStep(reply: RecordOf<'response' | 'response.start'>): void {
     const step = this.#pending.get(reply.exchange);
     if (!step) return;
     this.#pending.delete(reply.exchange);
     this.lastActivity = reply.t;
-    step.status = reply.status;
-    step.responseLine = reply.seq;
-    step.endedAt = reply.t;
-    if (reply.type === 'response.start') {
-      step.result = reply.status < 300 ? 'ok' : 'error';
-      return;
-    }
-    this.#factCharacters += roughSize(reply.facts);
-    step.result = resultOf(reply, this.minWaitMs);
-    step.lateEndMs = reply.lateMs ?? 0;
-    step.injected = reply.injected;
-    step.rule = reply.rule;
-    step.durationMs = reply.durationMs;
-    step.facts = { ...step.facts, ...reply.facts };
-    if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };
-    step.uninspected ??= reply.uninspected;
-    step.wasWithheld = reply.injected && reply.forwarded === false;
-    step.gaveUp = reply.outcome === 'client-abort';
+    if (reply.type === 'response') this.#factCharacters += roughSize(reply.facts);
+    endStep(step, reply, this.minWaitMs);
   }
 
   #addEvent(message: RecordOf<'message'>): void {
