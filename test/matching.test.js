@@ -156,3 +156,43 @@ t.test('reload swaps the files’ rules, and a broken edit changes nothing', asy
   t.same(await statuses(proxy, 1), [200]);
   t.ok(json.rules.some(({ id }) => id === 'defined'));
 });
+
+t.test('an SSE event with no name and no type answers to `message`', async (t) => {
+  const events = [
+    'data: plain',
+    'event:\ndata: blank',
+    'event: message\ndata: named',
+    'data: {"type":"message"}',
+    'data: {"type":"typed"}',
+    'event: other\ndata: {"op":1}',
+  ].map((event) => `${event}\n\n`);
+  const profileWith = (id, match) => {
+    const file = JSON.stringify({ profile: { name: 'own', events: [{ id, match }] } });
+    return join(scratch({ 'own.json': file }), 'own.json');
+  };
+  for (const [profile, event, type, body, left] of [
+    [undefined, 'message', 'text/event-stream', events, events.slice(4)],
+    [undefined, 'message', 'application/x-ndjson', ['{}\n'], ['{}\n']],
+    [
+      profileWith('word', { event: 'message' }),
+      'word',
+      'text/event-stream',
+      events,
+      events.slice(4),
+    ],
+    [
+      profileWith('message', { event: 'other' }),
+      'message',
+      'text/event-stream',
+      events,
+      [events[0], events[1], events[4]],
+    ],
+  ]) {
+    const upstream = await httpUpstream(t, (_request, response) =>
+      response.writeHead(200, { 'content-type': type }).end(body.join('')),
+    );
+    const proxy = await proxyTo(t, upstream, { profile });
+    await proxy.arm({ match: { event }, action: 'drop' });
+    t.equal((await send(proxy.proxy, '/')).text, left.join(''));
+  }
+});

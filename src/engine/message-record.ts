@@ -4,6 +4,7 @@ import { INJECTED, type EntryOf, type RecordOf } from '../model/records.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
+import { isEventStreamType } from '../wire/headers.js';
 import type { FaultTag } from '../wire/http.js';
 import { bodyFields } from './body-tap.js';
 import type { Call } from './call.js';
@@ -13,6 +14,8 @@ import type { Run } from './run.js';
 const LONGEST_NAME = 200;
 /** A message has no type of its own, and its spacing may matter. */
 const AS_SENT = 'text/plain';
+/** What the SSE standard calls an event with no `event:` name. */
+const UNNAMED = 'message';
 
 /** A message, placed in its directory and attempt at the moment it arrived. */
 export interface SeenMessage {
@@ -43,6 +46,8 @@ type MessageIds = Pick<
 export class MessageRecord {
   #stream: Subject;
   #scope: SecretScope;
+  /** The name of a message that has neither a name nor a type. */
+  #unnamed: string | undefined;
   #arrived = 0;
 
   constructor(
@@ -52,6 +57,8 @@ export class MessageRecord {
     isFreeText = true,
   ) {
     this.#stream = { ...call.subject, message: { direction, json: undefined } };
+    const isKind = run.profile.vocabulary.kinds.some(({ id }) => id === UNNAMED);
+    if (!isKind && isEventStreamType(call.replyTap?.contentType)) this.#unnamed = UNNAMED;
     // A terminal's route carries secrets in its JSON, but its frames are free text.
     this.#scope = isFreeText ? { ...call.scope, carriesSecrets: false } : call.scope;
   }
@@ -63,11 +70,17 @@ export class MessageRecord {
 
   see(wire: WireMessage, native = true): SeenMessage {
     const { direction } = this;
-    const meaning: SeenMessage['meaning'] = this.call.route.message(wire, direction, native);
+    const meaning: SeenMessage['meaning'] = this.call.route.message(
+      wire,
+      direction,
+      native,
+      this.#unnamed,
+    );
     const { directory, attempt } = this.run.placement.ofMessage(meaning);
     const event = (meaning.event = (meaning.event ?? wire.name)?.slice(0, LONGEST_NAME));
     const name = wire.name?.slice(0, LONGEST_NAME);
     meaning.eventName = name === event ? undefined : name;
+    if (!event && !name && !wire.content.uninspected) meaning.eventName = this.#unnamed;
     const session = meaning.session?.slice(0, LONGEST_NAME);
     return { wire, attempt, directory, session, meaning };
   }

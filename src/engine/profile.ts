@@ -72,7 +72,10 @@ export interface Route {
   replyFacts(head: ReplyHead, body: Content, injected: boolean): Gleaned;
   /** Called with the upstream's own reply, if that is a success. */
   learn(head: ReplyHead, body: Content): void;
-  /** Of a message on this request's stream. One that a rule made is not `native`, and teaches nothing. */
-  message(message: WireMessage, direction: Direction, native: boolean): Meaning;
+  /**
+   * Of a message on this request's stream. One that a rule made is not `native`, and teaches nothing.
+   * `unnamed` is what it answers to if it has neither a name nor a type.
+   */
+  message(message: WireMessage, direction: Direction, native: boolean, unnamed?: string): Meaning;
   errorBody(status: number, message: string): unknown;
 }

@@ -150,10 +150,16 @@ export class DeclaredRequest implements Route {
     this.known.sessions.learn(session, { directory });
   }
 
-  message({ content, name }: WireMessage, direction: Direction, native: boolean): MessageMeaning {
+  message(
+    { content, name }: WireMessage,
+    direction: Direction,
+    native: boolean,
+    unnamed?: string,
+  ): MessageMeaning {
     const { subject, known } = this;
     const event = digText(content.json, 'type');
-    const message = { direction, event, eventName: name, json: content.json };
+    const eventName = event || name || content.uninspected ? name : unnamed;
+    const message = { direction, event, eventName, json: content.json };
     const kind = this.declared.events.find(holdsFor({ ...subject, message }));
     const inherited = { event, session: subject.session, directory: subject.directory };
     if (!kind) return inherited;
