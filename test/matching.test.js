@@ -196,3 +196,17 @@ t.test('an SSE event with no name and no type answers to `message`', async (t) =
     t.equal((await send(proxy.proxy, '/')).text, left.join(''));
   }
 });
+
+t.test('a repeated header matches by either value, or by both joined', async (t) => {
+  const proxy = await proxyTo(t, await httpUpstream(t));
+  const got = [];
+  for (const value of ['a', 'b', 'a, b', 'b, a', 'c']) {
+    const rules = [{ id: 'r', match: { headers: { 'X-Tag': value } }, action: 'fail' }];
+    const attempt = await proxy.client.attempt({ rules });
+    got.push(
+      (await send(proxy.proxy, '/', { headers: { 'x-TAG': ['a', 'b'], other: 'c' } })).status,
+    );
+    await attempt.end();
+  }
+  t.strictSame(got, [503, 503, 503, 200, 200]);
+});

@@ -3,7 +3,7 @@ import { firstDifference } from '../model/json.js';
 import { answersTo, type NamedMessage } from '../model/labels.js';
 import { isForMessages, type Direction, type Match } from '../model/match.js';
 import type { Facts } from '../model/summary.js';
-import { headerValue, type RawHeaders } from '../wire/headers.js';
+import { headerPairs, headerValue, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
 import { compileGlob } from './glob.js';
 
@@ -66,6 +66,15 @@ function entries(
     const missing = pairs.find(([key, value]) => !has(subject, key, value));
     return missing && `${name}.${missing[0]}`;
   });
+}
+
+/** A header that is repeated has each of its values, and all of them joined. */
+function hasHeader({ headers }: Subject, key: string, wanted: string): boolean {
+  const name = key.toLowerCase();
+  return (
+    headerValue(headers, name) === wanted ||
+    headerPairs(headers).some(([typed, value]) => value === wanted && typed.toLowerCase() === name)
+  );
 }
 
 function messageCondition(subset: Record<string, unknown>): Condition {
@@ -143,15 +152,7 @@ export function compileMatch(match: Match): Condition[] {
       entries('query', query, (it, key, value) => new URLSearchParams(it.query).has(key, value)),
     );
   }
-  if (headers) {
-    conditions.push(
-      entries(
-        'headers',
-        headers,
-        (it, key, value) => headerValue(it.headers, key.toLowerCase()) === value,
-      ),
-    );
-  }
+  if (headers) conditions.push(entries('headers', headers, hasHeader));
   if (body !== undefined) {
     conditions.push(hidden('body', (subject) => firstDifference(body, subject.body, 'body')));
   }
