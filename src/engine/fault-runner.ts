@@ -56,6 +56,8 @@ export class FaultRunner implements Flow, ReplySink {
   constructor(
     private readonly run: Run,
     private readonly exchange: FaultedExchange,
+    /** Where the reply goes, if it cannot go straight to its exchange. */
+    private readonly sink: ReplySink = exchange,
   ) {}
 
   start(claim: Claim): void {
@@ -68,7 +70,7 @@ export class FaultRunner implements Flow, ReplySink {
             cutBy: error instanceof HoldCut ? error.by : undefined,
           });
         } else {
-          this.exchange.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
+          this.sink.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
         }
       });
   }
@@ -87,11 +89,11 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   interim(head: ReplyHead): void {
-    this.exchange.interim(head);
+    this.sink.interim(head);
   }
 
   asRecorded(note: ReplayNote): void {
-    this.exchange.asRecorded(note);
+    this.sink.asRecorded(note);
   }
 
   reset(): void {
@@ -233,18 +235,18 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   async #pump({ head, body }: Reply): Promise<void> {
-    const { exchange } = this;
+    const { exchange, sink } = this;
     const real = this.#reply?.head === head ? this.#reply : undefined;
     if (!this.run.journal.write()) return;
     exchange.differs({ head: !real });
-    exchange.head(head);
+    sink.head(head);
     if (this.#lateness) exchange.pace(this.#lateness);
     if (this.#lateness?.lasts === false) this.#catchUp();
     for await (const chunk of body) {
       if (this.#over.signal.aborted) return;
-      if (chunk.length === 0 || exchange.data(chunk)) continue;
+      if (chunk.length === 0 || sink.data(chunk)) continue;
       await new Promise<void>((resolve) => (this.#drained = resolve));
     }
-    exchange.end(real?.trailers);
+    sink.end(real?.trailers);
   }
 }

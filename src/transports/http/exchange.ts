@@ -23,6 +23,7 @@ import {
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
 import type { ClientSide } from './client-side.js';
+import { tellThoseBehind, WaitingReply } from './pipeline.js';
 import {
   relayToClient,
   relayToUpstream,
@@ -33,14 +34,6 @@ import {
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
-/** The actions that keep a whole reply, and so whatever is pipelined behind it, waiting. */
-const takesTime = new Set([
-  'delay',
-  'hold-until-released',
-  'hold-until-timeout',
-  'stall',
-  'throttle',
-]);
 /** Turns of the event loop after which a half-close that was sent with its request has been read. */
 const TURNS_TO_HALF_CLOSE = 2;
 const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
@@ -70,8 +63,6 @@ export class Exchange implements FaultedExchange, StreamHost {
   #hearsDrain = false;
   #stopWatching: (() => void) | undefined;
   #finished = false;
-  /** While it is pipelined behind another: what is to be done when its turn comes. */
-  #waiting: (() => void)[] | undefined;
 
   constructor(
     readonly run: Run,
@@ -93,11 +84,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (call.claim) client.isIndependent = false;
     if (call.claim?.armed.rule.action.startsWith('hold-')) void this.#watchForGivingUp();
     this.#request = this.#wireRequest();
-    if (client.hasTurn) return this.#proceed();
-    this.#waiting = [];
-    client.onTurn = () => this.#takeTurn();
-    if (client.mayOvertake) this.#proceed();
-    else this.#waiting.push(() => this.#finished || this.#proceed());
+    if (client.hasTurn) this.#proceed(this);
+    else this.#awaitTurn();
   }
 
   /** A client that only half-closes does so with its request. One that does it while held has given up. */
@@ -112,12 +100,15 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#stopWatching = () => socket.off('end', giveUp);
   }
 
-  #takeTurn(): void {
-    const waiting = this.#waiting ?? [];
-    this.#waiting = undefined;
-    if (!this.#finished) this.call.shareFault(this.client.heldUpBy);
-    for (const step of waiting) step();
-    if (waiting.length > 0 && !this.#finished) this.resumeUpstream();
+  #awaitTurn(): void {
+    const { client, call } = this;
+    const reply = new WaitingReply(this);
+    client.onTurn = () => {
+      if (!this.#finished) call.shareFault(client.heldUpBy);
+      if (reply.takeTurn() && !this.#finished) this.resumeUpstream();
+    };
+    if (client.mayOvertake) this.#proceed(reply);
+    else reply.inTurn(() => this.#finished || this.#proceed(this));
   }
 
   #lostClient(): void {
@@ -132,17 +123,17 @@ export class Exchange implements FaultedExchange, StreamHost {
     return this.call.route.errorBody(status, message);
   }
 
-  #proceed(): void {
+  #proceed(sink: ReplySink): void {
     const { run, call } = this;
     if (call.claim) {
-      const runner = new FaultRunner(run, this);
+      const runner = new FaultRunner(run, this, sink);
       this.#flow = runner;
       return runner.start(call.claim);
     }
     run.journal.whenWritten(() => {
       if (this.#finished) return;
       call.forwarded();
-      this.#flow = this.forward(this);
+      this.#flow = this.forward(sink);
     });
     // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
     if (run.exchanges.size === 1) run.journal.flush();
@@ -165,12 +156,10 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   interim(head: ReplyHead): void {
-    if (this.#waiting) this.#waiting.push(() => this.interim(head));
-    else if (!this.#finished) this.client.interim(head);
+    if (!this.#finished) this.client.interim(head);
   }
 
   head(untagged: ReplyHead): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.head(untagged));
     if (this.#finished) return;
     const { client, call } = this;
     const { subject } = call;
@@ -195,16 +184,11 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   data(chunk: Buffer): boolean {
-    if (this.#waiting) {
-      this.#waiting.push(() => this.data(chunk));
-      return false;
-    }
     if (this.#finished) return true;
     return this.#toClient ? this.#toClient.push(chunk) : this.send(chunk);
   }
 
   end(trailers?: RawHeaders): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.end(trailers));
     this.#trailers = trailers;
     if (trailers) this.call.sawTrailers(trailers);
     if (this.#rawTunnel?.writable) return this.#halfCloseTunnel(this.#rawTunnel);
@@ -213,7 +197,6 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   fail(error: ErrorFacts): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.fail(error));
     // The upstream hung up because it was passed the client's own end.
     if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
       return this.finish({ ...CLIENT_ABORT, error });
@@ -223,7 +206,6 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   reset(): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.reset());
     this.finish({ outcome: 'reset' });
   }
 
@@ -257,7 +239,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#toUpstream?.close();
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
-    this.#tellThoseBehind(ending);
+    call.shareFault(client.heldUpBy);
+    tellThoseBehind(client, ending, call.tag);
     call.adapted = client.adaptations;
     if (call.hasLargeBody) {
       const wasSending = !client.socket.readableEnded;
@@ -282,20 +265,6 @@ export class Exchange implements FaultedExchange, StreamHost {
       client.break(ending);
     });
     if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
-  }
-
-  /** Pipelined exchanges share a connection, and so what a fault or the upstream does to it. */
-  #tellThoseBehind(ending: Ending): void {
-    const { client, call } = this;
-    const { connection } = client;
-    call.shareFault(client.heldUpBy);
-    const { tag } = call;
-    const isWhole = ending.outcome === 'complete';
-    if (!isWhole) connection.ending ??= ending;
-    else if (client.closes)
-      connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
-    if (!tag || (isWhole && (tag === client.heldUpBy || !takesTime.has(tag.action)))) return;
-    for (const turn of connection.turns) turn.heldUpBy ??= tag;
   }
 
   /** The upstream has finished sending, and the client may go on. */

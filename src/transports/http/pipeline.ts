@@ -1,0 +1,87 @@
+/** Pipelined exchanges share a connection: its order, and what a fault or the upstream does to it. */
+import type { Ending } from '../../engine/call.js';
+import type { ErrorFacts } from '../../model/errors.js';
+import type { RawHeaders } from '../../wire/headers.js';
+import {
+  UPSTREAM_CLOSED,
+  type FaultTag,
+  type ReplayNote,
+  type ReplyHead,
+  type ReplySink,
+} from '../../wire/http.js';
+import type { ClientSide } from './client-side.js';
+
+/** The actions that keep a whole reply, and so whatever is pipelined behind it, waiting. */
+const takesTime = new Set([
+  'delay',
+  'hold-until-released',
+  'hold-until-timeout',
+  'stall',
+  'throttle',
+]);
+
+/** Keeps a reply from its exchange until those ahead of it on the connection are answered. */
+export class WaitingReply implements ReplySink {
+  #steps: (() => void)[] | undefined = [];
+
+  constructor(private readonly sink: ReplySink) {}
+
+  /** At once, if its turn has come. */
+  inTurn(step: () => void): void {
+    if (this.#steps) this.#steps.push(step);
+    else step();
+  }
+
+  /** True if anything had waited, so that the sender may have been paused. */
+  takeTurn(): boolean {
+    const steps = this.#steps ?? [];
+    this.#steps = undefined;
+    for (const step of steps) step();
+    return steps.length > 0;
+  }
+
+  interim(head: ReplyHead): void {
+    this.inTurn(() => this.sink.interim(head));
+  }
+
+  head(head: ReplyHead): void {
+    this.inTurn(() => this.sink.head(head));
+  }
+
+  data(chunk: Buffer): boolean {
+    if (!this.#steps) return this.sink.data(chunk);
+    this.#steps.push(() => this.sink.data(chunk));
+    return false;
+  }
+
+  end(trailers?: RawHeaders): void {
+    this.inTurn(() => this.sink.end(trailers));
+  }
+
+  fail(error: ErrorFacts): void {
+    this.inTurn(() => this.sink.fail(error));
+  }
+
+  reset(): void {
+    this.inTurn(() => this.sink.reset());
+  }
+
+  asRecorded(note: ReplayNote): void {
+    this.sink.asRecorded(note);
+  }
+}
+
+/** Passes an exchange's ending, and the fault that caused or delayed it, to those behind it. */
+export function tellThoseBehind(
+  client: ClientSide,
+  ending: Ending,
+  tag: FaultTag | undefined,
+): void {
+  const { connection } = client;
+  const isWhole = ending.outcome === 'complete';
+  if (!isWhole) connection.ending ??= ending;
+  else if (client.closes)
+    connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
+  if (!tag || (isWhole && (tag === client.heldUpBy || !takesTime.has(tag.action)))) return;
+  for (const turn of connection.turns) turn.heldUpBy ??= tag;
+}
