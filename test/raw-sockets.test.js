@@ -116,6 +116,13 @@ const cases = {
     answers('more'),
     server('end'),
   ],
+  'a WebSocket that the client half-closes': [
+    'client-abort',
+    ...tunnel('websocket'),
+    client('end'),
+    answers('\x81\x04late'),
+    server('end'),
+  ],
   'a tunnel that the upstream half-closes': [
     'complete',
     ...tunnel('other'),

@@ -139,3 +139,28 @@ t.test('a cut breaks both sides', async (t) => {
   t.same(codes, [1006, 1006]);
   t.match(proxy.records('response'), [{ outcome: 'reset', injected: true, rule: 'r' }]);
 });
+
+t.test('a message to a client that may have left is in doubt', async (t) => {
+  const upgrade = 'Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n';
+  for (const [late, doubts] of [
+    ['', []],
+    ['\x81\x04late', ['messages']],
+  ]) {
+    const upstream = await rawUpstream(t, (socket) => {
+      socket.allowHalfOpen = true;
+      socket.on('end', () => socket.end(late, 'latin1')).write(`HTTP/1.1 101 Go\r\n${upgrade}`);
+    });
+    const proxy = await proxyTo(t, upstream);
+    const attempt = await proxy.client.attempt({});
+    const client = rawSocket(t, proxy.proxy, `GET / HTTP/1.1\r\nHost: x\r\n${upgrade}`);
+    await client.until(upgrade);
+    client.destroy();
+    const { outcome, close } = await proxy.wait({ type: 'response' });
+    t.strictSame([outcome, close], ['client-abort', { code: 1006, first: 'client' }]);
+    await attempt.end();
+    t.strictSame(
+      (proxy.records('attempt.end')[0].doubts ?? []).map(({ about }) => about),
+      doubts,
+    );
+  }
+});

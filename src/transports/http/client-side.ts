@@ -21,6 +21,8 @@ const UPLOAD_SILENCE_MS = 5000;
 const MOST_AT_ONCE = 64;
 const safeMethods = new Set(['GET', 'HEAD', 'OPTIONS']);
 
+export const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
+
 function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: RawHeaders): string {
   const reason = statusText ?? STATUS_CODES[status] ?? '';
   return `HTTP/${version} ${status} ${reason}\r\n${headerLines(headers)}\r\n`;

@@ -1,10 +1,10 @@
-import { PassThrough, type Writable } from 'node:stream';
+import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
 import { respondOnceRead } from '../../engine/large/reply.js';
-import type { MessageRelay, Pace } from '../../engine/message-relay.js';
+import type { Pace } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
 import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
@@ -22,21 +22,15 @@ import {
   type WireRequest,
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
-import type { ClientSide } from './client-side.js';
+import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import { tellThoseBehind, WaitingReply } from './pipeline.js';
-import {
-  relayToClient,
-  relayToUpstream,
-  unframed,
-  type ReplyStream,
-  type StreamHost,
-} from './streams.js';
+import { relayToClient, unframed, type ReplyStream, type StreamHost } from './streams.js';
+import { Tunnel } from './tunnel.js';
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
 /** Turns of the event loop after which a half-close that was sent with its request has been read. */
 const TURNS_TO_HALF_CLOSE = 2;
-const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
 
 /**
  * One request and its reply, from first byte to last.
@@ -51,15 +45,13 @@ export class Exchange implements FaultedExchange, StreamHost {
   #request: WireRequest | undefined;
   #flow: Flow | undefined;
   #toClient: ReplyStream | undefined;
-  #toUpstream: MessageRelay | undefined;
+  #tunnel: Tunnel | undefined;
   #nativeHead = true;
   /** Body bytes still to come, where the head says. */
   #remaining = Infinity;
   #last: Buffer | undefined;
   #trailers: RawHeaders | undefined;
   #hasHead = false;
-  /** The upstream's end of a tunnel whose protocol is unknown. */
-  #rawTunnel: Writable | undefined;
   #hearsDrain = false;
   #stopWatching: (() => void) | undefined;
   #finished = false;
@@ -191,7 +183,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   end(trailers?: RawHeaders): void {
     this.#trailers = trailers;
     if (trailers) this.call.sawTrailers(trailers);
-    if (this.#rawTunnel?.writable) return this.#halfCloseTunnel(this.#rawTunnel);
+    if (this.#tunnel?.outlivesReply()) return;
     if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
     else this.finish({ outcome: 'complete' });
   }
@@ -229,14 +221,14 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.finish({ outcome: 'shutdown' });
   }
 
-  finish(ending: Ending): void {
+  finish(cause: Ending): void {
     if (this.#finished) return;
     this.#finished = true;
     const { run, client, call } = this;
     this.#stopWatching?.();
     this.#flow?.abort();
     this.#toClient?.close();
-    this.#toUpstream?.close();
+    const ending = this.#tunnel?.close(cause) ?? cause;
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
     call.shareFault(client.heldUpBy);
@@ -265,16 +257,6 @@ export class Exchange implements FaultedExchange, StreamHost {
       client.break(ending);
     });
     if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
-  }
-
-  /** The upstream has finished sending, and the client may go on. */
-  #halfCloseTunnel(tunnel: Writable): void {
-    const { client } = this;
-    client.onGone = () => {
-      if (!client.socket.readableEnded) this.finish(CLIENT_ABORT);
-    };
-    tunnel.once('close', () => this.finish({ outcome: 'complete' }));
-    client.socket.end();
   }
 
   #wireRequest(): WireRequest {
@@ -313,12 +295,9 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   #openStream(head: ReplyHead): void {
-    const { incoming } = this.client;
-    const isFramed = this.call.uninspected === undefined;
-    if (isFramed) this.#toClient = relayToClient(this, head);
-    if (!head.tunnel || !incoming) return;
-    if (!isFramed) this.#rawTunnel = head.tunnel;
-    if (isFramed) this.#toUpstream = relayToUpstream(this, incoming, head.tunnel);
-    else incoming.pipe(head.tunnel);
+    const { client, call } = this;
+    if (call.uninspected === undefined) this.#toClient = relayToClient(this, head);
+    if (head.tunnel && client.incoming)
+      this.#tunnel = new Tunnel(this, client, client.incoming, head.tunnel);
   }
 }

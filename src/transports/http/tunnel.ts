@@ -1,0 +1,77 @@
+import type { Readable, Writable } from 'node:stream';
+import type { Ending } from '../../engine/call.js';
+import type { MessageRelay } from '../../engine/message-relay.js';
+import { NO_CLOSE_FRAME } from '../../wire/websocket.js';
+import { CLIENT_ABORT, type ClientSide } from './client-side.js';
+import { relayToUpstream, type StreamHost } from './streams.js';
+
+/** An upgraded connection's way from client to upstream, and what a half-close of either end does. */
+export class Tunnel {
+  /** Absent if the protocol is unknown. */
+  readonly #messages: MessageRelay | undefined;
+  /** How much a WebSocket's client had been sent when it stopped sending, with no Close frame. */
+  #sentBeforeEnd: number | undefined;
+
+  constructor(
+    private readonly host: StreamHost,
+    private readonly client: ClientSide,
+    incoming: Readable,
+    private readonly upstream: Writable,
+  ) {
+    const { run, call } = host;
+    if (call.uninspected !== undefined) {
+      incoming.pipe(upstream);
+      return;
+    }
+    this.#messages = relayToUpstream(
+      {
+        run,
+        call,
+        send: (bytes) => host.send(bytes),
+        resumeUpstream: () => host.resumeUpstream(),
+        finish: (ending) =>
+          ending.outcome === 'client-abort' ? this.#clientEnded() : host.finish(ending),
+      },
+      incoming,
+      upstream,
+    );
+  }
+
+  /** The upstream has finished sending. True if the client may go on, and so the exchange does. */
+  outlivesReply(): boolean {
+    const { host, client, upstream } = this;
+    if (this.#messages || !upstream.writable) return false;
+    client.onGone = () => {
+      if (!client.socket.readableEnded) host.finish(CLIENT_ABORT);
+    };
+    upstream.once('close', () => host.finish({ outcome: 'complete' }));
+    client.socket.end();
+    return true;
+  }
+
+  /** Gives the exchange's true ending: whatever the upstream did then, a client that ended first broke off. */
+  close(ending: Ending): Ending {
+    const { run, call } = this.host;
+    this.#messages?.close();
+    if (this.#sentBeforeEnd === undefined) return ending;
+    if (call.replyTap?.bytes !== this.#sentBeforeEnd) {
+      const reason = 'a WebSocket had messages for a client that may have left';
+      for (const attempt of run.attempts.open.keys())
+        run.doubts.raise(attempt, { about: 'messages', line: call.request.seq, reason });
+    }
+    const isUpstreams = ending.outcome === 'complete' || ending.outcome === 'upstream-error';
+    return isUpstreams ? { ...ending, ...CLIENT_ABORT } : ending;
+  }
+
+  /** It may still be reading, so the upstream is told and has the last word. */
+  #clientEnded(): void {
+    const { host, upstream } = this;
+    const { run, call } = host;
+    // No later write may come to show that it has left.
+    if (call.tag || call.lastMessageFault || run.upstream.isReplay)
+      return host.finish(CLIENT_ABORT);
+    this.#sentBeforeEnd = call.replyTap?.bytes;
+    call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
+    this.#messages?.end(() => upstream.end());
+  }
+}
