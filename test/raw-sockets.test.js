@@ -195,6 +195,18 @@ for (const reason of ['', 'caf\xe9', 'caf\xc3\xa9', ' two  spaces\t'])
     asks(GET),
     answers(WHOLE.replace('OK', reason)),
   ];
+for (const [name, start] of Object.entries({
+  'a length': `${POST}ab`,
+  chunks: 'POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n',
+  'a prompt': `${POST.replace('/', '/api/session/ses_x/prompt')}{"`,
+}))
+  cases[`a half-close after a short body: ${name}`] = [
+    'complete',
+    [['client', 'say', start]],
+    client('end'),
+    answers('HTTP/1.1 400 Bad Request\r\nContent-Length: 5\r\n\r\nshort'),
+    server('end'),
+  ];
 for (const [stage, steps] of Object.entries(stages)) {
   cases[`the client resets ${stage}`] = ['client-abort', ...steps, client('reset')];
   cases[`the upstream resets ${stage}`] = ['upstream-error', ...steps, server('reset')];

@@ -11,6 +11,8 @@ import {
 /** The client's connection, as far as the upstream would have felt it with no proxy between. */
 export interface Sender {
   readonly wasReset: boolean;
+  /** It stopped sending before its body's end. */
+  readonly isCutShort: boolean;
   whenHalfClosed(listener: () => void): void;
   /** Notes on the exchange's line something that could not be left as it was. */
   adapted(what: string): void;

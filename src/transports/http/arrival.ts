@@ -71,6 +71,10 @@ export function readBody(
     stop(tooLarge(limits.bodyBytes));
   };
   const onEnd = (): void => {
+    if (client.isCutShort) {
+      arrival.bytes = joinChunks(chunks);
+      return stop({ uninspected: 'the client stopped before sending all of it' });
+    }
     if (size <= limits.largeBodyBytes) arrival.bytes = joinChunks(chunks);
     const content = arrival.bytes && readSmall([arrival.bytes], bodyCoding(headers));
     stop(content, content ? undefined : chunks);

@@ -47,6 +47,7 @@ export class ClientSide implements Turn, Sender {
   onSilence: (() => void) | undefined;
   /** The connection ends with this reply. */
   closes: boolean;
+  isCutShort = false;
 
   #framing: 'length' | 'chunks' | 'close' | 'tunnel' | undefined;
   #unsentHead = '';
@@ -99,6 +100,7 @@ export class ClientSide implements Turn, Sender {
 
   halfClosed(): void {
     if (this.#probed) this.adapted('half-close');
+    if (!this.request.complete && !this.incoming) this.#endBodyEarly();
     // The client's end came after its last request.
     if (this.connection.turns.at(-1) === this) this.#onHalfClose?.();
   }
@@ -213,6 +215,14 @@ export class ClientSide implements Turn, Sender {
     const resets = this.#framing === 'close' || error?.code === 'ECONNRESET';
     if (resets && socket.writable) socket.write('', () => resetSocket(socket));
     else socket.destroySoon();
+  }
+
+  /** What came of the body goes on, for the upstream to answer as it would. */
+  #endBodyEarly(): void {
+    this.isCutShort = this.closes = true;
+    // Node would destroy the socket with a request that ends incomplete.
+    this.request.complete = true;
+    this.request.push(null);
   }
 
   /** Closing on an upload resets it, and a client that sends before it reads would lose its reply. */

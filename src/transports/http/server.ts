@@ -110,14 +110,16 @@ export async function createProxyServer(
     },
     clientErrorHandler(error, socket) {
       const isUnparsed = error.code.startsWith('HPE_');
+      const last = isUnparsed ? Connection.of(socket).turns.at(-1) : undefined;
       // Whole requests that came before the bad bytes are still answered.
-      if (isUnparsed && Connection.of(socket).turns.at(-1)?.closeAfterReply()) return;
-      if (isUnparsed && error.code !== 'HPE_INVALID_EOF_STATE') {
-        warn(`reset a connection that did not speak valid HTTP/1.1 (${error.code})`);
+      if (last?.closeAfterReply()) return;
+      if (error.code === 'HPE_INVALID_EOF_STATE') {
+        // A body that stops short is the upstream's to answer. A head that does is no request yet.
+        if (!last) socket.destroy();
+        return;
       }
-      // A client that stops sending in mid-request is closed on, as any server would.
-      if (error.code === 'HPE_INVALID_EOF_STATE') socket.destroy();
-      else resetSocket(socket);
+      if (isUnparsed) warn(`reset a connection that did not speak valid HTTP/1.1 (${error.code})`);
+      resetSocket(socket);
     },
   });
   // fastify parses no body, and refuses no content type, for a method that it thinks has no body.

@@ -141,7 +141,8 @@ class Trip implements Flow, Borrower, ReplyParts {
 
   #endRequest(isChunked: boolean): void {
     const { trailers, sender, upgrade } = this.request;
-    if (isChunked) this.#socket.write(`0\r\n${headerLines(trailers())}\r\n`, 'latin1');
+    if (isChunked && !sender.isCutShort)
+      this.#socket.write(`0\r\n${headerLines(trailers())}\r\n`, 'latin1');
     this.#isSent = true;
     // In a tunnel the client's end follows its bytes.
     if (!upgrade) sender.whenHalfClosed(() => this.#isOver || this.#socket.end());
