@@ -194,3 +194,31 @@ t.test('a redirect built from Host stays on the proxy, with nothing changed', as
   t.equal((await send(proxy.proxy, '/a')).headers.location, `${proxy.proxy}/b`);
   t.equal((await ended(proxy, 1)).adapted, undefined);
 });
+
+const PROMPT = 'POST /api/session/ses_x/prompt HTTP/1.1\r\nHost: x\r\n';
+
+async function expectUnforwarded(t, proxy) {
+  await proxy.close();
+  t.strictSame(
+    proxy.records('response').map(({ label, outcome, forwarded }) => [label, outcome, forwarded]),
+    [['P', 'shutdown', false]],
+  );
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+}
+
+t.test('a prompt that is still arriving at a shutdown has its lines', async (t) => {
+  const proxy = await proxyTo(t, await httpUpstream(t));
+  const head = `${PROMPT}Expect: 100-continue\r\nContent-Length: 9\r\n\r\n`;
+  await rawSocket(t, proxy.proxy, `${head}{`).until('100 Continue');
+  await expectUnforwarded(t, proxy);
+});
+
+t.test('a large prompt that is being read at a shutdown is not forwarded', async (t) => {
+  const proxy = await proxyTo(t, await httpUpstream(t));
+  // The worker starts only once the body is whole, and answers in a later turn of the loop.
+  const isBeingRead = once(process, 'worker');
+  const body = JSON.stringify({ text: 'word '.repeat(100_000) });
+  rawSocket(t, proxy.proxy, `${PROMPT}Content-Length: ${body.length}\r\n\r\n${body}`);
+  await isBeingRead;
+  await expectUnforwarded(t, proxy);
+});

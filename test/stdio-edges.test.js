@@ -116,3 +116,20 @@ t.test('a HAR has the notifications of each attempt, and no upstream', async (t)
   );
   t.strictSame(JSON.parse(har.log.entries[1]['_messages'][1].data), chunk);
 });
+
+t.test('a prompt that waits behind a held notification at a shutdown has a line', async (t) => {
+  const { proxy, client } = await wired(t);
+  const match = { event: 'session/cancel', direction: 'to-upstream' };
+  await proxy.arm({ match, action: 'hold-until-released' });
+  client.says.write(line({ method: 'session/cancel' }) + line(prompt(1)));
+  await proxy.wait({ type: 'fault' });
+  await proxy.close();
+  t.strictSame(
+    proxy.records('message').map(({ event, action, delivered }) => [event, action, delivered]),
+    [
+      ['session/cancel', 'hold-until-released', false],
+      ['session/prompt', 'queued', false],
+    ],
+  );
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+});

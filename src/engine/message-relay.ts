@@ -152,7 +152,11 @@ export class MessageRelay {
       cancel?.();
       this.record.write(seen, tag, false);
     }
-    for (const { seen } of this.#room.queued) if (seen) this.record.write(seen, seen.tag, false);
+    for (const item of this.#room.queued) {
+      // A call that never had its turn is no exchange, and must still have a line.
+      if (item.isDiverted) this.#see(item);
+      if (item.seen) this.record.write(item.seen, item.seen.tag, false);
+    }
   }
 
   #accept(item: Item): void {

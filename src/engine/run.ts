@@ -33,10 +33,12 @@ export class Run {
   readonly attempts: Attempts;
   readonly placement: Placement;
   readonly exchanges = new OpenExchanges();
-  /** Connections that outlast their exchanges, to be closed with the run. */
+  /** What is open and is no exchange, to be closed with the run. */
   readonly onFinish = new Set<() => void>();
   readonly storesBodies: boolean;
   lastExchange = 0;
+  /** From here on a request gets its lines, and is not forwarded. */
+  isFinishing = false;
 
   constructor(
     readonly capture: Capture,
@@ -92,6 +94,7 @@ export class Run {
   }
 
   finish(): void {
+    this.isFinishing = true;
     this.largeBodies.close();
     // Exchanges go first: disarming would release their gates, and forward them.
     for (const exchange of this.exchanges.list()) exchange.shutDown();

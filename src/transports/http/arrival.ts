@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Incoming } from '../../engine/begin.js';
+import type { Run } from '../../engine/run.js';
 import { limits } from '../../model/limits.js';
 import { joinChunks, readSmall, tooLarge, type Content } from '../../wire/content.js';
 import { bodyCoding, contentLength, headerValue, type RawHeaders } from '../../wire/headers.js';
@@ -45,6 +46,7 @@ export function arrive(
  * back what it took, and the body streams.
  */
 export function readBody(
+  run: Run,
   arrival: Arrival,
   client: ClientSide,
   done: (large?: Buffer[]) => void,
@@ -59,6 +61,7 @@ export function readBody(
   let size = 0;
   const stop = (content: Content | undefined, large?: Buffer[]): void => {
     request.off('data', onData).off('end', onEnd).off('close', onClose);
+    run.onFinish.delete(onFinish);
     arrival.content = content;
     arrival.subject.body = content?.json;
     done(large);
@@ -80,6 +83,8 @@ export function readBody(
     stop(content, content ? undefined : chunks);
   };
   const onClose = (): void => stop({ uninspected: 'the client left before sending all of it' });
+  const onFinish = (): void => stop({ uninspected: 'the run ended before all of it had come' });
+  run.onFinish.add(onFinish);
   request.on('data', onData).on('end', onEnd).on('close', onClose);
   if (expectsContinue(headers)) client.askForBody();
 }

@@ -68,6 +68,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { run, client, call } = this;
     run.exchanges.add(this);
     if (client.isGone) return this.#lostClient();
+    if (run.isFinishing) return this.shutDown();
     client.onGone = () => this.#lostClient();
     client.onSilence = () => {
       // No later write may come to show that the client has left.

@@ -82,7 +82,7 @@ export async function createProxyServer(
     };
     if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return void open();
     const hasCome = awaitBody(currentRun(), arrival);
-    readBody(arrival, client, (large) => {
+    readBody(currentRun(), arrival, client, (large) => {
       const proceed = (): Exchange | undefined => {
         hasCome();
         return open();
