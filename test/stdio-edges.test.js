@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { har as validateHar } from 'har-validator';
@@ -132,4 +133,21 @@ t.test('a prompt that waits behind a held notification at a shutdown has a line'
     ],
   );
   t.equal((await cli(['verify', proxy.capture])).code, 0);
+});
+
+t.test("a patched error reply keeps the agent's own error, redacted", async (t) => {
+  const { proxy, client, agent } = await wired(t, { secrets: ['planted-secret-1'] });
+  await proxy.arm({
+    match: { method: 'own' },
+    action: 'patch',
+    patch: { error: null, result: {} },
+  });
+  client.says.write(line({ id: 1, method: 'own' }));
+  await once(agent.hears, 'data');
+  agent.says.write(line({ id: 1, error: { code: -32000, message: 'no planted-secret-1' } }));
+  const { rpcError, native } = await proxy.wait({ type: 'response' });
+  t.strictSame(
+    [rpcError, native.rpcError],
+    [undefined, { code: -32000, message: 'no [REDACTED]' }],
+  );
 });

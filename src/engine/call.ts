@@ -72,6 +72,8 @@ export class Call implements Beginning {
   close: EntryOf<'response'>['close'];
   /** How long the upstream's own large body was read for, before a rule acted. */
   nativeReadMs = 0;
+  /** The error that the callee itself answered with. */
+  nativeRpcError: Ending['rpcError'];
 
   /** Under replay: the rules that had changed the stream's messages, by their number. */
   readonly recordedFaults = new Map<number, FaultTag>();
@@ -186,6 +188,7 @@ export class Call implements Beginning {
     if (isSuccess(head.status)) this.route.learn(head, content);
     const { facts = {} } = this.route.replyFacts(head, content, false);
     this.#native = { status: this.ids.transport ? undefined : head.status, facts };
+    if (this.nativeRpcError) this.#native.rpcError = this.nativeRpcError;
   }
 
   /** The head that the client gets. */

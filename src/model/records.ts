@@ -133,6 +133,8 @@ const readMs = z
   .describe('How long the exchange waited while the proxy read a large body')
   .optional();
 
+const rpcError = z.looseObject({ code: z.number().optional(), message: text }).optional();
+
 const keptFile = z.object({
   path: z
     .string()
@@ -244,8 +246,8 @@ export const captureLine = z.discriminatedUnion('type', [
     readMs,
     bytes: z.int().optional(),
     ...gleaned,
-    native: z.looseObject({ status: z.int().optional(), facts }).optional(),
-    rpcError: z.looseObject({ code: z.number().optional(), message: text }).optional(),
+    native: z.looseObject({ status: z.int().optional(), facts, rpcError }).optional(),
+    rpcError,
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     adapted: z
       .array(z.string())

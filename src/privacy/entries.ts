@@ -95,8 +95,8 @@ export function redactEntry(entry: Entry, secrets: Secrets): void {
       if (entry.type === 'response.start') return;
       entry.facts &&= redactFacts(entry.facts, secrets);
       if (entry.native) entry.native.facts = redactFacts(entry.native.facts, secrets);
-      if (entry.rpcError?.message)
-        entry.rpcError.message = redactText(entry.rpcError.message, secrets);
+      for (const error of [entry.rpcError, entry.native?.rpcError])
+        if (error?.message) error.message = redactText(error.message, secrets);
       if (entry.close?.reason) entry.close.reason = redactText(entry.close.reason, secrets);
       entry.error &&= { ...entry.error, message: redactText(entry.error.message, secrets) };
       return;

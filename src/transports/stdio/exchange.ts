@@ -74,7 +74,8 @@ export class RpcExchange implements FaultedExchange {
     this.phase = 'answered';
     this.#answer = deliver;
     this.call.shareFault(lateBy);
-    const status = errorOf(message.content) ? 500 : 200;
+    this.call.nativeRpcError = errorOf(message.content);
+    const status = this.call.nativeRpcError ? 500 : 200;
     const headers = ['content-type', 'application/json', 'content-length', String(bytes.length)];
     this.#sink.head({ status, headers });
     this.#sink.data(bytes);
