@@ -1,12 +1,9 @@
 import { once } from 'node:events';
-import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { har as validateHar } from 'har-validator';
 import t from 'tap';
-import { attach } from '../dist/transports/stdio/attach.js';
-import { tap } from '../dist/transports/stdio/tap.js';
 import { cli, proxyTo } from './support/proxy.js';
-import { spawnTap } from './support/taps.js';
+import { spawnTap, wired } from './support/taps.js';
 
 const line = (message) => `${JSON.stringify(message)}\n`;
 const prompt = (id, words = 'hello') => ({
@@ -18,16 +15,6 @@ const chunk = {
   method: 'session/update',
   params: { sessionId: 's', update: { sessionUpdate: 'agent_message_chunk' } },
 };
-
-/** A proxy, and both ends of a tap in this process. */
-async function wired(t, options) {
-  const proxy = await proxyTo(t, undefined, { profile: 'acp', ...options });
-  const [client, agent] = [0, 1].map(() => ({ says: new PassThrough(), hears: new PassThrough() }));
-  const sockets = await attach(new URL(proxy.control));
-  t.teardown(() => Object.values(sockets).forEach((socket) => socket.destroy()));
-  tap(sockets, client, agent).outputEnded.then(() => client.hears.end());
-  return { proxy, client, agent };
-}
 
 t.test('a tap whose client has stopped reading ends with its agent', async (t) => {
   const proxy = await proxyTo(t, undefined, { profile: 'acp' });

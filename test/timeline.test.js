@@ -1,6 +1,7 @@
 import t from 'tap';
 import { proxyToMock } from './support/proxy.js';
-import { htmlReport, pageOpener } from './support/timeline.js';
+import { wired } from './support/taps.js';
+import { cell, htmlReport, names, pageOpener } from './support/timeline.js';
 import { stage } from './support/turns.js';
 
 const HOSTILE =
@@ -115,3 +116,24 @@ t.test('with 100,000 records, only the rows in view are drawn', async (t) => {
     t.ok((await page.getByRole('row').count()) < 100);
   }
 });
+
+t.test(
+  "a notification's row has its fault and release, and is there while it is held",
+  async (t) => {
+    const { proxy, agent } = await wired(t);
+    await proxy.arm({ id: 'gate', match: { event: 'note' }, action: 'hold-until-released' });
+    await proxy.arm({ id: 'edit', match: { message: {} }, action: 'patch', patch: {} });
+    const { page, problems } = await open(t, proxy.control);
+    agent.says.write('not JSON\n{"method":"note"}\n');
+    await cell(page, 'edit skipped: the message is not JSON').waitFor();
+    await cell(page, 'gate: hold-until-released').click();
+    await proxy.client.release();
+    const headings = page.locator('#detail h2');
+    await headings.nth(2).waitFor();
+    t.strictSame(
+      (await headings.allTextContents()).map((heading) => heading.split(' ')[1]),
+      ['fault', 'release', 'message'],
+    );
+    t.strictSame([await names(page), problems], [['message', 'note*'], []]);
+  },
+);

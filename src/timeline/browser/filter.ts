@@ -27,11 +27,12 @@ function statusesOf({ response, records }: Lane): Field[] {
 const labelOf = ({ first }: Lane): Field => (first.type === 'note' ? undefined : first.label);
 
 function kindsOf({ first }: Lane): Field[] {
-  return first.type === 'message' ? [first.kind, first.event, first.eventName] : [];
+  if (first.type === 'request' || first.type === 'note') return [];
+  return [first.kind, first.event, first.eventName];
 }
 
 function factsOf({ first, response }: Lane): string[] {
-  const facts = first.type === 'note' ? {} : { ...first.facts, ...response?.facts };
+  const facts = { ...('facts' in first && first.facts), ...response?.facts };
   return Object.entries(facts).map(
     ([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
   );

@@ -5,7 +5,8 @@ import type { Judged } from '../embedded.js';
 
 /** The lines of one exchange, message or note: one row of the waterfall. */
 export interface Lane {
-  first: RecordOf<'request' | 'message' | 'note'>;
+  /** A fault on a notification stands for it until its own line comes. */
+  first: RecordOf<'request' | 'message' | 'note' | 'fault' | 'fault.skipped'>;
   records: CaptureRecord[];
   response?: RecordOf<'response'>;
   rule?: string;
@@ -51,6 +52,8 @@ export class Store {
   readonly groups = new Map<string, Group>();
   count = 0;
   private readonly exchanges = new Map<number, { lane: Lane; group: Group }>();
+  /** Faults on notifications, which have no request's lane to join, until their message comes. */
+  private readonly faults: Lane[] = [];
 
   constructor(
     readonly file: string,
@@ -99,15 +102,24 @@ export class Store {
       group.end = record;
       group.judged = { ...group.judged, ...record.summary };
     } else if (record.type === 'message') {
-      const lane = { first: record, records: [record], rule: record.rule };
-      (record.injected ? group.lanes : group.events).push(lane);
-      if (record.rule) group.injected++;
+      this.addMessage(record, group);
     } else if (record.type === 'request' || record.type === 'note') {
       const lane = { first: record, records: [record] };
       group.lanes.push(lane);
       if (record.type === 'note') return;
       this.exchanges.set(record.exchange, { lane, group });
       group.open++;
+    } else if (
+      (record.type === 'fault' || record.type === 'fault.skipped') &&
+      record.transport &&
+      record.direction
+    ) {
+      const rule = record.type === 'fault' ? record.rule : undefined;
+      const lane = { first: record, records: [record], rule };
+      group.lanes.push(lane);
+      if (!rule) return;
+      this.faults.push(lane);
+      group.injected++;
     } else if ('exchange' in record) {
       this.extend(record);
     }
@@ -118,8 +130,35 @@ export class Store {
     for (const { group } of this.exchanges.values()) if (!group.end) group.to = now;
   }
 
+  private addMessage(record: RecordOf<'message'>, group: Group): void {
+    const faulted = record.rule && record.action !== 'queued' && this.faultsOf(record)[0];
+    if (faulted) {
+      this.faults.splice(this.faults.indexOf(faulted), 1);
+      Object.assign(faulted, { first: record, words: undefined }).records.push(record);
+      return;
+    }
+    const lane = { first: record, records: [record], rule: record.rule };
+    (record.injected ? group.lanes : group.events).push(lane);
+    if (record.rule) group.injected++;
+  }
+
+  /** Oldest first. */
+  private faultsOf({ exchange, attempt, rule }: RecordOf<'message' | 'release'>): Lane[] {
+    return this.faults.filter(
+      ({ first }) =>
+        first.type === 'fault' &&
+        first.exchange === exchange &&
+        first.attempt === attempt &&
+        first.rule === rule,
+    );
+  }
+
   private extend(record: Extract<CaptureRecord, { exchange: number }>): void {
     const found = this.exchanges.get(record.exchange);
+    if (!found && record.type === 'release')
+      this.faultsOf(record)
+        .find(({ records }) => records.length === 1)
+        ?.records.push(record);
     if (!found) return;
     const { lane, group } = found;
     lane.records.push(record);

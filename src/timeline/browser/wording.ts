@@ -22,7 +22,7 @@ export function nameOf(lane: Lane, { vocabulary }: Group): Name {
   const { first, response, rule } = lane;
   const star = rule ? '*' : '';
   if (first.type === 'note') return { head: `${fileOf(lane) ? 'file' : 'note'}: ${first.name}` };
-  if (first.type === 'message') {
+  if (first.type !== 'request') {
     const { kind, event = kind ?? 'message' } = first;
     return { head: event + star, rest: kind && kind !== event ? ` (${kind})` : '' };
   }
@@ -51,8 +51,9 @@ function endingOf(response: NonNullable<Lane['response']>): string {
 
 export function captionOf({ first, response, rule, failed }: Lane, group: Group): string {
   const tag = rule ? `${rule}: ` : '';
-  if (first.type === 'message') return rule ? `${tag}${first.action ?? ''}` : '';
   if (first.type === 'note') return '';
+  if (first.type === 'fault.skipped') return `${first.rule} skipped: ${first.reason}`;
+  if (first.type !== 'request') return rule ? `${tag}${first.action ?? ''}` : '';
   if (!response) return `${tag}open${group.end ? '' : `, ${time(group.to - first.t)}`}`;
   const replay = response.origin.endsWith('replay') ? ', replay' : '';
   return `${tag}${failed ? '✕ ' : ''}${endingOf(response)}, ${time(response.durationMs)}${replay}`;
