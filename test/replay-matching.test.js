@@ -162,7 +162,14 @@ t.test('a redirect to the recorded upstream, or to its proxy, stays on the repla
     t,
     (request, response) => {
       const location = decodeURIComponent(request.headers['x-to']);
-      response.writeHead(307, { location, link: `<${location}>; rel=next` }).end();
+      response
+        .writeHead(307, {
+          location,
+          link: `<${location}>; rel=next`,
+          'operation-location': location,
+          refresh: `1; url=${location}`,
+        })
+        .end();
     },
     async (source, { url }) => {
       upstream = url;
@@ -180,7 +187,8 @@ t.test('a redirect to the recorded upstream, or to its proxy, stays on the repla
     },
   );
   for (const base of [...Array(4).fill(proxy.proxy), elsewhere + upstream]) {
-    const { location, link } = (await send(proxy.proxy, '/old')).headers;
+    const { location, link, ...more } = (await send(proxy.proxy, '/old')).headers;
+    t.strictSame([more['operation-location'], more.refresh], [location, `1; url=${location}`]);
     t.strictSame([location, link], [`${base}/new?a=1`, `<${base}/new?a=1>; rel=next`]);
   }
 });

@@ -1,10 +1,10 @@
 import { isIP } from 'node:net';
 import { escapeRegExp } from '../../../model/text.js';
 import { headerPairs, type RawHeaders } from '../../../wire/headers.js';
+import { urlsIn } from '../../../wire/url-headers.js';
 
-const POINTING = new Set(['location', 'content-location', 'link', 'refresh']);
 const ALLOWED_ORIGIN = 'access-control-allow-origin';
-const ADDRESS = /(?<=^|[<=]\s?)(?<![?&][^<\s]{0,200})(?:https?:)?\/\/[^\s/?#<>]+([^\s<>]*)/gi;
+const ADDRESS = /^(?:https?:)?\/\/[^\s/?#]+(\S*)/i;
 
 /** One spelling for a server, whichever of this machine's names it was reached by. */
 function serverOf({ hostname, port }: URL): string {
@@ -47,8 +47,11 @@ export function originMover({
 }
 
 /** Points at the replay whatever pointed at the recorded server, or at the proxy before it. */
-export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHeaders {
-  const { upstream, recordedHost, liveHost } = addresses;
+export function keepOnReplay(
+  headers: RawHeaders,
+  { upstream, recordedHost, liveHost }: Addresses,
+  moveOrigins: (text: string) => string,
+): RawHeaders {
   const move = (address: string, rest: string): string => {
     const [target, server] = [parse(address), parse(upstream)];
     const proxy = parse(recordedHost && `//${recordedHost}`);
@@ -60,11 +63,14 @@ export function keepOnReplay(headers: RawHeaders, addresses: Addresses): RawHead
     const path = isBelow ? rest.slice(prefix.length) : rest;
     return `${liveHost ? `http://${liveHost}` : ''}${path.startsWith('/') ? '' : '/'}${path}`;
   };
-  const moveOrigins = originMover(addresses);
   return headerPairs(headers).flatMap(([name, value]) => {
     const known = name.toLowerCase();
     if (known === ALLOWED_ORIGIN) return [name, value];
-    return [name, POINTING.has(known) ? value.replace(ADDRESS, move) : moveOrigins(value)];
+    const urls = urlsIn.get(known);
+    return [
+      name,
+      urls ? value.replace(urls, (url) => url.replace(ADDRESS, move)) : moveOrigins(value),
+    ];
   });
 }
 

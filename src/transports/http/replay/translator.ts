@@ -46,6 +46,10 @@ export class Translator {
   headers(headers: RecordedHeaders | undefined): RawHeaders {
     const { ids } = this.script;
     const live = rawHeadersOf(headers).map((text, at) => (at % 2 === 0 ? text : ids.toLive(text)));
-    return keepOnReplay(withOriginMoved(live, ...this.#origins), this.#addresses);
+    return keepOnReplay(
+      withOriginMoved(live, ...this.#origins),
+      this.#addresses,
+      this.#moveOrigins,
+    );
   }
 }

@@ -1,15 +1,7 @@
 import { isIP } from 'node:net';
 import { headerValue, type RawHeaders } from '../../../wire/headers.js';
 import type { WireRequest } from '../../../wire/http.js';
-
-/** Where each header that a client may follow has its URLs. */
-const urlsIn = new Map([
-  ['location', /.+/gs],
-  ['content-location', /.+/gs],
-  ['operation-location', /.+/gs],
-  ['link', /(?<=<)[^<>]+/g],
-  ['refresh', /(?<=url=['"]?)[^'"]+/gi],
-]);
+import { urlsIn } from '../../../wire/url-headers.js';
 
 /** `url` with its start replaced, if that is `from` as a whole origin or whole path segments. */
 function moved(url: string, from: string, to: string): string | undefined {
