@@ -42,6 +42,11 @@ type MessageIds = Pick<
   | 'session'
 >;
 
+/** A terminal's route carries secrets in its JSON, but its frames are free text. */
+export function freeTextScope(scope: SecretScope): SecretScope {
+  return { ...scope, carriesSecrets: false };
+}
+
 /** Writes the lines of one direction of a stream. It is the one place that tags a message. */
 export class MessageRecord {
   #stream: Subject;
@@ -59,8 +64,7 @@ export class MessageRecord {
     this.#stream = { ...call.subject, message: { direction, json: undefined } };
     const isKind = run.profile.vocabulary.kinds.some(({ id }) => id === UNNAMED);
     if (!isKind && isEventStreamType(call.replyTap?.contentType)) this.#unnamed = UNNAMED;
-    // A terminal's route carries secrets in its JSON, but its frames are free text.
-    this.#scope = isFreeText ? { ...call.scope, carriesSecrets: false } : call.scope;
+    this.#scope = isFreeText ? freeTextScope(call.scope) : call.scope;
   }
 
   /** Whether a rule could fire on the next message. */

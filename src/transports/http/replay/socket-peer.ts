@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Writable } from 'node:stream';
+import { freeTextScope } from '../../../engine/message-record.js';
 import type { RecordOf } from '../../../model/records.js';
 import { storeBody, VerbatimJson } from '../../../privacy/bodies.js';
 import type { Secrets } from '../../../privacy/secrets.js';
@@ -68,7 +69,7 @@ export class SocketPeer {
     const cite = `${name}:L${recorded.seq}`;
     // Redacted as the recorded one was, so that a credential makes no difference.
     const scope = secrets.policy.scopeOf(splitTarget(this.request.target).path);
-    const is = storeBody(content, undefined, { ...scope, carriesSecrets: false }, secrets);
+    const is = storeBody(content, undefined, freeTextScope(scope), secrets);
     const was = recorded.native ?? recorded;
     if (is.uninspected || was.uninspected) return say('could not be compared with %', cite);
     const comparison = script.ids.compare(
