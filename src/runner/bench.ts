@@ -1,7 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
+import { givenSecrets } from '../service/given-secrets.js';
 import { start, type Faultline, type StartOptions } from '../service/start.js';
 import type { Client, Driver, Recorder, Recording } from './driver.js';
 import { LATE, within } from './patience.js';
@@ -113,11 +113,7 @@ export class Bench {
 
   /** A driver may quote a command line or a reply, even before there is a proxy that knows the secrets. */
   #scrub(text: string): string {
-    if (this.proxy) return this.proxy.scrub(text);
-    const secrets = new Secrets();
-    for (const name of this.options.serve.secretEnv ?? [])
-      secrets.remember(process.env[name] ?? '', 'given');
-    return redactText(text, secrets);
+    return this.proxy?.scrub(text) ?? redactText(text, givenSecrets(this.options.serve));
   }
 
   /** A driver that was given up on may still be starting things. */

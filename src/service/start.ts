@@ -2,18 +2,16 @@ import { randomBytes } from 'node:crypto';
 import { ControlClient } from '../control/client.js';
 import { isLoopback } from '../control/guards.js';
 import { createControlServer } from '../control/server.js';
-import type { Profile } from '../engine/profile.js';
 import type { Upstream } from '../engine/upstream.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
-import { NEEDLE_WIDTH } from '../privacy/needles.js';
-import { Secrets } from '../privacy/secrets.js';
+import type { Secrets } from '../privacy/secrets.js';
 import { redactText } from '../privacy/text.js';
 import { chooseProfile, openCapture, profileForReplay } from '../profiles/index.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
-import { percentDecode } from '../wire/http.js';
+import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
 import { listen, type Listener } from './listener.js';
 import { createLog } from './log.js';
 import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
@@ -46,30 +44,6 @@ export interface Faultline {
   readonly closed: Promise<void>;
   /** Finishes the capture, and closes both ports. */
   close(): Promise<void>;
-}
-
-function givenSecrets(
-  { secretEnv, secrets: values, upstream }: ServiceOptions,
-  { privacy }: Profile,
-  warn: (message: string) => void,
-): Secrets {
-  const secrets = new Secrets(privacy);
-  for (const value of values) secrets.remember(value, 'given');
-  for (const name of secretEnv) {
-    const value = process.env[name];
-    // A value passed by mistake for a name must not be echoed.
-    const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? name : 'a named variable';
-    if (!value) refuse([`--secret-env: ${shown} is not set`]);
-    if (value.length < NEEDLE_WIDTH)
-      warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
-    secrets.remember(value, 'given');
-  }
-  const { username, password, search } = new URL(upstream);
-  secrets.remember(percentDecode(password), 'given');
-  if (username || password || search) {
-    warn("the upstream URL's user, password and query are not sent; the client must send its own");
-  }
-  return secrets;
 }
 
 async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
@@ -105,10 +79,10 @@ export async function start({
     : chooseProfile(options.profile, options.rules));
   const rules = loadRuleFiles(profile, options.rules);
   rules.warnings.forEach((warning) => warn(warning));
-  const secrets = givenSecrets(options, profile, warn);
+  checkGivenSecrets(options, warn);
   const exposed = !isLoopback(options.control.host);
   const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
-  if (token) secrets.remember(token, 'given');
+  const secrets = givenSecrets({ ...options, token }, profile.privacy);
   const upstream = await openUpstream(options, secrets);
   if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
   const http = stdioOnly ? undefined : await import('../transports/http/server.js');
