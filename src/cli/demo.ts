@@ -1,6 +1,6 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../runner/drivers/stand-in/index.js';
-import { knownScenarios, run } from '../runner/run.js';
+import { loadScenarios, run } from '../runner/run.js';
 import { conclude, stopSignal } from './run.js';
 import { say } from './terminal.js';
 
@@ -16,7 +16,7 @@ function startOrder(scenario: RecordedScenario): number {
 
 export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
   const signal = stopSignal();
-  const scenarios = (await knownScenarios({})).filter(({ suite }) => !suite);
+  const scenarios = (await loadScenarios({})).known.filter(({ suite }) => !suite);
   const result = await run({
     driver: standInDriver,
     sides: [

@@ -1,9 +1,9 @@
+import { realpathSync } from 'node:fs';
 import { cellsOf, isGood } from '../audit/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import { chooseProfile } from '../profiles/index.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
-import { Library } from '../rules/library.js';
 import { Bench, type BenchOptions } from './bench.js';
 import type { Client } from './driver.js';
 import { Lanes } from './lanes.js';
@@ -29,24 +29,29 @@ export interface RunResult {
   error?: unknown;
 }
 
-export async function knownScenarios({
-  profile,
-  rules = [],
-}: BenchOptions['serve']): Promise<RecordedScenario[]> {
-  return new Library(loadRuleFiles(await chooseProfile(profile, rules), rules)).scenarios;
+interface Scenarios {
+  known: RecordedScenario[];
+  /** Those that `--rules` brings. */
+  usersOwn: RecordedScenario[];
 }
 
-/** The IDs of the scenarios that `--rules` brings. */
-async function scenariosOfRules({ profile, rules = [] }: BenchOptions['serve']): Promise<string[]> {
-  const dialect = await chooseProfile(profile, rules);
-  const files = rules.flatMap((path) => filesUnder(path, new Set(), true));
-  const { scenarios } = loadRuleFiles(
-    { ...dialect, ruleFiles: [...files, ...dialect.ruleFiles] },
-    [],
+export async function loadScenarios({
+  profile,
+  rules = [],
+}: BenchOptions['serve']): Promise<Scenarios> {
+  const { files, scenarios } = loadRuleFiles(await chooseProfile(profile, rules), rules);
+  // The profile may have brought one of them first, under another name.
+  const given = new Set(
+    rules.flatMap((path) => filesUnder(path, new Set(), true)).map((file) => realpathSync(file)),
   );
-  return [...scenarios].flatMap(([id, { source }]) =>
-    files.some((file) => source.startsWith(`${file}:`)) ? id : [],
-  );
+  const usersFiles = files.filter((file) => given.has(realpathSync(file)));
+  const all = [...scenarios.values()];
+  return {
+    known: all.map(({ value }) => value),
+    usersOwn: all.flatMap(({ value, source }) =>
+      usersFiles.some((file) => source.startsWith(`${file}:`)) ? value : [],
+    ),
+  };
 }
 
 function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): string {
@@ -95,11 +100,10 @@ async function runSide(
 /** Runs each side in turn, and reports on whatever was captured, however the run ends. */
 export async function run(options: RunOptions): Promise<RunResult> {
   const { sides, tries, say, signal } = options;
-  const known = await knownScenarios(options.serve);
-  const usersOwn = options.scenarios.length > 0 ? [] : await scenariosOfRules(options.serve);
-  if (usersOwn.length > 0 && usersOwn.length < known.length)
+  const { known, usersOwn } = await loadScenarios(options.serve);
+  const offered = options.scenarios.length === 0 && usersOwn.length > 0 ? usersOwn : known;
+  if (offered.length < known.length)
     say("Running the scenarios of --rules. Name any of the profile's own with --scenario.");
-  const offered = usersOwn.length > 0 ? known.filter(({ id }) => usersOwn.includes(id)) : known;
   const chosen = new Map(
     sides.map(([name]) => [name, scenariosFor(offered, options.scenarios, name)]),
   );

@@ -10,7 +10,7 @@ import type { RecordedScenario } from '../../model/scenario.js';
 import { chooseProfile, openCapture } from '../../profiles/index.js';
 import type { Faultline } from '../../service/start.js';
 import { Bench, type BenchOptions } from '../bench.js';
-import { knownScenarios, type RunResult } from '../run.js';
+import { loadScenarios, type RunResult } from '../run.js';
 import { namedScenarios } from '../selection.js';
 import { Explorer } from './explorer.js';
 import { Prober } from './prober.js';
@@ -39,7 +39,7 @@ export interface ExploreResult extends RunResult {
 /** Only its message and set-up: a run with no fault has none of its rules. */
 async function baseScenario({ serve, scenario }: ExploreOptions): Promise<RecordedScenario> {
   const [named] = namedScenarios(
-    await knownScenarios(serve),
+    (await loadScenarios(serve)).known,
     scenario === undefined ? [] : [scenario],
   );
   return { id: named?.id ?? 'explore', message: named?.message, setup: named?.setup };
