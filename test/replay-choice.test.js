@@ -110,6 +110,24 @@ t.test('a choice among redacted requests is a guess, if their replies differ', a
   t.strictSame(mismatches(alike).filter(Boolean), []);
 });
 
+t.test('polls with one credential are no guess once its name is ignored', async (t) => {
+  const headers = { authorization: 'Bearer same-pass-1' };
+  for (const [name, poll] of [
+    ['token', ['/job?token=same-pass-1']],
+    ['token', json('/job', { token: 'same-pass-1' })],
+    ['authorization', ['/job', { headers }]],
+  ]) {
+    const polls = [poll, poll];
+    const options = { headers: { vary: 'authorization' } };
+    const wary = await numbered(t, polls, options);
+    await ask(wary, polls);
+    t.match(mismatches(wary)[0], /give its name to --ignore$/);
+    const told = await numbered(t, polls, { ...options, replay: { ignore: [name] } });
+    t.strictSame(await ask(told, polls), ['0', '1']);
+    t.strictSame(mismatches(told), [undefined, undefined]);
+  }
+});
+
 t.test('of the redacted paths that fit, the closest answers', async (t) => {
   const secret = 'sekretsekret12345';
   const upstream = await httpUpstream(t, ({ url }, response) => response.end(url.slice(-1)));

@@ -124,7 +124,7 @@ class ReplayUpstream implements Upstream {
     if (mismatch) sink.asRecorded({ mismatch });
     if (this.#catalogue.isGuess(match.recorded))
       sink.asRecorded({
-        mismatch: `${cite} is a guess among requests that are equal once redacted, and got different replies`,
+        mismatch: `${cite} is a guess among requests that are equal once redacted, and got different replies; if the credential was always the same, give its name to --ignore`,
       });
     return new Playback(match, this.#script, request, sink, secrets);
   }
