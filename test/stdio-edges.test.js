@@ -1,11 +1,9 @@
-import { PassThrough } from 'node:stream';
+import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { har as validateHar } from 'har-validator';
 import t from 'tap';
-import { attach } from '../dist/transports/stdio/attach.js';
-import { tap } from '../dist/transports/stdio/tap.js';
 import { cli, proxyTo } from './support/proxy.js';
-import { spawnTap } from './support/taps.js';
+import { spawnTap, wired } from './support/taps.js';
 
 const line = (message) => `${JSON.stringify(message)}\n`;
 const prompt = (id, words = 'hello') => ({
@@ -17,16 +15,6 @@ const chunk = {
   method: 'session/update',
   params: { sessionId: 's', update: { sessionUpdate: 'agent_message_chunk' } },
 };
-
-/** A proxy, and both ends of a tap in this process. */
-async function wired(t, options) {
-  const proxy = await proxyTo(t, undefined, { profile: 'acp', ...options });
-  const [client, agent] = [0, 1].map(() => ({ says: new PassThrough(), hears: new PassThrough() }));
-  const sockets = await attach(new URL(proxy.control));
-  t.teardown(() => Object.values(sockets).forEach((socket) => socket.destroy()));
-  tap(sockets, client, agent).outputEnded.then(() => client.hears.end());
-  return { proxy, client, agent };
-}
 
 t.test('a tap whose client has stopped reading ends with its agent', async (t) => {
   const proxy = await proxyTo(t, undefined, { profile: 'acp' });
@@ -115,4 +103,38 @@ t.test('a HAR has the notifications of each attempt, and no upstream', async (t)
     ],
   );
   t.strictSame(JSON.parse(har.log.entries[1]['_messages'][1].data), chunk);
+});
+
+t.test('a prompt that waits behind a held notification at a shutdown has a line', async (t) => {
+  const { proxy, client } = await wired(t);
+  const match = { event: 'session/cancel', direction: 'to-upstream' };
+  await proxy.arm({ match, action: 'hold-until-released' });
+  client.says.write(line({ method: 'session/cancel' }) + line(prompt(1)));
+  await proxy.wait({ type: 'fault' });
+  await proxy.close();
+  t.strictSame(
+    proxy.records('message').map(({ event, action, delivered }) => [event, action, delivered]),
+    [
+      ['session/cancel', 'hold-until-released', false],
+      ['session/prompt', 'queued', false],
+    ],
+  );
+  t.equal((await cli(['verify', proxy.capture])).code, 0);
+});
+
+t.test("a patched error reply keeps the agent's own error, redacted", async (t) => {
+  const { proxy, client, agent } = await wired(t, { secrets: ['planted-secret-1'] });
+  await proxy.arm({
+    match: { method: 'own' },
+    action: 'patch',
+    patch: { error: null, result: {} },
+  });
+  client.says.write(line({ id: 1, method: 'own' }));
+  await once(agent.hears, 'data');
+  agent.says.write(line({ id: 1, error: { code: -32000, message: 'no planted-secret-1' } }));
+  const { rpcError, native } = await proxy.wait({ type: 'response' });
+  t.strictSame(
+    [rpcError, native.rpcError],
+    [undefined, { code: -32000, message: 'no [REDACTED]' }],
+  );
 });

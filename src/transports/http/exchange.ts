@@ -1,10 +1,10 @@
-import { PassThrough, type Writable } from 'node:stream';
+import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { begin } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
 import { respondOnceRead } from '../../engine/large/reply.js';
-import type { MessageRelay, Pace } from '../../engine/message-relay.js';
+import type { Pace } from '../../engine/message-relay.js';
 import type { Run } from '../../engine/run.js';
 import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
@@ -22,28 +22,15 @@ import {
   type WireRequest,
 } from '../../wire/http.js';
 import type { Arrival } from './arrival.js';
-import type { ClientSide } from './client-side.js';
-import {
-  relayToClient,
-  relayToUpstream,
-  unframed,
-  type ReplyStream,
-  type StreamHost,
-} from './streams.js';
+import { CLIENT_ABORT, type ClientSide } from './client-side.js';
+import { tellThoseBehind, WaitingReply } from './pipeline.js';
+import { relayToClient, unframed, type ReplyStream, type StreamHost } from './streams.js';
+import { Tunnel } from './tunnel.js';
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
-/** The actions that keep a whole reply, and so whatever is pipelined behind it, waiting. */
-const takesTime = new Set([
-  'delay',
-  'hold-until-released',
-  'hold-until-timeout',
-  'stall',
-  'throttle',
-]);
 /** Turns of the event loop after which a half-close that was sent with its request has been read. */
 const TURNS_TO_HALF_CLOSE = 2;
-const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
 
 /**
  * One request and its reply, from first byte to last.
@@ -58,20 +45,16 @@ export class Exchange implements FaultedExchange, StreamHost {
   #request: WireRequest | undefined;
   #flow: Flow | undefined;
   #toClient: ReplyStream | undefined;
-  #toUpstream: MessageRelay | undefined;
+  #tunnel: Tunnel | undefined;
   #nativeHead = true;
   /** Body bytes still to come, where the head says. */
   #remaining = Infinity;
   #last: Buffer | undefined;
   #trailers: RawHeaders | undefined;
   #hasHead = false;
-  /** The upstream's end of a tunnel whose protocol is unknown. */
-  #rawTunnel: Writable | undefined;
   #hearsDrain = false;
   #stopWatching: (() => void) | undefined;
   #finished = false;
-  /** While it is pipelined behind another: what is to be done when its turn comes. */
-  #waiting: (() => void)[] | undefined;
 
   constructor(
     readonly run: Run,
@@ -85,6 +68,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { run, client, call } = this;
     run.exchanges.add(this);
     if (client.isGone) return this.#lostClient();
+    if (run.isFinishing) return this.shutDown();
     client.onGone = () => this.#lostClient();
     client.onSilence = () => {
       // No later write may come to show that the client has left.
@@ -93,11 +77,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (call.claim) client.isIndependent = false;
     if (call.claim?.armed.rule.action.startsWith('hold-')) void this.#watchForGivingUp();
     this.#request = this.#wireRequest();
-    if (client.hasTurn) return this.#proceed();
-    this.#waiting = [];
-    client.onTurn = () => this.#takeTurn();
-    if (client.mayOvertake) this.#proceed();
-    else this.#waiting.push(() => this.#finished || this.#proceed());
+    if (client.hasTurn) this.#proceed(this);
+    else this.#awaitTurn();
   }
 
   /** A client that only half-closes does so with its request. One that does it while held has given up. */
@@ -112,12 +93,15 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#stopWatching = () => socket.off('end', giveUp);
   }
 
-  #takeTurn(): void {
-    const waiting = this.#waiting ?? [];
-    this.#waiting = undefined;
-    if (!this.#finished) this.call.shareFault(this.client.heldUpBy);
-    for (const step of waiting) step();
-    if (waiting.length > 0 && !this.#finished) this.resumeUpstream();
+  #awaitTurn(): void {
+    const { client, call } = this;
+    const reply = new WaitingReply(this);
+    client.onTurn = () => {
+      if (!this.#finished) call.shareFault(client.heldUpBy);
+      if (reply.takeTurn() && !this.#finished) this.resumeUpstream();
+    };
+    if (client.mayOvertake) this.#proceed(reply);
+    else reply.inTurn(() => this.#finished || this.#proceed(this));
   }
 
   #lostClient(): void {
@@ -132,17 +116,17 @@ export class Exchange implements FaultedExchange, StreamHost {
     return this.call.route.errorBody(status, message);
   }
 
-  #proceed(): void {
+  #proceed(sink: ReplySink): void {
     const { run, call } = this;
     if (call.claim) {
-      const runner = new FaultRunner(run, this);
+      const runner = new FaultRunner(run, this, sink);
       this.#flow = runner;
       return runner.start(call.claim);
     }
     run.journal.whenWritten(() => {
       if (this.#finished) return;
       call.forwarded();
-      this.#flow = this.forward(this);
+      this.#flow = this.forward(sink);
     });
     // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
     if (run.exchanges.size === 1) run.journal.flush();
@@ -165,12 +149,10 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   interim(head: ReplyHead): void {
-    if (this.#waiting) this.#waiting.push(() => this.interim(head));
-    else if (!this.#finished) this.client.interim(head);
+    if (!this.#finished) this.client.interim(head);
   }
 
   head(untagged: ReplyHead): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.head(untagged));
     if (this.#finished) return;
     const { client, call } = this;
     const { subject } = call;
@@ -195,25 +177,19 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   data(chunk: Buffer): boolean {
-    if (this.#waiting) {
-      this.#waiting.push(() => this.data(chunk));
-      return false;
-    }
     if (this.#finished) return true;
     return this.#toClient ? this.#toClient.push(chunk) : this.send(chunk);
   }
 
   end(trailers?: RawHeaders): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.end(trailers));
     this.#trailers = trailers;
     if (trailers) this.call.sawTrailers(trailers);
-    if (this.#rawTunnel?.writable) return this.#halfCloseTunnel(this.#rawTunnel);
+    if (this.#tunnel?.outlivesReply()) return;
     if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
     else this.finish({ outcome: 'complete' });
   }
 
   fail(error: ErrorFacts): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.fail(error));
     // The upstream hung up because it was passed the client's own end.
     if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
       return this.finish({ ...CLIENT_ABORT, error });
@@ -223,7 +199,6 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   reset(): void {
-    if (this.#waiting) return void this.#waiting.push(() => this.reset());
     this.finish({ outcome: 'reset' });
   }
 
@@ -247,17 +222,18 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.finish({ outcome: 'shutdown' });
   }
 
-  finish(ending: Ending): void {
+  finish(cause: Ending): void {
     if (this.#finished) return;
     this.#finished = true;
     const { run, client, call } = this;
     this.#stopWatching?.();
     this.#flow?.abort();
     this.#toClient?.close();
-    this.#toUpstream?.close();
+    const ending = this.#tunnel?.close(cause) ?? cause;
     // What is left of an upload is read and dropped, so the connection can serve the next request.
     if (this.arrival.hasBody) client.request.unpipe().resume();
-    this.#tellThoseBehind(ending);
+    call.shareFault(client.heldUpBy);
+    tellThoseBehind(client, ending, call.tag);
     call.adapted = client.adaptations;
     if (call.hasLargeBody) {
       const wasSending = !client.socket.readableEnded;
@@ -282,30 +258,6 @@ export class Exchange implements FaultedExchange, StreamHost {
       client.break(ending);
     });
     if (run.exchanges.size === 0 && ending.outcome === 'complete') run.journal.flush();
-  }
-
-  /** Pipelined exchanges share a connection, and so what a fault or the upstream does to it. */
-  #tellThoseBehind(ending: Ending): void {
-    const { client, call } = this;
-    const { connection } = client;
-    call.shareFault(client.heldUpBy);
-    const { tag } = call;
-    const isWhole = ending.outcome === 'complete';
-    if (!isWhole) connection.ending ??= ending;
-    else if (client.closes)
-      connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
-    if (!tag || (isWhole && (tag === client.heldUpBy || !takesTime.has(tag.action)))) return;
-    for (const turn of connection.turns) turn.heldUpBy ??= tag;
-  }
-
-  /** The upstream has finished sending, and the client may go on. */
-  #halfCloseTunnel(tunnel: Writable): void {
-    const { client } = this;
-    client.onGone = () => {
-      if (!client.socket.readableEnded) this.finish(CLIENT_ABORT);
-    };
-    tunnel.once('close', () => this.finish({ outcome: 'complete' }));
-    client.socket.end();
   }
 
   #wireRequest(): WireRequest {
@@ -344,12 +296,9 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   #openStream(head: ReplyHead): void {
-    const { incoming } = this.client;
-    const isFramed = this.call.uninspected === undefined;
-    if (isFramed) this.#toClient = relayToClient(this, head);
-    if (!head.tunnel || !incoming) return;
-    if (!isFramed) this.#rawTunnel = head.tunnel;
-    if (isFramed) this.#toUpstream = relayToUpstream(this, incoming, head.tunnel);
-    else incoming.pipe(head.tunnel);
+    const { client, call } = this;
+    if (call.uninspected === undefined) this.#toClient = relayToClient(this, head);
+    if (head.tunnel && client.incoming)
+      this.#tunnel = new Tunnel(this, client, client.incoming, head.tunnel);
   }
 }
