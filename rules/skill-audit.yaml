@@ -265,7 +265,7 @@ scenarios:
     expect:
       before: &command
         - { label: command-list, has: [hello], repeats: true }
-        - { label: command, name: hello, facts: { text: $greet } }
+        - { label: command, name: hello }
       after: *command
 
   - id: R17

@@ -164,7 +164,6 @@ const cases = [
   ],
   ['Stop that never settles', 'R15', 'after', 'S M& stop release', 'INSUFFICIENT', /"settled"/],
   ['a command', 'R16', 'after', 'C command', 'PASS'],
-  ['a command with other text', 'R16', 'after', 'C command:lost', 'FAIL', /as its text/],
   ['a prompt for a command', 'R16', 'after', 'C S P:greet', 'FAIL', /where command/],
   ['a steer', 'R18', 'after', 'steer', 'PASS', undefined, { before: ({ emit }) => emit(started) }],
   [

@@ -32,7 +32,7 @@ export async function stage(t, options) {
       C: client.commands,
       P: (_init, ids) => client.prompt(message, ids),
       steer: () => client.prompt(message, [], { delivery: 'steer' }),
-      command: (_init, [text = '$greet']) => client.post('command', { name: 'hello', text }),
+      command: () => client.post('command', { name: 'hello', text: '' }),
       compact: () => client.post('compact'),
     };
     const actions = {
