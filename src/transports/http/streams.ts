@@ -1,9 +1,8 @@
-import type { Readable, Writable } from 'node:stream';
 import { streamDecoders } from '../../wire/codings.js';
 import { framerFor } from '../../wire/framers.js';
 import { bodyCoding, contentLength, headerValue, isNdjsonType } from '../../wire/headers.js';
 import type { ReplyHead } from '../../wire/http.js';
-import { NO_CLOSE_FRAME, WebSocketFramer } from '../../wire/websocket.js';
+import { WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay, type Pace, type RelayEnds } from '../../engine/message-relay.js';
@@ -78,27 +77,4 @@ export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
       : undefined,
   );
   return new CodedStream(decoder, { ...ends, isWatched, unreadable, closed: stopWatching }, relay);
-}
-
-export function relayToUpstream(
-  host: StreamHost,
-  client: Readable,
-  tunnel: Writable,
-): MessageRelay {
-  const framer = new WebSocketFramer('client', () => {
-    host.call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
-  });
-  const record = new MessageRecord(host.run, host.call, 'to-upstream');
-  const messages = new MessageRelay(host.run, framer, record, {
-    cut: () => host.finish({ outcome: 'reset' }),
-    write: (bytes) => !tunnel.writable || tunnel.write(bytes),
-    resumeSender: () => client.resume(),
-  });
-  tunnel.on('drain', () => messages.hasRoom && client.resume());
-  client.on('data', (chunk: Buffer) => messages.push(chunk) || client.pause());
-  client.on('end', () => {
-    if (framer.sawClose) messages.end(() => tunnel.end());
-    else host.finish({ outcome: 'client-abort' });
-  });
-  return messages;
 }

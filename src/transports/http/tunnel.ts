@@ -1,9 +1,10 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Ending } from '../../engine/call.js';
-import type { MessageRelay } from '../../engine/message-relay.js';
-import { NO_CLOSE_FRAME } from '../../wire/websocket.js';
+import { MessageRecord } from '../../engine/message-record.js';
+import { MessageRelay } from '../../engine/message-relay.js';
+import { NO_CLOSE_FRAME, WebSocketFramer } from '../../wire/websocket.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
-import { relayToUpstream, type StreamHost } from './streams.js';
+import type { StreamHost } from './streams.js';
 
 /** An upgraded connection's way from client to upstream, and what a half-close of either end does. */
 export class Tunnel {
@@ -18,23 +19,8 @@ export class Tunnel {
     incoming: Readable,
     private readonly upstream: Writable,
   ) {
-    const { run, call } = host;
-    if (call.uninspected !== undefined) {
-      incoming.pipe(upstream);
-      return;
-    }
-    this.#messages = relayToUpstream(
-      {
-        run,
-        call,
-        send: (bytes) => host.send(bytes),
-        resumeUpstream: () => host.resumeUpstream(),
-        finish: (ending) =>
-          ending.outcome === 'client-abort' ? this.#clientEnded() : host.finish(ending),
-      },
-      incoming,
-      upstream,
-    );
+    if (host.call.uninspected === undefined) this.#messages = this.#relay(incoming);
+    else incoming.pipe(upstream);
   }
 
   /** The upstream has finished sending. True if the client may go on, and so the exchange does. */
@@ -61,6 +47,26 @@ export class Tunnel {
     }
     const isUpstreams = ending.outcome === 'complete' || ending.outcome === 'upstream-error';
     return isUpstreams ? { ...ending, ...CLIENT_ABORT } : ending;
+  }
+
+  #relay(incoming: Readable): MessageRelay {
+    const { host, upstream } = this;
+    const { run, call } = host;
+    const framer = new WebSocketFramer('client', () => {
+      call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
+    });
+    const messages = new MessageRelay(run, framer, new MessageRecord(run, call, 'to-upstream'), {
+      cut: () => host.finish({ outcome: 'reset' }),
+      write: (bytes) => !upstream.writable || upstream.write(bytes),
+      resumeSender: () => incoming.resume(),
+    });
+    upstream.on('drain', () => messages.hasRoom && incoming.resume());
+    incoming.on('data', (chunk: Buffer) => messages.push(chunk) || incoming.pause());
+    incoming.on('end', () => {
+      if (framer.sawClose) messages.end(() => upstream.end());
+      else this.#clientEnded();
+    });
+    return messages;
   }
 
   /** It may still be reading, so the upstream is told and has the last word. */
