@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
 import { openStream, send } from './support/clients.js';
-import { cli, proxyTo, proxyToMock, scratch } from './support/proxy.js';
+import { proxyTo, proxyToMock } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
 
 const BIG = '9007199254740993';
@@ -86,31 +86,18 @@ t.test('a page of another origin can read a failure, and its preflight passes', 
   t.equal((await send(proxy.proxy, '/', preflight)).status, 503);
 });
 
-t.test('an integer that a rule would send rounded is refused', async (t) => {
-  const { proxy, through } = await echoing(t);
-  for (const [settings, place] of [
-    [`"action": "patch", "patch": {"a": [-${BIG}]}`, 'patch.a[0]'],
-    ['"action": "fail", "body": 10000000000000000001', 'body'],
-    [`"action": "inject", "match": {"message": {}}, "data": {"n": ${'9'.repeat(400)}}`, 'data.n'],
-    [`"action": "remove-items", "ids": [${BIG}]`, 'ids[0]'],
-  ]) {
-    const { status, text } = await proxy.api(
-      'POST',
-      '/attempts',
-      `{"rules": [{"id": "r", ${settings}}]}`,
-    );
-    t.equal(status, 400);
-    t.match(text, `rules[0].${place}: this integer would be rounded`);
-  }
-  const file = `rules:\n  - id: r\n    action: fail\n    body: { n: ${BIG} }\n`;
-  t.match(await cli(['check', scratch({ 'r.yaml': file })]), {
-    code: 2,
-    stderr: /r\.yaml:4:13: rules\[0\]\.body\.n: this integer would be rounded/,
-  });
-
-  const patch = { a: 2 ** 53, b: 1e308, c: BIG.replace('9', '8') };
-  t.equal(await through({ action: 'patch', patch }, '{}'), JSON.stringify(patch));
-  t.equal(await through({ action: 'fail', body: `{${ODD}}` }, '{}'), `{${ODD}}`);
-  const matching = `{"id": "m", "action": "fail", "match": {"body": {"n": ${BIG}}}}`;
-  t.equal((await proxy.api('POST', '/rules', matching)).status, 201);
+t.test('a number that a rule would send rounded is warned about', async (t) => {
+  const { proxy } = await echoing(t);
+  const warnings = async (id, settings) =>
+    (await proxy.api('POST', '/rules', `{"id": "${id}", ${settings}}`)).json.warnings;
+  for (const [field, settings] of [
+    ['patch', `"action": "patch", "patch": {"a": [-${BIG}]}`],
+    ['body', `"action": "fail", "body": ${BIG}`],
+    ['data', `"action": "inject", "match": {"message": {}}, "data": {"n": ${BIG}}`],
+  ])
+    t.strictSame(await warnings(field, settings), [
+      `rule ${field}: ${field} has a number past 2^53, which may be rounded; give it as text`,
+    ]);
+  const exact = `"action": "fail", "match": {"body": {"n": ${BIG}}}, "body": "${BIG}"`;
+  t.strictSame(await warnings('exact', exact), []);
 });

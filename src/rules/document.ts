@@ -10,11 +10,10 @@ import {
 } from 'yaml';
 import type { z } from 'zod';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { formatProblem, validate, type Problem } from '../model/issues.js';
+import { formatProblem, validate } from '../model/issues.js';
 import { isTooDeep, parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { parsedAhead } from './parsed-ahead.js';
-import { roundedIntegers } from './rounded.js';
 
 const MOST_PROBLEMS = 20;
 const TOO_DEEP = `nested deeper than the limit of ${limits.jsonDepth} levels`;
@@ -152,30 +151,19 @@ function parse(text: string, source: string): Located<unknown> {
   return { value: ahead.value, locate };
 }
 
-type Locate = Located<unknown>['locate'];
-
-function refuseAt(problems: Problem[], locate?: Locate): never {
+export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Located<T>['locate']): T {
+  const result = validate(schema, input);
+  if (!result.problems) return result.value;
   return refuse(
-    problems,
+    result.problems,
     (problem) => (locate ? `${locate(problem.path)}: ` : '') + formatProblem(problem),
   );
-}
-
-export function checked<T>(schema: z.ZodType<T>, input: unknown, locate?: Locate): T {
-  const result = validate(schema, input);
-  return result.problems ? refuseAt(result.problems, locate) : result.value;
-}
-
-/** Also refuses what only the text shows: digits that parsing has lost. */
-function checkedText<T>(schema: z.ZodType<T>, input: unknown, text: string, locate?: Locate): T {
-  const rounded = roundedIntegers(input, text);
-  return rounded.length > 0 ? refuseAt(rounded, locate) : checked(schema, input, locate);
 }
 
 /** Reads YAML or JSON against a schema. An empty text is an empty mapping. */
 export function readDocument<T>(schema: z.ZodType<T>, text: string, source: string): Located<T> {
   const { value, locate } = parse(text, source);
-  return { value: checkedText(schema, value ?? {}, text, locate), locate };
+  return { value: checked(schema, value ?? {}, locate), locate };
 }
 
 /** As `readDocument`, but quick for JSON, where a field's path is place enough. */
@@ -183,5 +171,5 @@ export function readBody<T>(schema: z.ZodType<T>, text: string): T {
   const json = parseJson(text);
   if (json === undefined) return readDocument(schema, text, 'body').value;
   if (isTooDeep(json)) refuse([`body: ${TOO_DEEP}`]);
-  return checkedText(schema, json, text);
+  return checked(schema, json);
 }

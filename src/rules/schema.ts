@@ -90,7 +90,17 @@ export function faultOf(rule: Rule): Fault {
   return actionOf(rule).bind(rule);
 }
 
+function holdsLongInteger(value: unknown): boolean {
+  if (typeof value === 'number') return Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsLongInteger);
+}
+
 export function warningsFor(rule: Rule): string[] {
-  if (rule.action !== 'fail' || rule.status !== 421) return [];
-  return [`rule ${rule.id}: Node's fetch sends a request again after a 421, even a POST`];
+  const warnings = Object.entries(rule)
+    // What a match is compared with is rounded too, so it still fits.
+    .filter(([field, value]) => field !== 'match' && holdsLongInteger(value))
+    .map(([field]) => `${field} has a number past 2^53, which may be rounded; give it as text`);
+  if (rule.action === 'fail' && rule.status === 421)
+    warnings.push("Node's fetch sends a request again after a 421, even a POST");
+  return warnings.map((warning) => `rule ${rule.id}: ${warning}`);
 }
