@@ -245,17 +245,22 @@ t.test('a step that overtakes a large request puts their order in doubt', async 
   t.match(proxy.records('attempt.end')[0].doubts, [{ about: 'steps', reason: /went first/ }]);
 });
 
-t.test('a rule that cannot apply leaves no tag, however long the proxy reads', async (t) => {
-  const body = gzipSync(gzipSync(JSON.stringify({ rows: Array(1_000_000).fill({ key: 'k' }) })));
-  const upstream = await httpUpstream(t, (_request, response) =>
-    response.setHeader('content-encoding', 'gzip, gzip').end(body),
+t.test('a rule that cannot apply is tagged for its own reading only', async (t) => {
+  // Zipped twice, it comes in one packet, and takes long to read.
+  const body = gzipSync(gzipSync(`{"rows":[${'{"1e9":0.5},'.repeat(2_500_000)}0]}`));
+  const upstream = await httpUpstream(t, ({ url }, response) =>
+    response
+      .writeHead(url === '/other' ? 200 : 401, { 'content-encoding': 'gzip, gzip' })
+      .end(body),
   );
   const proxy = await proxyTo(t, upstream);
   await proxy.arm({ action: 'empty-list' });
-  t.ok((await send(proxy.proxy, '/api/skill')).body.equals(body));
-  t.match(proxy.records('response')[0], { injected: false, readMs: Number });
-  t.strictSame(proxy.records('fault'), []);
-  t.match(proxy.records('fault.skipped')[0].reason, /no data list/);
+  for (const path of ['/api/skill', '/other'])
+    t.ok((await send(proxy.proxy, path)).body.equals(body));
+  const [labelled, other] = proxy.records('response');
+  t.match(labelled, { injected: false, readMs: Number });
+  t.match(other, { injected: true, action: 'read-ahead' });
+  t.equal(proxy.records('fault.skipped').length, 2);
 });
 
 t.test('a value comes through packing as it was', async (t) => {

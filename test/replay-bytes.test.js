@@ -1,6 +1,7 @@
 import t from 'tap';
 import { openStream, send } from './support/clients.js';
-import { proxyTo } from './support/proxy.js';
+import { cli, proxyTo } from './support/proxy.js';
+import { mismatches, replayOf } from './support/replay.js';
 import { httpUpstream } from './support/servers.js';
 
 const ONE_LINE = [
@@ -76,6 +77,42 @@ t.test(
     t.strictSame(await replayed(t, 'text/event-stream', events, read, { rule }), [['b']]);
   },
 );
+
+t.test('numbers keep their spelling beside a credential, wherever a body is read', async (t) => {
+  const json = (id, password = 'pw') => `{"id":${id},"price":1.10,"password":"${password}"}`;
+  const [id, neighbour] = ['9007199254740993', '9007199254740992'];
+  const post = (proxy, path, body) => send(proxy.proxy, path, { method: 'POST', body });
+  const shown = json(id, '[REDACTED]');
+  const paths = ['/streamed', '/api/session/s/prompt'];
+  const proxy = await replayOf(t, undefined, async (source) => {
+    for (const path of paths) await post(source, path, json(id));
+    t.match((await source.api('GET', '/wait?type=response&after=0')).text, shown);
+  });
+  const { log } = JSON.parse((await cli(['export', proxy.source.capture])).stdout);
+  t.strictSame(
+    log.entries.map(({ request }) => request.postData.text),
+    [shown, shown],
+  );
+  await post(proxy, paths[0], json(id));
+  await post(proxy, paths[1], json(neighbour));
+  t.strictSame(mismatches(proxy).map(Boolean), [false, true]);
+});
+
+t.test("a patched message's native body keeps its numbers", async (t) => {
+  const sent = ['{"price":1.10}', '{"price":1.1}'];
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end(sent.map((data) => `data: ${data}\n\n`).join('')),
+  );
+  const proxy = await proxyTo(t, upstream, { bodies: 'full' });
+  await proxy.arm({ match: { message: {} }, action: 'patch', patch: { n: 1 } });
+  await send(proxy.proxy, '/');
+  t.strictSame(
+    proxy.records('message').map(({ native }) => native.body),
+    [sent[0], { price: 1.1 }],
+  );
+});
 
 t.test('a cookie keeps all but its value', async (t) => {
   const upstream = await httpUpstream(t, (_request, response) =>

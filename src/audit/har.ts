@@ -1,4 +1,4 @@
-import { bodySource } from '../capture/body-source.js';
+import { bodiesAsSent } from '../capture/body-source.js';
 import { ExchangeGatherer } from '../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { JsonObject } from '../model/json.js';
@@ -7,9 +7,8 @@ import { version } from '../model/package.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
 import { harEntry, harNotifications, type Notifications } from './har-entries.js';
 
-function withBodyAsSent(record: CaptureLine, line: string): CaptureLine {
-  if (!('bodyEncoding' in record) || record.bodyEncoding !== 'json') return record;
-  return Object.assign(record, { body: bodySource(line, record), bodyEncoding: 'text' });
+function withBodiesAsSent(record: CaptureLine, line: string): CaptureLine {
+  return Object.assign(record, bodiesAsSent(record, line));
 }
 
 function isSurplus({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
@@ -51,7 +50,7 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
     text += separator + JSON.stringify(entry);
     separator = ',\n';
   };
-  for await (const records of readRecords(capture, undefined, withBodyAsSent)) {
+  for await (const records of readRecords(capture, undefined, withBodiesAsSent)) {
     for (const record of records) {
       if (record.type === 'run.start' && /^https?:/.test(record.upstream ?? '')) {
         base = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//'));

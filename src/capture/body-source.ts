@@ -1,25 +1,40 @@
 import { parseTree } from 'jsonc-parser';
-import { isObject } from '../model/json.js';
+import { isObject, type JsonObject } from '../model/json.js';
+import type { CaptureLine } from '../model/records.js';
 
 /** The escapes that the journal itself puts in a line. */
 const JOURNAL_ESCAPE = /\\(?:u(007f|00[89][\da-f]|202[89])|.)/gi;
 
-/** The JSON body of a capture's line, as its sender wrote it. */
-export function bodySource(
-  line: string,
-  { body, bytes }: { body?: unknown; bytes?: number },
-): string {
+const BODIES = ['body', 'requestBody'] as const;
+
+function bodySource(line: string, field: string, record: JsonObject): string {
+  const body = record[field];
   const plain = JSON.stringify(body);
   const isComposite = isObject(body) || Array.isArray(body);
-  if (isComposite && line.endsWith(`,"body":${plain}}`)) return plain;
+  if (isComposite && line.endsWith(`,"${field}":${plain}}`)) return plain;
   const member = parseTree(line)?.children?.findLast(
-    ({ children }) => children?.[0]?.value === 'body',
+    ({ children }) => children?.[0]?.value === field,
   );
   const node = member?.children?.[1];
   if (!node) return plain;
   const source = line.slice(node.offset, node.offset + node.length);
-  if (Buffer.byteLength(source) === bytes) return source;
+  if (field === 'body' && Buffer.byteLength(source) === record['bytes']) return source;
   return source.replace(JOURNAL_ESCAPE, (escape, code?: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : escape,
   );
+}
+
+/** A line's JSON bodies as the text that their senders wrote, as fields to put over its record's. */
+export function bodiesAsSent(
+  record: CaptureLine & JsonObject,
+  line: string,
+  change = (json: string): string => json,
+): JsonObject {
+  const fields: JsonObject = {};
+  for (const field of BODIES) {
+    if (record[`${field}Encoding`] !== 'json') continue;
+    fields[field] = change(bodySource(line, field, record));
+    fields[`${field}Encoding`] = 'text';
+  }
+  return fields;
 }

@@ -142,13 +142,13 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   /**
-   * A rule that read a slow reply ahead, and then did not fire, has still made it late. The proxy's own
-   * reading does not count: that is `readMs`, as with no rule, and would make the tag hang on the machine.
+   * A rule that read a reply ahead, and then did not fire, has still made it late. The proxy's own
+   * reading of a large one does not count: that is `readMs`, as with no rule.
    */
   #ownUpToWait(): void {
     const { call } = this.exchange;
     const rule = call.claim?.armed.rule.id;
-    if (!rule || !this.#reply || this.#reply.slownessMs <= UNNOTICED_MS) return;
+    if (!rule || !this.#reply || this.#reply.waitedMs - call.nativeReadMs <= UNNOTICED_MS) return;
     call.shareFault({ rule, action: 'read-ahead' });
     const reason = `the rule ${rule} kept this request's reply waiting, and then did not fire`;
     this.run.doubts.raise(call.ids.attempt, { about: 'all', line: call.request.seq, reason });

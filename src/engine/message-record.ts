@@ -1,7 +1,7 @@
 import type { Claim } from '../attempts/arming.js';
 import type { Direction } from '../model/match.js';
 import { INJECTED, type EntryOf, type RecordOf } from '../model/records.js';
-import { VerbatimJson } from '../privacy/bodies.js';
+import { asPlainValue } from '../privacy/bodies.js';
 import type { SecretScope } from '../privacy/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
@@ -165,8 +165,7 @@ export class MessageRecord {
 
   #native({ wire, meaning, session }: SeenMessage): EntryOf<'message'>['native'] {
     const { event, eventName, kind, facts } = meaning;
-    const stored = bodyFields(wire.content, AS_SENT, this.#scope, this.run);
-    if (stored.body instanceof VerbatimJson) stored.body = stored.body.toJSON();
+    const stored = asPlainValue(bodyFields(wire.content, AS_SENT, this.#scope, this.run));
     return { event, eventName, kind, facts, session, ...stored };
   }
 

@@ -32,7 +32,6 @@ export class BufferedReply implements RealReply {
   #isTaken = true;
   #content: Content | undefined;
   #beganAt = performance.now();
-  #endedAt: number | undefined;
 
   constructor(
     readonly head: ReplyHead,
@@ -43,10 +42,9 @@ export class BufferedReply implements RealReply {
     this.isStream = isStream(method, head);
   }
 
-  /** From its head to its end, or until now, less what its size explains. */
-  get slownessMs(): number {
-    const ageMs = (this.#endedAt ?? performance.now()) - this.#beganAt;
-    return ageMs - this.#received / BRISK_BYTES_PER_MS;
+  /** Since its head came, less what its size explains. */
+  get waitedMs(): number {
+    return performance.now() - this.#beganAt - this.#received / BRISK_BYTES_PER_MS;
   }
 
   /** Whether bytes have come that its reader is not done with. */
@@ -72,7 +70,6 @@ export class BufferedReply implements RealReply {
 
   close(ending: 'complete' | Error): void {
     this.#ending ??= ending;
-    this.#endedAt ??= performance.now();
     this.#wake?.();
   }
 
@@ -88,6 +85,11 @@ export class BufferedReply implements RealReply {
     return this.#ending === 'complete' && this.#size <= bytes
       ? joinChunks(this.#chunks)
       : undefined;
+  }
+
+  /** Spares a rule finding that out again. */
+  markUnreadable(uninspected: string): void {
+    this.#content = { uninspected };
   }
 
   async content(): Promise<Content> {

@@ -79,11 +79,10 @@ function idsOf(text: string, item: Node): string[] {
   return isExact ? [textOf(text, id), String(id.value)] : [textOf(text, id)];
 }
 
-/** Filters a list, or the `data` list of an envelope. Undefined if the JSON is neither. */
-export function filterText(text: string, keeps: (ids: string[]) => boolean): string | undefined {
+/** Filters a list, or the `data` list of an envelope. */
+export function filterText(text: string, keeps: (ids: string[]) => boolean): string {
   const root = rootOf(text);
-  const list = root.type === 'array' ? root : field(root, 'data');
-  if (list?.type !== 'array') return undefined;
+  const list = root.type === 'array' ? root : (field(root, 'data') as Node);
   const edit = (item: Node): string | undefined =>
     keeps(idsOf(text, item)) ? textOf(text, item) : undefined;
   return replaced(text, list, () => rebuilt(text, list, edit));

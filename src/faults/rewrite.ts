@@ -1,3 +1,4 @@
+import { dig, isList } from '../model/json.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
@@ -20,7 +21,7 @@ export async function replyWithBody(context: ExchangeContext): Promise<RealReply
 
 export async function rewriteJson(
   context: ExchangeContext,
-  edit: (text: string) => string,
+  edit: (text: string, json: unknown) => string,
 ): Promise<Reply> {
   const real = await replyWithBody(context);
   const { status, headers } = real.head;
@@ -30,7 +31,7 @@ export async function rewriteJson(
   if (real.isStream || mayNeverEnd) throw new CannotApply('the reply is a stream');
   const { json, text = '', uninspected } = await real.content();
   if (json === undefined) throw new CannotApply(`the reply is ${uninspected ?? 'not JSON'}`);
-  const edited = edit(text);
+  const edited = edit(text, json);
   context.fire();
   return withBody(real.head, Buffer.from(edited));
 }
@@ -41,10 +42,10 @@ export async function rewriteList(
 ): Promise<Reply> {
   const { status } = (await context.real()).head;
   if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
-  return rewriteJson(context, (text) => {
+  return rewriteJson(context, (text, json) => {
+    if (!isList(json) && !isList(dig(json, 'data')))
+      throw new CannotApply('the reply is no list, and has no data list');
     // Clients validate the envelope, so it stays.
-    const filtered = filterText(text, keeps);
-    if (filtered === undefined) throw new CannotApply('the reply is no list, and has no data list');
-    return filtered;
+    return filterText(text, keeps);
   });
 }

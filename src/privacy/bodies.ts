@@ -112,6 +112,15 @@ function storeJson(
     : { body: text, bodyEncoding: 'text' };
 }
 
+/** For a place in a line that no text is copied into. There, only text keeps a number's spelling. */
+export function asPlainValue(stored: StoredBody): StoredBody {
+  if (!(stored.body instanceof VerbatimJson)) return stored;
+  const { text } = stored.body;
+  return hasOddNumber(text)
+    ? { body: text, bodyEncoding: 'text' }
+    : { body: JSON.parse(text), bodyEncoding: 'json' };
+}
+
 /** A body in the form that `--bodies full` stores. */
 export function storeBody(
   content: Content,

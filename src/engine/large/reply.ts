@@ -100,5 +100,6 @@ export async function readNative(run: Run, call: Call, real: BufferedReply): Pro
       },
     );
   });
+  if (read?.content.uninspected) real.markUnreadable(read.content.uninspected);
   call.sawNative(head, read?.content ?? (await real.content()));
 }

@@ -59,7 +59,7 @@ export class Connection {
    */
   #askWhetherGone(): void {
     checkForReset(this.socket, () => {
-      this.turns[0]?.probe();
+      if (!this.ending) this.turns[0]?.probe();
       checkForReset(this.socket, () => {
         this.isHalfClosed = true;
         for (const turn of this.turns.slice()) turn.halfClosed();

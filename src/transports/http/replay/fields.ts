@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { bodyJson } from '../../../capture/line-text.js';
 import { parseJson } from '../../../model/json.js';
 import type { StoredBody } from '../../../model/records.js';
 import { headerPairs, headerValue, type RawHeaders } from '../../../wire/headers.js';
@@ -32,7 +33,7 @@ export type Fields = Map<string, Field>;
 
 export function textOf({ body, bodyEncoding }: StoredBody): string {
   if (typeof body === 'string' && bodyEncoding !== 'json') return body;
-  return body === undefined ? '' : JSON.stringify(body);
+  return body === undefined ? '' : bodyJson(body);
 }
 
 export function isCallId(path: (string | number)[]): boolean {

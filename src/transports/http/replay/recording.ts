@@ -1,4 +1,4 @@
-import { bodySource } from '../../../capture/body-source.js';
+import { bodiesAsSent } from '../../../capture/body-source.js';
 import {
   ExchangeGatherer,
   rawHeadersOf,
@@ -30,7 +30,7 @@ export interface Recording extends RecordedIds {
   name: string;
   vocabulary: Vocabulary;
   upstream: string | undefined;
-  /** In the order of their requests. What a server sent as JSON is kept as its text. */
+  /** In the order of their requests. What was sent as JSON is kept as its text. */
   exchanges: Recorded[];
   /** The names that play no part in matching. */
   ignored: ReadonlySet<string>;
@@ -115,11 +115,8 @@ export async function loadRecording(
   let upstream: string | undefined;
   const revise = (original: CaptureLine, line: string): CaptureLine => {
     size += line.length;
-    const record = directories.apply(original);
-    const isServed = original.type === 'response' || original.type === 'message';
-    if (!isServed || original.bodyEncoding !== 'json') return record;
-    const body = directories.inJson(bodySource(line, original));
-    return Object.assign(record, { body, bodyEncoding: 'text' });
+    const bodies = bodiesAsSent(original, line, (json) => directories.inJson(json));
+    return Object.assign(directories.apply(original), bodies);
   };
   for await (const records of readRecords(capture, undefined, revise)) {
     for (const record of records) {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Writable } from 'node:stream';
 import { freeTextScope } from '../../../engine/message-record.js';
 import type { RecordOf } from '../../../model/records.js';
-import { storeBody, VerbatimJson } from '../../../privacy/bodies.js';
+import { storeBody } from '../../../privacy/bodies.js';
 import type { Secrets } from '../../../privacy/secrets.js';
 import type { Content } from '../../../wire/content.js';
 import { headerValue, withoutHeaders } from '../../../wire/headers.js';
@@ -74,7 +74,7 @@ export class SocketPeer {
     if (is.uninspected || was.uninspected) return say('could not be compared with %', cite);
     const comparison = script.ids.compare(
       fieldsOfBody(textOf(was), ignored),
-      fieldsOfBody(is.body instanceof VerbatimJson ? is.body.text : textOf(is), ignored),
+      fieldsOfBody(textOf(is), ignored),
     );
     const { differences, pairs, callIds } = comparison;
     script.ids.adopt(comparison);
