@@ -51,6 +51,18 @@ const secret = [
     { log: 'I ran `mysql -u root -pzq1z shop` twice' },
     { log: 'then\ndocker run --rm \\\n  -e FOO=zq1z image' },
     { command: ['mysqldump', '-pzq1z'], cmd: "docker exec db mariadb -p'a zq1z'" },
+    { log: 'mysql -e "SHOW DATABASES;" -uroot -pzq1z' },
+    { command: `mysql -e 'use a; select "b|c"' -pzq1z` },
+    { log: 'ssh db "mysql -e \\"use a;\\" -pzq1z"' },
+    { log: `curl -d '{"q":"a|b"}' -u me:zq1z` },
+    { log: `curl -d 'a;b={\n"q": 1\n}' -d '{"r":2}' -H "X-Team: zq1z"` },
+    { log: `docker run -l '{"a":1}' -v $(ls | head -1):/a -e FOO=zq1z image` },
+    { log: `docker exec db curl -d '{"a":1}' -u me:zq1z` },
+    { html: 'curl -d &quot;a&quot; -u me:zq1z', log: 'mysql -e select count(*) -pzq1z' },
+    { url: 'postgres://u:2024#zq1z@db/x', other: 'https://u:12-a?zq1z@host' },
+    { file: `[env]\n"A B" = "zq1z"\n'C D' = """\nzq1z"""\n# "E F" = "zq1z"\nG."H I" = "zq1z"` },
+    { file: '[env]\nA = [\n  ["x]"], # it\'s [\n  1,\n["y"]\n]\nB = "zq1z"' },
+    { file: `env.'A B' = "zq1z"` },
     { log: 'docker run \\\n-e FOO=zq1z image' },
     { args: ['docker', 'run', 'image', '-u', 'me:zq1z', 'mysql', '-pzq1z'] },
   ].map(json),
@@ -84,6 +96,7 @@ const secret = [
     '[[api_keys]]\nname = "a"\nkey = "zq1z"',
     '[env]\nA = """\nzq1z\nand zq1z"""\nB = """zq1z"""\nC = "zq1z"',
     "1: password = '''\n2: zq1z\n3: '''",
+    'connect with mysql -pzq1z, or with mysql shop -uroot -pzq1z',
     '12:00 $ /usr/bin/mysql -h db -pzq1z',
     'try podman run --name mysql --env=FOO=zq1z image',
     'curl -ume:zq1z --proxy-user "me:zq1z" https://host',
@@ -135,6 +148,15 @@ const harmless = [
   '"""Reads the token:"""\nrun(1)\n"""More"""',
   'mysql -u root -p shop; mysql -p$PASS; mysql -p<password>; mysql -V && mkdir -pv a',
   'docker run --name mysql -p3306:3306 -u node:node -e HOME -e A=$A image sed -e s=a=b=',
+  'find . -name mysql -print',
+  'find mysql -user me -print0; cp -r mysql -pR a',
+  'docker run --name mysql -p127.0.0.1:3306:3306',
+  'docker run --network mysql -u 7 -p$PORT:3306 image',
+  'gcc $(mysql_config --libs) mysql.c -pedantic-errors',
+  'mysql -uroot -e "max_connections=5" -e "select \' -pv\'"',
+  'apt install curl && docker run -u root:root image curl host; run -e a=b',
+  { args: ['find', '.', '-name', 'mysql', '-print'], command: ['cp', 'mysql', '-pv', 'a'] },
+  '[env]\nA = [\n  [1]\n]\n[server]\nport = 80 # http://host:80?to=a@b http://host:80#/@me',
   'find /var/lib/mysql -print; npm i git+ssh://host:me/repo@v1',
 ].map((value) => ({ value }));
 
@@ -196,6 +218,18 @@ t.test('a label, an error or a preference is not hunted in later text', async (t
   const text = 'Forgot your password? Password is required: invalid_request, America/New_York';
   await proxy.t3().prompt(text);
   t.equal(proxy.records('request').at(-1).facts.text, text);
+});
+
+t.test('a word after -p is a password only where mysql is the command', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const stored = async (text) => {
+    await proxy.t3().prompt(text);
+    return proxy.records('request').at(-1).facts.text;
+  };
+  for (const text of ['gcc mysql.c -pedantic-errors', 'gcc -o mysql -pedantic-errors'])
+    t.equal(await stored(`${text}\nsee edantic-errors`), `${text}\nsee edantic-errors`);
+  for (const lead of ['', 'a && ', 'A=1 ', 'sudo ', 'sh -c "', 'docker exec -it mysql '])
+    t.equal(await stored(`${lead}mysql -proot`), `${lead}mysql -p[REDACTED]`);
 });
 
 t.test('a cookie or a code is hunted only if it could be a login', async (t) => {

@@ -8,13 +8,17 @@ import { isPairValue, pairName } from './shapes.js';
 /** The end is optional, because a body can be cut. */
 export const LONG_STRING = String.raw`"""(?:\\[^]|(?!""")[^\\]){0,16384}(?:"""|(?![^]))|'''(?:(?!''')[^]){0,16384}(?:'''|(?![^]))`;
 const STRING = String.raw`${LONG_STRING}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'`;
-const KEY = String.raw`(?:[\w-]{1,64}|"[^"\n]{1,256}")`;
+const KEY = String.raw`(?:[\w-]{1,64}|"[^"\n]{1,256}"|'[^'\n]{1,256}')`;
+const NAME = String.raw`(?:(?:[\w.-]|"[^"\n]{1,256}"|'[^'\n]{1,256}'){1,256}|["'][\w.-]{1,256})`;
+/** Matched whole, because a line of a nested one looks like a heading. */
+const array = (depth: number): string =>
+  String.raw`\[(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*\n|[^[\]"'#]${depth > 1 ? `|${array(depth - 1)}` : ''}){0,2048}\]`;
 const HEADING = String.raw`[ \t\ufeff]*\[\[? *(?:[^\]\r\n]{0,256}\.)?"?([\w-]{1,64})"? *\]\]?[ \t]*(?:[#;].*)?\r?\n`;
-const LINE = String.raw`(?:[ \t]*(?:[\w."'-]{1,256}[ \t]*[=:](?: *(?:${LONG_STRING}))?.*|[#;\]"'].*)?)(?:\r?\n|$)`;
+const LINE = String.raw`(?:[ \t]*(?:${NAME}[ \t]*[=:](?: *(?:${LONG_STRING}|${array(4)}))?.*|[#;\]"'].*)?)(?:\r?\n|$)`;
 /** A table of TOML or INI, to the next heading or the first line that is no part of a setting. */
 const TABLE = new RegExp(`^(${HEADING})((?:${LINE}){1,999})`, 'gm');
 const SETTING = new RegExp(
-  String.raw`^([ \t]*(?:[#;] *(?=\S+ *=))?["']?([\w.-]+)["']?[ \t]*(?:=|:(?= *\S+ *$))[ \t]*)(${STRING}|[^\s[].*)`,
+  String.raw`^([ \t]*(?:[#;] *(?=${NAME} *=))?(${NAME})[ \t]*(?:=|:(?= *\S+ *$))[ \t]*)(${STRING}|[^\s[].*)`,
   'gm',
 );
 /** `a.env.B = "c"`, found by its sign, which is quick. Source code has `process` or a semicolon. */
@@ -35,7 +39,7 @@ export function unquoted(typed: string): string {
 function pairIn(lines: string): string | undefined {
   const settings = Array.from(
     lines.matchAll(SETTING),
-    ([, , name = '', typed = '']) => [name, unquoted(typed)] as const,
+    ([, , name = '', typed = '']) => [unquoted(name), unquoted(typed)] as const,
   );
   return pairName(Object.fromEntries(settings));
 }
@@ -56,7 +60,8 @@ export function maskSettings(
   };
   const maskTable = (_: string, heading: string, table: string, lines: string): string => {
     const pair = heading.includes('[[') ? pairIn(lines) : undefined;
-    const maskSetting = (setting: string, lead: string, name: string, typed: string): string => {
+    const maskSetting = (setting: string, lead: string, key: string, typed: string): string => {
+      const name = unquoted(key);
       if (unquoted(typed) === pair) return setting;
       return lead + maskValue(table, isPairValue(name) ? (pair ?? name) : name, typed);
     };

@@ -1,5 +1,6 @@
 // Takes a text apart: what has a structure goes back to the walker, and the rest is searched for names.
 import { digText, isList, isTooDeep, parseJson } from '../model/json.js';
+import { openCommand } from './commands.js';
 import { findJson } from './embedded-json.js';
 import { maskNamed } from './free-text.js';
 import { behindGutters } from './gutters.js';
@@ -58,9 +59,14 @@ export class Texts {
 
   #aroundJson(text: string, isCommand: boolean, mayHaveCommands: boolean): string {
     const { secrets, rules } = this;
+    // A command goes on after JSON that is one of its arguments.
+    let before = '';
     const flat = (part: string): string => {
       const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
-      return this.#scrub(mayHaveCommands ? rules.commands(masked) : masked);
+      if (!mayHaveCommands) return this.#scrub(masked);
+      const open = openCommand(before);
+      before = open + masked;
+      return this.#scrub(rules.commands(before).slice(open.length));
     };
     let shown = '';
     let done = 0;

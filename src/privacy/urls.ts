@@ -3,8 +3,8 @@ import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { isReadable, isWord } from './values.js';
 
-/** A port, or what stands for one in a template or in source code. */
-const PORT = String.raw`\d+\b|[^/]{0,16}port|\$?\{|%[sd]\b|[*'\x60]`;
+/** A port, or what stands for one in code. Before a harmless `@` comes a path or a parameter. */
+const PORT = String.raw`\d+\b(?![^\s/=@]{1,256}@)|[^/]{0,16}port|\$?\{|%[sd]\b|[*'\x60]`;
 /** A password may hold an unescaped `/`, `?` or `#`, unless it begins as a port would. */
 const LOOSE_USERINFO = String.raw`(?<!(?:file|git|ssh)://)[\w.%+~-]{0,256}:(?!${PORT})[^\s@"<>]{1,256}`;
 const USERINFO = new RegExp(String.raw`://([^\s/?#"<>]{1,1024}|${LOOSE_USERINFO})@`, 'gi');
