@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
+import { WebSocket, WebSocketServer } from 'ws';
 import { limits } from '../dist/model/limits.js';
 import { openStream, rawSocket, send } from './support/clients.js';
 import { cli, proxyTo, proxyToMock, scratch, spawnProxy } from './support/proxy.js';
@@ -670,6 +671,190 @@ t.test("a child's end is not the end of its root's turn", async (t) => {
   };
   await judged(t, await leftAfter('child'), 'INSUFFICIENT', /in mid-turn/);
   await judged(t, await leftAfter('child', 'root'), 'PASS');
+});
+
+t.test('a client that stops listening with a turn still to come shows no absence', async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  const { session } = await proxy.t3('/a').open();
+  const post = (body) =>
+    send(proxy.proxy, `/api/session/${session}/prompt`, { method: 'POST', body });
+  const child = { data: { sessionID: 'ses_child', parentID: session, ...at('/a') } };
+  const moves = {
+    prompt: () => post('{"text":"hi"}'),
+    queue: () => post('{"text":"hi","delivery":"queue"}'),
+    start: () => emit(world, 'session.execution.started', session),
+    end: () => emit(world, ended, session),
+    add: () => emit(world, 'session.inbox.enqueued', session),
+    take: () => emit(world, 'session.inbox.delivered', session),
+    cancel: () => emit(world, 'session.inbox.cancelled', session),
+    spawn: () => emit(world, 'session.created', 'ses_child', child),
+    childEnd: () => emit(world, ended, 'ses_child'),
+  };
+  const leftAfter = async (story, entry, more) => {
+    const scenario = own({ events: [entry] }, more);
+    const attempt = await proxy.client.attempt({ directory: '/a', session, scenario });
+    const stream = await openStream(proxy.proxy);
+    for (const move of story.split(' ')) await moves[move]();
+    stream.destroy();
+    await proxy.wait({ type: 'response', label: 'events', after: attempt.seq });
+    return attempt;
+  };
+  const none = { event: 'session.execution.failed', count: 0 };
+  const server = { audits: 'server' };
+  const summaries = [];
+  for (const story of [
+    'prompt start queue end',
+    'prompt start queue queue end start end',
+    'prompt add start take queue add end',
+    'prompt start spawn end',
+    'prompt start spawn end childEnd add',
+  ]) {
+    for (const entry of [none, { event: ended, count: 3 }]) {
+      const attempt = await leftAfter(story, entry, server);
+      summaries.push(await judged(t, attempt, 'INSUFFICIENT', /a turn still to come/));
+    }
+  }
+  for (const story of [
+    'queue start end',
+    'prompt start prompt end',
+    'prompt start queue end start end',
+    // OpenCode 2.x takes a queued prompt into the running execution.
+    'prompt add start take queue add prompt add take take end',
+    'prompt add start take queue add cancel end',
+    'prompt add start end',
+    'prompt start spawn end childEnd add start take end',
+  ])
+    summaries.push(await judged(t, await leftAfter(story, none, server), 'PASS'));
+  await judged(t, await leftAfter('prompt end', { event: ended, count: 2 }, server), 'FAIL');
+  const withheld = await leftAfter('prompt', none, { rules: ['fail-prompt'] });
+  summaries.push(await judged(t, withheld, 'PASS'));
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test("another directory's stream does not show a prompt's events", async (t) => {
+  const { proxy } = await proxyToMock(t);
+  await openStream(proxy.proxy, '/api/event?location[directory]=/a');
+  for (const [directory, count, result, reason] of [
+    ['/b', 0, 'INSUFFICIENT', /no stream was open for P's directory/],
+    ['/b', 1, 'INSUFFICIENT', /no stream was open for P's directory/],
+    ['/a', 0, 'PASS'],
+    ['/a', 1, 'FAIL'],
+  ]) {
+    const scenario = own({ events: [{ event: ended, count }] }, { audits: 'server' });
+    const attempt = await proxy.client.attempt({ scenario });
+    await (await proxy.t3(directory).open()).prompt('hi');
+    await judged(t, attempt, result, reason);
+  }
+});
+
+t.test('a declared profile’s server is judged only on what its client stayed for', async (t) => {
+  let tell;
+  const upstream = await httpUpstream(t, ({ url }, response) => {
+    if (url !== '/feed') return sendJson(response, {});
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).flushHeaders();
+    tell = (text) => response.write(`data: ${text}\n\n`);
+  });
+  const sockets = new WebSocketServer({ noServer: true });
+  upstream.on('upgrade', (...request) =>
+    sockets.handleUpgrade(...request, (socket) => (tell = (text) => socket.send(text))),
+  );
+  const labels = ['login', 'submit', 'ack'].map((id) => ({ id, match: { path: `/${id}` } }));
+  const folder = scratch({ 'p.json': JSON.stringify({ profile: { name: 'p', labels } }) });
+  const proxy = await proxyTo(t, upstream, { profile: join(folder, 'p.json') });
+  const listeners = {
+    async sse() {
+      const stream = await openStream(proxy.proxy, '/feed');
+      return () => stream.destroy();
+    },
+    async webSocket() {
+      const socket = new WebSocket(`${proxy.proxy.replace('http', 'ws')}/feed`);
+      await once(socket, 'open');
+      return () => socket.close();
+    },
+  };
+  const [done, none] = [{ event: 'done' }, { event: 'failed', count: 0 }];
+  const unknown = 'INSUFFICIENT';
+  const summaries = [];
+  for (const listen of Object.values(listeners)) {
+    for (const [story, events, result, reason] of [
+      ['open submit done close', [done, none], 'PASS'],
+      ['open submit done close', [none], 'PASS'],
+      ['login open submit done ack close', [done, none], 'PASS'],
+      ['open submit', [none], 'PASS'],
+      ['open submit', [done], 'FAIL'],
+      ['open submit failed close', [done, none], 'FAIL'],
+      ['open submit close', [none], unknown, /the client closed the stream/],
+      ['open progress submit close', [none], unknown, /the client closed the stream/],
+      ['open submit close', [done], unknown, /the client closed the stream/],
+      ['open submit progress close', [done], unknown, /the client closed the stream/],
+      ['submit open ack', [none], unknown, /submit was sent while no stream was open/],
+      ['submit open ack', [done], unknown, /submit was sent while no stream was open/],
+    ]) {
+      const attempt = await proxy.client.attempt({
+        scenario: own({ events }, { audits: 'server' }),
+      });
+      let hangUp;
+      const close = async () => {
+        hangUp();
+        hangUp = undefined;
+        await proxy.wait({ type: 'response', path: '/feed', after: attempt.seq });
+      };
+      for (const move of story.split(' ')) {
+        if (move === 'open') hangUp = await listen();
+        else if (move === 'close') await close();
+        else if (labels.some(({ id }) => id === move))
+          await send(proxy.proxy, `/${move}`, { method: 'POST' });
+        else {
+          tell(JSON.stringify({ type: move }));
+          await attempt.wait({ type: 'message', event: move });
+        }
+      }
+      summaries.push(await judged(t, attempt, result, reason));
+      if (hangUp) await close();
+    }
+  }
+  const rules = [{ id: 'r', match: { label: 'submit' }, action: 'fail' }];
+  const scenario = own({ events: [none] }, { audits: 'server', rules });
+  const withheld = await proxy.client.attempt({ scenario });
+  const hangUp = await listeners.sse();
+  await send(proxy.proxy, '/submit', { method: 'POST' });
+  hangUp();
+  await withheld.wait({ type: 'response', path: '/feed' });
+  summaries.push(await judged(t, withheld, 'PASS'));
+  await offlineAgrees(t, proxy, summaries);
+});
+
+t.test("in a capture with no ancestry, another session's event could be a child's", async (t) => {
+  const world = await proxyToMock(t);
+  const { proxy } = world;
+  await openStream(proxy.proxy);
+  const { session } = await proxy.t3('/a').open();
+  const data = { sessionID: 'ses_child', parentID: session, ...at('/a') };
+  await emit(world, 'session.created', 'ses_child', { data });
+  const cases = [
+    [0, ['ses_child'], 'INSUFFICIENT'],
+    [1, ['ses_child', session], 'INSUFFICIENT'],
+    [1, [session], 'PASS'],
+  ];
+  for (const [count, sessions] of cases) {
+    const scenario = own({ events: [{ event: ended, count }] });
+    const attempt = await proxy.client.attempt({ directory: '/a', session, scenario });
+    for (const each of sessions) await emit(world, ended, each);
+    await attempt.end();
+  }
+  await proxy.close();
+  // Release 0.1 wrote no vocabulary, and gave a message no kind and no facts.
+  const lines = proxy.records().map(({ vocabulary: _vocabulary, ...line }) => {
+    const { kind: _kind, facts: _facts, factProblems: _problems, ...bare } = line;
+    return `${JSON.stringify(line.type === 'message' ? bare : line)}\n`;
+  });
+  const old = join(scratch({ 'capture.ndjson': lines.join('') }), 'capture.ndjson');
+  const { attempts } = JSON.parse((await cli(['report', old, '--format', 'json'])).stdout);
+  t.match(
+    attempts.map(({ verdict }) => verdict),
+    cases.map(([, , result]) => ({ result, reasons: result === 'PASS' ? [] : [/could descend/] })),
+  );
 });
 
 t.test("another session's stream does not stand in for the attempt's", async (t) => {

@@ -16,6 +16,7 @@ import type { Witness } from './compare-facts.js';
 import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
 import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
+import type { Listening } from './unheard.js';
 
 /** Prompts can be long, and an attempt can stay open for days. */
 const MOST_FACT_CHARACTERS = 32_000_000;
@@ -60,10 +61,7 @@ export class AttemptLog {
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
   heardStream = false;
-  /** A write that may have set events off while no stream was open. */
-  unheard: { label: string; exchange: number; line: number } | undefined;
-  /** The first time with no standing stream. It counts if no prompt says when events were due. */
-  unwatched: Doubt | undefined;
+  readonly listening: Listening = { writes: new Map() };
   /** One for each ceiling of its side. */
   readonly tallies: Tally[];
   /** The types and kinds that its side expects none of. */
@@ -104,6 +102,11 @@ export class AttemptLog {
 
   get auditsServer(): boolean {
     return this.start.scenario?.audits === 'server';
+  }
+
+  /** Its profile says which steps hand the server a turn's work. */
+  get hasPrompts(): boolean {
+    return this.vocabulary.labels.some(({ submits }) => submits);
   }
 
   get hasPendingSteps(): boolean {

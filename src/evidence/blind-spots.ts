@@ -112,7 +112,7 @@ export class BlindSpots {
         const reason = `${message.event ?? message.kind} could not be placed, and could be this attempt's`;
         log.doubt({ about: 'messages', line, reason });
       }
-      const kin = isUnplaced && hasUnknownRoot(message) && doubtOfKin(log, message, line);
+      const kin = isUnplaced && hasUnknownRoot(log, message) && doubtOfKin(log, message, line);
       if (kin) log.doubt(kin);
     }
   }

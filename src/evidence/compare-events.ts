@@ -33,11 +33,11 @@ function notTheServers(named: LoggedEvent[]): string | undefined {
 }
 
 /** Why the server may have had no cause to send an event. */
-function neverAsked({ steps, start, vocabulary }: AttemptLog): string | undefined {
+function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefined {
   const kept = steps.find(({ wasWithheld }) => wasWithheld);
   const isMadeGood = (step: LoggedStep): boolean => step.label === kept?.label && !step.wasWithheld;
   if (kept && !steps.some(isMadeGood)) return `a rule kept ${requested(kept)} from the server`;
-  const needsPrompt = start.scenario?.message && vocabulary.labels.some(({ submits }) => submits);
+  const needsPrompt = start.scenario?.message && hasPrompts;
   return needsPrompt && !steps.some(({ traits }) => traits.submits)
     ? "the scenario's message was never sent"
     : undefined;
@@ -75,10 +75,10 @@ export function compareEvents(
     if (at - from >= (wanted.count ?? 1)) continue;
     const name = oneOrMany(wanted.event).join(' or ');
     const needs = wanted.count ?? 'at least 1';
-    const excuse = log.auditsServer
-      ? (doubtAbout(['absence'], log, end) ?? neverAsked(log))
-      : undefined;
     const inItsPlace = events[at];
+    const excuse = log.auditsServer
+      ? (doubtAbout(['absence', !inItsPlace && 'shortfall'], log, end) ?? neverAsked(log))
+      : undefined;
     // Another event in its place may only mean that it was missed.
     if (finding && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return finding;
     const shortfall = `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`;

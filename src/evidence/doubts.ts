@@ -5,6 +5,7 @@ import type { Expectation } from '../model/scenario.js';
 import { slipFor } from '../model/suggest.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
 import { doubtOfKin, eventsByKin } from './kin.js';
+import { doubtOfUnheard } from './unheard.js';
 
 /** All that the proxy may have missed in an attempt. */
 export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
@@ -13,11 +14,8 @@ export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
     all.push({ about: 'messages', line: log.start.seq, reason });
   }
-  if (log.unheard) {
-    const { label, line } = log.unheard;
-    all.push({ about: 'absence', line, reason: `${label} was sent while no stream was open` });
-  }
-  if (log.unwatched && !log.steps.some(({ traits }) => traits.submits)) all.push(log.unwatched);
+  const unheard = doubtOfUnheard(log);
+  if (unheard) all.push(unheard);
   const [kin] = eventsByKin(log).untraced.flatMap(
     (event) => doubtOfKin(log, event, event.line) ?? [],
   );

@@ -1,8 +1,8 @@
 // When could an event have passed with no stream open to show it, or been kept from its client?
-import { startsTurn, traitsOf } from '../model/labels.js';
+import { traitsOf } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
-import { eventsByKin } from './kin.js';
+import type { LoggedStep } from './logged-step.js';
 
 interface Stream {
   line: number;
@@ -14,30 +14,16 @@ interface Stream {
   uninspected: string | undefined;
 }
 
-function couldCarry(stream: Pick<Stream, 'directory' | 'session'>, { start }: AttemptLog): boolean {
+type Place = Partial<Pick<Stream, 'directory' | 'session'>>;
+
+function overlap(one: Place, other: Place): boolean {
   return (['directory', 'session'] as const).every(
-    (key) => stream[key] === undefined || start[key] === undefined || stream[key] === start[key],
+    (key) => one[key] === undefined || other[key] === undefined || one[key] === other[key],
   );
 }
 
-/** A prompt has been sent, and the end of its turn, or of a subagent's, has not been seen. */
-function isInMidTurn(log: AttemptLog): boolean {
-  const prompt = log.steps.findLast(({ traits }) => traits.submits);
-  if (!prompt) return false;
-  const isRunning = new Map([[prompt.session, true]]);
-  for (const event of eventsByKin(log).own) {
-    const starts = startsTurn(log.vocabulary, event);
-    if (starts !== undefined && event.line > prompt.requestLine)
-      isRunning.set(event.session, starts);
-  }
-  return [...isRunning.values()].includes(true);
-}
-
-/** A profile with no prompts has `unheard` in its place. */
-function markUnwatched(log: AttemptLog, { label }: Stream, line: number, reason: string): void {
-  const { vocabulary } = log;
-  if (traitsOf(vocabulary, label).stream && vocabulary.labels.some(({ submits }) => submits))
-    log.unwatched ??= { about: 'absence', line, reason: `${reason}, and no prompt was sent` };
+function couldCarry(stream: Place, { start }: AttemptLog): boolean {
+  return overlap(stream, start);
 }
 
 export class StreamGaps {
@@ -77,30 +63,31 @@ export class StreamGaps {
   }
 
   #request(request: RecordOf<'request'>, log: AttemptLog | undefined): void {
-    const { label, method, transport, exchange, seq: line } = request;
-    if (!log || label === undefined) return;
-    this.#turnUnseen(log, line);
+    const { label, method, transport, directory, seq: line } = request;
+    const step = log?.steps.at(-1);
+    if (!log || step?.requestLine !== line) return;
+    this.#turnUnseen(log, step);
     if (transport) return;
-    const { submits, background } = traitsOf(log.vocabulary, label);
-    const isSilent = ![...this.#streams.values()].some((stream) => couldCarry(stream, log));
-    if (submits && isSilent && this.#broken.get(log) === false)
+    const streams = [...this.#streams.values()].filter((stream) => couldCarry(stream, log));
+    if (!log.hasPrompts && method !== 'GET' && !step.traits.background)
+      log.listening.writes.set(step, streams.length > 0);
+    if (!step.traits.submits || streams.some((stream) => overlap(stream, { directory }))) return;
+    if (streams.length > 0)
+      log.doubt({ about: 'absence', line, reason: `no stream was open for ${label}'s directory` });
+    else if (this.#broken.get(log) === false)
       log.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
-    // A profile that does not say which steps set events off leaves it to the last sort of write.
-    if (method === 'GET' || background || log.vocabulary.labels.some((it) => it.submits)) return;
-    if (log.unheard?.label !== label)
-      log.unheard = isSilent ? { label, exchange, line } : undefined;
   }
 
   /** Its own reply is a stream, or the upstream never got it. */
   #missedNothing({ exchange, attempt = '' }: RecordOf<'response' | 'response.start'>): void {
     const log = this.open.get(attempt);
-    if (log?.unheard?.exchange === exchange) log.unheard = undefined;
+    const step = log?.steps.findLast((it) => it.exchange === exchange);
+    if (step && log?.listening.writes.has(step)) log.listening.writes.set(step, true);
   }
 
   /** A turn may have ended while no stream was open to show it. */
-  #turnUnseen(log: AttemptLog, line: number): void {
-    const step = log.steps.at(-1);
-    if (!log.start.scenario?.given?.includes('running-turn') || step?.requestLine !== line) return;
+  #turnUnseen(log: AttemptLog, step: LoggedStep): void {
+    if (!log.start.scenario?.given?.includes('running-turn')) return;
     if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#lastSilence) return;
     const reason = 'the stream ended after the turn began, so its end could have been missed';
     log.doubt({ about: 'all', line: this.#lastSilence, reason });
@@ -146,8 +133,7 @@ export class StreamGaps {
       const isLate = log.steps.some(
         (step) => step.traits.submits && (step.exchange < exchange || step.responseLine),
       );
-      if (!log.heardStream)
-        markUnwatched(log, stream, line, 'this stream opened after the attempt began');
+      if (!log.heardStream && traitsOf(log.vocabulary, label).stream) log.listening.began ??= line;
       if (!this.#hasTwin(stream, log) && (this.#broken.has(log) || (isLate && !log.heardStream))) {
         const reason =
           'this stream opened after a time with none, in which events could have passed';
@@ -178,28 +164,29 @@ export class StreamGaps {
       log.doubt({ about: 'server', line, reason });
   }
 
-  #ended({ exchange, seq: line, outcome, label }: RecordOf<'response'>): void {
+  #ended({ exchange, seq: line, outcome, label, close }: RecordOf<'response'>): void {
     const faultedBy = this.#faultedBy.get(exchange) ?? [];
     this.#faultedBy.delete(exchange);
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
     if (this.#streams.size === 0) this.#lastSilence = line;
+    const byClient = outcome === 'client-abort' || close?.first === 'client';
     for (const log of this.open.values()) {
+      if (!couldCarry(stream, log)) continue;
       // A stream that answers one request is meant to end. A standing one is not.
       const isStanding = traitsOf(log.vocabulary, label).stream;
-      if (!couldCarry(stream, log) || (outcome === 'complete' && !isStanding)) continue;
+      // A profile with no prompts does not say which of its streams are standing.
+      if (byClient && (isStanding || !log.hasPrompts) && !this.#hasTwin(stream, log))
+        log.listening.left ??= line;
+      if (outcome === 'complete' && !isStanding) continue;
       const isOwnCut = outcome === 'reset' && faultedBy.includes(log);
       this.#broken.set(log, isOwnCut);
       if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
       else if (outcome === 'reset')
         log.doubt({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
-      else if (this.#hasTwin(stream, log)) continue;
-      else if (outcome !== 'client-abort')
+      else if (outcome !== 'client-abort' && !this.#hasTwin(stream, log))
         log.doubt({ about: 'gap', line, reason: 'the stream ended' });
-      else if (isStanding && isInMidTurn(log))
-        log.doubt({ about: 'absence', line, reason: 'the client closed the stream in mid-turn' });
-      else markUnwatched(log, stream, line, 'the client closed the stream');
     }
   }
 }

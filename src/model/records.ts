@@ -115,7 +115,7 @@ const doubt = z.object({
   about: z
     .string()
     .describe(
-      'What it puts in doubt: `steps`, `messages`, both (`traffic`), a `ceiling`, the `absence` of an event, a FAIL of the `server`, those two and its PASS (`gap`), messages and any FAIL (`disturbance`), or `all`',
+      'What it puts in doubt: `steps`, `messages`, both (`traffic`), a `ceiling`, the `absence` of an event, a FAIL of the `server`, those two and its PASS (`gap`), its FAIL for too few events (`shortfall`), messages and any FAIL (`disturbance`), or `all`',
     ),
   line: z.int().describe('The line that shows it'),
   reason: z.string(),

@@ -43,6 +43,17 @@ export const vocabulary = z.object({
     .object({ starts: names, ends: names })
     .describe('The types or kinds of message that bound a turn')
     .optional(),
+  backlog: z
+    .object({
+      queues: z
+        .record(z.string(), z.unknown())
+        .describe('The facts of a prompt that waits its turn'),
+      adds: names.describe('Messages that say that an item waits for a turn'),
+      removes: names.describe('Messages that say that it waits no longer'),
+      spawns: names.describe('Messages that announce a session; one with a `parent` is due a turn'),
+    })
+    .describe('What shows that a turn is still to come')
+    .optional(),
   about: z
     .array(
       z.object({

@@ -76,6 +76,12 @@ export const vocabulary: Vocabulary = {
   messageFacts: ['depth', 'parent', 'item', 'child', 'state'],
   shorthand: { skills: 'list', delivery: 'fact', name: 'fact' },
   turn: { starts: ['turn-start', TURN_STARTED], ends: ['turn-end', ...TURN_ENDINGS] },
+  backlog: {
+    queues: { delivery: 'queue' },
+    adds: ['session.inbox.enqueued'],
+    removes: ['session.inbox.delivered', 'session.inbox.cancelled'],
+    spawns: ['session.created'],
+  },
   about: [
     { key: 't3Commit', title: 'T3 commit' },
     { key: 'opencodeVersion', title: 'OpenCode version', learned: true },
