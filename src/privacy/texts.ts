@@ -1,9 +1,9 @@
 // Takes a text apart: what has a structure goes back to the walker, and the rest is searched for names.
 import { digText, isList, isTooDeep, parseJson } from '../model/json.js';
-import { openCommand } from './commands.js';
 import { findJson } from './embedded-json.js';
 import { maskNamed } from './free-text.js';
 import { behindGutters } from './gutters.js';
+import { openCommand } from './known-programs.js';
 import { hasMark } from './marks.js';
 import { REDACTED } from './names.js';
 import { respell } from './respell.js';
