@@ -4,6 +4,8 @@ import { memoryOf } from './subjects.js';
 import { DOWNLOAD_MB, workloads } from './work.js';
 
 const [small, ...others] = workloads;
+/** A subject idles while the others run, and is slow for a moment afterwards. */
+const LEAD_IN_SECONDS = 0.5;
 
 /** A subject that fails a workload gets no figure for it. */
 async function measure(subject, key, work, seconds) {
@@ -21,7 +23,10 @@ export async function measureThroughput(running, { rounds, seconds, warmUp }) {
       console.error(`Round ${round + 1} of ${rounds}: ${Object.keys(works).join('; ')}`);
       const order = round % 2 ? running.toReversed() : running;
       for (const [key, work] of Object.entries(works))
-        for (const subject of order) await measure(subject, key, work, seconds);
+        for (const subject of order) {
+          await measure(subject, 'lead-in', work, LEAD_IN_SECONDS);
+          await measure(subject, key, work, seconds);
+        }
     }
   }
   const notePeak = (key) => {
