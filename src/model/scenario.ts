@@ -156,10 +156,7 @@ export function unknownSideFields(side: Expectation, shorthand: object = {}): st
     ...fieldsBeyond({ ...shorthand, ...stepFields }, side.steps),
     ...fieldsBeyond(eventFields, side.events),
     ...fieldsBeyond(noteFields, expectedNotes(side)),
-    ...fieldsBeyond(
-      ceilingFields,
-      ceilings.map(({ match: _match, ...ceiling }) => ceiling),
-    ),
+    ...fieldsBeyond({ match, ...ceilingFields }, ceilings),
     ...fieldsBeyond(
       ceilingMatch,
       ceilings.map(({ match = {} }) => match),
