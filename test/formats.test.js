@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { Validator } from '@seriousme/openapi-schema-validator';
 import Ajv from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
@@ -22,27 +22,33 @@ const compiled = async (name) =>
   new Ajv({ strict: false }).compile(JSON.parse((await cli(['schema', name])).stdout));
 const yamlOf = (file) => parse(readFileSync(file, 'utf8'));
 
-// These files are as a release wrote them. They never change; a new format gets a new folder.
-for (const format of readdirSync(samples)) {
-  t.test(`a capture and a rule file of ${format} still open, whole`, async (t) => {
-    const [capture, published, rules] = ['capture', 'published', 'rules.yaml'].map((name) =>
-      join(samples, format, name),
+// The samples are as a release wrote them. They never change; a new release gets a new folder.
+const sampleFiles = readdirSync(samples, { recursive: true }).map((path) => join(samples, path));
+
+for (const capture of sampleFiles.filter((path) => path.endsWith('manifest.json')).map(dirname)) {
+  t.test(`the capture ${relative(samples, capture)} still opens, whole`, async (t) => {
+    t.equal((await cli(['verify', capture])).code, 0);
+    t.equal((await cli(['export', capture])).code, 0);
+    const { attempts } = JSON.parse((await cli(['report', capture, '--format', 'json'])).stdout);
+    const recorded = new Map(
+      recordsOf(capture, 'attempt.end').map((end) => [end.attempt, end.summary ?? end.withheld]),
     );
-    t.equal((await cli(['check', rules])).code, 0);
-    for (const path of [capture, published]) {
-      t.equal((await cli(['verify', path])).code, 0);
-      t.equal((await cli(['export', path])).code, 0);
-      const { attempts } = JSON.parse((await cli(['report', path, '--format', 'json'])).stdout);
-      t.has(
-        attempts,
-        recordsOf(path, 'attempt.end').map(({ summary, withheld }) => summary ?? withheld),
-      );
-    }
-    t.equal((await cli(['publish', capture, '--out', scratch()])).code, 0);
-    const replay = await proxyTo(t, undefined, { replay: { capture, attempt: 'cold' } });
-    t.same((await replay.t3('/project').skills()).json.data, []);
+    t.equal(attempts.length, recorded.size);
+    for (const attempt of attempts) t.has(attempt, recorded.get(attempt.id), attempt.id);
   });
 }
+
+t.test('the sample rule files are still valid', async (t) => {
+  for (const file of sampleFiles.filter((path) => path.endsWith('.yaml')))
+    t.equal((await cli(['check', file])).code, 0, relative(samples, file));
+});
+
+t.test('a capture of the first release can still be published and replayed', async (t) => {
+  const capture = join(samples, 'format-1/capture');
+  t.equal((await cli(['publish', capture, '--out', scratch()])).code, 0);
+  const replay = await proxyTo(t, undefined, { replay: { capture, attempt: 'cold' } });
+  t.same((await replay.t3('/project').skills()).json.data, []);
+});
 
 t.test('the samples hold every record type and every action', async (t) => {
   const folder = join(samples, 'format-1');
