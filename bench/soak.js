@@ -7,10 +7,10 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import { Pool } from 'undici';
-import { verifyCapture } from '../dist/audit/verify.js';
+import { verifyCapture } from '../dist/reports/verify.js';
 import { readRecords } from '../dist/capture/reader.js';
 import { ControlClient } from '../dist/index.js';
-import { openCapture } from '../dist/profiles/index.js';
+import { openCapture } from '../dist/profiles/catalogue.js';
 import { child, here, memoryOf } from './subjects.js';
 import { jsonOfSize } from './work.js';
 

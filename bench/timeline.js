@@ -4,9 +4,9 @@ import { cpus, loadavg, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
-import { htmlReport } from '../dist/audit/html.js';
-import { buildReport } from '../dist/audit/report.js';
-import { openCapture } from '../dist/profiles/index.js';
+import { htmlReport } from '../dist/reports/html.js';
+import { buildReport } from '../dist/reports/report.js';
+import { openCapture } from '../dist/profiles/catalogue.js';
 import { launchChromium } from '../test/support/browser.js';
 
 const RECORDS = 100_000;

@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 import './parse-ahead.js';
 
 /** They hold the classes that the package exports, which a driver's `instanceof` must recognise. */
-const SHARED = ['model/errors.js', 'control/client.js'];
+const SHARED = ['model/errors.js', 'daemon/control/client.js'];
 
 /** Every output is one folder below dist/, so this leads from any of them to a compiled module. */
 const compiled = (source) =>

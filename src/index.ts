@@ -4,13 +4,13 @@ export {
   type AttemptHandle,
   type SavedFile,
   type WaitFor,
-} from './control/client.js';
+} from './daemon/control/client.js';
 export type { Hold, HoldFilter, Status } from './model/control.js';
 export { FaultlineError } from './model/errors.js';
 export type { CaptureRecord, RecordOf, RecordType } from './model/records.js';
 export type { RecordedScenario } from './model/scenario.js';
 export type { Facts, Step, Summary, Verdict } from './model/summary.js';
-export type { Manifest } from './profiles/opencode/vocabulary.js';
+export type { Manifest } from './integrations/opencode/profile/vocabulary.js';
 export type { AttemptInput, RuleInput } from './rules/schema.js';
 export type { Actor, Client, Driver, Outcome, Side, Turn } from './runner/driver.js';
-export { start, type Faultline, type StartOptions } from './service/start.js';
+export { start, type Faultline, type StartOptions } from './daemon/start.js';

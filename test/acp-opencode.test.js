@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
-import { TestBed } from '../dist/programs/bed.js';
-import { cachedOpenCode } from '../dist/programs/opencode-binary.js';
+import { TestBed } from '../dist/integrations/opencode/launcher/fixture.js';
+import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
 import { openSession } from './support/acp.js';
 import { main, manifestOf, recordsOf, scratch } from './support/proxy.js';
 

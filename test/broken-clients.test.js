@@ -1,5 +1,5 @@
 import t from 'tap';
-import { ClientAfter, ClientBefore } from '../dist/runner/drivers/stand-in/client.js';
+import { ClientAfter, ClientBefore } from '../dist/integrations/demo/client.js';
 import { loadScenarios } from '../dist/runner/run.js';
 import { realOpenCode } from './support/real.js';
 import { audit } from './support/stand-in.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
-import { chooseProfile, shippedProfiles } from '../dist/profiles/index.js';
+import { chooseProfile, shippedProfiles } from '../dist/profiles/catalogue.js';
 import { filesUnder, loadRuleFiles } from '../dist/rules/files.js';
 import { parsedAhead } from '../dist/rules/parsed-ahead.js';
 import { cli, root, scratch } from './support/proxy.js';

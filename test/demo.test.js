@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { SDK } from '../dist/runner/drivers/stand-in/sdk.js';
+import { SDK } from '../dist/integrations/demo/sdk.js';
 import { collect } from './support/clients.js';
 import { cli, main, scratch, unhooked } from './support/proxy.js';
 

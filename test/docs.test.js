@@ -1,12 +1,12 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { routes } from '../dist/control/routes.js';
+import { routes } from '../dist/daemon/control/routes.js';
 import { actions } from '../dist/faults/index.js';
 import { formatBytes, limits } from '../dist/model/limits.js';
 import { lineTypes } from '../dist/model/records.js';
-import { chooseProfile } from '../dist/profiles/index.js';
-import { openCode } from '../dist/profiles/opencode/index.js';
+import { chooseProfile } from '../dist/profiles/catalogue.js';
+import { openCode } from '../dist/integrations/opencode/profile/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
 import { mockOpenCode } from './support/servers.js';

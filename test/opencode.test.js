@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { WebSocket } from 'ws';
-import { ClientAfter, ClientBefore } from '../dist/runner/drivers/stand-in/client.js';
+import { ClientAfter, ClientBefore } from '../dist/integrations/demo/client.js';
 import { proxyTo, run, spawnProxy } from './support/proxy.js';
 import { realOpenCode } from './support/real.js';
 import { audit, connect, connected } from './support/stand-in.js';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
-import { Secrets } from '../dist/privacy/secrets.js';
+import { Secrets } from '../dist/redaction/secrets.js';
 import { openStream, send } from './support/clients.js';
 import { cli, proxyToMock, spawnProxy } from './support/proxy.js';
 import { mockOpenCode, PROVIDER_HEADER, PROVIDER_KEY, sendJson } from './support/servers.js';

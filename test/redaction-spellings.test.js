@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { mapTexts } from '../dist/model/json.js';
-import { respell } from '../dist/privacy/respell.js';
+import { respell } from '../dist/redaction/respell.js';
 import { send } from './support/clients.js';
 import { captureFile, proxyToMock } from './support/proxy.js';
 import { sendJson } from './support/servers.js';

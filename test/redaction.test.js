@@ -193,8 +193,8 @@ t.test(
 );
 
 t.test('files and free text', async (t) => {
-  const { scrubFile } = await import('../dist/privacy/decoders.js');
-  const { Secrets } = await import('../dist/privacy/secrets.js');
+  const { scrubFile } = await import('../dist/redaction/decoders.js');
+  const { Secrets } = await import('../dist/redaction/secrets.js');
   const scrub = (text) => scrubFile(Buffer.from(text), new Secrets()).toString();
   t.equal(
     scrub('saw a1b2c3d4e5\n{"n":1,"token":"a1b2c3d4e5"}\nPOST password=x1 Bearer q1w2e3r4 ok\n'),

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { plainPairs, plainPath } from '../dist/transports/http/replay/url-text.js';
+import { plainPairs, plainPath } from '../dist/replay/url-text.js';
 import { send } from './support/clients.js';
 import { proxyTo } from './support/proxy.js';
 import { holds } from './support/random.js';

@@ -4,7 +4,7 @@ import http from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
 import { WebSocket, WebSocketServer } from 'ws';
-import { Masks } from '../dist/audit/masks.js';
+import { Masks } from '../dist/reports/masks.js';
 import { send } from './support/clients.js';
 import { captureFile, proxyTo, scratch } from './support/proxy.js';
 import { mismatches, replayOf } from './support/replay.js';

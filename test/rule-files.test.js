@@ -2,7 +2,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
-import { openCode } from '../dist/profiles/opencode/index.js';
+import { openCode } from '../dist/integrations/opencode/profile/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { cli, root, scratch } from './support/proxy.js';
 

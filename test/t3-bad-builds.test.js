@@ -4,10 +4,10 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
-import { T3Server } from '../dist/programs/t3-server.js';
-import { commitOf, parseCommand } from '../dist/runner/drivers/t3/build.js';
-import { obstacle } from '../dist/runner/drivers/t3/hints.js';
-import { watchWarnings } from '../dist/runner/drivers/t3/warnings.js';
+import { T3Server } from '../dist/integrations/t3/launcher/server.js';
+import { commitOf, parseCommand } from '../dist/integrations/t3/driver/build.js';
+import { obstacle } from '../dist/integrations/t3/driver/hints.js';
+import { watchWarnings } from '../dist/integrations/t3/driver/warnings.js';
 import { cli, scratch } from './support/proxy.js';
 
 t.setTimeout(300_000);

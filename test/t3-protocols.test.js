@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import t from 'tap';
 import { WebSocketServer } from 'ws';
-import { connect } from '../dist/runner/drivers/t3/connect.js';
+import { connect } from '../dist/integrations/t3/driver/connect.js';
 
 const DISPATCH = 'orchestration.dispatchCommand';
 const SUBSCRIBE = 'orchestration.subscribeThread';

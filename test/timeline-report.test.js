@@ -1,9 +1,9 @@
 import { appendFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { htmlReport as htmlOf } from '../dist/audit/html.js';
-import { buildReport } from '../dist/audit/report.js';
-import { openCapture } from '../dist/profiles/index.js';
+import { htmlReport as htmlOf } from '../dist/reports/html.js';
+import { buildReport } from '../dist/reports/report.js';
+import { openCapture } from '../dist/profiles/catalogue.js';
 import { captureFile, cli, proxyTo, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 import { cell, detail, filtered, htmlReport, names, pageOpener } from './support/timeline.js';

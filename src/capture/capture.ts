@@ -15,9 +15,9 @@ import {
   type UnusedExchange,
 } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import { redactObject } from '../privacy/entries.js';
-import type { Secrets } from '../privacy/secrets.js';
-import { redactText } from '../privacy/text.js';
+import { redactObject } from '../redaction/entries.js';
+import type { Secrets } from '../redaction/secrets.js';
+import { redactText } from '../redaction/text.js';
 import { fileEntry, filePath, writeKeptFile, type FileEntry } from './files.js';
 import { makeFolders } from './folders.js';
 import { Journal } from './journal.js';

@@ -2,7 +2,7 @@
 import type { JsonObject } from '../model/json.js';
 import type { Entry, EntryOf } from '../model/records.js';
 import { unicodeEscape } from '../model/text.js';
-import { VerbatimJson } from '../privacy/bodies.js';
+import { VerbatimJson } from '../redaction/bodies.js';
 import { parseOnDemand } from './unparsed.js';
 
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */

@@ -1,5 +1,5 @@
 import type { RecordedScenario } from '../model/scenario.js';
-import { standInDriver } from '../runner/drivers/stand-in/index.js';
+import { standInDriver } from '../integrations/demo/index.js';
 import { loadScenarios, run } from '../runner/run.js';
 import { conclude, stopSignal } from './run.js';
 import { say } from './terminal.js';

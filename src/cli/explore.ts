@@ -1,6 +1,6 @@
 import { duration } from '../model/duration.js';
 import { refuse } from '../rules/document.js';
-import { explore } from '../runner/explore/index.js';
+import { explore } from '../explore/index.js';
 import { benchOptions, conclude, count, flagValue, readSides, type ClientFlags } from './run.js';
 
 export interface ExploreFlags extends ClientFlags {

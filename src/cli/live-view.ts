@@ -1,9 +1,9 @@
-import { stepNotation } from '../evidence/notation.js';
+import { stepNotation } from '../verdicts/notation.js';
 import { formatDuration } from '../model/duration.js';
 import { NO_VOCABULARY } from '../model/labels.js';
 import { INJECTED, type CaptureRecord, type UnusedExchange } from '../model/records.js';
 import { printable } from '../model/text.js';
-import type { Faultline } from '../service/start.js';
+import type { Faultline } from '../daemon/start.js';
 
 const MOST_UNUSED_SHOWN = 200;
 

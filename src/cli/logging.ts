@@ -1,6 +1,6 @@
 import { parseArgs } from 'node:util';
 import { FaultlineError } from '../model/errors.js';
-import { logLevels } from '../service/defaults.js';
+import { logLevels } from '../daemon/defaults.js';
 import { sayThrough } from './terminal.js';
 
 const COMMANDS = ['serve', 'replay', 'stdio', 'run', 'explore'];
@@ -17,7 +17,7 @@ export async function startLog([command = '', ...args]: string[]): Promise<void>
     const source = flag === undefined ? 'FAULTLINE_LOG_LEVEL' : '--log-level';
     throw new FaultlineError('invalid', `${source}: expected one of ${logLevels.join(', ')}`);
   }
-  const log = (await import('../service/log.js')).createLog(level);
+  const log = (await import('../daemon/log.js')).createLog(level);
   sayThrough(log);
   // Node would print these itself, as plain text.
   process.removeAllListeners('warning').on('warning', ({ message }) => log.warn(message));

@@ -1,6 +1,6 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
-import { defaults, logLevels } from '../service/defaults.js';
+import { defaults, logLevels } from '../daemon/defaults.js';
 import type { ReportFlags } from './commands.js';
 import type { DemoFlags } from './demo.js';
 import type { ExploreFlags } from './explore.js';

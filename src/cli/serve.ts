@@ -1,8 +1,8 @@
 import { validate } from '../model/issues.js';
-import { profileFiles } from '../profiles/index.js';
+import { profileFiles } from '../profiles/catalogue.js';
 import { refuse } from '../rules/document.js';
-import { serviceOptions, type ServiceInput } from '../service/options.js';
-import { start, type Faultline } from '../service/start.js';
+import { serviceOptions, type ServiceInput } from '../daemon/options.js';
+import { start, type Faultline } from '../daemon/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
 import { exitSoon, isLogging, onStopSignal, say, warn } from './terminal.js';
 

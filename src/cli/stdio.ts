@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { PassThrough, type Readable, type Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { shareStderr } from '../service/stderr.js';
+import { shareStderr } from '../daemon/stderr.js';
 import { attach, type Sockets } from '../transports/stdio/attach.js';
 import { endWhenSilent, tap } from '../transports/stdio/tap.js';
 import type { ServeFlags } from './serve.js';

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Logger } from 'pino';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { printable } from '../model/text.js';
-import { surviveClosing, writeStderr } from '../service/stderr.js';
+import { surviveClosing, writeStderr } from '../daemon/stderr.js';
 
 const EXIT_GRACE_MS = 250;
 const WARNING = 'faultline: warning: ';

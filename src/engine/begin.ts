@@ -1,8 +1,8 @@
 import type { Bulk } from '../capture/bulk.js';
 import { mapTexts } from '../model/json.js';
 import type { EntryOf, StoredBody } from '../model/records.js';
-import { learnHeaders, redactHeaders } from '../privacy/headers.js';
-import { redactTarget } from '../privacy/text.js';
+import { learnHeaders, redactHeaders } from '../redaction/headers.js';
+import { redactTarget } from '../redaction/text.js';
 import type { Subject } from '../rules/matcher.js';
 import type { Content } from '../wire/content.js';
 import { headerValue, isJsonType } from '../wire/headers.js';

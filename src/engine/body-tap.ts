@@ -1,10 +1,10 @@
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
-import { learnBody, storeBody } from '../privacy/bodies.js';
-import { isForm } from '../privacy/decoders.js';
-import { hasMark } from '../privacy/marks.js';
-import type { SecretScope } from '../privacy/policy.js';
-import type { Secrets } from '../privacy/secrets.js';
+import { learnBody, storeBody } from '../redaction/bodies.js';
+import { isForm } from '../redaction/decoders.js';
+import { hasMark } from '../redaction/marks.js';
+import type { SecretScope } from '../redaction/policy.js';
+import type { Secrets } from '../redaction/secrets.js';
 import { Collector, readContent, readSmall, tooLarge, type Content } from '../wire/content.js';
 import {
   bodyCoding,

@@ -1,9 +1,9 @@
 // A body as a profile's expressions see it: already redacted, so that a fact hides whatever its source would.
-import { isForm, redactDocument } from '../privacy/decoders.js';
-import { redactJson } from '../privacy/json.js';
-import { PLAIN } from '../privacy/policy.js';
-import type { Secrets } from '../privacy/secrets.js';
-import { redactQuery } from '../privacy/text.js';
+import { isForm, redactDocument } from '../redaction/decoders.js';
+import { redactJson } from '../redaction/json.js';
+import { PLAIN } from '../redaction/policy.js';
+import type { Secrets } from '../redaction/secrets.js';
+import { redactQuery } from '../redaction/text.js';
 import type { Content } from '../wire/content.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 

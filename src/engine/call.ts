@@ -1,4 +1,4 @@
-import type { Claim } from '../attempts/arming.js';
+import type { Claim } from './attempts/arming.js';
 import type { OpenExchange } from '../model/control.js';
 import { roundMs } from '../model/duration.js';
 import type { ErrorFacts } from '../model/errors.js';
@@ -10,9 +10,9 @@ import {
   type Releaser,
   type StoredBody,
 } from '../model/records.js';
-import { learnBody } from '../privacy/bodies.js';
-import { learnHeaders, redactHeaders } from '../privacy/headers.js';
-import type { SecretScope } from '../privacy/policy.js';
+import { learnBody } from '../redaction/bodies.js';
+import { learnHeaders, redactHeaders } from '../redaction/headers.js';
+import type { SecretScope } from '../redaction/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import { readContent, skimContent, type Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Claim } from '../attempts/arming.js';
+import type { Claim } from './attempts/arming.js';
 import {
   BreakConnection,
   CannotApply,

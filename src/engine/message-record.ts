@@ -1,8 +1,8 @@
-import type { Claim } from '../attempts/arming.js';
+import type { Claim } from './attempts/arming.js';
 import type { Direction } from '../model/match.js';
 import { INJECTED, type EntryOf, type RecordOf } from '../model/records.js';
-import { asPlainValue } from '../privacy/bodies.js';
-import type { SecretScope } from '../privacy/policy.js';
+import { asPlainValue } from '../redaction/bodies.js';
+import type { SecretScope } from '../redaction/policy.js';
 import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
 import { isEventStreamType } from '../wire/headers.js';

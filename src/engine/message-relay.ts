@@ -1,4 +1,4 @@
-import type { Claim } from '../attempts/arming.js';
+import type { Claim } from './attempts/arming.js';
 import { CannotApply, type MessagePlan } from '../faults/action.js';
 import type { Framer, WireMessage } from '../wire/framing.js';
 import type { FaultTag } from '../wire/http.js';

@@ -3,13 +3,13 @@
  * message: where it belongs, its label, its facts, whether its body is needed, where its secrets sit,
  * and what an error looks like. What verdicts need of it is its vocabulary, which the capture keeps.
  */
-import type { Turns } from '../attempts/attempts.js';
-import type { Whereabouts } from '../attempts/placement.js';
-import type { Sessions } from '../attempts/sessions.js';
+import type { Turns } from './attempts/attempts.js';
+import type { Whereabouts } from './attempts/placement.js';
+import type { Sessions } from './attempts/sessions.js';
 import type { Direction } from '../model/match.js';
 import type { Facts } from '../model/summary.js';
-import type { PrivacyPolicy } from '../privacy/policy.js';
-import type { Secrets } from '../privacy/secrets.js';
+import type { PrivacyPolicy } from '../redaction/policy.js';
+import type { Secrets } from '../redaction/secrets.js';
 import type { Dialect } from '../rules/dialect.js';
 import type { Subject } from '../rules/matcher.js';
 import type { Content } from '../wire/content.js';

@@ -1,6 +1,6 @@
 import { limits } from '../model/limits.js';
 import type { StoredBody } from '../model/records.js';
-import type { SecretScope } from '../privacy/policy.js';
+import type { SecretScope } from '../redaction/policy.js';
 import { joinChunks, readSmall, sizeOf, type Content, type readContent } from '../wire/content.js';
 import { bodyFields } from './body-tap.js';
 import type { Run } from './run.js';

@@ -1,4 +1,4 @@
-import type { ArmedRule } from '../attempts/armed-rule.js';
+import type { ArmedRule } from './attempts/armed-rule.js';
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { Run } from './run.js';
 

@@ -1,4 +1,4 @@
-import type { AttemptHandle, ControlClient } from '../control/client.js';
+import type { AttemptHandle, ControlClient } from '../daemon/control/client.js';
 import type { RecordedScenario } from '../model/scenario.js';
 
 type Maybe<T> = T | Promise<T>;

@@ -1,11 +1,11 @@
 import { createWriteStream } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { htmlReport } from '../audit/html.js';
-import { markdownReport } from '../audit/markdown.js';
-import { buildReport, type Report } from '../audit/report.js';
+import { htmlReport } from '../reports/html.js';
+import { markdownReport } from '../reports/markdown.js';
+import { buildReport, type Report } from '../reports/report.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import { openCapture } from '../profiles/index.js';
+import { openCapture } from '../profiles/catalogue.js';
 
 /** Writes `report.md` and `report.html` beside the last capture, and gives the first one's path. */
 export async function writeReports(

@@ -1,10 +1,10 @@
 import { realpathSync } from 'node:fs';
-import { cellsOf, isGood } from '../audit/report.js';
+import { cellsOf, isGood } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
-import { chooseProfile } from '../profiles/index.js';
+import { chooseProfile } from '../profiles/catalogue.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
-import { Bench, type BenchOptions } from './bench.js';
+import { Bench, type BenchOptions } from './side-runner.js';
 import type { Client } from './driver.js';
 import { Lanes } from './lanes.js';
 import { writeReports } from './reports.js';

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { ControlError, type AttemptHandle } from '../control/client.js';
+import { ControlError, type AttemptHandle } from '../daemon/control/client.js';
 import { FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
 import { limits } from '../model/limits.js';
 import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
-import { CLEAN_UP_MS, type Bench } from './bench.js';
+import { CLEAN_UP_MS, type Bench } from './side-runner.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 

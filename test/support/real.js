@@ -1,8 +1,8 @@
-import { TestBed } from '../../dist/programs/bed.js';
-import { cachedOpenCode } from '../../dist/programs/opencode-binary.js';
-import { cachedT3 } from '../../dist/programs/t3-binary.js';
-import { T3Server } from '../../dist/programs/t3-server.js';
-import { T3Client } from '../../dist/runner/drivers/t3/client.js';
+import { TestBed } from '../../dist/integrations/opencode/launcher/fixture.js';
+import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
+import { cachedT3 } from '../../dist/integrations/t3/launcher/binary.js';
+import { T3Server } from '../../dist/integrations/t3/launcher/server.js';
+import { T3Client } from '../../dist/integrations/t3/driver/client.js';
 import { scratch } from './proxy.js';
 
 /** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */

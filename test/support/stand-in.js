@@ -1,8 +1,8 @@
-import { jsonReport } from '../../dist/audit/json.js';
-import { buildReport } from '../../dist/audit/report.js';
-import { openCapture } from '../../dist/profiles/index.js';
-import { standInOn } from '../../dist/runner/drivers/stand-in/index.js';
-import { loadSdk } from '../../dist/runner/drivers/stand-in/sdk.js';
+import { jsonReport } from '../../dist/reports/json.js';
+import { buildReport } from '../../dist/reports/report.js';
+import { openCapture } from '../../dist/profiles/catalogue.js';
+import { standInOn } from '../../dist/integrations/demo/index.js';
+import { loadSdk } from '../../dist/integrations/demo/sdk.js';
 import { run } from '../../dist/runner/run.js';
 import { scratch } from './proxy.js';
 

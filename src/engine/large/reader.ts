@@ -3,7 +3,7 @@ import type { Bulk } from '../../capture/bulk.js';
 import { roundMs } from '../../model/duration.js';
 import type { StoredBody } from '../../model/records.js';
 import type { Facts } from '../../model/summary.js';
-import type { KnownSecret, Secrets } from '../../privacy/secrets.js';
+import type { KnownSecret, Secrets } from '../../redaction/secrets.js';
 import type { Content } from '../../wire/content.js';
 import { copyOf } from './handover.js';
 import { jobs, knownSince, type BodyJob, type Privacy } from './jobs.js';

@@ -1,6 +1,6 @@
 import type { CaptureRecord } from '../../model/records.js';
-import { learnHeaders } from '../../privacy/headers.js';
-import { redactTarget } from '../../privacy/text.js';
+import { learnHeaders } from '../../redaction/headers.js';
+import { redactTarget } from '../../redaction/text.js';
 import { decodeContent, joinChunks } from '../../wire/content.js';
 import { bodyCoding } from '../../wire/headers.js';
 import type { Incoming } from '../begin.js';

@@ -1,4 +1,4 @@
-import type { Whereabouts } from '../../attempts/placement.js';
+import type { Whereabouts } from '../../engine/attempts/placement.js';
 import { bodyView } from '../../engine/body-view.js';
 import type { Gleaned, Knowledge, Meaning as MessageMeaning, Route } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
@@ -7,7 +7,7 @@ import { dig, digText } from '../../model/json.js';
 import { UNREAD_LABEL } from '../../model/labels.js';
 import { formatBytes, limits } from '../../model/limits.js';
 import type { Direction } from '../../model/match.js';
-import { REDACTED } from '../../privacy/names.js';
+import { REDACTED } from '../../redaction/names.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';

@@ -1,8 +1,8 @@
 // Traffic as expressions see it: already redacted, so that a fact hides whatever its source would.
 import { bodyView, parameters } from '../../engine/body-view.js';
-import { redactHeaders } from '../../privacy/headers.js';
-import type { Secrets } from '../../privacy/secrets.js';
-import { redactText } from '../../privacy/text.js';
+import { redactHeaders } from '../../redaction/headers.js';
+import type { Secrets } from '../../redaction/secrets.js';
+import { redactText } from '../../redaction/text.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import { percentDecode, type ReplyHead } from '../../wire/http.js';

@@ -1,4 +1,4 @@
-import { stepNotation } from '../../evidence/notation.js';
+import { stepNotation } from '../../verdicts/notation.js';
 import { digText } from '../../model/json.js';
 import { traitsOf } from '../../model/labels.js';
 import type { Group, Lane } from './store.js';

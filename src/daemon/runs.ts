@@ -1,0 +1,94 @@
+import type { Logger } from 'pino';
+import { Capture } from '../capture/capture.js';
+import type { Listener } from '../capture/journal.js';
+import type { Controlled } from './control/route.js';
+import type { Profile } from '../engine/profile.js';
+import { Run } from '../engine/run.js';
+import type { Upstream } from '../engine/upstream.js';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import type { Secrets } from '../redaction/secrets.js';
+import { loadRuleFiles, type RuleSet } from '../rules/files.js';
+import { logRecords } from './log.js';
+import type { ServiceOptions } from './options.js';
+
+export interface RunHooks {
+  onRecord?: Listener;
+  log?: Logger;
+  onFailure: (error: FaultlineError) => void;
+  warn: (message: string) => void;
+}
+
+/** Holds the current run, and what outlives one: the rule files and the remembered secrets. */
+export class Runs implements Controlled {
+  run: Run;
+  url?: string;
+  readonly warn: (message: string) => void;
+
+  constructor(
+    private readonly options: ServiceOptions,
+    private readonly profile: Profile,
+    private rules: RuleSet,
+    private readonly upstream: Upstream,
+    private readonly secrets: Secrets,
+    private readonly hooks: RunHooks,
+  ) {
+    this.warn = hooks.warn;
+    this.run = this.#open(options.name, {});
+  }
+
+  reloadRules(): RuleSet {
+    const rules = loadRuleFiles(this.profile, this.options.rules);
+    this.run.reload(rules);
+    rules.warnings.forEach(this.warn);
+    return (this.rules = rules);
+  }
+
+  nextRun(name: string, meta: Record<string, string>): void {
+    const [open] = this.run.attempts.open.keys();
+    if (open) throw new FaultlineError('conflict', `attempt ${open} is open; end it first`);
+    if (this.run.journal.closed) throw new FaultlineError('conflict', 'the proxy is stopping');
+    // The next capture comes first: if it cannot be made, this run goes on.
+    const next = this.#open(name, meta);
+    this.run.finish();
+    this.run = next;
+  }
+
+  /** A listener's mistake is its own: the exchange and the capture go on. */
+  #tell: Listener = (record) => {
+    const complain = (error: unknown): void =>
+      this.warn(
+        `onRecord threw at line ${record.seq}: ${this.secrets.scrub(errorFacts(error).message)}`,
+      );
+    try {
+      const result: unknown = this.hooks.onRecord?.(record);
+      if (result instanceof Promise) result.catch(complain);
+    } catch (error) {
+      complain(error);
+    }
+  };
+
+  #open(name: string, meta: Record<string, string>): Run {
+    const { options, profile, upstream, secrets, hooks } = this;
+    const settings = {
+      ...options,
+      name,
+      meta: { ...options.meta, ...meta },
+      upstream: upstream.name,
+      replay: upstream.isReplay,
+      vocabulary: profile.vocabulary,
+    };
+    const run = new Run(
+      Capture.create(settings, secrets, hooks.onFailure),
+      upstream,
+      profile,
+      secrets,
+      this.rules,
+    );
+    this.#tell(run.capture.start);
+    if (hooks.onRecord) run.journal.listeners.add(this.#tell);
+    if (hooks.log) logRecords(hooks.log, run.journal, run.capture.facts.name);
+    run.armMarkedRules();
+    run.journal.write();
+    return run;
+  }
+}

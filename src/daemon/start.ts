@@ -1,0 +1,154 @@
+import { randomBytes } from 'node:crypto';
+import { ControlClient } from './control/client.js';
+import { isLoopback } from './control/guards.js';
+import { createControlServer } from './control/server.js';
+import type { Upstream } from '../engine/upstream.js';
+import { FaultlineError } from '../model/errors.js';
+import type { CaptureRecord } from '../model/records.js';
+import type { Secrets } from '../redaction/secrets.js';
+import { redactText } from '../redaction/text.js';
+import { chooseProfile, openCapture, profileForReplay } from '../profiles/catalogue.js';
+import { checked, refuse } from '../rules/document.js';
+import { loadRuleFiles } from '../rules/files.js';
+import { LiveUpstream } from '../transports/http/upstream/live.js';
+import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
+import { listen, type Listener } from './listener.js';
+import { createLog } from './log.js';
+import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
+import { Runs } from './runs.js';
+
+export interface StartOptions extends ServiceInput {
+  /** Sees each record, redacted, as it gets its line. It must not change it. */
+  onRecord?: (record: CaptureRecord) => void;
+  onWarning?: (message: string) => void;
+  /** Records only the taps that attach: it has no upstream, and `proxy` is empty. */
+  stdioOnly?: boolean;
+}
+
+export interface Faultline {
+  /** The Server URL to give the client. */
+  readonly proxy: string;
+  readonly control: string;
+  /** The current run's directory. */
+  readonly capture: string;
+  /** With its credentials redacted. */
+  readonly upstream: string;
+  /** The name of the profile in use, and one of its rules to try, if it has any. */
+  readonly profile: { name: string; exampleRule: string | undefined };
+  /** The control token in force, given or made up. */
+  readonly token: string | undefined;
+  readonly client: ControlClient;
+  /** A text as a capture would hold it: with its credentials, and all that are known by now, redacted. */
+  readonly scrub: (text: string) => string;
+  /** Settles once it has stopped, and rejects if that was because it could not write. */
+  readonly closed: Promise<void>;
+  /** Finishes the capture, and closes both ports. */
+  close(): Promise<void>;
+}
+
+async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
+  if (!options.replay) return new LiveUpstream(options.upstream);
+  const { loadReplay } = await import('../replay/upstream.js');
+  return loadReplay({ ...options.replay, capture: openCapture(options.replay.capture) }, secrets);
+}
+
+function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener): void {
+  const { hostname, port } = new URL(upstream);
+  const host = hostname === 'localhost' ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '');
+  const everywhere = address.address === '0.0.0.0' || address.address === '::';
+  const isSelf = host === address.address || (everywhere && isLoopback(host));
+  if (!replay && isSelf && Number(port) === address.port) {
+    refuse(['--upstream is the address that the proxy itself listens on']);
+  }
+}
+
+/** Runs the proxy in this process. It resolves when both ports listen. */
+export async function start({
+  onRecord,
+  onWarning,
+  stdioOnly,
+  ...input
+}: StartOptions = {}): Promise<Faultline> {
+  const options = checked(serviceOptions, input);
+  const log = options.logLevel && createLog(options.logLevel);
+  const warn =
+    onWarning ??
+    ((message: string): void => (log ? log.warn(message) : process.emitWarning(message)));
+  const profile = await (options.replay
+    ? profileForReplay(openCapture(options.replay.capture), options.profile, options.rules)
+    : chooseProfile(options.profile, options.rules));
+  const rules = loadRuleFiles(profile, options.rules);
+  rules.warnings.forEach((warning) => warn(warning));
+  checkGivenSecrets(options, warn);
+  const exposed = !isLoopback(options.control.host);
+  const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
+  const secrets = givenSecrets({ ...options, token }, profile.privacy);
+  const upstream = await openUpstream(options, secrets);
+  if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
+  const http = stdioOnly ? undefined : await import('../transports/http/server.js');
+
+  const listeners: Listener[] = [];
+  const release = (): Promise<unknown> =>
+    Promise.all([...listeners.map((listener) => listener.close()), upstream.close()]);
+  let failure: FaultlineError | undefined;
+  let stop = (): void => undefined;
+  const stopping = new Promise<void>((resolve) => (stop = resolve));
+  const onFailure = (error: FaultlineError): void => {
+    failure ??= error;
+    stop();
+  };
+  const runs = new Runs(options, profile, rules, upstream, secrets, {
+    onRecord,
+    onFailure,
+    warn,
+    log,
+  });
+  let proxy: Listener | undefined;
+  let control: Listener;
+  try {
+    if (http) {
+      proxy = await listen(
+        await http.createProxyServer(() => runs.run, warn),
+        options.listen,
+        '--listen',
+      );
+      listeners.push(proxy);
+      refuseLoop(options, proxy);
+      runs.url = proxy.url;
+    }
+    listeners.push(
+      (control = await listen(createControlServer(runs, token), options.control, '--control')),
+    );
+  } catch (error) {
+    runs.run.pauses.stop();
+    runs.run.capture.discard();
+    await Promise.all(listeners.map((listener) => listener.close()));
+    throw error;
+  }
+
+  const closed = stopping.then(async () => {
+    runs.run.finish();
+    await release();
+    if (failure) throw failure;
+  });
+  return {
+    proxy: proxy?.url ?? '',
+    control: control.url,
+    get capture() {
+      return runs.run.capture.directory;
+    },
+    upstream: runs.run.capture.facts.upstream,
+    profile: {
+      name: profile.vocabulary.name,
+      exampleRule: profile.exampleRule ?? [...rules.rules.keys()][0],
+    },
+    token,
+    client: new ControlClient(control.url, { token }),
+    scrub: (text) => redactText(text, secrets),
+    closed,
+    close() {
+      stop();
+      return closed;
+    },
+  };
+}

@@ -1,0 +1,116 @@
+import type { Journal } from '../../capture/journal.js';
+import type { Releaser } from '../../model/records.js';
+import type { Vocabulary } from '../../model/vocabulary.js';
+import type { Secrets } from '../../redaction/secrets.js';
+import type { Subject } from '../../rules/matcher.js';
+import type { Rule } from '../../rules/schema.js';
+import { ArmedRule } from './armed-rule.js';
+import type { Chance } from './chance.js';
+import type { Holds } from './holds.js';
+
+const OF_ONE_MESSAGE = ['message', 'event', 'facts', 'directory', 'session'];
+
+/** A rule's right to fire on one exchange or message. */
+export interface Claim {
+  armed: ArmedRule;
+  chance: number;
+}
+
+/** Which rules are armed, for each attempt and for all traffic, and which of them fires. */
+export class Arming {
+  /** In the order of arming. The scope `undefined` is all traffic. */
+  #scopes = new Map<string | undefined, ArmedRule[]>();
+  /** Armed rules that need more than a request's head; most traffic meets none. */
+  #bodyRules = new Set<ArmedRule>();
+  #messageRules = new Set<ArmedRule>();
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly holds: Holds,
+    private readonly chance: Chance,
+    private readonly secrets: Secrets,
+    private readonly vocabulary: Vocabulary,
+  ) {}
+
+  get all(): ArmedRule[] {
+    return [...this.#scopes.values()].flat();
+  }
+
+  of(attempt: string | undefined): ArmedRule[] {
+    return this.#scopes.get(attempt) ?? [];
+  }
+
+  find(id: string, attempt?: string): ArmedRule | undefined {
+    return this.of(attempt).find(({ rule }) => rule.id === id);
+  }
+
+  /** Arming an armed rule restarts its `skip` and `times`, and leaves its holds alone. */
+  arm(rule: Rule, attempt?: string): void {
+    this.journal.append({ type: 'rule.armed', attempt, rule: rule.id, definition: rule });
+    const already = this.find(rule.id, attempt);
+    if (already) return already.restartCounts();
+    const armed = new ArmedRule(rule, attempt, this.chance, this.vocabulary);
+    this.#scopes.set(attempt, [...this.of(attempt), armed]);
+    if (armed.isForMessages) this.#messageRules.add(armed);
+    if (rule.match.body !== undefined) this.#bodyRules.add(armed);
+  }
+
+  disarm(rules: ArmedRule[], by: Releaser): void {
+    // All go before any hold ends, or a message let go by one could be caught by the next.
+    for (const armed of rules) {
+      const { attempt, fired, rule } = armed;
+      const left = this.of(attempt).filter((each) => each !== armed);
+      if (left.length > 0) this.#scopes.set(attempt, left);
+      else this.#scopes.delete(attempt);
+      this.#messageRules.delete(armed);
+      this.#bodyRules.delete(armed);
+      armed.disarmed = true;
+      const nearestMiss = armed.nearestMiss(this.secrets);
+      this.journal.append({ type: 'rule.disarmed', attempt, rule: rule.id, fired, nearestMiss });
+    }
+    for (const armed of rules) this.holds.endAllOf(armed, by);
+  }
+
+  /** Whether a rule could hinge on this request's body. Its label is given only as it is recorded. */
+  needsBody(request: Subject, attempt: string | undefined): boolean {
+    for (const armed of this.#bodyRules) {
+      // A session's request may be placed elsewhere by the time that its body has come.
+      const mayMove = request.session !== undefined;
+      const inScope = armed.attempt === undefined || armed.attempt === attempt || mayMove;
+      const unknown = mayMove ? ['body', 'label', 'directory'] : ['body', 'label'];
+      if (inScope && !armed.isSpent && armed.mayMatch(request, unknown)) return true;
+    }
+    return false;
+  }
+
+  /** Whether a rule could fire on a message of this stream. */
+  watches(stream: Subject): boolean {
+    for (const armed of this.#messageRules) {
+      if (!armed.isSpent && armed.mayMatch(stream, OF_ONE_MESSAGE)) return true;
+    }
+    return false;
+  }
+
+  /** An attempt's rule before a global one, then the one armed first. All of them count the match. */
+  pick(subject: Subject, attempt: string | undefined): Claim | undefined {
+    if (this.#scopes.size === 0) return undefined;
+    const own = attempt === undefined ? undefined : this.#contest(attempt, subject, undefined);
+    const winner = this.#contest(undefined, subject, own);
+    return winner && { armed: winner, chance: winner.claim() };
+  }
+
+  #contest(
+    scope: string | undefined,
+    subject: Subject,
+    leader: ArmedRule | undefined,
+  ): ArmedRule | undefined {
+    const line = this.journal.seq + 1;
+    let winner = leader;
+    for (const armed of this.of(scope)) {
+      if (!armed.wants(subject, line)) continue;
+      if (winner) armed.passedOver('precedence', `${winner.rule.id} came first`, subject, line);
+      winner ??= armed;
+    }
+    return winner;
+  }
+}

@@ -1,0 +1,103 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseJson } from '../../../model/json.js';
+import { scriptFor, type Delegation } from './stand-in-script.js';
+
+/** OpenCode joins the deltas that come close together into one event. */
+const DELTA_GAP_MS = 150;
+
+function chunk(delta: object, finishReason: string | null): string {
+  const choices = [{ index: 0, delta, finish_reason: finishReason }];
+  return `data: ${JSON.stringify({ id: 'stand-in', object: 'chat.completion.chunk', model: 'echo', choices })}\n\n`;
+}
+
+function subagentCall(delegation: Delegation): object {
+  const input = { agent: 'deep', description: 'A part of the work', ...delegation };
+  const call = { name: 'subagent', arguments: JSON.stringify(input) };
+  return { tool_calls: [{ index: 0, id: randomUUID(), type: 'function', function: call }] };
+}
+
+async function reply(
+  response: ServerResponse,
+  deltas: object[],
+  finishReason: string,
+): Promise<void> {
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const [at, delta] of deltas.entries()) {
+    if (at > 0) await sleep(DELTA_GAP_MS);
+    response.write(chunk({ role: 'assistant', ...delta }, null));
+  }
+  response.end(`${chunk({}, finishReason)}data: [DONE]\n\n`);
+}
+
+interface Gate {
+  opened: Promise<void>;
+  open: () => void;
+}
+
+function gate(): Gate {
+  let open = (): void => undefined;
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { opened, open };
+}
+
+export interface SlowMessage {
+  text: string;
+  /** Resolves once the model has been asked for its answer. */
+  asked: Promise<void>;
+  finish: () => void;
+}
+
+/** An OpenAI-style model, so whole turns run offline. It says "Done.", unless a prompt uses a wording of `ASK`. */
+export class StandInModel {
+  url = '';
+  #stalls = new Map<string, { asked: Gate; finished: Gate }>();
+  /** For each session that has called a subagent, what opens at its root's last reply. */
+  #rootReplies = new Map<unknown, Gate>();
+  #server = createServer((request, response) => {
+    this.#answer(request, response).catch(() => response.destroy());
+  });
+
+  async start(): Promise<this> {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    this.url = `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
+    return this;
+  }
+
+  /** A message whose turn keeps running until `finish` is called. Passed to a subagent, it stalls that one alone. */
+  slowMessage(): SlowMessage {
+    const marker = `take your time ${randomUUID()}`;
+    const [asked, finished] = [gate(), gate()];
+    this.#stalls.set(marker, { asked, finished });
+    return { text: marker, asked: asked.opened, finish: finished.open };
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body = await text(request);
+    const { delegation, hasResult, afterRoot, deltas } = scriptFor(parseJson(body));
+    const { 'x-opencode-session-id': session, 'x-opencode-parent-session-id': parent } =
+      request.headers;
+    const rootReply = parent === undefined ? undefined : this.#rootReplies.get(parent);
+    if (delegation && !hasResult) {
+      this.#rootReplies.set(session, rootReply ?? gate());
+      return reply(response, [subagentCall(delegation)], 'tool_calls');
+    }
+    for (const [marker, { asked, finished }] of this.#stalls) {
+      if (delegation || !body.includes(marker)) continue;
+      asked.open();
+      await finished.opened;
+    }
+    if (afterRoot) await rootReply?.opened;
+    const texts = deltas.map((content) => ({ content }));
+    await reply(response, texts, 'stop');
+    if (delegation && parent === undefined) this.#rootReplies.get(session)?.open();
+  }
+}

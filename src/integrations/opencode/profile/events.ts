@@ -1,0 +1,74 @@
+import type { Sessions } from '../../../engine/attempts/sessions.js';
+import type { Meaning } from '../../../engine/profile.js';
+import { normaliseDirectory } from '../../../model/directory.js';
+import { dig, digText } from '../../../model/json.js';
+import type { Facts } from '../../../model/summary.js';
+import { realSession } from './routes.js';
+import { TURN_ENDINGS, TURN_STARTED } from './vocabulary.js';
+
+const kinds = new Map<string | undefined, string>([
+  [TURN_STARTED, 'turn-start'],
+  ['session.text.started', 'text'],
+  ['session.text.delta', 'text'],
+  ...TURN_ENDINGS.map((event) => [event, 'turn-end'] as const),
+]);
+
+const UNSEEN = { depth: 'the start of its root session was not seen' };
+
+/** An event's type, and the place that it names. */
+export function eventFacts(json: unknown): Meaning {
+  const directory = digText(json, 'location', 'directory');
+  return {
+    event: digText(json, 'type'),
+    session: realSession(
+      digText(json, 'data', 'sessionID') ?? digText(json, 'data', 'form', 'sessionID'),
+    ),
+    directory: directory ? normaliseDirectory(directory) : undefined,
+  };
+}
+
+export function learnFromEvent(meaning: Meaning, json: unknown, sessions: Sessions): void {
+  const { event, session, directory } = meaning;
+  if (event === 'session.moved' || event === 'session.created') {
+    sessions.learn(session, {
+      // A move's own location is the directory that the session left.
+      directory: digText(json, 'data', 'location', 'directory') ?? directory,
+      parent: event === 'session.moved' ? undefined : (digText(json, 'data', 'parentID') ?? null),
+    });
+  } else if (event === 'session.forked') {
+    // Its `parentID` is the session that was copied: a fork is a root, in the same directory.
+    const source = sessions.directoryOf(digText(json, 'data', 'parentID'));
+    sessions.learn(session, { directory: directory ?? source, parent: null });
+  } else if (sessions.directoryOf(session) === undefined) {
+    // An ordinary event can trail a move, so it never overrules what is known.
+    sessions.learn(session, { directory });
+  }
+}
+
+/** What an inbox item is, and for a child's report, whose it is and how that child ended. */
+function inboxFacts(json: unknown): Facts {
+  const item = dig(json, 'data', 'item');
+  const report = dig(item, 'payload', 'metadata');
+  const facts = {
+    item: digText(item, 'type'),
+    child: digText(report, 'childID'),
+    state: digText(report, 'state'),
+  };
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
+}
+
+export function addLineage(meaning: Meaning, sessions: Sessions): Meaning {
+  if (meaning.session === undefined) return meaning;
+  const { depth, parent, isCertain } = sessions.lineageOf(meaning.session);
+  meaning.facts = parent ? { depth, parent, ...meaning.facts } : { depth, ...meaning.facts };
+  if (!isCertain) meaning.factProblems = UNSEEN;
+  return meaning;
+}
+
+export function addKind(meaning: Meaning, json: unknown): Meaning {
+  meaning.kind = kinds.get(meaning.event);
+  if (meaning.kind === 'turn-end') meaning.facts = { outcome: meaning.event?.split('.').at(-1) };
+  if (meaning.event === 'session.text.started') meaning.facts = { begins: true };
+  if (meaning.event === 'session.inbox.enqueued') meaning.facts = inboxFacts(json);
+  return meaning;
+}

@@ -1,0 +1,41 @@
+import { PLAIN, WARY, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
+import { percentDecode } from '../../../wire/http.js';
+import { DIRECTORY_HEADER, DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER } from './directory.js';
+
+const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
+const CREDENTIALS: SecretScope = {
+  ...SETTINGS,
+  fields: new Set(['key', 'code', 'access', 'refresh', 'oauthState']),
+  answers: new Set(['answer', 'inputs', 'metadata', 'configuration']),
+};
+
+/** 1.x lists each provider with its stored `key`. */
+const PROVIDERS: SecretScope = { ...SETTINGS, fields: new Set(['key']) };
+
+const CREDENTIAL_ROUTES =
+  /^\/(auth\/connect|api\/(pair|credential|integration|experimental\/(client-mcp|voice)))\b|\/connect-token\b/;
+const SETTINGS_ROUTES =
+  /^\/api\/(model|provider|config|agent|mcp|pty|shell|experimental\/(config|mcp|persistent-pty))\b|\/environment\/?$/;
+
+const V1_CREDENTIAL_ROUTES = /^\/(auth\/[^/]+\/?$|provider\/[^/]+\/oauth\/|mcp\/[^/]+\/auth\b)/;
+const V1_PROVIDER_ROUTES = /^\/(provider|config\/providers)\/?$/;
+const V1_SETTINGS_ROUTES = /^\/((global\/)?config|agent|mcp|pty)(\/|$)/;
+
+function scopeOf(path: string): SecretScope {
+  // Routers forgive odd spellings of a path, so this must too.
+  const plain = percentDecode(path).toLowerCase().replace(/\/\/+/g, '/');
+  if (CREDENTIAL_ROUTES.test(plain) || V1_CREDENTIAL_ROUTES.test(plain)) return CREDENTIALS;
+  if (V1_PROVIDER_ROUTES.test(plain)) return PROVIDERS;
+  if (SETTINGS_ROUTES.test(plain) || V1_SETTINGS_ROUTES.test(plain)) return SETTINGS;
+  return plain.startsWith('/api/') ? WARY : PLAIN;
+}
+
+export const privacy: PrivacyPolicy = {
+  scopeOf,
+  // A pairing URL ends in its code.
+  secretSegment: /(\/auth\/+connect\/+)([^/?#\s"'<>\\]+)/gi,
+  basicParameter: 'auth_token',
+  directoryNames: [DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER, DIRECTORY_HEADER],
+  identityFacts: ['skills', 'commands', 'name', 'parent', 'child'],
+  keepsLabelledPaths: true,
+};

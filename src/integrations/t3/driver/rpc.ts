@@ -1,0 +1,89 @@
+import { EventEmitter, on, once } from 'node:events';
+import { WebSocket } from 'undici';
+import { FaultlineError } from '../../../model/errors.js';
+import { dig, digText, isList, parseJson } from '../../../model/json.js';
+
+/** The calls and streams on T3's WebSocket. Every wait ends with its signal, or with the socket. */
+export class T3Rpc {
+  /** Each frame is emitted under the ID of its request. */
+  readonly #frames = new EventEmitter().setMaxListeners(0);
+  readonly #closed = new AbortController();
+  #requests = 0;
+
+  static async connect(url: string, token: string, signal?: AbortSignal): Promise<T3Rpc> {
+    const address = `${url.replace(/^http/, 'ws').replace(/\/$/, '')}/ws`;
+    const socket = new WebSocket(address, { headers: { authorization: `Bearer ${token}` } });
+    const rpc = new T3Rpc(socket);
+    try {
+      await once(socket, 'open', { signal: rpc.#until(signal) });
+    } catch {
+      rpc.close();
+      signal?.throwIfAborted();
+      throw new FaultlineError('failed', `cannot open T3's WebSocket at ${address}`);
+    }
+    return rpc;
+  }
+
+  private constructor(private readonly socket: WebSocket) {
+    socket.addEventListener('message', ({ data }) => {
+      for (const frame of [parseJson(String(data))].flat())
+        this.#frames.emit(`#${digText(frame, 'requestId')}`, frame);
+    });
+    socket.addEventListener('close', () =>
+      this.#closed.abort(new FaultlineError('failed', "T3's WebSocket has closed")),
+    );
+  }
+
+  async call(method: string, payload: object, signal?: AbortSignal): Promise<unknown> {
+    const stream = this.stream(method, payload, signal);
+    for (;;) {
+      const { done, value } = await stream.next();
+      if (done) return value;
+    }
+  }
+
+  /** Yields the values of each chunk, and returns the result. Leaving early interrupts the call. */
+  async *stream(
+    method: string,
+    payload: object,
+    signal?: AbortSignal,
+  ): AsyncGenerator<unknown, unknown> {
+    const requestId = String(++this.#requests);
+    const until = this.#until(signal);
+    let hasExited = false;
+    try {
+      const frames = on(this.#frames, `#${requestId}`, { signal: until });
+      this.#send({ _tag: 'Request', id: requestId, tag: method, payload, headers: [] });
+      for await (const [frame] of frames) {
+        const values = dig(frame, 'values');
+        if (isList(values)) {
+          // No further chunk comes without this.
+          this.#send({ _tag: 'Ack', requestId });
+          yield* values;
+          continue;
+        }
+        hasExited = true;
+        if (dig(frame, 'exit', '_tag') === 'Success') return dig(frame, 'exit', 'value');
+        const cause = JSON.stringify(dig(frame, 'exit', 'cause'));
+        throw new FaultlineError('failed', `T3 refused ${method}: ${cause}`);
+      }
+      return undefined;
+    } catch (error) {
+      throw until.aborted ? until.reason : error;
+    } finally {
+      if (!hasExited) this.#send({ _tag: 'Interrupt', requestId });
+    }
+  }
+
+  close(): void {
+    this.socket.close();
+  }
+
+  #until(signal?: AbortSignal): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.#closed.signal]) : this.#closed.signal;
+  }
+
+  #send(frame: object): void {
+    if (this.socket.readyState === WebSocket.OPEN) this.socket.send(JSON.stringify(frame));
+  }
+}

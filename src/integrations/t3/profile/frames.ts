@@ -1,0 +1,93 @@
+import { LRUCache } from 'lru-cache';
+import type { Meaning } from '../../../engine/profile.js';
+import { dig, digList, digText } from '../../../model/json.js';
+import { limits } from '../../../model/limits.js';
+import type { Facts } from '../../../model/summary.js';
+
+export const FRAME_FACTS = [
+  'frame',
+  'request',
+  'command',
+  'thread',
+  'text',
+  'items',
+  'status',
+  'result',
+  'error',
+  'batch',
+];
+
+/** What every later frame of a call repeats from its request. */
+interface Call {
+  method: string | undefined;
+  command: string | undefined;
+  thread: string | undefined;
+}
+
+/** The first protocol tells a session's status, and the second a run's. */
+function statusOf(item: unknown): string | undefined {
+  const payload = dig(item, 'event', 'payload');
+  const isRun = dig(item, 'event', 'type') === 'run.updated';
+  return isRun ? digText(payload, 'status') : digText(payload, 'session', 'status');
+}
+
+function chunkFacts(items: unknown[]): Facts {
+  return {
+    items: items.map(
+      (item) =>
+        digText(item, 'event', 'type') ?? digText(item, 'kind') ?? digText(item, 'type') ?? '',
+    ),
+    status: items.map(statusOf).findLast((status) => status !== undefined),
+  };
+}
+
+function exitFacts(exit: unknown): Facts {
+  if (dig(exit, '_tag') === 'Success') return { result: 'success' };
+  const [cause] = digList(exit, 'cause');
+  if (dig(cause, '_tag') === 'Interrupt') return { result: 'interrupted' };
+  return { result: 'failure', error: digText(cause, 'error', '_tag') ?? digText(cause, '_tag') };
+}
+
+function ownFacts(tag: string, frame: unknown): Facts {
+  if (tag === 'Chunk') return chunkFacts(digList(frame, 'values'));
+  if (tag === 'Exit') return exitFacts(dig(frame, 'exit'));
+  const payload = dig(frame, 'payload');
+  return { text: digText(payload, 'message', 'text') ?? digText(payload, 'text') };
+}
+
+/** Names the frames of one WebSocket. Only a request says its method; the others give its ID. */
+export class Frames {
+  /** A call is kept past its exit, which an `Ack` can cross. */
+  #calls = new LRUCache<string, Call>({ maxSize: limits.sessions, sizeCalculation: () => 1 });
+
+  /** An array of frames is one message, which takes its name and facts from the first. */
+  read(json: unknown, native: boolean): Meaning {
+    const frames = [json].flat().map((frame) => this.#readOne(frame, native));
+    const [first = {}] = frames;
+    if (frames.length < 2) return first;
+    return { ...first, facts: { ...first.facts, batch: frames.map(({ event }) => event ?? '') } };
+  }
+
+  #readOne(frame: unknown, native: boolean): Meaning {
+    const tag = digText(frame, '_tag');
+    if (tag === undefined) return {};
+    const id = dig(frame, tag === 'Request' ? 'id' : 'requestId');
+    const request = typeof id === 'string' || typeof id === 'number' ? String(id) : undefined;
+    let call = request === undefined ? undefined : this.#calls.get(request);
+    if (tag === 'Request') {
+      call = {
+        method: digText(frame, 'tag'),
+        command: digText(frame, 'payload', 'type'),
+        thread: digText(frame, 'payload', 'threadId'),
+      };
+      if (native && request !== undefined) this.#calls.set(request, call);
+    }
+    const { method = tag, command, thread } = call ?? {};
+    const facts = Object.entries({ frame: tag, request, command, thread, ...ownFacts(tag, frame) });
+    return {
+      event: method,
+      session: thread,
+      facts: Object.fromEntries(facts.filter(([, value]) => value !== undefined)),
+    };
+  }
+}

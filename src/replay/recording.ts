@@ -1,0 +1,155 @@
+import { bodiesAsSent } from '../capture/body-source.js';
+import {
+  ExchangeGatherer,
+  rawHeadersOf,
+  type GatheredExchange,
+} from '../capture/exchanges.js';
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import { normaliseDirectory } from '../model/directory.js';
+import { FaultlineError } from '../model/errors.js';
+import { mapTexts } from '../model/json.js';
+import { formatBytes, limits } from '../model/limits.js';
+import type { CaptureLine, RecordOf } from '../model/records.js';
+import { unknownWord } from '../model/suggest.js';
+import { escapeRegExp } from '../model/text.js';
+import type { Vocabulary } from '../model/vocabulary.js';
+import { fieldsOfRequest, textOf, type Fields } from './fields.js';
+import { recordedIds, type RecordedIds } from './invented.js';
+import { changeTexts } from './json-text.js';
+import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
+import type { Keyed } from './request-key.js';
+
+export interface ReplayOptions {
+  capture: CaptureFile;
+  attempt?: string | undefined;
+  map: Record<string, string>;
+  ignore: string[];
+}
+
+export interface Recording extends RecordedIds {
+  name: string;
+  vocabulary: Vocabulary;
+  upstream: string | undefined;
+  /** In the order of their requests. What was sent as JSON is kept as its text. */
+  exchanges: Recorded[];
+  /** The names that play no part in matching. */
+  ignored: ReadonlySet<string>;
+  fieldsOf: (exchange: GatheredExchange) => Fields;
+}
+
+function refuse(file: string, problem: string): never {
+  throw new FaultlineError('invalid', `${file}: ${problem}`);
+}
+
+function requireBodies(file: string, start: RecordOf<'run.start'>): void {
+  if (start.published)
+    refuse(file, 'a published copy has no bodies; replay the --bodies full original');
+  if (start.bodies !== 'full')
+    refuse(file, 'it has no bodies to replay; record with --bodies full');
+}
+
+/** Moves directories wherever they are named: in fields, in bodies, and in the paths below them. */
+class DirectoryMap {
+  readonly unused: Set<string>;
+  #moves: Map<string, string>;
+  #pattern: RegExp;
+
+  constructor(map: Record<string, string>) {
+    this.#moves = new Map(
+      Object.entries(map).map(([from, to]) => [normaliseDirectory(from), normaliseDirectory(to)]),
+    );
+    this.unused = new Set(this.#moves.keys());
+    const longestFirst = [...this.unused].sort((left, right) => right.length - left.length);
+    this.#pattern = new RegExp(
+      `(?<![\\w.-])(?:${longestFirst.map(escapeRegExp).join('|')})(?![\\w.-])`,
+      'g',
+    );
+  }
+
+  #move = (text: string): string =>
+    text.replace(this.#pattern, (from) => {
+      this.unused.delete(from);
+      return this.#moves.get(from) ?? from;
+    });
+
+  inJson(json: string): string {
+    return this.#moves.size === 0 ? json : changeTexts(json, this.#move);
+  }
+
+  apply(record: CaptureLine): CaptureLine {
+    if (this.#moves.size === 0) return record;
+    const moved = mapTexts(record, this.#move);
+    if (moved.type !== 'request' || record.type !== 'request') return moved;
+    // In a URL a directory is percent-encoded, and the path is a route, not a folder.
+    const [path = '', query] = record.url.split(/\?(.*)/s);
+    const pairs = [...new URLSearchParams(query)];
+    const movedPairs = pairs.map(([key, value]): [string, string] => [key, this.#move(value)]);
+    const changed = movedPairs.some(([, value], at) => value !== pairs[at]?.[1]);
+    return {
+      ...moved,
+      url: changed ? `${path}?${new URLSearchParams(movedPairs).toString()}` : record.url,
+    };
+  }
+}
+
+function recordedFields({ request, response }: GatheredExchange, ignored: Set<string>): Fields {
+  // A body that streamed past after its line is on the reply's.
+  const late = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
+  const body = textOf(request.bodyEncoding ? request : late);
+  return fieldsOfRequest(
+    { url: request.url, headers: rawHeadersOf(request.headers), body },
+    ignored,
+  );
+}
+
+export async function loadRecording(
+  { capture, attempt, map, ignore }: ReplayOptions,
+  describe: (request: Keyed) => string,
+): Promise<Recording> {
+  let vocabulary = capture.assumed;
+  const directories = new DirectoryMap(map);
+  const gatherer = new ExchangeGatherer();
+  const ended: Recorded[] = [];
+  const spans = new Map<string, AttemptSpan>();
+  let size = 0;
+  let upstream: string | undefined;
+  const revise = (original: CaptureLine, line: string): CaptureLine => {
+    size += line.length;
+    const bodies = bodiesAsSent(original, line, (json) => directories.inJson(json));
+    return Object.assign(directories.apply(original), bodies);
+  };
+  for await (const records of readRecords(capture, undefined, revise)) {
+    for (const record of records) {
+      if (record.type === 'run.start') {
+        requireBodies(capture.file, record);
+        vocabulary = record.vocabulary ?? vocabulary;
+        upstream = record.upstream;
+      }
+      if (record.type === 'attempt.start')
+        spans.set(record.attempt, { start: record, endLine: Infinity });
+      const span = record.type === 'attempt.end' ? spans.get(record.attempt) : undefined;
+      if (span) span.endLine = record.seq;
+      const exchange = gatherer.add(record);
+      if (exchange) ended.push(exchange);
+      if (size > limits.replayBytes)
+        refuse(capture.file, `replay is limited to ${formatBytes(limits.replayBytes)}`);
+    }
+  }
+  const [stranger] = directories.unused;
+  if (stranger !== undefined) refuse(capture.file, `--map: the capture never names ${stranger}`);
+  const all = [...ended, ...gatherer.open.values()].sort(
+    (left, right) => left.request.seq - right.request.seq,
+  );
+  const ignored = new Set(ignore);
+  const fieldsOf = (exchange: GatheredExchange): Fields => recordedFields(exchange, ignored);
+  const ids = recordedIds(all, fieldsOf);
+  const whole = { name: capture.name, vocabulary, upstream, ...ids, ignored, fieldsOf };
+  if (attempt === undefined) return { ...whole, exchanges: all };
+  const span =
+    spans.get(attempt) ??
+    refuse(capture.file, `--attempt: ${unknownWord('attempt', attempt, spans.keys())}`);
+  return {
+    ...whole,
+    exchanges: narrowToAttempt(all, span, vocabulary, describe),
+  };
+}

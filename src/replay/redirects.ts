@@ -1,0 +1,87 @@
+import { isIP } from 'node:net';
+import { escapeRegExp } from '../model/text.js';
+import { headerPairs, type RawHeaders } from '../wire/headers.js';
+import { urlsIn } from '../wire/url-headers.js';
+
+const ALLOWED_ORIGIN = 'access-control-allow-origin';
+const ADDRESS = /^(?:https?:)?\/\/[^\s/?#]+(\S*)/i;
+
+/** One spelling for a server, whichever of this machine's names it was reached by. */
+function serverOf({ hostname, port }: URL): string {
+  const isLocal =
+    ['localhost', '[::1]', '0.0.0.0'].includes(hostname) ||
+    (isIP(hostname) === 4 && hostname.startsWith('127.'));
+  return `${isLocal ? 'localhost' : hostname}:${port}`;
+}
+
+function parse(address: string | undefined): URL | undefined {
+  const base = 'http://unnamed.invalid';
+  return address && URL.canParse(address, base) ? new URL(address, base) : undefined;
+}
+
+export interface Addresses {
+  /** As the capture names it. */
+  upstream: string | undefined;
+  /** The `Host` of the recorded request: the proxy that recorded it. */
+  recordedHost: string | undefined;
+  liveHost: string | undefined;
+}
+
+/** In any text, points at the replay the URLs with the very origin of the recorded server or its proxy. */
+export function originMover({
+  upstream,
+  recordedHost,
+  liveHost,
+}: Addresses): (text: string) => string {
+  const server = upstream?.startsWith('http') ? parse(upstream) : undefined;
+  const bases = [
+    server && server.origin + server.pathname.replace(/\/+$/, ''),
+    recordedHost && `http://${recordedHost}`,
+  ].flatMap((base) =>
+    // JSON may escape its slashes.
+    base ? escapeRegExp(base.slice('http'.length)).replace(/\\?\//g, '\\\\?/') : [],
+  );
+  if (bases.length === 0 || !/^[\w.:[\]-]+$/.test(liveHost ?? '')) return (text) => text;
+  const pattern = new RegExp(`(http|ws)(?:${bases.join('|')})(?![\\w@-]|[.:]\\w)`, 'g');
+  return (text) => text.replace(pattern, `$1://${liveHost}`);
+}
+
+/** Points at the replay whatever pointed at the recorded server, or at the proxy before it. */
+export function keepOnReplay(
+  headers: RawHeaders,
+  { upstream, recordedHost, liveHost }: Addresses,
+  moveOrigins: (text: string) => string,
+): RawHeaders {
+  const move = (address: string, rest: string): string => {
+    const [target, server] = [parse(address), parse(upstream)];
+    const proxy = parse(recordedHost && `//${recordedHost}`);
+    const isAt = (other: URL | undefined): boolean =>
+      !!target && !!other && serverOf(target) === serverOf(other);
+    if (!isAt(server) && !isAt(proxy)) return address;
+    const prefix = isAt(server) ? (server?.pathname.replace(/\/+$/, '') ?? '') : '';
+    const isBelow = rest.startsWith(prefix) && /^([/?#]|$)/.test(rest.slice(prefix.length));
+    const path = isBelow ? rest.slice(prefix.length) : rest;
+    return `${liveHost ? `http://${liveHost}` : ''}${path.startsWith('/') ? '' : '/'}${path}`;
+  };
+  return headerPairs(headers).flatMap(([name, value]) => {
+    const known = name.toLowerCase();
+    if (known === ALLOWED_ORIGIN) return [name, value];
+    const urls = urlsIn.get(known);
+    return [
+      name,
+      urls ? value.replace(urls, (url) => url.replace(ADDRESS, move)) : moveOrigins(value),
+    ];
+  });
+}
+
+/** The page that was allowed to read the reply may be served from another port now. */
+export function withOriginMoved(
+  headers: RawHeaders,
+  recorded: string | undefined,
+  live: string | undefined,
+): RawHeaders {
+  return headerPairs(headers).flatMap(([name, value]) => {
+    const isAllowed = value === recorded && name.toLowerCase() === ALLOWED_ORIGIN;
+    return [name, isAllowed ? (live ?? value) : value];
+  });
+}

@@ -1,0 +1,32 @@
+import type { Secrets } from '../redaction/secrets.js';
+import { splitTarget, type WireRequest } from '../wire/http.js';
+import { plainPairs, plainPath } from './url-text.js';
+
+export type Keyed = WireRequest['place'] & { method: string; url: string };
+
+/** Method, path and query in one spelling, with no credential, and the directory however it was named. */
+export function describeRequest(
+  request: Keyed,
+  { policy, names }: Secrets,
+  ignored: string[],
+): string {
+  const { method, url, session, directory, attribution } = request;
+  const { path, query } = splitTarget(url);
+  const parameters = new URLSearchParams(plainPairs(query));
+  const { directoryNames = [] } = policy;
+  for (const name of directoryNames) parameters.delete(name);
+  // A session's requests run where the session lives, whatever directory they name.
+  const isNamed = !session && (attribution === 'query' || attribution === 'header');
+  const isIgnored = directoryNames.some((name) => ignored.includes(name));
+  if (isNamed && directory && !isIgnored)
+    parameters.set(
+      directoryNames[0] ?? 'directory',
+      directory.replace(/[%&]/g, encodeURIComponent),
+    );
+  for (const name of ignored) parameters.delete(name);
+  parameters.sort();
+  const pairs = [...parameters]
+    .filter(([key]) => !names.isCredentialParameter(key))
+    .map(([key, value]) => `${key}=${value}`);
+  return `${method} ${plainPath(path)}${pairs.length > 0 ? `?${pairs.join('&')}` : ''}`;
+}

@@ -1,0 +1,89 @@
+import { readLines } from '../capture/lines.js';
+import { parseLine } from '../capture/reader.js';
+import { showValue } from '../verdicts/compare-facts.js';
+import { formatDuration } from '../model/duration.js';
+import { isList } from '../model/json.js';
+import { INJECTED, type CaptureLine } from '../model/records.js';
+import type { Facts } from '../model/summary.js';
+import { splitTarget } from '../wire/http.js';
+import type { Reading } from './reading.js';
+
+const LONGEST_QUOTE = 160;
+
+function factWords(facts: Facts = {}): string[] {
+  const given = Object.entries(facts).filter(([, value]) => value !== null);
+  // An empty list can be the whole point, so it goes last and not away.
+  const isEmpty = (value: unknown): number => Number(isList(value) && value.length === 0);
+  return given
+    .sort(([, left], [, right]) => isEmpty(left) - isEmpty(right))
+    .map(([name, value]) => `${name}=${showValue(value)}`);
+}
+
+function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
+  const tag = 'injected' in record && record.injected && INJECTED;
+  switch (record.type) {
+    case 'request': {
+      const { label, method, url, facts } = record;
+      return [
+        label,
+        label ? undefined : method,
+        label ? undefined : splitTarget(url).path,
+        ...factWords(facts),
+      ];
+    }
+    case 'response': {
+      const { label, status, outcome, durationMs, facts } = record;
+      return [
+        label,
+        tag,
+        status,
+        outcome !== 'complete' && outcome,
+        record.rpcError && `error ${record.rpcError.code}`,
+        formatDuration(durationMs),
+        ...factWords(facts),
+      ];
+    }
+    case 'response.start':
+      return [record.label, record.status];
+    case 'message': {
+      const { event, kind, action, delivered, facts } = record;
+      return [event, kind, tag, action, delivered === false && 'undelivered', ...factWords(facts)];
+    }
+    case 'fault':
+      return [
+        record.event ?? record.label ?? record.method,
+        record.label ? undefined : record.path,
+        record.action,
+        record.rule,
+      ];
+    case 'release':
+      return [record.label, 'by', record.by];
+    case 'note':
+      return [record.name, record.data !== undefined && showValue(record.data)];
+    default:
+      return ['attempt' in record && record.attempt];
+  }
+}
+
+/** A line cut down to what a reviewer checks. */
+function quote(record: CaptureLine): string {
+  const words = wordsOf(record).filter((word) => word !== undefined && word !== false);
+  const text = `L${record.seq} ${record.type} ${words.join(' ')}`;
+  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+}
+
+/** Reads the capture once more, for these lines alone. */
+export async function quotesOf(
+  { capture }: Reading,
+  wanted: Set<number>,
+): Promise<Map<number, string>> {
+  const quotes = new Map<number, string>();
+  for await (const lines of readLines(capture.file)) {
+    for (const line of lines) {
+      const parsed = wanted.has(line.number) ? parseLine(line) : undefined;
+      if (parsed?.kind === 'known') quotes.set(line.number, quote(parsed.record));
+    }
+    if (quotes.size === wanted.size) break;
+  }
+  return quotes;
+}

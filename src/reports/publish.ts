@@ -1,0 +1,139 @@
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import { createWriteStream, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import {
+  fileEntry,
+  filePath,
+  readKeptFile,
+  writeKeptFile,
+  type FileEntry,
+} from '../capture/files.js';
+import { makeFolders } from '../capture/folders.js';
+import { toFileBytes } from '../capture/line-text.js';
+import { readManifest, writeManifest } from '../capture/manifest.js';
+import { readRecords, type CaptureFile } from '../capture/reader.js';
+import { Ledger } from '../verdicts/ledger.js';
+import { summarise } from '../verdicts/summary.js';
+import { FaultlineError } from '../model/errors.js';
+import type { CaptureLine, CaptureRecord, KeptFile, RecordOf } from '../model/records.js';
+import { Selection } from './selection.js';
+import { verifyCapture } from './verify.js';
+
+export interface Published {
+  file: string;
+  lines: number;
+  withheld: number;
+  complete: boolean;
+}
+
+/** What is left of a line outside the chosen attempts. An attempt keeps its ID, scenario and verdict. */
+function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
+  const { seq, time, t } = record;
+  if (record.type === 'attempt.start') {
+    const { type, attempt, side, scenario, withheld } = record;
+    return { seq, time, t, type, attempt, side, withheld: withheld ?? { scenario: scenario?.id } };
+  }
+  if (record.type !== 'attempt.end') return { seq, type: 'withheld' };
+  const { type, attempt } = record;
+  const verdict = selection.verdicts.get(attempt) ?? null;
+  // Its reasons quote its lines, so they go too.
+  return {
+    seq,
+    time,
+    t,
+    type,
+    attempt,
+    withheld: { verdict: verdict && { ...verdict, reasons: [] } },
+  };
+}
+
+function requireSameVerdict(
+  { attempt, summary }: RecordOf<'attempt.end'>,
+  selection: Selection,
+): void {
+  const [was, is] = [selection.verdicts.get(attempt)?.result, summary?.verdict?.result];
+  if (was === is) return;
+  const problem = `masking would turn the ${was} of attempt ${attempt} into ${is}`;
+  throw new FaultlineError('failed', `not published: ${problem}; choose others with --attempt`);
+}
+
+async function* publishedLines(
+  capture: CaptureFile,
+  selection: Selection,
+  carry: (note: RecordOf<'note'>, file: KeptFile) => void,
+): AsyncGenerator<CaptureLine[]> {
+  const ledger = new Ledger();
+  const publish = (original: CaptureLine): CaptureLine => {
+    if (original.type === 'withheld') return original;
+    if (!selection.keeps(original)) return withhold(original, selection);
+    const record = selection.masks.mask(original);
+    if (record.type === 'run.start') record.published = true;
+    if (record.type === 'note' && original.type === 'note' && original.file)
+      carry(record, original.file);
+    const ended = ledger.add(record);
+    if (record.type === 'attempt.end' && ended && !record.withheld) {
+      record.doubts = selection.doubts.get(record.attempt);
+      // Folded again from the masked lines, so a summary can show nothing that they hide.
+      record.summary = summarise(ended, capture.name, record);
+      requireSameVerdict(record, selection);
+      record.latePrompts ??= selection.late.linesByAttempt.get(record.attempt);
+    }
+    return record;
+  };
+  for await (const records of readRecords(capture)) yield records.map(publish);
+}
+
+export async function publishCapture(
+  capture: CaptureFile,
+  out: string,
+  attempts: string[],
+): Promise<Published> {
+  if (existsSync(out) && (!statSync(out).isDirectory() || readdirSync(out).length > 0)) {
+    throw new FaultlineError('invalid', `--out: ${out} exists and is not an empty directory`);
+  }
+  // The copy gets a new hash, which must not vouch for an altered original.
+  const { state, message } = await verifyCapture(capture);
+  if (state === 'altered') throw new FaultlineError('failed', `not published: ${message}`);
+  const manifest = readManifest(capture.directory);
+  const selection = await new Selection(attempts).survey(capture);
+
+  const file = join(out, capture.name);
+  const result = { file, lines: 0, withheld: 0, complete: state !== 'incomplete' };
+  const files: FileEntry[] = [];
+  const carry = (note: RecordOf<'note'>, original: KeptFile): void => {
+    const bytes = readKeptFile(capture.directory, original);
+    if (!bytes) throw new FaultlineError('failed', `not published: ${original.path} has changed`);
+    const masked = isUtf8(bytes) ? Buffer.from(selection.masks.maskText(bytes.toString())) : bytes;
+    note.file = writeKeptFile(out, filePath(note.seq, note.name), masked);
+    note.data = { file: note.file.path, bytes: note.file.bytes };
+    files.push(fileEntry(note, note.file));
+  };
+  const hash = createHash('sha256');
+  async function* bytes(): AsyncGenerator<Buffer> {
+    for await (const records of publishedLines(capture, selection, carry)) {
+      result.lines += records.length;
+      result.withheld += records.filter(({ type }) => type === 'withheld').length;
+      const chunk = toFileBytes(records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  makeFolders(out);
+  try {
+    await pipeline(bytes(), createWriteStream(file));
+    const sha256 = result.complete ? hash.digest('hex') : null;
+    if (manifest)
+      writeManifest(out, {
+        ...selection.masks.maskHomes(manifest),
+        published: true,
+        sha256,
+        files: files.length > 0 ? files : undefined,
+      });
+  } catch (error) {
+    for (const made of [file, join(out, 'files')]) rmSync(made, { force: true, recursive: true });
+    throw error;
+  }
+  return result;
+}

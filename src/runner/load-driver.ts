@@ -1,0 +1,42 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { errorFacts } from '../model/errors.js';
+import { unknownWord } from '../model/suggest.js';
+import { refuse } from '../rules/document.js';
+import type { BenchOptions } from './side-runner.js';
+import type { Driver } from './driver.js';
+
+/** A module that is slow to start is given at least this long, however short the patience. */
+const LEAST_SET_UP_MS = 10_000;
+
+const shipped = new Map<string, () => Promise<Driver>>([
+  ['command', async () => (await import('./command-driver.js')).commandDriver],
+  ['t3', async () => (await import('../integrations/t3/driver/index.js')).t3Driver],
+]);
+
+async function loadModule(file: string): Promise<Driver> {
+  if (!existsSync(file)) {
+    const problem = /[/\\.]/.test(file)
+      ? `${file}: no such file`
+      : unknownWord('driver', file, shipped.keys());
+    refuse([`--driver: ${problem}`]);
+  }
+  const loaded = (await import(pathToFileURL(resolve(file)).href).catch((error: unknown) =>
+    refuse([`--driver: ${file}: cannot be loaded (${errorFacts(error).message})`]),
+  )) as { default?: unknown };
+  if (typeof loaded.default === 'function') return loaded.default as Driver;
+  return refuse([
+    `--driver: ${file}: its default export must be a function, (command, side) => client`,
+  ]);
+}
+
+/** A shipped driver bounds its own waits. A module is held to the patience. */
+export async function loadDriver(
+  name: string,
+  patienceMs: number,
+): Promise<Pick<BenchOptions, 'driver' | 'setUpMs'>> {
+  const load = shipped.get(name);
+  if (load) return { driver: await load(), setUpMs: Infinity };
+  return { driver: await loadModule(name), setUpMs: Math.max(patienceMs, LEAST_SET_UP_MS) };
+}

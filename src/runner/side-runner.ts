@@ -1,0 +1,149 @@
+import { formatDuration } from '../model/duration.js';
+import { errorFacts, FaultlineError } from '../model/errors.js';
+import { redactText } from '../redaction/text.js';
+import { givenSecrets } from '../daemon/given-secrets.js';
+import { start, type Faultline, type StartOptions } from '../daemon/start.js';
+import type { Client, Driver, Recorder, Recording } from './driver.js';
+import { LATE, within } from './patience.js';
+
+/** How long each piece of clearing up may take before the next goes ahead. */
+export const CLEAN_UP_MS = 10_000;
+
+export interface BenchOptions {
+  driver: Driver;
+  /** How long the driver may take to start, or to prepare an attempt. */
+  setUpMs: number;
+  /** As the user gave them. */
+  serve: StartOptions;
+  opencode?: string;
+  patienceMs: number;
+  say: (text: string) => void;
+  signal: AbortSignal;
+}
+
+/** One side of a run: its proxy, its client, and all that must be gone afterwards. */
+export class Bench {
+  /** Aborts when the run is stopped, or this side's capture cannot be written. */
+  readonly signal: AbortSignal;
+  proxy: Faultline | undefined;
+  #over = new AbortController();
+  #recorder: Promise<Recorder> | undefined;
+  #deferred: (() => unknown)[] = [];
+  #isClosed = false;
+
+  /** Call `open` next, and `close` whatever happens. */
+  constructor(
+    readonly name: string,
+    readonly options: BenchOptions,
+  ) {
+    this.signal = AbortSignal.any([options.signal, this.#over.signal]);
+  }
+
+  async open(command: string): Promise<Client> {
+    const { driver, serve, opencode, patienceMs } = this.options;
+    const client = await this.setUp('start', () =>
+      driver(command, {
+        name: this.name,
+        given: {
+          upstream: serve.upstream,
+          profile: serve.profile,
+          rules: serve.rules,
+          opencode,
+          meta: serve.meta,
+        },
+        patienceMs,
+        signal: this.signal,
+        say: (text) => this.#say(text),
+        record: (recording) => this.record(recording),
+        defer: (cleanUp) => this.#defer(cleanUp),
+      }),
+    );
+    if (typeof client !== 'object' || client === null || !('act' in client || 'prepare' in client))
+      throw new FaultlineError('invalid', 'the driver must give an object with `act` or `prepare`');
+    this.#defer(() => client.close?.());
+    await this.record();
+    return client;
+  }
+
+  record(recording: Recording = {}): Promise<Recorder> {
+    return (this.#recorder ??= this.#startProxy(recording));
+  }
+
+  /** Runs a piece of the driver's own work, within its time, and words its errors for the user. */
+  async setUp<T>(what: string, work: () => T | Promise<T>): Promise<T> {
+    const { setUpMs } = this.options;
+    const result = await within(setUpMs, this.signal, work).catch((error: unknown) => {
+      throw this.driverError(error, what);
+    });
+    if (result !== LATE) return result;
+    throw new FaultlineError(
+      'failed',
+      `the driver did not ${what} within ${formatDuration(setUpMs)}`,
+    );
+  }
+
+  /** Stops every attempt of this side, for the first error that any of them met. */
+  abandon(error: unknown): never {
+    this.#over.abort(error);
+    throw error;
+  }
+
+  async close(): Promise<void> {
+    this.#over.abort();
+    for (let next = this.#deferred.pop(); next; next = this.#deferred.pop()) {
+      await within(CLEAN_UP_MS, undefined, next).catch((error: unknown) =>
+        this.#say(`faultline: warning: ${this.driverError(error, 'clear up').message}`),
+      );
+    }
+    this.#isClosed = true;
+    await this.#recorder?.catch(() => undefined);
+    await this.proxy?.close();
+  }
+
+  driverError(error: unknown, what: string): FaultlineError {
+    const { message } = errorFacts(error);
+    return error instanceof FaultlineError
+      ? Object.assign(error, { message: this.#scrub(message) })
+      : new FaultlineError('failed', this.#scrub(`the driver could not ${what}: ${message}`));
+  }
+
+  #say(text: string): void {
+    this.options.say(this.#scrub(text));
+  }
+
+  /** A driver may quote a command line or a reply, even before there is a proxy that knows the secrets. */
+  #scrub(text: string): string {
+    return this.proxy?.scrub(text) ?? redactText(text, givenSecrets(this.options.serve));
+  }
+
+  /** A driver that was given up on may still be starting things. */
+  #defer(cleanUp: () => unknown): void {
+    if (this.#isClosed) within(CLEAN_UP_MS, undefined, cleanUp).catch(() => undefined);
+    else this.#deferred.push(cleanUp);
+  }
+
+  async #startProxy({
+    upstream,
+    profile,
+    listen = 0,
+    meta,
+    secrets,
+  }: Recording): Promise<Recorder> {
+    this.signal.throwIfAborted();
+    const { serve } = this.options;
+    const proxy = await start({
+      ...serve,
+      upstream: serve.upstream ?? upstream,
+      profile: serve.profile ?? profile,
+      listen: serve.listen ?? listen,
+      control: serve.control ?? 0,
+      name: serve.name ? `${serve.name}-${this.name}` : this.name,
+      meta: { ...meta, ...serve.meta },
+      secrets,
+    });
+    this.proxy = proxy;
+    proxy.closed.catch((error: unknown) => this.#over.abort(error));
+    const { proxy: proxyUrl, control: controlUrl, token, client: control } = proxy;
+    return { proxyUrl, controlUrl, token, control };
+  }
+}

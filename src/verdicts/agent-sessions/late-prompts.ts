@@ -1,0 +1,47 @@
+import type { AttemptLog } from '../attempt-log.js';
+import { traitsOf } from '../../model/labels.js';
+import type { RecordOf } from '../../model/records.js';
+import type { Vocabulary } from '../../model/vocabulary.js';
+
+/** A little over three reads that time out at 5 s: the longest that a client is still preparing one. */
+const WINDOW_MS = 16_000;
+
+interface Ended {
+  id: string;
+  t: number;
+  directory: string | undefined;
+  sessions: Set<string | undefined>;
+}
+
+/** Spots a prompt that belongs to no attempt because its attempt was ended too soon. */
+export class LatePrompts {
+  readonly linesByAttempt = new Map<string, number[]>();
+  #recent = new Map<string | undefined, Ended>();
+
+  ended({ start, steps }: AttemptLog, t: number): void {
+    const directory = start.directory ?? steps.find((step) => step.directory)?.directory;
+    const sessions = new Set([start.session, ...steps.map((step) => step.session)]);
+    this.#recent.delete(directory);
+    this.#recent.set(directory, { id: start.attempt, t, directory, sessions });
+    for (const [key, old] of this.#recent) {
+      if (t - old.t <= WINDOW_MS) break;
+      this.#recent.delete(key);
+    }
+  }
+
+  request(record: RecordOf<'request'>, vocabulary: Vocabulary): void {
+    const { label, attempt, directory, session, seq, t } = record;
+    if (attempt !== undefined || !traitsOf(vocabulary, label).submits) return;
+    const owner = [...this.#recent.values()].findLast(
+      (ended) =>
+        t - ended.t <= WINDOW_MS &&
+        (!directory ||
+          !ended.directory ||
+          ended.directory === directory ||
+          ended.sessions.has(session)),
+    );
+    if (!owner) return;
+    const lines = this.linesByAttempt.get(owner.id) ?? [];
+    if (lines.length < 10) this.linesByAttempt.set(owner.id, [...lines, seq]);
+  }
+}
