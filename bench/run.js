@@ -5,7 +5,7 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { request } from 'undici';
-import { TestBed } from '../dist/integrations/opencode/launcher/fixture.js';
+import { OpenCodeFixture } from '../dist/integrations/opencode/launcher/fixture.js';
 import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
 import { timeStarts, timeTaps } from './starts.js';
 import { printStalls } from './stall.js';
@@ -35,17 +35,17 @@ process
   .on('SIGINT', () => process.exit(130));
 
 async function realSkillList() {
-  const bed = await TestBed.create(await cachedOpenCode(console.error));
+  const fixture = await OpenCodeFixture.create(await cachedOpenCode(console.error));
   try {
-    await bed.opencode.start();
-    const query = `?location[directory]=${bed.newProject()}`;
-    const headers = { ...bed.opencode.headers, 'accept-encoding': 'gzip' };
+    await fixture.opencode.start();
+    const query = `?location[directory]=${fixture.newProject()}`;
+    const headers = { ...fixture.opencode.headers, 'accept-encoding': 'gzip' };
     const get = async (what) =>
-      (await request(`${bed.opencode.url}/api/${what}${query}`, { headers })).body.bytes();
+      (await request(`${fixture.opencode.url}/api/${what}${query}`, { headers })).body.bytes();
     await get('model');
     return await get('skill');
   } finally {
-    await bed.close();
+    await fixture.close();
   }
 }
 

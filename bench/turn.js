@@ -9,13 +9,13 @@ export async function timeTurns(newFolder, turns) {
   const cleanUps = [];
   const scope = { comment: console.error, teardown: (cleanUp) => cleanUps.unshift(cleanUp) };
   try {
-    const bed = await realOpenCode(scope, 1);
-    const proxy = await launch(faultline('faultline'), bed.opencode.url, newFolder());
+    const fixture = await realOpenCode(scope, 1);
+    const proxy = await launch(faultline('faultline'), fixture.opencode.url, newFolder());
     scope.teardown(proxy.stop);
     const sides = [];
-    for (const url of [bed.opencode.url, `http://127.0.0.1:${proxy.port}`]) {
-      const user = await t3User(scope, await realT3(scope, bed, url));
-      const thread = await user.createThread(await user.createProject(bed.newProject()));
+    for (const url of [fixture.opencode.url, `http://127.0.0.1:${proxy.port}`]) {
+      const user = await t3User(scope, await realT3(scope, fixture, url));
+      const thread = await user.createThread(await user.createProject(fixture.newProject()));
       sides.push({ user, thread, times: [] });
     }
     for (let turn = -WARM_UP_TURNS; turn < turns; turn++) {

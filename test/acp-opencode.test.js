@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
-import { TestBed } from '../dist/integrations/opencode/launcher/fixture.js';
+import { OpenCodeFixture } from '../dist/integrations/opencode/launcher/fixture.js';
 import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
 import { openSession } from './support/acp.js';
 import { main, manifestOf, recordsOf, scratch } from './support/proxy.js';
@@ -10,11 +10,11 @@ t.setTimeout(300_000);
 
 t.test("the SDK's client completes a turn on the real `opencode acp`", async (t) => {
   const binary = await cachedOpenCode((text) => t.comment(text));
-  const bed = await TestBed.create(binary);
-  t.teardown(() => bed.close());
-  const [cwd, captures] = [bed.newProject(), scratch()];
+  const fixture = await OpenCodeFixture.create(binary);
+  t.teardown(() => fixture.close());
+  const [cwd, captures] = [fixture.newProject(), scratch()];
   const args = [main, 'stdio', '--captures', captures, '--', binary, 'acp'];
-  const tap = spawn(process.execPath, args, { cwd, env: bed.opencode.environment });
+  const tap = spawn(process.execPath, args, { cwd, env: fixture.opencode.environment });
   t.teardown(() => tap.kill('SIGKILL'));
   let stderr = '';
   tap.stderr.on('data', (chunk) => (stderr += chunk));

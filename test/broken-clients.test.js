@@ -51,7 +51,7 @@ class GivesUpEarly extends ClientAfter {
 }
 
 t.setTimeout(300_000);
-const bed = await realOpenCode(t);
+const fixture = await realOpenCode(t);
 
 const broken = [
   [ReplacesFirstList, 'R08', /P .* has \[\]/],
@@ -64,7 +64,7 @@ const broken = [
 ];
 for (const [Client, row, reason] of broken) {
   t.test(`${Client.name} fails ${row}`, async (t) => {
-    const { attempts } = await audit(bed, Client, [row]);
+    const { attempts } = await audit(fixture, Client, [row]);
     t.match(attempts[0].verdict, { result: 'FAIL', reasons: [reason] });
   });
 }
@@ -73,7 +73,7 @@ t.test('a warm directory is no proof of R04', async (t) => {
   const adapt = (stage) => ({
     prepare: (scenario, signal) => stage.prepare({ ...scenario, setup: {} }, signal),
   });
-  const { attempts } = await audit(bed, ClientAfter, ['R04'], { tries: 1, adapt });
+  const { attempts } = await audit(fixture, ClientAfter, ['R04'], { tries: 1, adapt });
   t.equal(attempts[0].verdict.result, 'INSUFFICIENT');
 });
 
@@ -81,6 +81,6 @@ t.test('the old client, judged as after, fails R04 to R14', async (t) => {
   const ids = (await loadScenarios({})).known.map(({ id }) => id);
   const rows = ids.filter((id) => /^R(0[4-9]|1[0-4])/.test(id));
   t.equal(rows.length, 16);
-  const { attempts } = await audit(bed, ClientBefore, rows);
+  const { attempts } = await audit(fixture, ClientBefore, rows);
   for (const { id, verdict } of attempts) t.equal(verdict.result, 'FAIL', id, { verdict });
 });

@@ -7,8 +7,8 @@ import { proxyTo, proxyToMock } from './support/proxy.js';
 import { realOpenCode } from './support/real.js';
 
 t.setTimeout(300_000);
-const bed = await realOpenCode(t);
-const { opencode } = bed;
+const fixture = await realOpenCode(t);
+const { opencode } = fixture;
 const headers = { ...opencode.headers, 'content-type': 'application/json' };
 const openApi = JSON.parse((await send(opencode.url, '/openapi.json', { headers })).text);
 const operations = Object.entries(openApi.paths).flatMap(([path, methods]) =>
@@ -73,7 +73,7 @@ t.test('a path has a label in each spelling that the router takes, and in no oth
       path,
     );
   }
-  const id = await created(proxy, { location: { directory: bed.newProject() } });
+  const id = await created(proxy, { location: { directory: fixture.newProject() } });
   const spelt = await call(proxy, 'POST', `/api/Session/${id.replace('s', '%73')}//Interrupt/`);
   t.hasStrict(spelt, { status: 200, line: { label: 'interrupt', session: id } });
 
@@ -98,7 +98,7 @@ t.test('only a list of chat models is a model read', async (t) => {
 
 t.test('a session is filed where OpenCode puts it', async (t) => {
   const proxy = await proxyTo(t, opencode);
-  const [directory, other] = [bed.newProject(), bed.newProject()];
+  const [directory, other] = [fixture.newProject(), fixture.newProject()];
   const elsewhere = { 'x-opencode-directory': other };
   const made = await call(proxy, 'POST', '/api/session', { location: { directory } }, elsewhere);
   const { id, location } = JSON.parse(made.text).data;

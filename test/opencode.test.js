@@ -10,8 +10,8 @@ import { audit, connect, connected } from './support/stand-in.js';
 
 const ENDED = 'session.execution.succeeded';
 t.setTimeout(300_000);
-const bed = await realOpenCode(t);
-const { opencode } = bed;
+const fixture = await realOpenCode(t);
+const { opencode } = fixture;
 const turn = (thread, text) => ({ ...thread, text, log: [] });
 
 async function curl(proxy, path, ...args) {
@@ -22,16 +22,16 @@ async function curl(proxy, path, ...args) {
 
 async function warmThread(t, options) {
   const proxy = await proxyTo(t, opencode, options);
-  const client = await connected(t, ClientAfter, proxy, bed);
-  return { proxy, client, thread: await client.openThread(bed.newProject()) };
+  const client = await connected(t, ClientAfter, proxy, fixture);
+  return { proxy, client, thread: await client.openThread(fixture.newProject()) };
 }
 
 t.test('a cold directory gives a native S1 M S2 P, and the turn completes', async (t) => {
   const proxy = await proxyTo(t, opencode);
   async function coldTurn(triesLeft) {
     await opencode.restart();
-    const client = await connected(t, ClientAfter, proxy, bed);
-    const directory = bed.newProject();
+    const client = await connected(t, ClientAfter, proxy, fixture);
+    const directory = fixture.newProject();
     const { id: sessionID } = await client.api.session.create({ location: { directory } });
     const attempt = await proxy.client.attempt({ directory });
     await client.send(turn({ directory, sessionID }, '$greet'));
@@ -52,7 +52,7 @@ t.test('a cold directory gives a native S1 M S2 P, and the turn completes', asyn
 t.test('opencode run works unchanged', async (t) => {
   const proxy = await proxyTo(t, opencode);
   const args = ['run', '--server', proxy.proxy, '-m', 'standin/echo', 'hello'];
-  const cwd = bed.newProject();
+  const cwd = fixture.newProject();
   t.match(
     await run(opencode.binary, args, {
       cwd,
@@ -92,8 +92,8 @@ t.test('with curl alone, a rule hits one step of one attempt', async (t) => {
 for (const bodies of ['facts', 'full']) {
   t.test(`the password and the provider key appear nowhere, in ${bodies} mode`, async (t) => {
     const proxy = await spawnProxy(t, ['--upstream', opencode.url, '--bodies', bodies]);
-    const client = await connected(t, ClientAfter, proxy, bed);
-    const thread = await client.openThread(bed.newProject());
+    const client = await connected(t, ClientAfter, proxy, fixture);
+    const thread = await client.openThread(fixture.newProject());
     const get = async (path, method) =>
       (await fetch(proxy.proxy + path, { method, headers: opencode.headers })).text();
     const attempt = await proxy.client.attempt();
@@ -195,7 +195,7 @@ t.test('one message of a terminal is dropped, and the rest arrive in order', asy
 });
 
 t.test('a recorded R04 replays 100 times for both clients, with OpenCode stopped', async (t) => {
-  const { capture, attempts } = await audit(bed, ClientAfter, ['R04']);
+  const { capture, attempts } = await audit(fixture, ClientAfter, ['R04']);
   const [{ id, verdict, directory }] = attempts;
   t.equal(verdict.result, 'PASS');
   await opencode.stop();

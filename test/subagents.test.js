@@ -8,9 +8,9 @@ import { realOpenCode } from './support/real.js';
 import { connect } from './support/stand-in.js';
 
 t.setTimeout(300_000);
-const bed = await realOpenCode(t);
-const { opencode } = bed;
-const directory = bed.newProject();
+const fixture = await realOpenCode(t);
+const { opencode } = fixture;
+const directory = fixture.newProject();
 const COMPLETED = { status: 'completed' };
 
 async function listen(t, base) {
@@ -59,7 +59,7 @@ const depths = (lines) => lines.map(({ facts }) => facts.depth);
 
 /** The grandchild replies only once the root has ended, however slow the machine. */
 async function family(run, endingsBeforeGrandchild) {
-  const grandchild = bed.model.slowMessage();
+  const grandchild = fixture.model.slowMessage();
   await run.prompt(`${run.message} ${grandchild.text}`);
   const first = await endingsBeforeGrandchild();
   grandchild.finish();

@@ -18,18 +18,18 @@ scenarios:
 `;
 
 t.setTimeout(600_000);
-const bed = await realOpenCode(t, 1);
-const { opencode } = bed;
+const fixture = await realOpenCode(t, 1);
+const { opencode } = fixture;
 // One T3 serves both body modes: user → front → T3 → proxy → witness → OpenCode.
 const witness = await proxyTo(t, opencode, { bodies: 'full' });
 const rules = [join(scratch({ 'one.yaml': SCENARIO }), 'one.yaml')];
 const proxy = await proxyTo(t, { url: witness.proxy }, { rules });
-const server = await realT3(t, bed, proxy.proxy);
+const server = await realT3(t, fixture, proxy.proxy);
 const front = await proxyTo(t, server, { profile: 't3' });
 const user = await t3User(t, server, front.proxy);
 
 async function newThread(options) {
-  const directory = bed.newProject();
+  const directory = fixture.newProject();
   const thread = await user.createThread(await user.createProject(directory));
   return { thread, attempt: await proxy.client.attempt({ directory, ...options }) };
 }
@@ -77,7 +77,7 @@ t.test('the second proxy has a transcript of that turn, with no bodies', async (
 
 t.test('Stop is an interrupt, and the turn ends once', async (t) => {
   const { thread, attempt } = await newThread();
-  const slow = bed.model.slowMessage();
+  const slow = fixture.model.slowMessage();
   t.teardown(slow.finish);
   const ended = user.turn(thread, slow.text);
   await attempt.wait({ type: 'message', event: 'turn-start', timeout: '60s' });

@@ -17,7 +17,7 @@ const HASHED_IN_A_TURN = 1 << 20;
 const MOST_OUTLINES = 1000;
 
 export type Stamp = Pick<CaptureRecord, 'seq' | 'time' | 't'>;
-export type Listener = (record: CaptureRecord) => void;
+export type RecordListener = (record: CaptureRecord) => void;
 
 /**
  * The one writer of a capture's lines: redact, number, notify, write.
@@ -28,7 +28,7 @@ export type Listener = (record: CaptureRecord) => void;
  */
 export class Journal {
   readonly index = new LineIndex();
-  readonly listeners = new Set<Listener>();
+  readonly listeners = new Set<RecordListener>();
   /** The latest large lines, less their large fields, so that a reader need not parse them. */
   readonly outlines = new LRUCache<number, CaptureRecord>({ max: MOST_OUTLINES });
   seq = 0;

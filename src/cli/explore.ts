@@ -1,7 +1,7 @@
 import { duration } from '../model/duration.js';
 import { refuse } from '../rules/document.js';
 import { explore } from '../explore/index.js';
-import { benchOptions, conclude, count, flagValue, readSides, type ClientFlags } from './run.js';
+import { runnerOptions, conclude, count, flagValue, readSides, type ClientFlags } from './run.js';
 
 export interface ExploreFlags extends ClientFlags {
   scenario?: string;
@@ -17,7 +17,7 @@ export async function exploreCommand(flags: ExploreFlags): Promise<void> {
   if (!side || another) refuse(['--side: explore takes one side']);
   const depth = flagValue('--depth', count, flags.depth);
   const budgetMs = flagValue('--budget', duration, flags.budget);
-  const options = await benchOptions(flags);
+  const options = await runnerOptions(flags);
   const repeat = (rules: string, scenario: string): string => {
     const { driver, opencode, patience } = flags;
     const given = {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { duration } from '../model/duration.js';
 import { validate } from '../model/issues.js';
 import { refuse } from '../rules/document.js';
-import type { BenchOptions } from '../runner/side-runner.js';
+import type { RunnerOptions } from '../runner/side-runner.js';
 import { loadDriver } from '../runner/load-driver.js';
 import { run, type RunOptions, type RunResult } from '../runner/run.js';
 import { readOptions, warnOnce, type ServeFlags } from './serve.js';
@@ -51,7 +51,7 @@ export function stopSignal(): AbortSignal {
   return stop.signal;
 }
 
-export async function benchOptions(flags: ClientFlags): Promise<BenchOptions> {
+export async function runnerOptions(flags: ClientFlags): Promise<RunnerOptions> {
   const patienceMs = flagValue('--patience', duration, flags.patience);
   const serve = { ...readOptions(flags), onWarning: warnOnce() };
   const driver = await loadDriver(flags.driver, patienceMs);
@@ -71,7 +71,7 @@ export function conclude({ passed, error, ...line }: RunResult, signal: AbortSig
 export async function runCommand(flags: RunFlags): Promise<void> {
   const sides = readSides(flags.side);
   const tries = flagValue('--tries', count, flags.tries);
-  const options = await benchOptions(flags);
+  const options = await runnerOptions(flags);
   conclude(
     await run({ ...options, sides, tries, scenarios: flags.scenario ?? [] }),
     options.signal,

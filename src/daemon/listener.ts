@@ -14,7 +14,7 @@ const causes: Record<string, string> = {
   ENOTFOUND: 'no such host',
 };
 
-export interface Listener {
+export interface OpenPort {
   url: string;
   address: AddressInfo;
   close(): Promise<void>;
@@ -24,7 +24,7 @@ export async function listen(
   app: FastifyInstance,
   { host, port }: Address,
   flag: string,
-): Promise<Listener> {
+): Promise<OpenPort> {
   const { server } = app;
   const sockets = new Set<Socket>();
   server.on('connection', (socket: Socket) => {

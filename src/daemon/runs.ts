@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { Capture } from '../capture/capture.js';
-import type { Listener } from '../capture/journal.js';
+import type { RecordListener } from '../capture/journal.js';
 import type { Controlled } from './control/route.js';
 import type { Profile } from '../engine/profile.js';
 import { Run } from '../engine/run.js';
@@ -12,7 +12,7 @@ import { logRecords } from './log.js';
 import type { ServiceOptions } from './options.js';
 
 export interface RunHooks {
-  onRecord?: Listener;
+  onRecord?: RecordListener;
   log?: Logger;
   onFailure: (error: FaultlineError) => void;
   warn: (message: string) => void;
@@ -54,7 +54,7 @@ export class Runs implements Controlled {
   }
 
   /** A listener's mistake is its own: the exchange and the capture go on. */
-  #tell: Listener = (record) => {
+  #tell: RecordListener = (record) => {
     const complain = (error: unknown): void =>
       this.warn(
         `onRecord threw at line ${record.seq}: ${this.secrets.scrub(errorFacts(error).message)}`,

@@ -12,7 +12,7 @@ import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
-import { listen, type Listener } from './listener.js';
+import { listen, type OpenPort } from './listener.js';
 import { createLog } from './log.js';
 import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
 import { Runs } from './runs.js';
@@ -52,7 +52,7 @@ async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<
   return loadReplay({ ...options.replay, capture: openCapture(options.replay.capture) }, secrets);
 }
 
-function refuseLoop({ replay, upstream }: ServiceOptions, { address }: Listener): void {
+function refuseLoop({ replay, upstream }: ServiceOptions, { address }: OpenPort): void {
   const { hostname, port } = new URL(upstream);
   const host = hostname === 'localhost' ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '');
   const everywhere = address.address === '0.0.0.0' || address.address === '::';
@@ -87,7 +87,7 @@ export async function start({
   if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
   const http = stdioOnly ? undefined : await import('../transports/http/server.js');
 
-  const listeners: Listener[] = [];
+  const listeners: OpenPort[] = [];
   const release = (): Promise<unknown> =>
     Promise.all([...listeners.map((listener) => listener.close()), upstream.close()]);
   let failure: FaultlineError | undefined;
@@ -103,8 +103,8 @@ export async function start({
     warn,
     log,
   });
-  let proxy: Listener | undefined;
-  let control: Listener;
+  let proxy: OpenPort | undefined;
+  let control: OpenPort;
   try {
     if (http) {
       proxy = await listen(

@@ -28,20 +28,23 @@ export interface Incoming {
 
 /** Whether the profile, or a rule, cannot do without this request's body. */
 export function needsBody(run: Run, subject: Subject): boolean {
-  const { readsRequest, whereabouts } = run.observer.route(subject, undefined);
+  const { readsRequest, attributionHints } = run.observer.route(subject, undefined);
   if (readsRequest) return true;
   if (!isJsonType(headerValue(subject.headers, 'content-type'))) return false;
-  const { directory, attempt } = run.placement.ofRequest(whereabouts);
-  return run.arming.needsBody({ ...subject, directory, session: whereabouts.session }, attempt);
+  const { directory, attempt } = run.placement.ofRequest(attributionHints);
+  return run.arming.needsBody(
+    { ...subject, directory, session: attributionHints.session },
+    attempt,
+  );
 }
 
 /** A request gets its line only once its body has come. Gives a function to call when it has. */
 export function awaitBody(run: Run, incoming: Incoming): () => void {
   const { subject } = incoming;
   const line = (incoming.since = run.journal.seq);
-  return run.doubts.watch((id) => {
-    const { readsRequest, whereabouts } = run.observer.route(subject, undefined);
-    const { attempt, directory } = run.placement.ofRequest(whereabouts);
+  return run.gaps.watch((id) => {
+    const { readsRequest, attributionHints } = run.observer.route(subject, undefined);
+    const { attempt, directory } = run.placement.ofRequest(attributionHints);
     const couldBeIts = attempt === id || (attempt === undefined && directory === undefined);
     const reason = `a ${subject.method} that began after this line had a body that was still arriving or being read`;
     return readsRequest && couldBeIts ? { about: 'steps', line, reason } : undefined;
@@ -59,9 +62,9 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
     (content && bodyFields(content, headerValue(headers, 'content-type'), scope, run));
 
   const route = run.observer.route(subject, content);
-  const { session } = route.whereabouts;
-  const { attempt, directory, attribution } = run.placement.ofRequest(route.whereabouts);
-  run.placement.placed(route.whereabouts, attempt);
+  const { session } = route.attributionHints;
+  const { attempt, directory, attribution } = run.placement.ofRequest(route.attributionHints);
+  run.placement.placed(route.attributionHints, attempt);
   const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
   const label = route.label(directory, takesAll);
   subject.label = label;
@@ -106,7 +109,7 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
   const startLine = run.attempts.open.get(attempt ?? '')?.log.start.seq ?? 0;
   if (since !== undefined && since < startLine && (label !== undefined || claim)) {
     const reason = 'this request began before the attempt did, and got its line only with its body';
-    run.doubts.raise(attempt, { about: 'all', line: seq, reason });
+    run.gaps.raise(attempt, { about: 'all', line: seq, reason });
   }
   const ids = {
     transport,

@@ -5,7 +5,7 @@ import type { ErrorFacts } from '../model/errors.js';
 import {
   INJECTED,
   type EntryOf,
-  type Outcome,
+  type ExchangeOutcome,
   type RecordOf,
   type Releaser,
   type StoredBody,
@@ -25,7 +25,7 @@ import type { Route } from './profile.js';
 import type { Run } from './run.js';
 
 export interface Ending {
-  outcome: Outcome;
+  outcome: ExchangeOutcome;
   error?: ErrorFacts;
   cutBy?: Releaser;
   /** The reply was whole, and said that the call had failed. */
@@ -124,7 +124,7 @@ export class Call implements Beginning {
   /** Says that the proxy itself disturbed this step. */
   doubt(reason: string): void {
     if (this.isJudged)
-      this.run.doubts.raise(this.ids.attempt, { about: 'steps', line: this.request.seq, reason });
+      this.run.gaps.raise(this.ids.attempt, { about: 'steps', line: this.request.seq, reason });
   }
 
   describe(): OpenExchange {
@@ -241,8 +241,8 @@ export class Call implements Beginning {
     const whole = outcome === 'complete' ? head : undefined;
     if (whole && nativeHead && !this.#native && isSuccess(whole.status))
       this.route.learn(whole, content ?? {});
-    const gleaned =
-      whole && (read?.gleaned ?? this.route.replyFacts(whole, content ?? {}, tag !== undefined));
+    const extracted =
+      whole && (read?.extracted ?? this.route.replyFacts(whole, content ?? {}, tag !== undefined));
     const entry: EntryOf<'response'> = {
       type: 'response',
       transport: ids.transport,
@@ -258,8 +258,8 @@ export class Call implements Beginning {
       durationMs: roundMs((read?.endedAt ?? run.journal.now()) - this.request.t - ownMs),
       bytes: replyTap?.bytes ?? 0,
       contentType: httpHead && replyTap?.contentType,
-      facts: gleaned?.facts ?? {},
-      factProblems: gleaned?.factProblems,
+      facts: extracted?.facts ?? {},
+      factProblems: extracted?.factProblems,
     };
     if (tag) {
       Object.assign(entry, tag, { cutBy, native: whole && nativeHead ? undefined : this.#native });

@@ -151,7 +151,7 @@ export class FaultRunner implements Flow, ReplySink {
     if (!rule || !this.#reply || this.#reply.waitedMs - call.nativeReadMs <= UNNOTICED_MS) return;
     call.shareFault({ rule, action: 'read-ahead' });
     const reason = `the rule ${rule} kept this request's reply waiting, and then did not fire`;
-    this.run.doubts.raise(call.ids.attempt, { about: 'all', line: call.request.seq, reason });
+    this.run.gaps.raise(call.ids.attempt, { about: 'all', line: call.request.seq, reason });
   }
 
   #context({ armed, chance }: Claim): ExchangeContext {
@@ -210,7 +210,7 @@ export class FaultRunner implements Flow, ReplySink {
     const reason = 'a message that may be its own was still unread behind a fault on its stream';
     const doubt = { about: 'messages', line, reason } as const;
     this.#cleanUps.push(
-      this.run.doubts.watch(() => (this.#lateness && reply.isBehind ? doubt : undefined)),
+      this.run.gaps.watch(() => (this.#lateness && reply.isBehind ? doubt : undefined)),
     );
   }
 

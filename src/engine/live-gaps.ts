@@ -1,28 +1,28 @@
-import type { Doubt } from '../model/records.js';
+import type { EvidenceGap } from '../model/records.js';
 
 /** Asked as an attempt ends: is there anything of it that has no line yet? */
-export type DoubtSource = (attempt: string) => Doubt | undefined;
+export type GapSource = (attempt: string) => EvidenceGap | undefined;
 
 /** What only the running proxy knows that it has missed. The answers go on the `attempt.end` line. */
-export class Doubts {
-  #sources = new Set<DoubtSource>();
-  #raised = new Map<string, Doubt>();
+export class LiveGaps {
+  #sources = new Set<GapSource>();
+  #raised = new Map<string, EvidenceGap>();
 
   constructor(private readonly isOpen: (attempt: string) => boolean) {}
 
   /** Gives a function that ends the watch. */
-  watch(source: DoubtSource): () => void {
+  watch(source: GapSource): () => void {
     this.#sources.add(source);
     return () => this.#sources.delete(source);
   }
 
-  raise(attempt: string | undefined, doubt: Doubt): void {
+  raise(attempt: string | undefined, doubt: EvidenceGap): void {
     if (attempt !== undefined && this.isOpen(attempt) && !this.#raised.has(attempt))
       this.#raised.set(attempt, doubt);
   }
 
   /** Call once, as the attempt ends. */
-  collect(attempt: string): Doubt[] {
+  collect(attempt: string): EvidenceGap[] {
     const raised = this.#raised.get(attempt);
     this.#raised.delete(attempt);
     const doubts = [raised, ...[...this.#sources].map((source) => source(attempt))];

@@ -71,7 +71,7 @@ export class MessageRelay {
         this.#sender.historyBroken ||
         record.isWatched,
     );
-    this.#stopWatching = run.doubts.watch((attempt) => {
+    this.#stopWatching = run.gaps.watch((attempt) => {
       const cause = this.#room.keeping(attempt)?.cause ?? this.#dammed.cause;
       const reason = 'a message that may be its own was still behind a hold';
       return (

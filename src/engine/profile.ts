@@ -4,7 +4,7 @@
  * and what an error looks like. What verdicts need of it is its vocabulary, which the capture keeps.
  */
 import type { Turns } from './attempts/attempts.js';
-import type { Whereabouts } from './attempts/placement.js';
+import type { AttributionHints } from './attempts/placement.js';
 import type { Sessions } from './attempts/sessions.js';
 import type { Direction } from '../model/match.js';
 import type { Facts } from '../model/summary.js';
@@ -41,13 +41,13 @@ export interface Observer {
   turns?: Turns;
 }
 
-export interface Gleaned {
+export interface ExtractedFacts {
   facts?: Facts;
   /** Why a fact is missing, or cannot be relied on. */
   factProblems?: Record<string, string>;
 }
 
-export interface Meaning extends Gleaned, Pick<Whereabouts, 'session' | 'directory'> {
+export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory'> {
   /** The message's own type. */
   event?: string;
   kind?: string;
@@ -62,14 +62,14 @@ export interface Route {
   readonly readsView?: boolean;
   /** Every key, at any depth, that it reads in a reply. A large one's `json` has no others. */
   readonly replyKeys?: string[];
-  readonly whereabouts: Whereabouts;
+  readonly attributionHints: AttributionHints;
   /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;
-  requestFacts(): Gleaned;
+  requestFacts(): ExtractedFacts;
   /** Called as the request goes to the upstream, which one that a rule answered never does. */
   forwarded?(): void;
   /** Of a whole reply. `injected` says that a rule had a hand in it. */
-  replyFacts(head: ReplyHead, body: Content, injected: boolean): Gleaned;
+  replyFacts(head: ReplyHead, body: Content, injected: boolean): ExtractedFacts;
   /** Called with the upstream's own reply, if that is a success. */
   learn(head: ReplyHead, body: Content): void;
   /**

@@ -12,7 +12,7 @@ import { nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Secrets } from '../redaction/secrets.js';
 import type { RuleSet } from '../rules/files.js';
 import { Library } from '../rules/library.js';
-import { Doubts } from './live-gaps.js';
+import { LiveGaps } from './live-gaps.js';
 import { LargeBodies } from './large/reader.js';
 import { OpenExchanges } from './open-exchanges.js';
 import type { Observer, Profile } from './profile.js';
@@ -26,7 +26,7 @@ export class Run {
   readonly observer: Observer;
   /** The tag of whatever no rule changed. */
   readonly origin: string;
-  readonly doubts: Doubts = new Doubts((attempt) => this.attempts.open.has(attempt));
+  readonly gaps: LiveGaps = new LiveGaps((attempt) => this.attempts.open.has(attempt));
   readonly pauses: Pauses;
   readonly largeBodies: LargeBodies;
   readonly recentBodies = new RecentBodies(this);
@@ -56,7 +56,7 @@ export class Run {
       capture.learn(key, typeof value === 'string' ? secrets.scrub(value).slice(0, 100) : value);
     const forgot = (directory: string, reason: string): void => {
       const attempt = this.attempts.taking(directory);
-      if (attempt) this.doubts.raise(attempt.id, { about: 'all', line: journal.seq + 1, reason });
+      if (attempt) this.gaps.raise(attempt.id, { about: 'all', line: journal.seq + 1, reason });
     };
     this.observer = profile.observe({ sessions, secrets, learn, forgot });
     const { turns } = this.observer;
@@ -68,11 +68,8 @@ export class Run {
     this.holds = new Holds(journal);
     this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets, vocabulary);
     this.pauses = new Pauses(journal);
-    const { arming, pauses, doubts } = this;
-    this.attempts = new Attempts(
-      { journal, arming, turns, secrets, pauses, doubts },
-      capture.start,
-    );
+    const { arming, pauses, gaps } = this;
+    this.attempts = new Attempts({ journal, arming, turns, secrets, pauses, gaps }, capture.start);
     this.placement = new Placement(this.attempts, sessions, turns);
   }
 

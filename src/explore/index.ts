@@ -9,7 +9,7 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { chooseProfile, openCapture } from '../profiles/catalogue.js';
 import type { Faultline } from '../daemon/start.js';
-import { Bench, type BenchOptions } from '../runner/side-runner.js';
+import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
 import { loadScenarios, type RunResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
 import { Explorer } from './explorer.js';
@@ -18,7 +18,7 @@ import { countsOf, storyAsHtml, storyAsMarkdown, storyOf } from './report.js';
 import { Sightings } from './sightings.js';
 import { sentenceOf } from './symptoms.js';
 
-export interface ExploreOptions extends BenchOptions {
+export interface ExploreOptions extends RunnerOptions {
   side: [name: string, command: string];
   /** The scenario whose message and set-up every attempt has. */
   scenario: string | undefined;
@@ -104,17 +104,17 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
   const deadline = performance.now() + options.budgetMs;
   const base = await baseScenario(options);
   const sightings = new Sightings();
-  const bench = new Bench(name, {
+  const runner = new SideRunner(name, {
     ...options,
     serve: { ...options.serve, onRecord: sightings.onRecord },
   });
   let explorer: Explorer | undefined;
   let failure: unknown;
   try {
-    const client = await bench.open(command);
+    const client = await runner.open(command);
     const obstacle = client.cannot?.(base);
     if (obstacle) throw new FaultlineError('invalid', `cannot explore ${base.id}: ${obstacle}`);
-    explorer = new Explorer(new Prober(bench, client, sightings, base), {
+    explorer = new Explorer(new Prober(runner, client, sightings, base), {
       depth,
       deadline,
       patienceMs,
@@ -124,16 +124,16 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
   } catch (error) {
     failure = error;
   }
-  await bench.close().catch((error: unknown) => (failure ??= error));
+  await runner.close().catch((error: unknown) => (failure ??= error));
   const error = signal.aborted ? undefined : failure;
-  if (!explorer || !bench.proxy) return { captures: [], report: undefined, passed: false, error };
+  if (!explorer || !runner.proxy) return { captures: [], report: undefined, passed: false, error };
   // A search that its upstream's death cut short has not shown the client to be sound.
   const { lost, isUpstreamDown } = explorer.health;
   if (failure)
     explorer.health.lost ??= signal.aborted
       ? 'it was interrupted'
-      : bench.proxy.scrub(errorFacts(failure).message);
-  const result = await writeResults(explorer, bench.proxy, options);
+      : runner.proxy.scrub(errorFacts(failure).message);
+  const result = await writeResults(explorer, runner.proxy, options);
   return {
     ...result,
     error: error ?? (isUpstreamDown && lost ? new FaultlineError('failed', lost) : undefined),

@@ -1,7 +1,7 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
-import type { Bench } from '../runner/side-runner.js';
+import type { SideRunner } from '../runner/side-runner.js';
 import type { Client } from '../runner/driver.js';
 import { Lanes } from '../runner/lanes.js';
 import { prepare, runTrial, type TrialPlan } from '../runner/trial.js';
@@ -22,7 +22,7 @@ export class Prober {
 
   /** `base` gives every attempt its message and set-up. */
   constructor(
-    private readonly bench: Bench,
+    private readonly runner: SideRunner,
     private readonly client: Client,
     private readonly sightings: Sightings,
     readonly base: RecordedScenario,
@@ -48,7 +48,7 @@ export class Prober {
 
   /** Has the client forget what it has kept, if it can. */
   async reset(): Promise<void> {
-    await this.bench.setUp('reset its client', () => this.client.reset?.());
+    await this.runner.setUp('reset its client', () => this.client.reset?.());
   }
 
   #run(
@@ -57,10 +57,10 @@ export class Prober {
     opening: TrialPlan['opening'],
     isWanted = (): boolean => true,
   ): Promise<Probe | undefined> {
-    const { bench, client } = this;
+    const { runner, client } = this;
     // One that is dropped names a directory, so as not to wait for the others.
     const dropped = { directory: '' };
-    const setUp = async () => (isWanted() ? await prepare(bench, client, scenario) : dropped);
+    const setUp = async () => (isWanted() ? await prepare(runner, client, scenario) : dropped);
     return this.#lanes
       .run(this.#needsQuiet, setUp, async (actor) => {
         if (!('act' in actor)) return undefined;
@@ -68,9 +68,9 @@ export class Prober {
         this.#counts.set(name, count);
         const id = `${name}-${count}`;
         const sighting = this.sightings.watch(id);
-        const { summary } = await runTrial(bench, client, actor, { id, scenario, opening });
+        const { summary } = await runTrial(runner, client, actor, { id, scenario, opening });
         return { summary, sighting };
       })
-      .catch((error: unknown) => bench.abandon(error));
+      .catch((error: unknown) => runner.abandon(error));
   }
 }

@@ -19,7 +19,7 @@ export const bodyMode = z.enum(['facts', 'full']);
 export type BodyMode = z.infer<typeof bodyMode>;
 
 const outcome = z.enum(['complete', 'client-abort', 'upstream-error', 'reset', 'shutdown']);
-export type Outcome = z.infer<typeof outcome>;
+export type ExchangeOutcome = z.infer<typeof outcome>;
 
 const attribution = z.enum([
   'query',
@@ -67,7 +67,7 @@ const ofRequest = {
   session: text,
 };
 const ofExchange = { ...ofRequest, path: text };
-const gleaned = {
+const extracted = {
   facts: facts.optional(),
   factProblems: z
     .record(z.string(), z.string())
@@ -121,7 +121,7 @@ const doubt = z.object({
   reason: z.string(),
 });
 /** Something that the proxy may have missed. */
-export type Doubt = z.infer<typeof doubt>;
+export type EvidenceGap = z.infer<typeof doubt>;
 
 const lateMs = z
   .number()
@@ -196,7 +196,7 @@ export const captureLine = z.discriminatedUnion('type', [
     readMs,
     directory: text,
     attribution: attribution.or(z.string()).optional(),
-    ...gleaned,
+    ...extracted,
     headers: headers.optional(),
     ...storedBody.shape,
   }),
@@ -225,14 +225,14 @@ export const captureLine = z.discriminatedUnion('type', [
     ...tag,
     direction,
     ...ofMessage,
-    ...gleaned,
+    ...extracted,
     directory: text,
     bytes: z.int().optional(),
     binary: z.boolean().optional(),
     delivered: z.boolean().describe('False when it never reached its receiver').optional(),
     fields: text.describe("An SSE event's other lines, such as `event:` and `id:`"),
     native: z
-      .looseObject({ ...ofMessage, ...gleaned, session: text, ...storedBody.shape })
+      .looseObject({ ...ofMessage, ...extracted, session: text, ...storedBody.shape })
       .optional(),
     ...storedBody.shape,
   }),
@@ -245,7 +245,7 @@ export const captureLine = z.discriminatedUnion('type', [
     lateMs,
     readMs,
     bytes: z.int().optional(),
-    ...gleaned,
+    ...extracted,
     native: z.looseObject({ status: z.int().optional(), facts, rpcError }).optional(),
     rpcError,
     error: z.object({ code: z.string(), message: z.string() }).optional(),

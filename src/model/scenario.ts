@@ -117,7 +117,7 @@ type Side = NonNullable<RecordedScenario['expect']>[string];
 export type Expectation = Exclude<Side, unknown[] | string | null>;
 export type ExpectedStep = NonNullable<Expectation['steps']>[number];
 export type ExpectedEvent = NonNullable<Expectation['events']>[number];
-export type Ceiling = NonNullable<Expectation['atMost']>[number];
+export type RequestLimit = NonNullable<Expectation['atMost']>[number];
 export type ExpectedNote = Exclude<NonNullable<Expectation['notes']>[number], string>;
 
 export function sidesOf({ expect = {} }: RecordedScenario): string[] {

@@ -32,7 +32,7 @@ const ASSIGNMENT = new RegExp(
 /** Any word is a scheme in an `Authorization` header. */
 const ANY_SCHEME = /[A-Z][\w-]{1,31} (?=\S*[\d=_A-Z])/y;
 /** After the `PASS` of a test log: a name, a file, or a sentence. */
-const TEST_NAME = /: (?:test|example|bench|fuzz|[\w-]+[./ ])/iy;
+const TEST_NAME = /: (?:test|example|runner|fuzz|[\w-]+[./ ])/iy;
 const AFTER_FLAG = /["']?(?:,\s{0,64}|\r?\n *- +|[ \t]+(?:\\\r?\n\s*)?)(?=[^\s-])(?!["']-)/y;
 const TAG_END = /(?: [^<>]{0,256})?(?<!\/)>\s{0,64}(?:<!\[CDATA\[)?/y;
 const SCHEME = /(?:bearer|basic|token|digest|negotiate|apikey) +/iy;

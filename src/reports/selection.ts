@@ -1,10 +1,10 @@
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { AttemptLog, Moment } from '../verdicts/attempt-log.js';
-import { doubtsOf } from '../verdicts/evidence-gaps.js';
+import { evidenceGapsOf } from '../verdicts/evidence-gaps.js';
 import { Ledger } from '../verdicts/ledger.js';
 import { verdictOf } from '../verdicts/verdict.js';
 import { FaultlineError } from '../model/errors.js';
-import type { CaptureRecord, Doubt } from '../model/records.js';
+import type { CaptureRecord, EvidenceGap } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { Verdict } from '../model/summary.js';
 import { LatePrompts } from '../verdicts/agent-sessions/late-prompts.js';
@@ -17,7 +17,7 @@ export class Selection {
   /** Of every attempt that ended, as the original gives them. */
   readonly verdicts = new Map<string, Verdict | null>();
   /** For each chosen attempt, what its verdict doubts on the strength of lines that may not stay. */
-  readonly doubts = new Map<string, Doubt[]>();
+  readonly doubts = new Map<string, EvidenceGap[]>();
   #chosen: Set<string>;
   /** Lines outside the chosen attempts that their verdicts rest on. */
   #groundLines = new Set<number | undefined>();
@@ -80,7 +80,7 @@ export class Selection {
       steps,
       sharedLines,
     } = log;
-    const doubts = scenario ? doubtsOf(log, end) : [];
+    const doubts = scenario ? evidenceGapsOf(log, end) : [];
     if (doubts.length > 0) this.doubts.set(attempt, doubts);
     for (const line of sharedLines) this.#groundLines.add(line);
     for (const name of scenario?.owed ?? []) this.#owed.add(name);

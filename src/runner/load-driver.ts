@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { errorFacts } from '../model/errors.js';
 import { unknownWord } from '../model/suggest.js';
 import { refuse } from '../rules/document.js';
-import type { BenchOptions } from './side-runner.js';
+import type { RunnerOptions } from './side-runner.js';
 import type { Driver } from './driver.js';
 
 /** A module that is slow to start is given at least this long, however short the patience. */
@@ -35,7 +35,7 @@ async function loadModule(file: string): Promise<Driver> {
 export async function loadDriver(
   name: string,
   patienceMs: number,
-): Promise<Pick<BenchOptions, 'driver' | 'setUpMs'>> {
+): Promise<Pick<RunnerOptions, 'driver' | 'setUpMs'>> {
   const load = shipped.get(name);
   if (load) return { driver: await load(), setUpMs: Infinity };
   return { driver: await loadModule(name), setUpMs: Math.max(patienceMs, LEAST_SET_UP_MS) };

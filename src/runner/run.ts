@@ -4,14 +4,14 @@ import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import { chooseProfile } from '../profiles/catalogue.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
-import { Bench, type BenchOptions } from './side-runner.js';
+import { SideRunner, type RunnerOptions } from './side-runner.js';
 import type { Client } from './driver.js';
 import { Lanes } from './lanes.js';
 import { writeReports } from './reports.js';
 import { scenariosFor, servedBy } from './selection.js';
 import { prepare, runTrial, type Trial } from './trial.js';
 
-export interface RunOptions extends BenchOptions {
+export interface RunOptions extends RunnerOptions {
   /** Each side's name and command, in order. */
   sides: [name: string, command: string][];
   /** IDs. With none, every scenario that the driver can serve. */
@@ -38,7 +38,7 @@ interface Scenarios {
 export async function loadScenarios({
   profile,
   rules = [],
-}: BenchOptions['serve']): Promise<Scenarios> {
+}: RunnerOptions['serve']): Promise<Scenarios> {
   const { files, scenarios } = loadRuleFiles(await chooseProfile(profile, rules), rules);
   // The profile may have brought one of them first, under another name.
   const given = new Set(
@@ -64,7 +64,7 @@ function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): s
 
 /** Tries each scenario again, under a new ID, for as long as it is INSUFFICIENT. */
 async function runSide(
-  bench: Bench,
+  runner: SideRunner,
   client: Client,
   scenarios: RecordedScenario[],
   tries: number,
@@ -72,28 +72,30 @@ async function runSide(
   const lanes = new Lanes(client);
   const isQuiet = (scenario: RecordedScenario): boolean => client.needsQuiet?.(scenario) ?? false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
-    const acts = expectationOf(scenario, bench.name) !== undefined;
+    const acts = expectationOf(scenario, runner.name) !== undefined;
     for (let attempt = 1; attempt <= tries; attempt++) {
-      const id = `${scenario.id.slice(0, 56)}-${bench.name}-${attempt}`;
+      const id = `${scenario.id.slice(0, 56)}-${runner.name}-${attempt}`;
       const trial = await lanes.run(
         isQuiet(scenario),
-        async () => (acts ? prepare(bench, client, scenario) : undefined),
+        async () => (acts ? prepare(runner, client, scenario) : undefined),
         (actor) =>
-          runTrial(bench, client, actor, { id, scenario }).catch((error: unknown) =>
-            bench.abandon(error),
+          runTrial(runner, client, actor, { id, scenario }).catch((error: unknown) =>
+            runner.abandon(error),
           ),
       );
-      bench.options.say(progressLine(trial));
+      runner.options.say(progressLine(trial));
       if (trial.summary.verdict?.result !== 'INSUFFICIENT') return;
     }
   };
   // One that is ruled out names no directory, so it would hold up the lanes.
   const rank = (it: RecordedScenario): number =>
-    expectationOf(it, bench.name) ? Number(isQuiet(it)) : -1;
+    expectationOf(it, runner.name) ? Number(isQuiet(it)) : -1;
   for (const group of [-1, 0, 1].map((turn) => scenarios.filter((it) => rank(it) === turn))) {
-    const runs = group.map((it) => runScenario(it).catch((error: unknown) => bench.abandon(error)));
+    const runs = group.map((it) =>
+      runScenario(it).catch((error: unknown) => runner.abandon(error)),
+    );
     await Promise.allSettled(runs);
-    bench.signal.throwIfAborted();
+    runner.signal.throwIfAborted();
   }
 }
 
@@ -112,10 +114,10 @@ export async function run(options: RunOptions): Promise<RunResult> {
   let failure: { error: unknown } | undefined;
 
   for (const [name, command] of sides) {
-    const bench = new Bench(name, options);
+    const runner = new SideRunner(name, options);
     try {
       say(`Side ${name}`);
-      const client = await bench.open(command);
+      const client = await runner.open(command);
       const { served, unserved } = servedBy(client, chosen.get(name) ?? []);
       const refusals = [...unserved].map(([reason, ids]) => `${ids.join(', ')}: ${reason}`);
       if (served.length === 0 || (options.scenarios.length > 0 && refusals.length > 0))
@@ -125,12 +127,12 @@ export async function run(options: RunOptions): Promise<RunResult> {
         );
       for (const refusal of refusals) say(`  Not run: ${refusal}`);
       for (const scenario of served) planned.add(scenario);
-      await runSide(bench, client, served, tries);
+      await runSide(runner, client, served, tries);
     } catch (error) {
       failure = { error };
     }
-    await bench.close().catch((error: unknown) => (failure ??= { error }));
-    if (bench.proxy) captures.push(bench.proxy.capture);
+    await runner.close().catch((error: unknown) => (failure ??= { error }));
+    if (runner.proxy) captures.push(runner.proxy.capture);
     if (failure) break;
   }
 

@@ -9,7 +9,7 @@ import { LATE, within } from './patience.js';
 /** How long each piece of clearing up may take before the next goes ahead. */
 export const CLEAN_UP_MS = 10_000;
 
-export interface BenchOptions {
+export interface RunnerOptions {
   driver: Driver;
   /** How long the driver may take to start, or to prepare an attempt. */
   setUpMs: number;
@@ -22,7 +22,7 @@ export interface BenchOptions {
 }
 
 /** One side of a run: its proxy, its client, and all that must be gone afterwards. */
-export class Bench {
+export class SideRunner {
   /** Aborts when the run is stopped, or this side's capture cannot be written. */
   readonly signal: AbortSignal;
   proxy: Faultline | undefined;
@@ -34,7 +34,7 @@ export class Bench {
   /** Call `open` next, and `close` whatever happens. */
   constructor(
     readonly name: string,
-    readonly options: BenchOptions,
+    readonly options: RunnerOptions,
   ) {
     this.signal = AbortSignal.any([options.signal, this.#over.signal]);
   }

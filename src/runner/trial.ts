@@ -6,7 +6,7 @@ import { limits } from '../model/limits.js';
 import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
-import { CLEAN_UP_MS, type Bench } from './side-runner.js';
+import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 
@@ -68,7 +68,7 @@ class Act {
   #acting: Promise<unknown>;
 
   constructor(
-    private readonly bench: Bench,
+    private readonly runner: SideRunner,
     private readonly actor: Actor,
     setting: Recorder & Pick<Turn, 'scenario' | 'attempt'>,
   ) {
@@ -90,8 +90,8 @@ class Act {
   /** Waits within the patience, and notes what came of it. */
   async outcome(note: string): Promise<Outcome> {
     const acted = await within(
-      this.bench.options.patienceMs,
-      this.bench.signal,
+      this.runner.options.patienceMs,
+      this.runner.signal,
       () => this.#acting,
     );
     const { status, text } = checked(
@@ -106,48 +106,52 @@ class Act {
 
   async end(): Promise<void> {
     if (this.#over.signal.aborted) return;
-    const { bench, turn } = this;
+    const { runner, turn } = this;
     this.#over.abort();
     await within(CLEAN_UP_MS, undefined, () => this.#acting).catch(() => undefined);
-    if (!bench.signal.aborted)
-      await bench.setUp(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
+    if (!runner.signal.aborted)
+      await runner.setUp(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
   }
 }
 
-export function prepare(bench: Bench, client: Client, scenario: RecordedScenario): Promise<Actor> {
-  return bench.setUp(`prepare ${scenario.id}`, () =>
-    'prepare' in client ? client.prepare(scenario, bench.signal) : client,
+export function prepare(
+  runner: SideRunner,
+  client: Client,
+  scenario: RecordedScenario,
+): Promise<Actor> {
+  return runner.setUp(`prepare ${scenario.id}`, () =>
+    'prepare' in client ? client.prepare(scenario, runner.signal) : client,
   );
 }
 
 /** Opens an attempt, lets the client act in it, and ends it whatever happens. */
 export async function runTrial(
-  bench: Bench,
+  runner: SideRunner,
   client: Client,
   actor: Actor | undefined,
   { id, scenario, opening = { scenario: scenario.id } }: TrialPlan,
 ): Promise<Trial> {
   const { release, again } = checked(ownHints, scenario.setup ?? {}, `${scenario.id}: setup`);
-  const recorder = await bench.record();
+  const recorder = await runner.record();
   const { directory, session } = actor ?? {};
   const attempt = await recorder.control
-    .attempt({ id, ...opening, side: bench.name, directory, session })
+    .attempt({ id, ...opening, side: runner.name, directory, session })
     .catch((error: unknown) => {
       throw error instanceof ControlError
         ? new FaultlineError('invalid', `${id}: ${error.message}`)
         : error;
     });
-  if (!actor || !expectationOf(scenario, bench.name)) return { summary: await attempt.end() };
+  if (!actor || !expectationOf(scenario, runner.name)) return { summary: await attempt.end() };
 
   const setting = { ...recorder, scenario, attempt };
-  let act = new Act(bench, actor, setting);
+  let act = new Act(runner, actor, setting);
   if (release) releaseWhenDue(attempt, release, act.turn.signal).catch(() => undefined);
   try {
     const outcome = await act.outcome(OUTCOME);
     if (again) {
       for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
       await act.end();
-      act = new Act(bench, await prepare(bench, client, scenario), setting);
+      act = new Act(runner, await prepare(runner, client, scenario), setting);
       await act.outcome(NEXT_OUTCOME);
     }
     if (outcome.status !== 'stuck') await attempt.note('settled');
@@ -155,7 +159,7 @@ export async function runTrial(
   } catch (error) {
     await attempt.note(ABANDONED).catch(() => undefined);
     await attempt.end().catch(() => undefined);
-    throw bench.driverError(error, `act in ${id}`);
+    throw runner.driverError(error, `act in ${id}`);
   } finally {
     // Only now: a stuck client that was stopped inside its attempt would seem to have given up by itself.
     await act.end();

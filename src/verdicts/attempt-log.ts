@@ -1,7 +1,7 @@
 import { isList } from '../model/json.js';
 import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
-import { REPLAYED, type CaptureRecord, type Doubt, type RecordOf } from '../model/records.js';
+import { REPLAYED, type CaptureRecord, type EvidenceGap, type RecordOf } from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
@@ -28,7 +28,7 @@ export interface Moment {
   seq: number;
   t: number;
   /** What the proxy knew, as the attempt ended, that it may have missed. */
-  doubts?: Doubt[];
+  doubts?: EvidenceGap[];
   /** As the release that wrote the line judged it. */
   summary?: { verdict?: Verdict | null };
 }
@@ -56,7 +56,7 @@ export class AttemptLog {
   readonly notes: { name: string; line: number; data?: unknown }[] = [];
   readonly rules: RuleLog;
   /** The first of each sort. */
-  readonly doubts: Doubt[] = [];
+  readonly doubts: EvidenceGap[] = [];
   /** Lines of no attempt that this one counts as its own. */
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
@@ -152,7 +152,7 @@ export class AttemptLog {
     return isNamed && traitsOf(this.vocabulary, label).stream === true;
   }
 
-  doubt(doubt: Doubt): void {
+  doubt(doubt: EvidenceGap): void {
     if (!this.doubts.some(({ about }) => about === doubt.about)) this.doubts.push(doubt);
   }
 

@@ -1,6 +1,6 @@
 // Which doubts bear on which part of a verdict.
 import { knownEvents } from '../model/labels.js';
-import type { Doubt } from '../model/records.js';
+import type { EvidenceGap } from '../model/records.js';
 import type { Expectation } from '../model/scenario.js';
 import { slipFor } from '../model/suggest.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
@@ -8,7 +8,7 @@ import { doubtOfKin, eventsByKin } from './agent-sessions/child-sessions.js';
 import { doubtOfUnheard } from './unheard.js';
 
 /** All that the proxy may have missed in an attempt. */
-export function doubtsOf(log: AttemptLog, end: Moment): Doubt[] {
+export function evidenceGapsOf(log: AttemptLog, end: Moment): EvidenceGap[] {
   const all = [...log.doubts, ...(end.doubts ?? []), ...log.rules.namesakes];
   if (!log.heardStream && log.expected?.events?.length) {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
@@ -27,7 +27,7 @@ export function doubtAbout(
   log: AttemptLog,
   end: Moment,
 ): string | undefined {
-  const doubt = doubtsOf(log, end).find(({ about }) => sorts.includes(about));
+  const doubt = evidenceGapsOf(log, end).find(({ about }) => sorts.includes(about));
   return doubt && `L${doubt.line}: ${doubt.reason}`;
 }
 

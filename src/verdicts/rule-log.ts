@@ -1,4 +1,4 @@
-import type { CaptureRecord, Doubt, RecordOf } from '../model/records.js';
+import type { CaptureRecord, EvidenceGap, RecordOf } from '../model/records.js';
 import type { NearestMiss } from '../model/summary.js';
 
 /** The rules that are armed for all traffic, each with its definition as JSON. */
@@ -31,7 +31,7 @@ export class RuleLog {
   }
 
   /** Lines that bear the ID of one of its rules, and are not that rule's firings. Ask once all are disarmed. */
-  get namesakes(): Doubt[] {
+  get namesakes(): EvidenceGap[] {
     if (!this.globals) return [];
     return [...this.#armed].flatMap(([rule, { firings, faultLines, contested, hasStandIn }]) => {
       if (contested && faultLines > firings) {

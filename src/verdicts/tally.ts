@@ -1,5 +1,5 @@
 import type { RecordOf } from '../model/records.js';
-import type { Ceiling } from '../model/scenario.js';
+import type { RequestLimit } from '../model/scenario.js';
 import { compilePath } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
 import { fail, type Finding } from './finding.js';
@@ -15,7 +15,7 @@ export class Tally {
   #open = new Map<number, { line: number; target: string }>();
   #keys = new Set<string>();
 
-  constructor(private readonly ceiling: Ceiling) {
+  constructor(private readonly ceiling: RequestLimit) {
     const { path } = ceiling.match ?? {};
     this.#fitsPath = path === undefined ? () => true : compilePath(path);
   }

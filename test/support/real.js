@@ -1,4 +1,4 @@
-import { TestBed } from '../../dist/integrations/opencode/launcher/fixture.js';
+import { OpenCodeFixture } from '../../dist/integrations/opencode/launcher/fixture.js';
 import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
 import { cachedT3 } from '../../dist/integrations/t3/launcher/binary.js';
 import { T3Server } from '../../dist/integrations/t3/launcher/server.js';
@@ -8,18 +8,18 @@ import { scratch } from './proxy.js';
 /** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */
 export async function realOpenCode(t, generation = 2) {
   const binary = await cachedOpenCode((text) => t.comment(text), undefined, generation);
-  const bed = await TestBed.create(binary, generation);
-  t.teardown(() => bed.close());
-  await bed.opencode.start();
-  return bed;
+  const fixture = await OpenCodeFixture.create(binary, generation);
+  t.teardown(() => fixture.close());
+  await fixture.opencode.start();
+  return fixture;
 }
 
-/** The real T3, which finds the bed's OpenCode at `url`. */
-export async function realT3(t, bed, url) {
+/** The real T3, which finds the fixture's OpenCode at `url`. */
+export async function realT3(t, fixture, url) {
   const server = new T3Server({
     command: [await cachedT3((text) => t.comment(text))],
     home: scratch(),
-    opencode: { url, password: bed.opencode.password },
+    opencode: { url, password: fixture.opencode.password },
   });
   t.teardown(() => server.close());
   await server.start();

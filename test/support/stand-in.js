@@ -12,17 +12,17 @@ const quiet = () => undefined;
 export const connect = await loadSdk(quiet);
 
 /** A stand-in client with its event stream open. */
-export async function connected(t, Client, proxy, bed) {
-  const client = new Client(connect(proxy.proxy, bed.opencode.headers));
+export async function connected(t, Client, proxy, fixture) {
+  const client = new Client(connect(proxy.proxy, fixture.opencode.headers));
   t.teardown(() => client.events.close());
   await client.events.open();
   return client;
 }
 
 /** Runs scenarios on a stand-in as the side `after`. Gives the capture, and each one's last attempt. */
-export async function audit(bed, Client, scenarios, { tries = 20, adapt = (it) => it } = {}) {
+export async function audit(fixture, Client, scenarios, { tries = 20, adapt = (it) => it } = {}) {
   const { captures, error } = await run({
-    driver: async (_, side) => adapt(await standInOn(bed, Client, side)),
+    driver: async (_, side) => adapt(await standInOn(fixture, Client, side)),
     sides: [['after', Client.name]],
     scenarios,
     tries,

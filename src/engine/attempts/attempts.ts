@@ -6,7 +6,7 @@ import { Ledger } from '../../verdicts/ledger.js';
 import { summarise } from '../../verdicts/summary.js';
 import { FaultlineError, type ErrorCode } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
-import type { Doubt, RecordOf } from '../../model/records.js';
+import type { EvidenceGap, RecordOf } from '../../model/records.js';
 import { unknownWord } from '../../model/suggest.js';
 import type { Summary } from '../../model/summary.js';
 import type { Secrets } from '../../redaction/secrets.js';
@@ -34,7 +34,7 @@ export interface Surroundings {
   turns: Turns | undefined;
   secrets: Secrets;
   pauses: Pauses;
-  doubts: { collect(attempt: string): Doubt[] };
+  gaps: { collect(attempt: string): EvidenceGap[] };
 }
 
 export interface Attempt extends AttemptPlan {
@@ -207,7 +207,7 @@ export class Attempts {
 
   #freeze(attempt: Attempt): Summary {
     const { id, log, directory } = attempt;
-    const raised = this.run.doubts.collect(id);
+    const raised = this.run.gaps.collect(id);
     const doubts = raised.length > 0 ? raised : undefined;
     const end = { seq: this.journal.seq + 1, t: this.journal.now(), doubts };
     const summary = summarise(log, basename(this.journal.file), end);

@@ -5,7 +5,7 @@ import type { Attempts, Turns } from './attempts.js';
 import type { Sessions } from './sessions.js';
 
 /** What a request or message says of itself. */
-export interface Whereabouts {
+export interface AttributionHints {
   session?: string;
   directory?: string;
   /** Where it named the directory. */
@@ -32,7 +32,7 @@ export class Placement {
     private readonly turns: Turns | undefined,
   ) {}
 
-  ofRequest({ session, directory, attribution, isTurnStep }: Whereabouts): Place {
+  ofRequest({ session, directory, attribution, isTurnStep }: AttributionHints): Place {
     // A session's requests run where the session lives, whatever they name.
     const known = this.sessions.directoryOf(session);
     const own = known ?? directory;
@@ -45,11 +45,11 @@ export class Placement {
   }
 
   /** Call as a request is recorded. */
-  placed({ session, isTurnStep }: Whereabouts, attempt: string | undefined): void {
+  placed({ session, isTurnStep }: AttributionHints, attempt: string | undefined): void {
     if (isTurnStep && session && attempt) this.#takenBy.set(session, attempt);
   }
 
-  ofMessage({ session, directory }: Whereabouts): Place {
+  ofMessage({ session, directory }: AttributionHints): Place {
     const own = directory ?? this.sessions.directoryOf(session);
     return (
       this.#bySessionAlone(session, own) ||

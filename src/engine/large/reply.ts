@@ -3,7 +3,7 @@ import { limits } from '../../model/limits.js';
 import { readSmall } from '../../wire/content.js';
 import { bodyCoding } from '../../wire/headers.js';
 import type { Call, Ending } from '../call.js';
-import type { Gleaned } from '../profile.js';
+import type { ExtractedFacts } from '../profile.js';
 import type { BufferedReply } from '../real-reply.js';
 import type { Run } from '../run.js';
 import type { BodyJob } from './jobs.js';
@@ -16,7 +16,7 @@ export interface ReadAhead {
   lateMs: number | undefined;
   sent?: ReadBody;
   reply?: ReadBody;
-  gleaned?: Gleaned;
+  extracted?: ExtractedFacts;
   bulk?: Bulk[];
 }
 
@@ -40,7 +40,7 @@ export function respondOnceRead(run: Run, call: Call, ending: Ending, client: Wa
   const [sentChunks, replyChunks] = [requestTap?.stop(), replyTap?.stop()];
   const times = { endedAt: run.journal.now(), lateMs: run.pauses.lateness() };
   const isWhole = ending.outcome === 'complete';
-  const stopWatching = run.doubts.watch((attempt) => {
+  const stopWatching = run.gaps.watch((attempt) => {
     const reason = "the proxy was still reading this exchange's large body";
     const doubt = { about: 'steps', line: call.request.seq, reason };
     return attempt === ids.attempt && call.isJudged ? doubt : undefined;
@@ -62,8 +62,8 @@ export function respondOnceRead(run: Run, call: Call, ending: Ending, client: Wa
         field: run.storesBodies ? 'body' : undefined,
         ...(isWhole && wantedOfReply(call)),
       });
-      if (isWhole) read.gleaned = route.replyFacts(head, read.reply.content, !!call.tag);
-      await reading.facts(read.gleaned?.facts);
+      if (isWhole) read.extracted = route.replyFacts(head, read.reply.content, !!call.tag);
+      await reading.facts(read.extracted?.facts);
       return read;
     },
     (read, readMs) => {

@@ -1,5 +1,5 @@
-import type { Whereabouts } from '../../engine/attempts/placement.js';
-import type { Gleaned, Knowledge, Meaning, Route } from '../../engine/profile.js';
+import type { AttributionHints } from '../../engine/attempts/placement.js';
+import type { ExtractedFacts, Knowledge, Meaning, Route } from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { dig, digText, isList } from '../../model/json.js';
 import type { Direction } from '../../model/match.js';
@@ -23,7 +23,7 @@ const OPENS_SESSION = /^session\/(new|load|resume|fork)$/;
 export class AcpRequest implements Route {
   readonly readsRequest = false;
   readonly readsReply: boolean;
-  readonly whereabouts: Whereabouts;
+  readonly attributionHints: AttributionHints;
   #label: string | undefined;
   #params: unknown;
   #cwd: string | undefined;
@@ -40,7 +40,7 @@ export class AcpRequest implements Route {
     const session = digText(this.#params, 'sessionId');
     const directory = this.#cwd ? normaliseDirectory(this.#cwd) : this.#directoryOf(session);
     const attribution = directory === undefined ? undefined : this.#cwd ? 'body' : 'session';
-    this.whereabouts = { session, directory, attribution, isTurnStep: this.#label === 'P' };
+    this.attributionHints = { session, directory, attribution, isTurnStep: this.#label === 'P' };
   }
 
   label(): string | undefined {
@@ -49,7 +49,7 @@ export class AcpRequest implements Route {
 
   forwarded(): void {
     const { connection } = this.subject;
-    const { session } = this.whereabouts;
+    const { session } = this.attributionHints;
     if (this.#label === 'P') this.sessions.of(connection, session).turn ??= 'prompted';
     // Updates can come before the reply that names their session.
     if (this.#cwd)
@@ -60,7 +60,7 @@ export class AcpRequest implements Route {
       );
   }
 
-  requestFacts(): Gleaned {
+  requestFacts(): ExtractedFacts {
     const prompt = dig(this.#params, 'prompt');
     if (this.#label !== 'P' || !isList(prompt)) return {};
     const texts = prompt.flatMap((part) =>
@@ -69,7 +69,7 @@ export class AcpRequest implements Route {
     return { facts: { text: texts.join('\n') } };
   }
 
-  replyFacts(_head: ReplyHead, { json }: Content): Gleaned {
+  replyFacts(_head: ReplyHead, { json }: Content): ExtractedFacts {
     if (this.#label === undefined) return {};
     const result = dig(json, 'result');
     // A rule can leave a line that answers nothing, and a caller cannot use that either.

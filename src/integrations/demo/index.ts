@@ -1,4 +1,4 @@
-import { TestBed } from '../opencode/launcher/fixture.js';
+import { OpenCodeFixture } from '../opencode/launcher/fixture.js';
 import { cachedOpenCode, givenOpenCode } from '../opencode/launcher/binary.js';
 import { MODEL } from '../opencode/launcher/server.js';
 import type { Driver, Side } from '../../runner/driver.js';
@@ -8,12 +8,12 @@ import { Stage } from './stage.js';
 
 /** Connects a build of the stand-in to a running OpenCode, through the side's proxy. */
 export async function standInOn(
-  bed: TestBed,
+  fixture: OpenCodeFixture,
   Build: typeof ClientBefore,
   side: Side,
 ): Promise<Stage> {
   const connect = await loadSdk(side.say, side.signal);
-  const { url, headers } = bed.opencode;
+  const { url, headers } = fixture.opencode;
   const { proxyUrl } = await side.record({
     upstream: url,
     meta: { client: `faultline's stand-in for T3 (${side.name}), not T3 itself`, model: MODEL },
@@ -23,15 +23,17 @@ export async function standInOn(
   await client.api.server.info();
   side.defer(() => client.events.close());
   await client.events.open();
-  return new Stage(bed, client, connect(url, headers));
+  return new Stage(fixture, client, connect(url, headers));
 }
 
 /** The demo's driver. A side's command is the stand-in's build: `before` or `after`. */
 export const standInDriver: Driver = async (build, side) => {
   const given = givenOpenCode(side.given.opencode);
-  const bed = await TestBed.create(given ?? (await cachedOpenCode(side.say, side.signal)));
-  side.defer(() => bed.close());
+  const fixture = await OpenCodeFixture.create(
+    given ?? (await cachedOpenCode(side.say, side.signal)),
+  );
+  side.defer(() => fixture.close());
   side.say('Starting OpenCode in a throwaway home, with a stand-in model');
-  await bed.opencode.start();
-  return standInOn(bed, build === 'before' ? ClientBefore : ClientAfter, side);
+  await fixture.opencode.start();
+  return standInOn(fixture, build === 'before' ? ClientBefore : ClientAfter, side);
 };

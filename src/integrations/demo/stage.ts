@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { AttemptHandle } from '../../daemon/control/client.js';
 import { errorFacts } from '../../model/errors.js';
 import type { RecordedScenario } from '../../model/scenario.js';
-import type { TestBed } from '../opencode/launcher/fixture.js';
+import type { OpenCodeFixture } from '../opencode/launcher/fixture.js';
 import type { Actor, ClientTraits, Outcome, Turn } from '../../runner/driver.js';
 import { within } from '../../runner/patience.js';
 import type { ClientBefore, Message, Thread } from './client.js';
@@ -35,7 +35,7 @@ export class Stage implements ClientTraits {
   #coldThreads = new Map<string, Thread>();
 
   constructor(
-    private readonly bed: TestBed,
+    private readonly fixture: OpenCodeFixture,
     private readonly client: ClientBefore,
     /** OpenCode, past the proxy. */
     private readonly direct: Api,
@@ -48,7 +48,7 @@ export class Stage implements ClientTraits {
   async prepare(scenario: RecordedScenario, signal: AbortSignal): Promise<Actor> {
     const setup = setupOf(scenario);
     if (setup.thread === 'new') {
-      const directory = this.bed.newProject();
+      const directory = this.fixture.newProject();
       return {
         directory,
         act: async (turn) => this.#act(turn, setup, await this.client.openThread(directory)),
@@ -103,8 +103,8 @@ export class Stage implements ClientTraits {
   /** A thread's set-up read also warms its directory. */
   async #openThread({ opencode, project, thread: kind }: Setup): Promise<Thread> {
     const directory = project
-      ? this.bed.newProject({ slowScan: true })
-      : (this.#idle.pop() ?? this.bed.newProject());
+      ? this.fixture.newProject({ slowScan: true })
+      : (this.#idle.pop() ?? this.fixture.newProject());
     const thread = await this.client.openThread(directory);
     if (opencode || kind === 'history')
       await this.client.send({ ...thread, text: 'hello', log: [] });
@@ -113,14 +113,14 @@ export class Stage implements ClientTraits {
 
   async #restartOpenCode(signal: AbortSignal): Promise<void> {
     await this.client.events.close();
-    await this.bed.opencode.restart();
+    await this.fixture.opencode.restart();
     signal.throwIfAborted();
     await this.client.events.open();
   }
 
   /** Gives a function that lets the turn finish. */
   async #beginSlowTurn(thread: Thread): Promise<() => Promise<void>> {
-    const { text, finish } = this.bed.model.slowMessage();
+    const { text, finish } = this.fixture.model.slowMessage();
     const { settled } = await this.client.begin({ ...thread, text, log: [] });
     return () => {
       finish();

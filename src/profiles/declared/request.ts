@@ -1,6 +1,11 @@
-import type { Whereabouts } from '../../engine/attempts/placement.js';
+import type { AttributionHints } from '../../engine/attempts/placement.js';
 import { bodyView } from '../../engine/body-view.js';
-import type { Gleaned, Knowledge, Meaning as MessageMeaning, Route } from '../../engine/profile.js';
+import type {
+  ExtractedFacts,
+  Knowledge,
+  Meaning as MessageMeaning,
+  Route,
+} from '../../engine/profile.js';
 import { normaliseDirectory } from '../../model/directory.js';
 import { errorFacts } from '../../model/errors.js';
 import { dig, digText } from '../../model/json.js';
@@ -28,9 +33,9 @@ function refuseRounded(_key: string, value: unknown): unknown {
 }
 
 /** Evaluates expressions over one view of the traffic. One that fails gives nothing, and says why. */
-class Gleaning implements Gleaned {
-  facts: Gleaned['facts'];
-  factProblems: Gleaned['factProblems'];
+class Gleaning implements ExtractedFacts {
+  facts: ExtractedFacts['facts'];
+  factProblems: ExtractedFacts['factProblems'];
 
   /** `unread` holds the sources whose body could not be read, and why. */
   constructor(
@@ -38,7 +43,7 @@ class Gleaning implements Gleaned {
     private readonly unread: Record<string, string | undefined>,
   ) {}
 
-  take(facts: Meaning['facts']): Gleaned {
+  take(facts: Meaning['facts']): ExtractedFacts {
     for (const [name, expression] of facts) {
       const value = this.#evaluate(name, expression);
       if (value !== null) this.facts = { ...this.facts, [name]: value };
@@ -46,7 +51,7 @@ class Gleaning implements Gleaned {
     return { facts: this.facts, factProblems: this.factProblems };
   }
 
-  place({ session, directory }: Partial<Meaning>): Pick<Whereabouts, 'session' | 'directory'> {
+  place({ session, directory }: Partial<Meaning>): Pick<AttributionHints, 'session' | 'directory'> {
     const named = this.#name('directory', directory);
     return {
       session: this.#name('session', session),
@@ -106,7 +111,7 @@ export class DeclaredRequest implements Route {
   #label: Meaning | undefined;
   #whyLabelIsUnknown: string | undefined;
   #view: object | undefined;
-  #read: { whereabouts: Whereabouts; gleaned: Gleaned } | undefined;
+  #read: { attributionHints: AttributionHints; extracted: ExtractedFacts } | undefined;
 
   constructor(
     private readonly subject: Subject,
@@ -123,22 +128,22 @@ export class DeclaredRequest implements Route {
     this.readsReply = this.#label?.reads('response', 'body') ?? false;
   }
 
-  get whereabouts(): Whereabouts {
-    return this.#readRequest().whereabouts;
+  get attributionHints(): AttributionHints {
+    return this.#readRequest().attributionHints;
   }
 
   label(): string | undefined {
     return this.#label?.id;
   }
 
-  requestFacts(): Gleaned {
-    const { facts, factProblems } = this.#readRequest().gleaned;
+  requestFacts(): ExtractedFacts {
+    const { facts, factProblems } = this.#readRequest().extracted;
     const why = this.#whyLabelIsUnknown;
     if (!why) return { facts, factProblems };
     return { facts, factProblems: { ...factProblems, [UNREAD_LABEL]: `the body is ${why}` } };
   }
 
-  replyFacts(head: ReplyHead, body: Content): Gleaned {
+  replyFacts(head: ReplyHead, body: Content): ExtractedFacts {
     const facts = this.#label?.facts.filter(isReplyFact) ?? [];
     return facts.length > 0 ? this.#gleanReply(head, body).take(facts) : {};
   }
@@ -185,15 +190,16 @@ export class DeclaredRequest implements Route {
     return (this.#view ??= requestView(this.subject, body, this.known.secrets));
   }
 
-  #readRequest(): { whereabouts: Whereabouts; gleaned: Gleaned } {
+  #readRequest(): { attributionHints: AttributionHints; extracted: ExtractedFacts } {
     const label = this.#label;
-    if (!label?.reads('request') && !label?.facts.length) return { whereabouts: {}, gleaned: {} };
+    if (!label?.reads('request') && !label?.facts.length)
+      return { attributionHints: {}, extracted: {} };
     if (this.#read) return this.#read;
     const gleaning = new Gleaning({ request: this.#request }, { request: this.body?.uninspected });
     const { session, directory } = gleaning.place(label);
-    const gleaned = gleaning.take(label.facts.filter((fact) => !isReplyFact(fact)));
+    const extracted = gleaning.take(label.facts.filter((fact) => !isReplyFact(fact)));
     const attribution = directory === undefined ? undefined : 'profile';
-    return (this.#read = { whereabouts: { session, directory, attribution }, gleaned });
+    return (this.#read = { attributionHints: { session, directory, attribution }, extracted });
   }
 
   #gleanReply(head: ReplyHead, body: Content): Gleaning {

@@ -71,7 +71,7 @@ export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
     if (wasAltered) host.finish({ outcome: 'upstream-error', error });
   };
   const isWatched = (): boolean => !hasLength && record.isWatched;
-  const stopWatching = run.doubts.watch(() =>
+  const stopWatching = run.gaps.watch(() =>
     call.uninspected
       ? { about: 'messages', line: call.request.seq, reason: call.uninspected }
       : undefined,

@@ -43,7 +43,7 @@ export class Tunnel {
     if (call.replyTap?.bytes !== this.#sentBeforeEnd) {
       const reason = 'a WebSocket had messages for a client that may have left';
       for (const attempt of run.attempts.open.keys())
-        run.doubts.raise(attempt, { about: 'messages', line: call.request.seq, reason });
+        run.gaps.raise(attempt, { about: 'messages', line: call.request.seq, reason });
     }
     const isUpstreams = ending.outcome === 'complete' || ending.outcome === 'upstream-error';
     return isUpstreams ? { ...ending, ...CLIENT_ABORT } : ending;

@@ -7,14 +7,14 @@ import { OpenCodeServer } from './server.js';
 import { StandInModel } from './stand-in-model.js';
 
 /** A real OpenCode, its stand-in model and its projects, all in one throwaway folder. */
-export class TestBed {
+export class OpenCodeFixture {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'faultline-')));
   readonly opencode: OpenCodeServer;
   #projects = 0;
 
   /** Call `opencode.start()` next, and `close()` whatever happens. */
-  static async create(binary: string, generation: Generation = 2): Promise<TestBed> {
-    return new TestBed(binary, await new StandInModel().start(), generation);
+  static async create(binary: string, generation: Generation = 2): Promise<OpenCodeFixture> {
+    return new OpenCodeFixture(binary, await new StandInModel().start(), generation);
   }
 
   private constructor(

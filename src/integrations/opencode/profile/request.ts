@@ -1,5 +1,5 @@
-import type { Whereabouts } from '../../../engine/attempts/placement.js';
-import type { Gleaned, Knowledge, Meaning, Route } from '../../../engine/profile.js';
+import type { AttributionHints } from '../../../engine/attempts/placement.js';
+import type { ExtractedFacts, Knowledge, Meaning, Route } from '../../../engine/profile.js';
 import { normaliseDirectory } from '../../../model/directory.js';
 import { dig, digText, isList } from '../../../model/json.js';
 import { limits } from '../../../model/limits.js';
@@ -26,7 +26,7 @@ import {
 import type { Turns } from './turns.js';
 
 /** A new session goes where its parent is, or else where its body says. No query or header counts. */
-function birthplace(body: unknown, { sessions }: Knowledge): Whereabouts {
+function birthplace(body: unknown, { sessions }: Knowledge): AttributionHints {
   const parent = digText(body, 'parentID');
   if (parent) {
     const directory = sessions.directoryOf(parent);
@@ -36,7 +36,11 @@ function birthplace(body: unknown, { sessions }: Knowledge): Whereabouts {
   return named ? { directory: normaliseDirectory(named), attribution: 'body' } : {};
 }
 
-function whereaboutsOf(endpoint: Endpoint, subject: Subject, known: Knowledge): Whereabouts {
+function attributionHintsOf(
+  endpoint: Endpoint,
+  subject: Subject,
+  known: Knowledge,
+): AttributionHints {
   const { query, headers, body } = subject;
   if (endpoint.kind === 'create') return birthplace(body, known);
   const inBody = endpoint.kind === 'for-session' ? digText(body, 'sessionID') : undefined;
@@ -53,7 +57,7 @@ function whereaboutsOf(endpoint: Endpoint, subject: Subject, known: Knowledge): 
 export class OpenCodeRequest implements Route {
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
-  readonly whereabouts: Whereabouts;
+  readonly attributionHints: AttributionHints;
   #endpoint: Endpoint;
   /** Where its session was as it came. A move's event can overtake its reply. */
   #from: string | undefined;
@@ -70,7 +74,7 @@ export class OpenCodeRequest implements Route {
     ));
     this.readsRequest = readsRequest(endpoint);
     this.readsReply = readsReply(endpoint);
-    this.whereabouts = whereaboutsOf(endpoint, subject, known);
+    this.attributionHints = attributionHintsOf(endpoint, subject, known);
     this.#from = known.sessions.directoryOf(endpoint.session);
   }
 
@@ -88,11 +92,11 @@ export class OpenCodeRequest implements Route {
     return this.turns.label(kind, directory);
   }
 
-  requestFacts(): Gleaned {
+  requestFacts(): ExtractedFacts {
     return { facts: requestFacts(this.#endpoint, this.subject.body) };
   }
 
-  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): Gleaned {
+  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
     // A native reply to a post is not judged, so that both body modes give the same verdict.
     // But a path that misses the API, such as `//api/…`, is answered with the web app's page.
     const isPage = headerValue(headers, 'content-type')?.startsWith('text/html');

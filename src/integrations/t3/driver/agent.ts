@@ -2,7 +2,7 @@
 import { request } from 'undici';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { digList, digText, parseJson } from '../../../model/json.js';
-import { TestBed } from '../../opencode/launcher/fixture.js';
+import { OpenCodeFixture } from '../../opencode/launcher/fixture.js';
 import {
   cachedOpenCode,
   givenOpenCode,
@@ -109,12 +109,12 @@ export async function chosenOpenCode(
 /** Starts OpenCode and the stand-in model. `spoken` is the latest generation that this T3 speaks. */
 export async function ownAgent(side: Side, spoken: Generation): Promise<Agent> {
   const { binary, generation } = await chosenOpenCode(side, spoken);
-  const bed = await TestBed.create(binary, generation);
-  side.defer(() => bed.close());
-  const { opencode } = bed;
+  const fixture = await OpenCodeFixture.create(binary, generation);
+  side.defer(() => fixture.close());
+  const { opencode } = fixture;
   await opencode.start();
   const { url, password, apiKey, providerHeader } = opencode;
   const secrets = [password, apiKey, providerHeader];
   const agent = await agentAt({ url, password, model: MODEL }, secrets, side.signal);
-  return { ...agent, own: { model: bed.model, restart: () => opencode.restart() } };
+  return { ...agent, own: { model: fixture.model, restart: () => opencode.restart() } };
 }

@@ -13,7 +13,7 @@ function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
   return {
     readsRequest: false,
     readsReply: false,
-    whereabouts: { session: thread },
+    attributionHints: { session: thread },
     label: () => (path === '/ws' ? 'rpc' : thread && 'thread-read'),
     requestFacts: () => ({ facts: {} }),
     replyFacts: () => ({}),

@@ -20,7 +20,7 @@ import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
  * One request and its reply, on the socket itself. undici and node:http each reframe or refuse some
  * requests, speak only HTTP/1.1, and hide a half-close and the difference between a reset and an end.
  */
-class Trip implements Flow, Borrower, ReplyParts {
+class UpstreamRequest implements Flow, Borrower, ReplyParts {
   readonly #pooled: Pooled;
   readonly #socket: Socket;
   readonly #parser: ReplyParser;
@@ -172,7 +172,7 @@ export class LiveUpstream implements Upstream {
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    return new Trip(this.#pool, this.#addresses, request, sink).send();
+    return new UpstreamRequest(this.#pool, this.#addresses, request, sink).send();
   }
 
   close(): Promise<void> {

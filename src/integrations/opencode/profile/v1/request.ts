@@ -1,5 +1,5 @@
-import type { Whereabouts } from '../../../../engine/attempts/placement.js';
-import type { Gleaned, Knowledge, Meaning, Route } from '../../../../engine/profile.js';
+import type { AttributionHints } from '../../../../engine/attempts/placement.js';
+import type { ExtractedFacts, Knowledge, Meaning, Route } from '../../../../engine/profile.js';
 import { dig, digText, isList } from '../../../../model/json.js';
 import { limits } from '../../../../model/limits.js';
 import type { Direction } from '../../../../model/match.js';
@@ -34,7 +34,7 @@ export class V1Request implements Route {
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
   readonly replyKeys = ['id', 'name', 'version', 'parentID', 'directory'];
-  readonly whereabouts: Whereabouts;
+  readonly attributionHints: AttributionHints;
   /** Empty if it has none. */
   readonly #label: string;
 
@@ -47,7 +47,7 @@ export class V1Request implements Route {
     this.#label = label;
     this.readsRequest = label === 'P' || label === 'command';
     this.readsReply = label === 'health' || listFacts.has(label) || DESCRIBES_SESSIONS.test(label);
-    this.whereabouts = {
+    this.attributionHints = {
       session,
       ...namedDirectory(subject.query, subject.headers, V1_DIRECTORY_PARAMETER),
       isTurnStep: SUBMISSIONS.has(label) || label === 'interrupt',
@@ -59,20 +59,20 @@ export class V1Request implements Route {
   }
 
   forwarded(): void {
-    const { session } = this.whereabouts;
+    const { session } = this.attributionHints;
     // The events that follow can overtake the reply, so this cannot wait for it.
     if (session && SUBMISSIONS.has(this.#label)) this.events.edges.submitted(session);
     if (session && this.#label === 'interrupt') this.events.edges.aborted(session);
   }
 
-  requestFacts(): Gleaned {
+  requestFacts(): ExtractedFacts {
     const { body } = this.subject;
     if (this.#label === 'command')
       return { facts: { name: digText(body, 'command'), text: digText(body, 'arguments') } };
     return { facts: this.#label === 'P' ? promptFacts(dig(body, 'parts')) : {} };
   }
 
-  replyFacts({ status }: ReplyHead, body: Content, injected: boolean): Gleaned {
+  replyFacts({ status }: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
     if (!isSuccess(status) || (body.uninspected && !body.corrupt)) return {};
     const list = listFacts.get(this.#label);
     const names = list && pluck(body.json, 'name');
