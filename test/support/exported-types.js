@@ -48,15 +48,6 @@ function describeSignature(signature, parents) {
   return `(${parameters.join(', ')}) => ${describe(signature.getReturnType(), parents)}`;
 }
 
-const lastTextByProperty = new Map();
-
-/** Every action has the same `match`, for example. Spelling it out once keeps the diffs short. */
-function shortenRepeat(name, text) {
-  const isRepeat = text.includes('\n') && lastTextByProperty.get(name) === text;
-  lastTextByProperty.set(name, text);
-  return isRepeat ? `(the same as the last ${name})` : text;
-}
-
 function describeMembers(type, parents) {
   const properties = checker
     .getPropertiesOfType(type)
@@ -64,8 +55,7 @@ function describeMembers(type, parents) {
     .map((property) => {
       const name = property.name.replace(/^__@(\w+)@\d+$/, '[Symbol.$1]');
       const mark = property.flags & ts.SymbolFlags.Optional ? '?' : '';
-      const text = describe(checker.getTypeOfSymbol(property), parents);
-      return `${name}${mark}: ${shortenRepeat(name, text)}`;
+      return `${name}${mark}: ${describe(checker.getTypeOfSymbol(property), parents)}`;
     });
   const indexes = checker
     .getIndexInfosOfType(type)
@@ -95,8 +85,19 @@ function describe(type, parents) {
   return type.symbol.name + (typeArguments.length > 0 ? `<${typeArguments.join(', ')}>` : '');
 }
 
+/** Every action has the same `match`, for example. Spelling it out once keeps the diffs short. */
+function shortenRepeats(text, lastByName = new Map()) {
+  const multilineProperty = /^( +)(\w+\??): (.*\{\n(?:\1[ }].*\n)+)/gm;
+  return text.replace(multilineProperty, (_all, indent, name, type) => {
+    const unindented = type.replace(/^ +/gm, '');
+    const isRepeat = lastByName.get(name) === unindented;
+    lastByName.set(name, unindented);
+    return `${indent}${name}: ${isRepeat ? '(as above)\n' : shortenRepeats(type, lastByName)}`;
+  });
+}
+
 export function describeExports() {
-  return exported
+  const text = exported
     .map(({ name, type, classType }) => {
       const constructors = (classType?.getConstructSignatures() ?? []).map(
         (signature) => `new ${name}${describeSignature(signature, [classType])}\n`,
@@ -104,4 +105,5 @@ export function describeExports() {
       return `${constructors.join('')}${name} = ${describe(type, [])}\n`;
     })
     .join('\n');
+  return shortenRepeats(text);
 }
