@@ -10,7 +10,7 @@ import { Pool } from 'undici';
 import { verifyCapture } from '../dist/reports/verify.js';
 import { readRecords } from '../dist/capture/reader.js';
 import { ControlClient } from '../dist/index.js';
-import { openCapture } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { child, here, memoryOf } from './subjects.js';
 import { jsonOfSize } from './work.js';
 
@@ -139,7 +139,7 @@ await once(served, 'exit');
 
 const counts = { requests: 0, responses: 0, injected: 0, untaggedChanges: 0, tagsOnUnchanged: 0 };
 const open = new Map();
-for await (const records of readRecords(openCapture(capture))) {
+for await (const records of readRecords(profiles.openCapture(capture))) {
   for (const { type, exchange, url, injected } of records) {
     if (type === 'request') open.set(exchange, Number(/n=(\d+)/.exec(url)[1]));
     counts.requests += type === 'request';
@@ -152,7 +152,7 @@ for await (const records of readRecords(openCapture(capture))) {
     counts.tagsOnUnchanged += injected && !wasChanged;
   }
 }
-const { state } = await verifyCapture(openCapture(capture));
+const { state } = await verifyCapture(profiles.openCapture(capture));
 console.log({ ...counts, verify: state });
 const isSound =
   counts.requests === total &&

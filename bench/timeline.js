@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { pathToFileURL } from 'node:url';
 import { htmlReport } from '../dist/reports/html.js';
 import { buildReport } from '../dist/reports/report.js';
-import { openCapture } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { launchChromium } from '../test/support/browser.js';
 
 const RECORDS = 100_000;
@@ -45,7 +45,7 @@ const browser = await launchChromium();
 try {
   writeCapture(folder);
   const file = join(folder, 'report.html');
-  const report = await buildReport([openCapture(folder)], () => []);
+  const report = await buildReport([profiles.openCapture(folder)], () => []);
   await pipeline(htmlReport(report), createWriteStream(file));
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await page.goto(pathToFileURL(file).href, { timeout: 0 });

@@ -1,3 +1,6 @@
+import { startDaemon, type Faultline, type StartOptions } from './daemon/start.js';
+import { profiles } from './integrations/profiles.js';
+
 export {
   ControlClient,
   ControlError,
@@ -13,4 +16,9 @@ export type { Facts, Step, Summary, Verdict } from './model/summary.js';
 export type { Manifest } from './integrations/opencode/profile/vocabulary.js';
 export type { AttemptInput, RuleInput } from './rules/schema.js';
 export type { Actor, Client, Driver, Outcome, Side, Turn } from './runner/driver.js';
-export { start, type Faultline, type StartOptions } from './daemon/start.js';
+export type { Faultline, StartOptions };
+
+/** Runs the proxy in this process. It resolves when both ports listen. */
+export function start(options: StartOptions = {}): Promise<Faultline> {
+  return startDaemon(profiles, options);
+}

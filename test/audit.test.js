@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { har as validateHar } from 'har-validator';
 import t from 'tap';
 import { verifyCapture } from '../dist/reports/verify.js';
-import { openCapture } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { send } from './support/clients.js';
 import { captureFile, cli, manifestOf, recordsOf, scratch } from './support/proxy.js';
 import { stage } from './support/turns.js';
@@ -204,7 +204,7 @@ t.test('verify names the first bad line', async (t) => {
 t.test('one changed byte, in the capture or in its manifest, fails verify', async (t) => {
   const copy = edited((text) => text, before);
   const stateOf = () =>
-    verifyCapture(openCapture(copy)).then(
+    verifyCapture(profiles.openCapture(copy)).then(
       ({ state }) => state,
       () => 'unreadable',
     );

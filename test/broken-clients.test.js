@@ -1,5 +1,6 @@
 import t from 'tap';
 import { ClientAfter, ClientBefore } from '../dist/integrations/demo/client.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { loadScenarios } from '../dist/runner/run.js';
 import { realOpenCode } from './support/real.js';
 import { audit } from './support/stand-in.js';
@@ -78,7 +79,7 @@ t.test('a warm directory is no proof of R04', async (t) => {
 });
 
 t.test('the old client, judged as after, fails R04 to R14', async (t) => {
-  const ids = (await loadScenarios({})).known.map(({ id }) => id);
+  const ids = (await loadScenarios(profiles, {})).known.map(({ id }) => id);
   const rows = ids.filter((id) => /^R(0[4-9]|1[0-4])/.test(id));
   t.equal(rows.length, 16);
   const { attempts } = await audit(fixture, ClientBefore, rows);

@@ -1,14 +1,14 @@
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
-import { chooseProfile, shippedProfiles } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { filesUnder, loadRuleFiles } from '../dist/rules/files.js';
 import { parsedAhead } from '../dist/rules/parsed-ahead.js';
 import { cli, root, scratch } from './support/proxy.js';
 
 t.test('the rules that the build parsed are those that their files give', async (t) => {
-  for (const name of shippedProfiles) {
-    const profile = await chooseProfile(name, []);
+  for (const name of profiles.names) {
+    const profile = await profiles.choose(name, []);
     const files = profile.ruleFiles.flatMap((path) => filesUnder(path, new Set(), true));
     const texts = files.map((file) => [basename(file), readFileSync(file, 'utf8')]);
     t.ok(texts.every(([, text]) => parsedAhead(text) && !parsedAhead(`${text}\n`)));

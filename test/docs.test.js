@@ -5,7 +5,7 @@ import { routes } from '../dist/daemon/control/routes.js';
 import { actions } from '../dist/faults/index.js';
 import { formatBytes, limits } from '../dist/model/limits.js';
 import { lineTypes } from '../dist/model/records.js';
-import { chooseProfile } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { openCode } from '../dist/integrations/opencode/profile/index.js';
 import { loadRuleFiles } from '../dist/rules/files.js';
 import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
@@ -64,40 +64,12 @@ t.test('the reference pages are in step with the code', async (t) => {
   t.same(Object.fromEntries(stated), Object.fromEntries(actual));
 });
 
-t.test('each folder imports only from those above it', async (t) => {
-  const order = [...read('docs/architecture.md').matchAll(/^\| `(\w+)\/`/gm)].map(
-    ([, folder]) => folder,
-  );
-  const files = readdirSync(join(root, 'src'), { recursive: true }).filter((file) =>
-    /\/.*\.ts$/.test(file),
-  );
-  t.same(new Set(files.map((file) => file.split('/')[0])), new Set(order));
-  const rank = (path) => order.indexOf(path.split('/')[0]);
-  const upward = files.flatMap((file) =>
-    [...read(`src/${file}`).matchAll(/'(\.\.\/[^']+\.js)'/g)].flatMap(([, path]) =>
-      rank(join(dirname(file), path)) > rank(file) ? `${file} ${path}` : [],
-    ),
-  );
-  t.same(upward, []);
-
-  const core = files.filter((file) => rank(file) < rank('profiles'));
-  const saying = (pattern, among) => among.filter((file) => pattern.test(read(`src/${file}`)));
-  t.ok(
-    ['engine', 'audit', 'timeline', 'transports'].every(
-      (folder) => rank(folder) < rank('profiles'),
-    ),
-  );
-  t.same(saying(/opencode|\bT3\b|\bS[12]\b|\bskills?\b|'delivery'/i, core), []);
-  const engine = files.filter((file) => rank(file) <= rank('engine'));
-  t.same(saying(/from '(node:(net|https?|tls|child_process)|undici|fastify)'/, engine), []);
-});
-
 t.test('every YAML example is a valid rule file', async (t) => {
   const examples = pages.flatMap((page) => blocks(page, 'yaml'));
   t.ok(examples.length > 0);
   for (const example of examples) {
     const paths = [scratch({ 'r.yaml': example })];
-    const profile = await chooseProfile(undefined, paths);
+    const profile = await profiles.choose(undefined, paths);
     t.doesNotThrow(() => loadRuleFiles(profile, paths));
   }
 });

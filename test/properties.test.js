@@ -13,7 +13,7 @@ import { storeBody } from '../dist/redaction/bodies.js';
 import { redactJson } from '../dist/redaction/json.js';
 import { Secrets } from '../dist/redaction/secrets.js';
 import { redactTarget } from '../dist/redaction/text.js';
-import { openCapture } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { openCode } from '../dist/integrations/opencode/profile/index.js';
 import { readDocument } from '../dist/rules/document.js';
 import { compileGlob } from '../dist/rules/glob.js';
@@ -245,10 +245,10 @@ t.test('a damaged capture', (t) =>
         readFileSync(join(root, 'test/samples/format-1/capture', name), 'utf8');
       const folder = scratch({ 'sample.ndjson': text, 'manifest.json': sample('manifest.json') });
       assert.equal(
-        (await verifyCapture(openCapture(folder))).state === 'whole',
+        (await verifyCapture(profiles.openCapture(folder))).state === 'whole',
         text === sample('sample.ndjson'),
       );
-      await buildReport([openCapture(folder)], () => []).catch((error) => {
+      await buildReport([profiles.openCapture(folder)], () => []).catch((error) => {
         assert.ok(error instanceof FaultlineError, error);
         assert.match(error.message, /sample\.ndjson:\d+/);
       });

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import t from 'tap';
 import { htmlReport as htmlOf } from '../dist/reports/html.js';
 import { buildReport } from '../dist/reports/report.js';
-import { openCapture } from '../dist/profiles/catalogue.js';
+import { profiles } from '../dist/integrations/profiles.js';
 import { captureFile, cli, proxyTo, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 import { cell, detail, filtered, htmlReport, names, pageOpener } from './support/timeline.js';
@@ -190,7 +190,10 @@ t.test('a call on stdio is drawn by its method, and a kept file as a file', asyn
 });
 
 t.test('a caller can add a section to the overview', async (t) => {
-  const built = await buildReport(captures.map(openCapture), () => []);
+  const built = await buildReport(
+    captures.map((path) => profiles.openCapture(path)),
+    () => [],
+  );
   const page = await report(t);
   await page.setContent(await text(htmlOf(built, '<h2>Findings</h2>')));
   t.equal(await page.locator('#overview').getByRole('heading', { name: 'Findings' }).count(), 1);

@@ -10,7 +10,8 @@ import { buildReport, cellsOf, isGood, type Report } from '../reports/report.js'
 import { verifyCapture } from '../reports/verify.js';
 import type { CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../daemon/control/schemas.js';
-import { chooseProfile, dialectOf, openCapture, profileFiles } from '../profiles/catalogue.js';
+import { profiles } from '../integrations/profiles.js';
+import { profileFiles } from '../profiles/files.js';
 import { refuse } from '../rules/document.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { Library } from '../rules/library.js';
@@ -59,7 +60,7 @@ export async function check(paths: string[], flags: { profile?: string }): Promi
   const empty = paths.filter((path) => filesUnder(path, new Set(), true).length === 0);
   if (empty.length > 0) refuse(empty, (path) => `${path}: holds no .yaml, .yml or .json file`);
   for (const group of flags.profile ? [paths] : checkedTogether(paths)) {
-    const profile = await chooseProfile(flags.profile, group);
+    const profile = await profiles.choose(flags.profile, group);
     const { files, rules, scenarios, warnings } = loadRuleFiles(profile, group);
     for (const warning of warnings) say(`faultline: warning: ${warning}`);
     const counts = `${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files`;
@@ -80,11 +81,12 @@ export async function report(
   paths: string[],
   { format, out, rules = [], strict }: ReportFlags,
 ): Promise<void> {
-  const captures = paths.map(openCapture);
+  const captures = paths.map((path) => profiles.openCapture(path));
   refuseOverwrite(out, captures);
   const built = await buildReport(
     captures,
-    async (vocabulary) => new Library(loadRuleFiles(await dialectOf(vocabulary), rules)).scenarios,
+    async (vocabulary) =>
+      new Library(loadRuleFiles(await profiles.dialectOf(vocabulary), rules)).scenarios,
   );
   for (const { alteration } of built.readings) if (alteration) say(alteration);
   await output(reportFormats[format](built), out);
@@ -95,7 +97,7 @@ export async function report(
 }
 
 export async function verify(path: string): Promise<void> {
-  const { state, message } = await verifyCapture(openCapture(path));
+  const { state, message } = await verifyCapture(profiles.openCapture(path));
   say(message);
   if (state !== 'whole') process.exitCode = 1;
 }
@@ -104,14 +106,18 @@ export async function publish(
   path: string,
   { out, attempt = [] }: { out: string; attempt?: string[] },
 ): Promise<void> {
-  const { file, lines, withheld, complete } = await publishCapture(openCapture(path), out, attempt);
+  const { file, lines, withheld, complete } = await publishCapture(
+    profiles.openCapture(path),
+    out,
+    attempt,
+  );
   say(
     `${file}: ${lines} lines, ${withheld} of them withheld${complete ? '' : '; incomplete, as the original is'}`,
   );
 }
 
 export async function exportHar(path: string, { out }: { out?: string }): Promise<void> {
-  const capture = openCapture(path);
+  const capture = profiles.openCapture(path);
   refuseOverwrite(out, [capture]);
   const { state, message } = await verifyCapture(capture);
   const alteration = state === 'altered' ? message : undefined;
@@ -123,6 +129,6 @@ export async function exportHar(path: string, { out }: { out?: string }): Promis
 }
 
 export async function schema(name: SchemaName, flags: { profile?: string }): Promise<void> {
-  const profile = await chooseProfile(flags.profile, []);
+  const profile = await profiles.choose(flags.profile, []);
   await output([`${JSON.stringify(fileSchema(name, profile), null, 2)}\n`]);
 }

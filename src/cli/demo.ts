@@ -1,5 +1,6 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../integrations/demo/index.js';
+import { profiles } from '../integrations/profiles.js';
 import { loadScenarios, run } from '../runner/run.js';
 import { conclude, stopSignal } from './run.js';
 import { say } from './terminal.js';
@@ -16,8 +17,9 @@ function startOrder(scenario: RecordedScenario): number {
 
 export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
   const signal = stopSignal();
-  const scenarios = (await loadScenarios({})).known.filter(({ suite }) => !suite);
+  const scenarios = (await loadScenarios(profiles, {})).known.filter(({ suite }) => !suite);
   const result = await run({
+    profiles,
     driver: standInDriver,
     sides: [
       ['before', 'before'],

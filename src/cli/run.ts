@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { drivers } from '../integrations/drivers.js';
+import { profiles } from '../integrations/profiles.js';
 import { duration } from '../model/duration.js';
 import { validate } from '../model/issues.js';
 import { refuse } from '../rules/document.js';
@@ -54,8 +56,16 @@ export function stopSignal(): AbortSignal {
 export async function runnerOptions(flags: ClientFlags): Promise<RunnerOptions> {
   const patienceMs = flagValue('--patience', duration, flags.patience);
   const serve = { ...readOptions(flags), onWarning: warnOnce() };
-  const driver = await loadDriver(flags.driver, patienceMs);
-  return { ...driver, serve, opencode: flags.opencode, patienceMs, say, signal: stopSignal() };
+  const driver = await loadDriver(drivers, flags.driver, patienceMs);
+  return {
+    ...driver,
+    profiles,
+    serve,
+    opencode: flags.opencode,
+    patienceMs,
+    say,
+    signal: stopSignal(),
+  };
 }
 
 /** Prints stdout's one line, if there is anything to tell of, and sets the exit code. */

@@ -1,8 +1,9 @@
 import { validate } from '../model/issues.js';
-import { profileFiles } from '../profiles/catalogue.js';
+import { profileFiles } from '../profiles/files.js';
+import { profiles } from '../integrations/profiles.js';
 import { refuse } from '../rules/document.js';
 import { serviceOptions, type ServiceInput } from '../daemon/options.js';
-import { start, type Faultline } from '../daemon/start.js';
+import { startDaemon, type Faultline } from '../daemon/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
 import { exitSoon, isLogging, onStopSignal, say, warn } from './terminal.js';
 
@@ -97,7 +98,7 @@ function tellToken({ token }: Faultline, options: ServiceInput): void {
 export async function recordStdio(flags: ServeFlags): Promise<Faultline> {
   const options = readOptions(flags);
   const bringsProfile = profileFiles(options.rules ?? []).length > 0;
-  const faultline = await start({
+  const faultline = await startDaemon(profiles, {
     ...options,
     profile: options.profile ?? (bringsProfile ? undefined : 'acp'),
     control: options.control ?? 0,
@@ -114,7 +115,7 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
   const options = readOptions(flags, replay);
   const showLive = process.stderr.isTTY && !isLogging() ? liveView(say) : undefined;
   const stopped = new Promise<void>((resolve) => onStopSignal(resolve));
-  const faultline = await start({
+  const faultline = await startDaemon(profiles, {
     ...options,
     onRecord(record) {
       showLive?.(record);

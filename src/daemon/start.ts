@@ -7,7 +7,7 @@ import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
 import type { Secrets } from '../redaction/secrets.js';
 import { redactText } from '../redaction/text.js';
-import { chooseProfile, openCapture, profileForReplay } from '../profiles/catalogue.js';
+import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
@@ -46,10 +46,17 @@ export interface Faultline {
   close(): Promise<void>;
 }
 
-async function openUpstream(options: ServiceOptions, secrets: Secrets): Promise<Upstream> {
+async function openUpstream(
+  profiles: ProfileCatalogue,
+  options: ServiceOptions,
+  secrets: Secrets,
+): Promise<Upstream> {
   if (!options.replay) return new LiveUpstream(options.upstream);
   const { loadReplay } = await import('../replay/upstream.js');
-  return loadReplay({ ...options.replay, capture: openCapture(options.replay.capture) }, secrets);
+  return loadReplay(
+    { ...options.replay, capture: profiles.openCapture(options.replay.capture) },
+    secrets,
+  );
 }
 
 function refuseLoop({ replay, upstream }: ServiceOptions, { address }: OpenPort): void {
@@ -63,27 +70,29 @@ function refuseLoop({ replay, upstream }: ServiceOptions, { address }: OpenPort)
 }
 
 /** Runs the proxy in this process. It resolves when both ports listen. */
-export async function start({
-  onRecord,
-  onWarning,
-  stdioOnly,
-  ...input
-}: StartOptions = {}): Promise<Faultline> {
+export async function startDaemon(
+  profiles: ProfileCatalogue,
+  { onRecord, onWarning, stdioOnly, ...input }: StartOptions = {},
+): Promise<Faultline> {
   const options = checked(serviceOptions, input);
   const log = options.logLevel && createLog(options.logLevel);
   const warn =
     onWarning ??
     ((message: string): void => (log ? log.warn(message) : process.emitWarning(message)));
   const profile = await (options.replay
-    ? profileForReplay(openCapture(options.replay.capture), options.profile, options.rules)
-    : chooseProfile(options.profile, options.rules));
+    ? profiles.forReplay(
+        profiles.openCapture(options.replay.capture),
+        options.profile,
+        options.rules,
+      )
+    : profiles.choose(options.profile, options.rules));
   const rules = loadRuleFiles(profile, options.rules);
   rules.warnings.forEach((warning) => warn(warning));
   checkGivenSecrets(options, warn);
   const exposed = !isLoopback(options.control.host);
   const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
   const secrets = givenSecrets({ ...options, token }, profile.privacy);
-  const upstream = await openUpstream(options, secrets);
+  const upstream = await openUpstream(profiles, options, secrets);
   if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
   const http = stdioOnly ? undefined : await import('../transports/http/server.js');
 

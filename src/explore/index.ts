@@ -7,7 +7,6 @@ import { captureSection } from '../reports/markdown.js';
 import { buildReport } from '../reports/report.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import { chooseProfile, openCapture } from '../profiles/catalogue.js';
 import type { Faultline } from '../daemon/start.js';
 import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
 import { loadScenarios, type RunResult } from '../runner/run.js';
@@ -37,9 +36,13 @@ export interface ExploreResult extends RunResult {
 }
 
 /** Only its message and set-up: a run with no fault has none of its rules. */
-async function baseScenario({ serve, scenario }: ExploreOptions): Promise<RecordedScenario> {
+async function baseScenario({
+  profiles,
+  serve,
+  scenario,
+}: ExploreOptions): Promise<RecordedScenario> {
   const [named] = namedScenarios(
-    (await loadScenarios(serve)).known,
+    (await loadScenarios(profiles, serve)).known,
     scenario === undefined ? [] : [scenario],
   );
   return { id: named?.id ?? 'explore', message: named?.message, setup: named?.setup };
@@ -51,7 +54,7 @@ async function writeResults(
   options: ExploreOptions,
 ): Promise<ExploreResult> {
   const { profile, rules = [] } = options.serve;
-  const { declaration, vocabulary } = await chooseProfile(profile, rules);
+  const { declaration, vocabulary } = await options.profiles.choose(profile, rules);
   const found = explorer.findings.all;
   const [report, scenarios] = [join(capture, 'report.md'), join(capture, 'findings.yaml')];
   const file = {
@@ -61,7 +64,7 @@ async function writeResults(
   writeFileSync(scenarios, stringify(file, { aliasDuplicateObjects: false }));
 
   const story = storyOf(explorer, (id) => scrub(options.repeat(scenarios, id)));
-  const opened = openCapture(capture);
+  const opened = options.profiles.openCapture(capture);
   const built = await buildReport([opened], () => []);
   writeFileSync(report, storyAsMarkdown(story, captureSection(built), opened.file));
   await pipeline(

@@ -10,12 +10,9 @@ import type { Driver } from './driver.js';
 /** A module that is slow to start is given at least this long, however short the patience. */
 const LEAST_SET_UP_MS = 10_000;
 
-const shipped = new Map<string, () => Promise<Driver>>([
-  ['command', async () => (await import('./command-driver.js')).commandDriver],
-  ['t3', async () => (await import('../integrations/t3/driver/index.js')).t3Driver],
-]);
+export type ShippedDrivers = ReadonlyMap<string, () => Promise<Driver>>;
 
-async function loadModule(file: string): Promise<Driver> {
+async function loadModule(file: string, shipped: ShippedDrivers): Promise<Driver> {
   if (!existsSync(file)) {
     const problem = /[/\\.]/.test(file)
       ? `${file}: no such file`
@@ -33,10 +30,14 @@ async function loadModule(file: string): Promise<Driver> {
 
 /** A shipped driver bounds its own waits. A module is held to the patience. */
 export async function loadDriver(
+  shipped: ShippedDrivers,
   name: string,
   patienceMs: number,
 ): Promise<Pick<RunnerOptions, 'driver' | 'setUpMs'>> {
   const load = shipped.get(name);
   if (load) return { driver: await load(), setUpMs: Infinity };
-  return { driver: await loadModule(name), setUpMs: Math.max(patienceMs, LEAST_SET_UP_MS) };
+  return {
+    driver: await loadModule(name, shipped),
+    setUpMs: Math.max(patienceMs, LEAST_SET_UP_MS),
+  };
 }

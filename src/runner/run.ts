@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { cellsOf, isGood } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
-import { chooseProfile } from '../profiles/catalogue.js';
+import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { SideRunner, type RunnerOptions } from './side-runner.js';
 import type { Client } from './driver.js';
@@ -35,11 +35,11 @@ interface Scenarios {
   usersOwn: RecordedScenario[];
 }
 
-export async function loadScenarios({
-  profile,
-  rules = [],
-}: RunnerOptions['serve']): Promise<Scenarios> {
-  const { files, scenarios } = loadRuleFiles(await chooseProfile(profile, rules), rules);
+export async function loadScenarios(
+  profiles: ProfileCatalogue,
+  { profile, rules = [] }: RunnerOptions['serve'],
+): Promise<Scenarios> {
+  const { files, scenarios } = loadRuleFiles(await profiles.choose(profile, rules), rules);
   // The profile may have brought one of them first, under another name.
   const given = new Set(
     rules.flatMap((path) => filesUnder(path, new Set(), true)).map((file) => realpathSync(file)),
@@ -102,7 +102,7 @@ async function runSide(
 /** Runs each side in turn, and reports on whatever was captured, however the run ends. */
 export async function run(options: RunOptions): Promise<RunResult> {
   const { sides, tries, say, signal } = options;
-  const { known, usersOwn } = await loadScenarios(options.serve);
+  const { known, usersOwn } = await loadScenarios(options.profiles, options.serve);
   const offered = options.scenarios.length === 0 && usersOwn.length > 0 ? usersOwn : known;
   if (offered.length < known.length)
     say("Running the scenarios of --rules. Name any of the profile's own with --scenario.");
@@ -139,7 +139,7 @@ export async function run(options: RunOptions): Promise<RunResult> {
   const error = signal.aborted ? undefined : failure?.error;
   if (captures.length === 0) return { captures, report: undefined, passed: false, error };
   const { report, path } = await writeReports(
-    captures,
+    captures.map((capture) => options.profiles.openCapture(capture)),
     known.filter((it) => planned.has(it)),
   );
   const cells = cellsOf(report);

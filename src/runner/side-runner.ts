@@ -1,8 +1,9 @@
 import { formatDuration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
+import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { redactText } from '../redaction/text.js';
 import { givenSecrets } from '../daemon/given-secrets.js';
-import { start, type Faultline, type StartOptions } from '../daemon/start.js';
+import { startDaemon, type Faultline, type StartOptions } from '../daemon/start.js';
 import type { Client, Driver, Recorder, Recording } from './driver.js';
 import { LATE, within } from './patience.js';
 
@@ -10,6 +11,7 @@ import { LATE, within } from './patience.js';
 export const CLEAN_UP_MS = 10_000;
 
 export interface RunnerOptions {
+  profiles: ProfileCatalogue;
   driver: Driver;
   /** How long the driver may take to start, or to prepare an attempt. */
   setUpMs: number;
@@ -131,7 +133,7 @@ export class SideRunner {
   }: Recording): Promise<Recorder> {
     this.signal.throwIfAborted();
     const { serve } = this.options;
-    const proxy = await start({
+    const proxy = await startDaemon(this.options.profiles, {
       ...serve,
       upstream: serve.upstream ?? upstream,
       profile: serve.profile ?? profile,

@@ -1,6 +1,6 @@
 import { jsonReport } from '../../dist/reports/json.js';
 import { buildReport } from '../../dist/reports/report.js';
-import { openCapture } from '../../dist/profiles/catalogue.js';
+import { profiles } from '../../dist/integrations/profiles.js';
 import { standInOn } from '../../dist/integrations/demo/index.js';
 import { loadSdk } from '../../dist/integrations/demo/sdk.js';
 import { run } from '../../dist/runner/run.js';
@@ -22,6 +22,7 @@ export async function connected(t, Client, proxy, fixture) {
 /** Runs scenarios on a stand-in as the side `after`. Gives the capture, and each one's last attempt. */
 export async function audit(fixture, Client, scenarios, { tries = 20, adapt = (it) => it } = {}) {
   const { captures, error } = await run({
+    profiles,
     driver: async (_, side) => adapt(await standInOn(fixture, Client, side)),
     sides: [['after', Client.name]],
     scenarios,
@@ -34,7 +35,12 @@ export async function audit(fixture, Client, scenarios, { tries = 20, adapt = (i
   });
   if (error) throw error;
   let json = '';
-  for (const chunk of jsonReport(await buildReport(captures.map(openCapture), () => [])))
+  for (const chunk of jsonReport(
+    await buildReport(
+      captures.map((path) => profiles.openCapture(path)),
+      () => [],
+    ),
+  ))
     json += chunk;
   const { attempts } = JSON.parse(json);
   const last = (row) => attempts.findLast(({ id }) => id.startsWith(`${row}-after-`));

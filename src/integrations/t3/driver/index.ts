@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { formatDuration } from '../../../model/duration.js';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { dig } from '../../../model/json.js';
-import { chooseProfile } from '../../../profiles/catalogue.js';
+import { profiles } from '../../profiles.js';
 import type { Command } from '../../../runner/child.js';
 import { createProject } from '../../opencode/launcher/project.js';
 import { cachedT3 } from '../launcher/binary.js';
@@ -73,7 +73,7 @@ function underWay({ attempt, signal }: Turn): Promise<unknown> {
 
 /** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
-  const { vocabulary } = await chooseProfile(side.given.profile, side.given.rules ?? []);
+  const { vocabulary } = await profiles.choose(side.given.profile, side.given.rules ?? []);
   const isOnStdio = vocabulary.name === 'acp';
   if (isOnStdio) checkAcpOptions(side);
   const given = await givenAgent(side);
