@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { cli, manifestOf, recordsOf, scratch } from './support/proxy.js';
+import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
 

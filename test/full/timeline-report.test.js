@@ -1,13 +1,13 @@
 import { appendFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { htmlReport as htmlOf } from '../dist/reports/html.js';
-import { buildReport } from '../dist/reports/report.js';
-import { profiles } from '../dist/integrations/profiles.js';
-import { captureFile, cli, proxyTo, scratch } from './support/proxy.js';
-import { httpUpstream, sendJson } from './support/servers.js';
-import { cell, detail, filtered, htmlReport, names, pageOpener } from './support/timeline.js';
-import { stage } from './support/turns.js';
+import { htmlReport as htmlOf } from '../../dist/reports/html.js';
+import { buildReport } from '../../dist/reports/report.js';
+import { profiles } from '../../dist/integrations/profiles.js';
+import { captureFile, cli, proxyTo, scratch } from '../support/proxy.js';
+import { httpUpstream, sendJson } from '../support/servers.js';
+import { cell, detail, filtered, htmlReport, names, pageOpener } from '../support/timeline.js';
+import { stage } from '../support/turns.js';
 
 const open = await pageOpener(t);
 const attempts = (page) => page.locator('.cell:has(.verdict) strong').allTextContents();

@@ -2,9 +2,9 @@ import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
 import t from 'tap';
-import { openStream, send } from './support/clients.js';
-import { proxyTo, proxyToMock } from './support/proxy.js';
-import { realOpenCode } from './support/real.js';
+import { openStream, send } from '../support/clients.js';
+import { proxyTo, proxyToMock } from '../support/proxy.js';
+import { realOpenCode } from '../support/real.js';
 
 t.setTimeout(300_000);
 const fixture = await realOpenCode(t);

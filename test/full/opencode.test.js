@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { WebSocket } from 'ws';
-import { ClientAfter, ClientBefore } from '../dist/integrations/demo/client.js';
-import { proxyTo, run, spawnProxy } from './support/proxy.js';
-import { realOpenCode } from './support/real.js';
-import { audit, connect, connected } from './support/stand-in.js';
+import { ClientAfter, ClientBefore } from '../../dist/integrations/demo/client.js';
+import { proxyTo, run, spawnProxy } from '../support/proxy.js';
+import { realOpenCode } from '../support/real.js';
+import { audit, connect, connected } from '../support/stand-in.js';
 
 const ENDED = 'session.execution.succeeded';
 t.setTimeout(300_000);

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { send } from './support/clients.js';
-import { cli, proxyToMock } from './support/proxy.js';
-import { realOpenCode } from './support/real.js';
-import { sendJson } from './support/servers.js';
+import { send } from '../support/clients.js';
+import { cli, proxyToMock } from '../support/proxy.js';
+import { realOpenCode } from '../support/real.js';
+import { sendJson } from '../support/servers.js';
 
 /** Model-labelled from the two documents, apart from the product's own vocabulary. */
 const ANYWHERE =

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
-import { cli, manifestOf, recordsOf, scratch } from './support/proxy.js';
+import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
+import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
 

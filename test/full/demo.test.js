@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { SDK } from '../dist/integrations/demo/sdk.js';
-import { collect } from './support/clients.js';
-import { cli, main, scratch, unhooked } from './support/proxy.js';
+import { SDK } from '../../dist/integrations/demo/sdk.js';
+import { collect } from '../support/clients.js';
+import { cli, main, scratch, unhooked } from '../support/proxy.js';
 
 t.setTimeout(600_000);
 
@@ -82,7 +82,7 @@ t.test('Ctrl-C leaves no process and no folder behind', async (t) => {
 
 t.test('the client library that is fetched is the one whose types are checked', async (t) => {
   const { dependencies, devDependencies } = JSON.parse(
-    readFileSync(new URL('../package.json', import.meta.url), 'utf8'),
+    readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
   );
   t.strictSame([dependencies[SDK.name], devDependencies[SDK.name]], [undefined, SDK.version]);
 });

@@ -1,9 +1,9 @@
 import t from 'tap';
-import { ClientAfter, ClientBefore } from '../dist/integrations/demo/client.js';
-import { profiles } from '../dist/integrations/profiles.js';
-import { loadScenarios } from '../dist/runner/run.js';
-import { realOpenCode } from './support/real.js';
-import { audit } from './support/stand-in.js';
+import { ClientAfter, ClientBefore } from '../../dist/integrations/demo/client.js';
+import { profiles } from '../../dist/integrations/profiles.js';
+import { loadScenarios } from '../../dist/runner/run.js';
+import { realOpenCode } from '../support/real.js';
+import { audit } from '../support/stand-in.js';
 
 class ReplacesFirstList extends ClientAfter {
   async findSkills(turn) {

@@ -2,8 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv from 'ajv/dist/2020.js';
 import t from 'tap';
-import { cli, manifestOf, proxyTo, recordsOf, scratch } from './support/proxy.js';
-import { realOpenCode, realT3, t3User } from './support/real.js';
+import { cli, manifestOf, proxyTo, recordsOf, scratch } from '../support/proxy.js';
+import { realOpenCode, realT3, t3User } from '../support/real.js';
 
 const SCENARIO = `
 scenarios:

@@ -1,7 +1,7 @@
 import t from 'tap';
-import { openStream } from './support/clients.js';
-import { proxyTo, proxyToMock } from './support/proxy.js';
-import { cell, detail, pageOpener } from './support/timeline.js';
+import { openStream } from '../support/clients.js';
+import { proxyTo, proxyToMock } from '../support/proxy.js';
+import { cell, detail, pageOpener } from '../support/timeline.js';
 
 const open = await pageOpener(t);
 const press = (page, name) => page.getByRole('button', { name, exact: true }).click();

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
-import { OpenCodeFixture } from '../dist/integrations/opencode/launcher/fixture.js';
-import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
-import { openSession } from './support/acp.js';
-import { main, manifestOf, recordsOf, scratch } from './support/proxy.js';
+import { OpenCodeFixture } from '../../dist/integrations/opencode/launcher/fixture.js';
+import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
+import { openSession } from '../support/acp.js';
+import { main, manifestOf, recordsOf, scratch } from '../support/proxy.js';
 
 t.setTimeout(300_000);
 

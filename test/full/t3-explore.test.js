@@ -1,5 +1,5 @@
 import t from 'tap';
-import { cli, scratch } from './support/proxy.js';
+import { cli, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
 

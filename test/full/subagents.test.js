@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import t from 'tap';
-import { ASK, LONG_REPLY } from '../dist/integrations/opencode/launcher/stand-in-script.js';
-import { collect } from './support/clients.js';
-import { proxyTo } from './support/proxy.js';
-import { realOpenCode } from './support/real.js';
-import { connect } from './support/stand-in.js';
+import { ASK, LONG_REPLY } from '../../dist/integrations/opencode/launcher/stand-in-script.js';
+import { collect } from '../support/clients.js';
+import { proxyTo } from '../support/proxy.js';
+import { realOpenCode } from '../support/real.js';
+import { connect } from '../support/stand-in.js';
 
 t.setTimeout(300_000);
 const fixture = await realOpenCode(t);

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { proxyTo } from './support/proxy.js';
-import { realOpenCode, realT3, t3User } from './support/real.js';
+import { proxyTo } from '../support/proxy.js';
+import { realOpenCode, realT3, t3User } from '../support/real.js';
 
 t.setTimeout(600_000);
 

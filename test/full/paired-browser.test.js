@@ -1,7 +1,7 @@
 import t from 'tap';
-import { sharedBrowser } from './support/browser.js';
-import { proxyTo } from './support/proxy.js';
-import { realOpenCode } from './support/real.js';
+import { sharedBrowser } from '../support/browser.js';
+import { proxyTo } from '../support/proxy.js';
+import { realOpenCode } from '../support/real.js';
 
 const browser = await sharedBrowser(t);
 

@@ -1,8 +1,8 @@
 import t from 'tap';
-import { proxyToMock } from './support/proxy.js';
-import { wired } from './support/taps.js';
-import { cell, htmlReport, names, pageOpener } from './support/timeline.js';
-import { stage } from './support/turns.js';
+import { proxyToMock } from '../support/proxy.js';
+import { wired } from '../support/taps.js';
+import { cell, htmlReport, names, pageOpener } from '../support/timeline.js';
+import { stage } from '../support/turns.js';
 
 const HOSTILE =
   '$greet </script><script>window.ran = 1</script> | <img src=x onerror="window.ran = 1">';
