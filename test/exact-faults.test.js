@@ -39,7 +39,7 @@ t.test('values that a rule does not touch keep their text', async (t) => {
 });
 
 t.test('a patch on text means what RFC 7396 says', async (t) => {
-  const { patchText } = await import('../dist/faults/json-text.js');
+  const { patchText } = await import('../dist/wire/json-text.js');
   const { mergePatch } = await import('../dist/model/json.js');
   const { value, object } = fc.letrec((tie) => ({
     value: fc.oneof(

@@ -1,6 +1,6 @@
 import { jsonObject } from '../model/match.js';
 import { CannotApply, defineAction } from './action.js';
-import { patchText } from './json-text.js';
+import { patchText } from '../wire/json-text.js';
 import { rewriteJson, toPayload } from './rewrite.js';
 
 export const patch = defineAction(

@@ -2,7 +2,7 @@ import { dig, isList } from '../model/json.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
-import { filterText } from './json-text.js';
+import { filterLists } from '../wire/json-text.js';
 
 /** Text goes out as written, and anything else as JSON. */
 export function toPayload(value: unknown): Buffer {
@@ -38,7 +38,7 @@ export async function rewriteJson(
 
 export async function rewriteList(
   context: ExchangeContext,
-  keeps: (ids: string[]) => boolean,
+  keeps: (item: string) => boolean,
 ): Promise<Reply> {
   const { status } = (await context.real()).head;
   if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
@@ -46,6 +46,6 @@ export async function rewriteList(
     if (!isList(json) && !isList(dig(json, 'data')))
       throw new CannotApply('the reply is no list, and has no data list');
     // Clients validate the envelope, so it stays.
-    return filterText(text, keeps);
+    return filterLists(text, [isList(json) ? [] : ['data']], keeps);
   });
 }

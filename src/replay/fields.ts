@@ -4,7 +4,7 @@ import { parseJson } from '../model/json.js';
 import type { StoredBody } from '../model/records.js';
 import { headerPairs, headerValue, type RawHeaders } from '../wire/headers.js';
 import { splitTarget } from '../wire/http.js';
-import { eachLeaf } from './json-text.js';
+import { eachToken } from '../wire/json-text.js';
 import { plainPairs, plainPath } from './url-text.js';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
@@ -58,7 +58,7 @@ function addPairs(
 export function fieldsOfBody(text: string, ignored: ReadonlySet<string>, contentType = ''): Fields {
   const fields: Fields = new Map();
   if (parseJson(text) !== undefined) {
-    eachLeaf(text, ({ path, source, value }) => {
+    eachToken(text, ({ path, source, value }) => {
       const names = path.filter((step) => typeof step === 'string');
       const isText = typeof value === 'string';
       const isExact = typeof value === 'number' && source.length <= EXACT_DIGITS;

@@ -1,9 +1,5 @@
 import { bodiesAsSent } from '../capture/body-source.js';
-import {
-  ExchangeGatherer,
-  rawHeadersOf,
-  type GatheredExchange,
-} from '../capture/exchanges.js';
+import { ExchangeGatherer, rawHeadersOf, type GatheredExchange } from '../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { normaliseDirectory } from '../model/directory.js';
 import { FaultlineError } from '../model/errors.js';
@@ -15,7 +11,7 @@ import { escapeRegExp } from '../model/text.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import { fieldsOfRequest, textOf, type Fields } from './fields.js';
 import { recordedIds, type RecordedIds } from './invented.js';
-import { changeTexts } from './json-text.js';
+import { mapStrings } from '../wire/json-text.js';
 import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
 import type { Keyed } from './request-key.js';
 
@@ -73,7 +69,7 @@ class DirectoryMap {
     });
 
   inJson(json: string): string {
-    return this.#moves.size === 0 ? json : changeTexts(json, this.#move);
+    return this.#moves.size === 0 ? json : mapStrings(json, this.#move);
   }
 
   apply(record: CaptureLine): CaptureLine {

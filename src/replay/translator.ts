@@ -3,7 +3,7 @@ import { parseJson } from '../model/json.js';
 import type { RecordedHeaders, RecordOf } from '../model/records.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 import { isCallId, textOf } from './fields.js';
-import { changeLeaves } from './json-text.js';
+import { replaceTokens } from '../wire/json-text.js';
 import { keepOnReplay, originMover, withOriginMoved, type Addresses } from './redirects.js';
 import type { Match, Script } from './script.js';
 
@@ -37,7 +37,7 @@ export class Translator {
     const text = this.#moveOrigins(ids.toLive(times.toLive(textOf(stored), stored.time)));
     if (this.callIds.size === 0 || parseJson(text) === undefined) return Buffer.from(text);
     return Buffer.from(
-      changeLeaves(text, ({ path, source }) =>
+      replaceTokens(text, ({ path, source }) =>
         isCallId(path) ? this.callIds.get(source) : undefined,
       ),
     );
