@@ -3,7 +3,6 @@ import zlib from 'node:zlib';
 import { errorFacts } from '../model/errors.js';
 import { isTooDeep, parseJson } from '../model/json.js';
 import { formatBytes, limits } from '../model/limits.js';
-import { isWellFormedJson } from './json-syntax.js';
 
 /** A body or message, as far as it could be read. */
 export interface Content {
@@ -61,28 +60,10 @@ export function readContent(bytes: Buffer): Content {
   return { bytes, text, json };
 }
 
-/** JSON that is parsed only if something asks for its value. */
-class SkimmedJson implements Content {
-  readonly text: string;
-  #json: unknown;
+export const skimContent = readContent;
 
-  constructor(readonly bytes: Buffer) {
-    this.text = bytes.toString();
-  }
-
-  get json(): unknown {
-    return (this.#json ??= JSON.parse(this.text) as unknown);
-  }
-}
-
-/** As `readContent`, for a body that is likely only to be stored. */
-export function skimContent(bytes: Buffer): Content {
-  return isUtf8(bytes) && isWellFormedJson(bytes) ? new SkimmedJson(bytes) : readContent(bytes);
-}
-
-/** Answers without parsing what was only skimmed. */
 export function isJson(content: Content): boolean {
-  return content instanceof SkimmedJson || content.json !== undefined;
+  return content.json !== undefined;
 }
 
 /** Undoes a `Content-Encoding` on a copy; the bytes that pass are never touched. */
