@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
-import { FieldWriter } from '../dist/capture/line-text.js';
+import { fieldsJson } from '../dist/capture/line-text.js';
 import { limits } from '../dist/model/limits.js';
 import { readContent } from '../dist/wire/content.js';
 import { send } from './support/clients.js';
@@ -37,7 +37,7 @@ t.test('a listener and /wait see the body of a reply that is parsed on demand', 
   t.equal(record.body, 'its own');
 });
 
-t.test("a message's line is its own, however like the one before it is", async (t) => {
+t.test("a message's line holds the same JSON as its entry", async (t) => {
   const leaf = fc.constantFrom(0, '0', 'a', null, true, undefined);
   const shallow = (child) =>
     fc.oneof(child, fc.array(leaf, { maxLength: 2 }), fc.record({ a: child, 0: child }));
@@ -46,12 +46,10 @@ t.test("a message's line is its own, however like the one before it is", async (
     { requiredKeys: [] },
   );
   const agrees = (entries) => {
-    const writer = new FieldWriter();
     return entries
-      .flatMap((fields) => [fields, fields])
       .map((fields) => ({ type: 'message', ...fields }))
       .every((each) =>
-        isDeepStrictEqual(JSON.parse(`{${writer.write(each)}}`), JSON.parse(JSON.stringify(each))),
+        isDeepStrictEqual(JSON.parse(`{${fieldsJson(each)}}`), JSON.parse(JSON.stringify(each))),
       );
   };
   t.doesNotThrow(() => fc.assert(fc.property(fc.array(entry), agrees), seeded));

@@ -1,23 +1,17 @@
-import { parseTree } from 'jsonc-parser';
 import { isObject, type JsonObject } from '../model/json.js';
 import type { CaptureLine } from '../model/records.js';
+import { fieldText } from '../wire/json-text.js';
+import { BODY_FIELDS } from './line-text.js';
 
 /** The escapes that the journal itself puts in a line. */
 const JOURNAL_ESCAPE = /\\(?:u(007f|00[89][\da-f]|202[89])|.)/gi;
-
-const BODIES = ['body', 'requestBody'] as const;
 
 function bodySource(line: string, field: string, record: JsonObject): string {
   const body = record[field];
   const plain = JSON.stringify(body);
   const isComposite = isObject(body) || Array.isArray(body);
   if (isComposite && line.endsWith(`,"${field}":${plain}}`)) return plain;
-  const member = parseTree(line)?.children?.findLast(
-    ({ children }) => children?.[0]?.value === field,
-  );
-  const node = member?.children?.[1];
-  if (!node) return plain;
-  const source = line.slice(node.offset, node.offset + node.length);
+  const source = fieldText(line, field) ?? plain;
   if (field === 'body' && Buffer.byteLength(source) === record['bytes']) return source;
   return source.replace(JOURNAL_ESCAPE, (escape, code?: string) =>
     code ? String.fromCharCode(Number.parseInt(code, 16)) : escape,
@@ -31,7 +25,7 @@ export function bodiesAsSent(
   change = (json: string): string => json,
 ): JsonObject {
   const fields: JsonObject = {};
-  for (const field of BODIES) {
+  for (const field of BODY_FIELDS) {
     if (record[`${field}Encoding`] !== 'json') continue;
     fields[field] = change(bodySource(line, field, record));
     fields[`${field}Encoding`] = 'text';

@@ -9,7 +9,7 @@ import { redactEntry } from '../redaction/entries.js';
 import type { Secrets } from '../redaction/secrets.js';
 import { asBuffer, attachBulk, type Bulk } from './bulk.js';
 import { LineIndex } from './line-index.js';
-import { FieldWriter, toFileBytes } from './line-text.js';
+import { fieldsJson, toFileBytes } from './line-text.js';
 
 /** Lines that wait longer outlive V8's young heap, and copying them costs more than a write. */
 const LARGEST_BATCH = 32 * 1024;
@@ -45,7 +45,6 @@ export class Journal {
   /** Bytes of ordinary lines since the last hashing. Were they rationed too, a flood would pile up. */
   #batchedBytes = 0;
   #started = performance.now();
-  #fields = new FieldWriter();
   #batch = '';
   #waiting: (() => void)[] = [];
   #scheduled = false;
@@ -71,7 +70,7 @@ export class Journal {
   append<E extends Entry>(entry: E, bulk?: Bulk[]): E & Stamp {
     if (bulk?.length && !this.closed) return this.#appendLarge(entry, bulk);
     redactEntry(entry, this.secrets);
-    const fields = this.#fields.write(entry);
+    const fields = fieldsJson(entry);
     const record = entry as E & Stamp;
     record.seq = this.closed ? this.seq : ++this.seq;
     record.time = this.#time();

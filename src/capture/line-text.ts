@@ -1,5 +1,4 @@
 // From an entry to the bytes of its line.
-import type { JsonObject } from '../model/json.js';
 import type { Entry, EntryOf } from '../model/records.js';
 import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../redaction/bodies.js';
@@ -18,77 +17,21 @@ export function toFileBytes(lines: string): Buffer {
   return Buffer.from(escapeUnsafe(lines));
 }
 
-const OBJECT = Symbol('object');
-const LIST = Symbol('list');
-const END = Symbol('end');
-
-/** Tells whether a value has the JSON of the one before it, far faster than that JSON can be written. */
-class Repeats {
-  /** The last value's keys and leaves, in order. */
-  #parts: unknown[] = [];
-  #at = 0;
-  #isSame = false;
-
-  isRepeat(value: object): boolean {
-    this.#at = 0;
-    this.#isSame = true;
-    this.#visit(value as JsonObject);
-    return this.#isSame;
-  }
-
-  #visit(container: JsonObject): void {
-    const isList = Array.isArray(container);
-    this.#note(isList ? LIST : OBJECT);
-    for (const key in container) {
-      const value = container[key];
-      if (value === undefined && !isList) continue;
-      this.#note(key);
-      if (typeof value === 'object' && value !== null) this.#visit(value as JsonObject);
-      else this.#note(value);
-    }
-    this.#note(END);
-  }
-
-  #note(part: unknown): void {
-    const at = this.#at++;
-    if (this.#parts[at] === part) return;
-    this.#parts[at] = part;
-    this.#isSame = false;
-  }
-}
-
+export const BODY_FIELDS = ['body', 'requestBody'] as const;
 type Bodies = Pick<EntryOf<'response'>, 'body' | 'requestBody'>;
 
 export const bodyJson = (body: unknown): string =>
   body instanceof VerbatimJson ? body.text : JSON.stringify(body);
 
-/** Gives an entry's fields as JSON, without the braces. */
-export class FieldWriter {
-  #messages = new Repeats();
-  #lastMessage = '';
-
-  write(entry: Entry): string {
-    if ('body' in entry && entry.body !== undefined) return this.#endingWith(entry, 'body');
-    if ('requestBody' in entry && entry.requestBody !== undefined)
-      return this.#endingWith(entry, 'requestBody');
-    return entry.type === 'message' ? this.#message(entry) : JSON.stringify(entry).slice(1, -1);
-  }
-
-  #endingWith(entry: Entry & Bodies, field: keyof Bodies): string {
-    const body = entry[field];
-    entry[field] = undefined;
-    const others = this.write(entry);
-    if (body instanceof VerbatimJson) parseOnDemand(entry, field, body.text);
-    else entry[field] = body;
-    return `${others},"${field}":${bodyJson(body)}`;
-  }
-
-  /** A run of a stream's messages, such as the pieces of one text, differ in nothing but their size. */
-  #message(entry: EntryOf<'message'>): string {
-    const { bytes } = entry;
-    entry.bytes = undefined;
-    if (!this.#messages.isRepeat(entry)) this.#lastMessage = JSON.stringify(entry).slice(1, -1);
-    entry.bytes = bytes;
-    return bytes === undefined ? this.#lastMessage : `${this.#lastMessage},"bytes":${bytes}`;
-  }
+/** An entry's fields as JSON, without the braces. Bodies come last, spelled as they were sent. */
+export function fieldsJson(entry: Entry & Bodies): string {
+  const field = BODY_FIELDS.find((name) => entry[name] !== undefined);
+  if (!field) return JSON.stringify(entry).slice(1, -1);
+  const body = entry[field];
+  entry[field] = undefined;
+  const others = fieldsJson(entry);
+  // The entry goes on to the journal's listeners, which expect a plain value.
+  if (body instanceof VerbatimJson) parseOnDemand(entry, field, body.text);
+  else entry[field] = body;
+  return `${others},"${field}":${bodyJson(body)}`;
 }
