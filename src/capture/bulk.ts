@@ -1,9 +1,9 @@
 import type { Entry } from '../model/records.js';
-import { parseOnDemand, type HeavyField } from './unparsed.js';
+import { parseOnDemand, type LazyField } from './lazy-fields.js';
 
 /** A large field of a line, redacted and serialised on another thread. */
 export interface Bulk {
-  field: HeavyField;
+  field: LazyField;
   /** JSON, just as the file will hold it. */
   bytes: Uint8Array;
   isBase64?: boolean;

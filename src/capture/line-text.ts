@@ -2,7 +2,7 @@
 import type { Entry, EntryOf } from '../model/records.js';
 import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../redaction/bodies.js';
-import { parseOnDemand } from './unparsed.js';
+import { parseOnDemand } from './lazy-fields.js';
 
 /** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
