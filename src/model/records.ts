@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { recordedGap } from './gaps.js';
 import { direction, ruleDefinition } from './match.js';
 import { recordedScenario } from './scenario.js';
 import { facts, nearestMiss, summary, verdict } from './summary.js';
@@ -111,17 +112,7 @@ export const runFindings = z.object({
 });
 export type RunFindings = z.infer<typeof runFindings>;
 
-const doubt = z.object({
-  about: z
-    .string()
-    .describe(
-      'What it puts in doubt: `steps`, `messages`, both (`traffic`), a `ceiling`, the `absence` of an event, a FAIL of the `server`, those two and its PASS (`gap`), its FAIL for too few events (`shortfall`), messages and any FAIL (`disturbance`), or `all`',
-    ),
-  line: z.int().describe('The line that shows it'),
-  reason: z.string(),
-});
-/** Something that the proxy may have missed. */
-export type EvidenceGap = z.infer<typeof doubt>;
+export type { RecordedGap as EvidenceGap } from './gaps.js';
 
 const lateMs = z
   .number()
@@ -175,7 +166,7 @@ export const captureLine = z.discriminatedUnion('type', [
   line('attempt.end', {
     attempt: z.string(),
     summary: summary.partial().optional(),
-    doubts: z.array(doubt).optional(),
+    doubts: z.array(recordedGap).optional(),
     withheld: z.object({ verdict: verdict.nullable() }).describe('Set by `publish`').optional(),
     latePrompts: z.array(z.int()).describe('Set by `publish`').optional(),
   }),

@@ -1,7 +1,8 @@
+import type { FoundGap, RecordedGap } from '../model/gaps.js';
 import { isList } from '../model/json.js';
 import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
-import { REPLAYED, type CaptureRecord, type EvidenceGap, type RecordOf } from '../model/records.js';
+import { REPLAYED, type CaptureRecord, type RecordOf } from '../model/records.js';
 import {
   DEFAULT_MIN_WAIT_MS,
   expectationOf,
@@ -28,7 +29,7 @@ export interface Moment {
   seq: number;
   t: number;
   /** What the proxy knew, as the attempt ended, that it may have missed. */
-  doubts?: EvidenceGap[];
+  doubts?: RecordedGap[];
   /** As the release that wrote the line judged it. */
   summary?: { verdict?: Verdict | null };
 }
@@ -56,7 +57,7 @@ export class AttemptLog {
   readonly notes: { name: string; line: number; data?: unknown }[] = [];
   readonly rules: RuleLog;
   /** The first of each sort. */
-  readonly doubts: EvidenceGap[] = [];
+  readonly doubts: FoundGap[] = [];
   /** Lines of no attempt that this one counts as its own. */
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
@@ -152,7 +153,7 @@ export class AttemptLog {
     return isNamed && traitsOf(this.vocabulary, label).stream === true;
   }
 
-  doubt(doubt: EvidenceGap): void {
+  doubt(doubt: FoundGap): void {
     if (!this.doubts.some(({ about }) => about === doubt.about)) this.doubts.push(doubt);
   }
 

@@ -2,7 +2,7 @@ import { answersTo } from '../model/labels.js';
 import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
 import type { AttemptLog, LoggedEvent, Moment } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
-import { doubtAbout } from './evidence-gaps.js';
+import { gapVoiding } from './evidence-gaps.js';
 import { fail, insufficient, requested, type Blame, type Finding } from './finding.js';
 import { eventsByKin } from './agent-sessions/child-sessions.js';
 import type { LoggedStep } from './logged-step.js';
@@ -54,7 +54,7 @@ export function compareEvents(
   const foreign = notTheServers(named);
   const blameServer = (reason: string, excuse?: string): Finding => {
     if (!log.auditsServer) return insufficient(reason);
-    const doubt = foreign ?? doubtAbout(['server', 'gap'], log, end) ?? excuse;
+    const doubt = foreign ?? gapVoiding(['server-fail'], log, end) ?? excuse;
     return doubt ? insufficient(`${reason}; ${doubt}`) : fail(reason);
   };
   const blameFor = ({ direction }: LoggedEvent): Blame =>
@@ -77,7 +77,7 @@ export function compareEvents(
     const needs = wanted.count ?? 'at least 1';
     const inItsPlace = events[at];
     const excuse = log.auditsServer
-      ? (doubtAbout(['absence', !inItsPlace && 'shortfall'], log, end) ?? neverAsked(log))
+      ? (gapVoiding([inItsPlace ? 'replaced-event' : 'missing-event'], log, end) ?? neverAsked(log))
       : undefined;
     // Another event in its place may only mean that it was missed.
     if (finding && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return finding;

@@ -1,62 +1,61 @@
-// Which doubts bear on which part of a verdict.
+// Collects an attempt's evidence gaps, and finds the first that voids a given check.
+// The categories, and the checks that each one voids, are in model/gaps.ts.
+import { voids, type Check, type FoundGap, type RecordedGap } from '../model/gaps.js';
 import { knownEvents } from '../model/labels.js';
-import type { EvidenceGap } from '../model/records.js';
 import type { Expectation } from '../model/scenario.js';
 import { slipFor } from '../model/suggest.js';
 import type { AttemptLog, Moment } from './attempt-log.js';
 import { doubtOfKin, eventsByKin } from './agent-sessions/child-sessions.js';
 import { doubtOfUnheard } from './unheard.js';
 
-/** All that the proxy may have missed in an attempt. */
-export function evidenceGapsOf(log: AttemptLog, end: Moment): EvidenceGap[] {
-  const all = [...log.doubts, ...(end.doubts ?? []), ...log.rules.namesakes];
+/** Everything that the proxy may have missed in an attempt. */
+export function evidenceGapsOf(log: AttemptLog, end: Moment): RecordedGap[] {
+  const gaps = [...log.doubts, ...(end.doubts ?? []), ...log.rules.namesakes];
   if (!log.heardStream && log.expected?.events?.length) {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
-    all.push({ about: 'messages', line: log.start.seq, reason });
+    gaps.push({ about: 'messages', line: log.start.seq, reason } satisfies FoundGap);
   }
-  const unheard = doubtOfUnheard(log);
-  if (unheard) all.push(unheard);
-  const [kin] = eventsByKin(log).untraced.flatMap(
+  const notListening = doubtOfUnheard(log);
+  if (notListening) gaps.push(notListening);
+  const [untraced] = eventsByKin(log).untraced.flatMap(
     (event) => doubtOfKin(log, event, event.line) ?? [],
   );
-  return kin ? [...all, kin] : all;
+  return untraced ? [...gaps, untraced] : gaps;
 }
 
-export function doubtAbout(
-  sorts: (string | false | undefined)[],
-  log: AttemptLog,
-  end: Moment,
-): string | undefined {
-  const doubt = evidenceGapsOf(log, end).find(({ about }) => sorts.includes(about));
-  return doubt && `L${doubt.line}: ${doubt.reason}`;
+/** The line and reason of the first gap that voids any of these checks. */
+export function gapVoiding(checks: Check[], log: AttemptLog, end: Moment): string | undefined {
+  const gap = evidenceGapsOf(log, end).find((each) => checks.some((check) => voids(each, check)));
+  return gap && `L${gap.line}: ${gap.reason}`;
 }
 
-/** Only a doubt about what the side looks at counts. */
-export function missed(
+/** A gap in the kind of traffic that the side compares. It rules out both PASS and FAIL. */
+export function gapInComparedTraffic(
   { steps, events = [], atMost }: Expectation,
   log: AttemptLog,
   end: Moment,
 ): string | undefined {
-  const ofSteps = (steps ?? atMost) ? ['steps', 'traffic'] : [];
-  const ofEvents = events.length > 0 ? ['messages', 'disturbance', 'traffic'] : [];
-  return doubtAbout(['all', ...ofSteps, ...ofEvents], log, end);
+  const checks: Check[] = ['anything'];
+  if (steps ?? atMost) checks.push('steps');
+  if (events.length > 0) checks.push('events');
+  return gapVoiding(checks, log, end);
 }
 
-/** That an event or a write did not come, or came no more often, is shown only where none could be missed. */
+/**
+ * A PASS can claim that something did not happen: an event with `count: 0`, an extra event from the
+ * server, or a request past a limit. This says why the capture cannot prove that, if it cannot.
+ */
 export function unprovenAbsence(
   { events = [] }: Expectation,
   log: AttemptLog,
   end: Moment,
 ): string | undefined {
-  const absent = log.ruledOut;
   const known = knownEvents(log.vocabulary);
-  const slip = absent.find((event) => !known.includes(event) && slipFor(event, known));
-  if (slip)
-    return `the scenario (L${log.start.seq}) rules out "${slip}", which looks like a misspelt kind or type`;
-  const rulesOut = absent.length > 0;
-  const needsAll = rulesOut || (log.auditsServer && events.length > 0);
-  return (
-    doubtAbout([rulesOut && 'absence', needsAll && 'gap', 'ceiling'], log, end) ??
-    log.tallies.find(({ uncounted }) => uncounted)?.uncounted
-  );
+  const typo = log.ruledOut.find((event) => !known.includes(event) && slipFor(event, known));
+  if (typo)
+    return `the scenario (L${log.start.seq}) rules out "${typo}", which looks like a misspelt kind or type`;
+  const checks: Check[] = ['within-limits'];
+  if (log.ruledOut.length > 0) checks.push('ruled-out-event');
+  if (log.auditsServer && events.length > 0) checks.push('server-pass');
+  return gapVoiding(checks, log, end) ?? log.tallies.find(({ uncounted }) => uncounted)?.uncounted;
 }

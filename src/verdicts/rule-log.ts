@@ -1,4 +1,5 @@
-import type { CaptureRecord, EvidenceGap, RecordOf } from '../model/records.js';
+import type { FoundGap } from '../model/gaps.js';
+import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { NearestMiss } from '../model/summary.js';
 
 /** The rules that are armed for all traffic, each with its definition as JSON. */
@@ -31,9 +32,9 @@ export class RuleLog {
   }
 
   /** Lines that bear the ID of one of its rules, and are not that rule's firings. Ask once all are disarmed. */
-  get namesakes(): EvidenceGap[] {
+  get namesakes(): FoundGap[] {
     if (!this.globals) return [];
-    return [...this.#armed].flatMap(([rule, { firings, faultLines, contested, hasStandIn }]) => {
+    return [...this.#armed].flatMap(([rule, { firings, faultLines, contested, hasStandIn }]): FoundGap | [] => {
       if (contested && faultLines > firings) {
         const reason = `another rule with the ID ${rule}, armed for all traffic, fired in this attempt`;
         return { about: 'all', line: contested, reason };

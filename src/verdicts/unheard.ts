@@ -1,5 +1,5 @@
 // Could an event have been due while the client was not listening?
-import type { EvidenceGap } from '../model/records.js';
+import type { FoundGap } from '../model/gaps.js';
 import type { AttemptLog } from './attempt-log.js';
 import { eventsByKin } from './agent-sessions/child-sessions.js';
 import type { LoggedStep } from './logged-step.js';
@@ -17,12 +17,12 @@ export interface Listening {
 
 const CLOSED = 'the client closed the stream';
 
-function absence(line: number, reason: string): EvidenceGap {
+function absence(line: number, reason: string): FoundGap {
   return { about: 'absence', line, reason };
 }
 
 /** Events are due from a prompt until the work that it set off is done. With none, at any time. */
-function aroundPrompts(log: AttemptLog): EvidenceGap | undefined {
+function aroundPrompts(log: AttemptLog): FoundGap | undefined {
   const { began, left } = log.listening;
   if (log.steps.some(({ traits }) => traits.submits))
     return left && hasPendingWork(log)
@@ -33,12 +33,12 @@ function aroundPrompts(log: AttemptLog): EvidenceGap | undefined {
   return left ? absence(left, `${CLOSED}, and no prompt was sent`) : undefined;
 }
 
-function sentUnheard({ label, requestLine }: LoggedStep): EvidenceGap {
+function sentUnheard({ label, requestLine }: LoggedStep): FoundGap {
   return absence(requestLine, `${label} was sent while no stream was open`);
 }
 
 /** Nothing says which write sets events off, or when they are over. */
-function aroundWrites(log: AttemptLog): EvidenceGap | undefined {
+function aroundWrites(log: AttemptLog): FoundGap | undefined {
   const { left, writes } = log.listening;
   const all = [...writes.keys()];
   const unheard = all.filter((step) => !writes.get(step));
@@ -59,6 +59,6 @@ function aroundWrites(log: AttemptLog): EvidenceGap | undefined {
   return wasAnswered ? { ...doubt, about: 'shortfall' } : doubt;
 }
 
-export function doubtOfUnheard(log: AttemptLog): EvidenceGap | undefined {
+export function doubtOfUnheard(log: AttemptLog): FoundGap | undefined {
   return log.hasPrompts ? aroundPrompts(log) : aroundWrites(log);
 }

@@ -18,7 +18,7 @@ import type { AttemptLog, Moment } from './attempt-log.js';
 import { compareEvents } from './compare-events.js';
 import { compareNotes } from './compare-notes.js';
 import { compareSteps } from './compare-steps.js';
-import { doubtAbout, missed, unprovenAbsence } from './evidence-gaps.js';
+import { gapInComparedTraffic, gapVoiding, unprovenAbsence } from './evidence-gaps.js';
 import { insufficient, requested, type Finding } from './finding.js';
 
 function cannotCheck(fields: string[], { start }: AttemptLog): string {
@@ -133,7 +133,7 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
     scattered(log) ??
     otherSession(log) ??
     unmet(scenario, log) ??
-    missed(expected, log, end);
+    gapInComparedTraffic(expected, log, end);
   if (unclean !== undefined) return { result: 'INSUFFICIENT', reasons: [unclean] };
   const absence = unprovenAbsence(expected, log, end);
   const finding =
@@ -146,7 +146,7 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: Moment | undefi
     neverFired(scenario, expected, log);
   if (!finding) return { result: 'PASS', reasons: [] };
   // A client that was kept from its events by a rule of someone else's has an excuse for anything.
-  const excuse = finding.result === 'FAIL' && doubtAbout(['disturbance'], log, end);
+  const excuse = finding.result === 'FAIL' && gapVoiding(['any-fail'], log, end);
   if (excuse) return { result: 'INSUFFICIENT', reasons: [`${finding.reason}; ${excuse}`] };
   return { result: finding.result, reasons: [finding.reason] };
 }

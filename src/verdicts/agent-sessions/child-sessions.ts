@@ -1,6 +1,6 @@
 // Which events are of the session that an attempt names, or of its descendants?
 import { answersTo, type NamedMessage } from '../../model/labels.js';
-import type { EvidenceGap } from '../../model/records.js';
+import type { FoundGap } from '../../model/gaps.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
 import type { Witness } from '../compare-facts.js';
 
@@ -40,7 +40,7 @@ export function doubtOfKin(
   log: AttemptLog,
   message: Descendant,
   line: number,
-): EvidenceGap | undefined {
+): FoundGap | undefined {
   const reason = `${message.event ?? message.kind} is of a session that could descend from this attempt's`;
   // With no ancestry at all, even a child that was made in the attempt looks like a stranger.
   if (lacksAncestry(log, message) && log.expects(message))
