@@ -1,32 +1,35 @@
 import type { EvidenceGap } from '../model/records.js';
 
-/** Asked as an attempt ends: is there anything of it that has no line yet? */
+/** Called as an attempt ends. Returns a gap if some of the attempt's traffic has no line yet. */
 export type GapSource = (attempt: string) => EvidenceGap | undefined;
 
-/** What only the running proxy knows that it has missed. The answers go on the `attempt.end` line. */
+/**
+ * Collects the evidence gaps that no line shows, such as a body that is still being read. They are
+ * written on the `attempt.end` line, so that a later report reaches the same verdict.
+ */
 export class LiveGaps {
   #sources = new Set<GapSource>();
   #raised = new Map<string, EvidenceGap>();
 
   constructor(private readonly isOpen: (attempt: string) => boolean) {}
 
-  /** Gives a function that ends the watch. */
+  /** Returns a function that stops watching. */
   watch(source: GapSource): () => void {
     this.#sources.add(source);
     return () => this.#sources.delete(source);
   }
 
-  raise(attempt: string | undefined, doubt: EvidenceGap): void {
+  raise(attempt: string | undefined, gap: EvidenceGap): void {
     if (attempt !== undefined && this.isOpen(attempt) && !this.#raised.has(attempt))
-      this.#raised.set(attempt, doubt);
+      this.#raised.set(attempt, gap);
   }
 
   /** Call once, as the attempt ends. */
   collect(attempt: string): EvidenceGap[] {
     const raised = this.#raised.get(attempt);
     this.#raised.delete(attempt);
-    const doubts = [raised, ...[...this.#sources].map((source) => source(attempt))];
-    const known = doubts.filter((doubt) => doubt !== undefined);
+    const gaps = [raised, ...[...this.#sources].map((source) => source(attempt))];
+    const known = gaps.filter((gap) => gap !== undefined);
     return known.filter(({ about }, at) => known.findIndex((it) => it.about === about) === at);
   }
 }

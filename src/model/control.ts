@@ -1,3 +1,4 @@
+// The requests and replies of the control API that the daemon and its client both use.
 import { z } from 'zod';
 import { duration } from './duration.js';
 import { identifier } from './identifier.js';

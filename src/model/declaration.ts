@@ -1,3 +1,4 @@
+// The schema of a profile that a user declares in a rule file.
 import { z } from 'zod';
 import { identifier } from './identifier.js';
 import { match } from './match.js';

@@ -38,7 +38,7 @@ export interface ErrorFacts {
 
 export function errorFacts(error: unknown): ErrorFacts {
   if (!(error instanceof Error)) return { code: 'UNKNOWN', message: String(error) };
-  // A name with several addresses fails as one error per address, under an empty message.
+  // Connecting to a host with several addresses gives an AggregateError whose own message is empty.
   if (error instanceof AggregateError && error.errors.length > 0)
     return errorFacts(error.errors[0]);
   const code = 'code' in error && typeof error.code === 'string' ? error.code : error.name;

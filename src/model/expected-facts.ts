@@ -18,15 +18,18 @@ function shorthandOf(step: ExpectedStep, vocabulary: Vocabulary): [string, strin
     ]);
 }
 
-/** A step's `facts`, with its shorthand written out. */
+/** An expected step's `facts`, with the profile's shorthand fields added to them. */
 export function expectedFacts(step: ExpectedStep, vocabulary: Vocabulary): JsonObject {
   const facts: JsonObject = {};
   for (const [field, fact] of shorthandOf(step, vocabulary)) if (fact) facts[fact] = step[field];
   return { ...facts, ...step.facts };
 }
 
-/** The step's fields that ask about something that its label never has. */
-export function idleFields(step: ExpectedStep, vocabulary: Vocabulary): string[] {
+/**
+ * The fields of an expected step that cannot apply to its label, such as `has` where it has no
+ * list.
+ */
+export function inapplicableFields(step: ExpectedStep, vocabulary: Vocabulary): string[] {
   const { list, attachments } = traitsOf(vocabulary, step.label);
   const needs = { has: list, lacks: list, empty: list, attachment: attachments };
   return [...Object.entries(needs), ...shorthandOf(step, vocabulary)].flatMap(([field, fact]) =>

@@ -1,3 +1,4 @@
+// Validates input against a schema, and turns zod's issues into messages that a user can act on.
 import { z } from 'zod';
 import { isObject } from './json.js';
 import { nearestWord, unknownWord } from './suggest.js';
@@ -39,7 +40,9 @@ function unknownVariant(input: unknown, key: string, options: unknown[]): string
   return `expected one of: ${options.join(', ')}`;
 }
 
-/** Words for zod's issues. They never quote a value but a mistyped keyword: it may be a secret. */
+/**
+ * The message for one issue. It quotes no value except a mistyped keyword, as values may be secret.
+ */
 function describe(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
@@ -82,7 +85,8 @@ export function validate<T>(
   schema: z.ZodType<T>,
   input: unknown,
 ): { value: T; problems?: never } | { problems: Problem[] } {
-  // What is validated here is seen a few times, too few to pay for compiling a parser.
+  // Each schema is used only a few times, so compiling a parser for it would cost more than it
+  // saves.
   const result = schema.safeParse(input, { error: describe, jitless: true });
   if (result.success) return { value: result.data };
   return { problems: result.error.issues.flatMap((issue) => flatten(issue, [])) };

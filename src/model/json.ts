@@ -22,12 +22,13 @@ export function digText(value: unknown, ...path: string[]): string | undefined {
   return typeof found === 'string' ? found : undefined;
 }
 
-/** Undefined, which JSON cannot hold, stands for text that is not JSON. */
+/** The list at a path of keys, or an empty list. */
 export function digList(value: unknown, ...path: string[]): unknown[] {
   const found = dig(value, ...path);
   return isList(found) ? found : [];
 }
 
+/** Returns undefined if the text is not JSON. */
 export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text.charCodeAt(0) === 0xfeff ? text.slice(1) : text);
@@ -36,7 +37,9 @@ export function parseJson(text: string): unknown {
   }
 }
 
-/** For a parser that takes no BOM, and whose offsets must fit the text as it came. */
+/**
+ * Replaces a byte order mark with a space, for a parser that refuses one. Offsets stay the same.
+ */
 export const blankBom = (text: string): string => text.replace(/^\ufeff/, ' ');
 
 export function isTooDeep(value: unknown, room: number = limits.jsonDepth): boolean {

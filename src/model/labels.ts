@@ -1,9 +1,13 @@
+// Looks up what a profile's vocabulary says about a label or a message.
 import type { LabelTraits, Vocabulary } from './vocabulary.js';
 
-/** For lines that come before their capture's first. */
+/** The vocabulary in use until a `run.start` line gives the real one. */
 export const NO_VOCABULARY: Vocabulary = { name: '', title: '', labels: [], kinds: [] };
 
-/** In a request's `factProblems`: its label rests on a body that was not read. No fact can be so named. */
+/**
+ * The key in `factProblems` for a label that depends on an unread body. It is not a valid fact
+ * name.
+ */
 export const UNREAD_LABEL = '(label)';
 
 const UNKNOWN: LabelTraits = { id: '', background: true };
@@ -14,10 +18,12 @@ export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | 
   );
 }
 
-/** Asked of every line. Numbered labels have no end, so only those spelt out in full are listed. */
+/**
+ * A cache, since every line needs a lookup. Numbered labels are unbounded, so they are not cached.
+ */
 const listed = new WeakMap<Vocabulary, Map<string, LabelTraits | undefined>>();
 
-/** No label, or one from a later release, is background and means nothing more. */
+/** A missing or unknown label is treated as background traffic. */
 export function traitsOf(vocabulary: Vocabulary, label: string | undefined): LabelTraits {
   if (label === undefined) return UNKNOWN;
   let traits = listed.get(vocabulary);
@@ -28,7 +34,7 @@ export function traitsOf(vocabulary: Vocabulary, label: string | undefined): Lab
   return traits.get(label) ?? findLabel(vocabulary, label) ?? UNKNOWN;
 }
 
-/** The labels as people write them. */
+/** The labels to suggest in an error message, with three examples of each numbered one. */
 export function labelWords({ labels }: Vocabulary): string[] {
   return labels.flatMap(({ id, numbered }) => (numbered ? [1, 2, 3].map((n) => id + n) : id));
 }
@@ -43,12 +49,12 @@ export interface NamedMessage {
   kind?: string;
 }
 
-/** A message answers to its own type, its SSE `event:` name and its kind. */
+/** True if the name is the message's own type, its SSE `event:` name or its kind. */
 export function answersTo({ event, eventName, kind }: NamedMessage, name: string): boolean {
   return name === event || name === kind || name === eventName;
 }
 
-/** The kinds, and the types that bound a turn. */
+/** The event names that the profile knows: its kinds, and the types that start or end a turn. */
 export function knownEvents({ kinds, turn }: Vocabulary): string[] {
   return [...kinds.map(({ id }) => id), ...(turn?.starts ?? []), ...(turn?.ends ?? [])];
 }

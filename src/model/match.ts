@@ -12,7 +12,7 @@ export const wireText = z
 
 export const jsonObject = z.record(z.string(), z.unknown());
 
-/** Any text here: each profile has labels of its own. */
+/** Any text is accepted here. rules/dialect.ts checks it against the profile's labels. */
 export const label = z.string().min(1);
 
 export const match = z.strictObject({
@@ -57,6 +57,8 @@ export const ruleFields = {
   overtake: z.boolean().describe('Let later messages pass a held one').optional(),
 };
 
-/** A rule as a capture or the control API shows it: its action's settings ride along. */
+/**
+ * A rule as a capture or the control API shows it. The action's settings are kept as extra fields.
+ */
 export const ruleDefinition = z.looseObject({ id: z.string(), action: z.string() });
 export type RuleDefinition = z.infer<typeof ruleDefinition>;

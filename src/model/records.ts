@@ -1,3 +1,16 @@
+/**
+ * The model holds the data that the other folders share, and this file is its centre: the lines of
+ * a capture. Each shape is a zod schema, which gives the TypeScript type, the validation of input,
+ * and the published JSON Schema and OpenAPI document. A `.describe()` text is therefore public.
+ *
+ * A capture starts with `run.start`. An exchange is a `request` line, any `fault` and `message`
+ * lines, and a `response` line, all with the same `exchange` number. Lines between `attempt.start`
+ * and `attempt.end` that carry the attempt's ID belong to it. Released captures must stay readable,
+ * so a new field must be optional.
+ *
+ * Beside it, match.ts and scenario.ts describe what users write, summary.ts what an attempt
+ * returns, vocabulary.ts what a profile's labels mean, and control.ts the control API.
+ */
 import { z } from 'zod';
 import { recordedGap } from './gaps.js';
 import { direction, ruleDefinition } from './match.js';
@@ -90,7 +103,7 @@ const replyHead = {
   ),
 };
 
-/** What a run is, known from its start. The manifest and the first line both hold it. */
+/** What is known about a run when it starts. The manifest and the first line both hold it. */
 export const runFacts = z.object({
   format: z.int(),
   run: z.string(),
@@ -106,7 +119,7 @@ export const runFacts = z.object({
 });
 export type RunFacts = z.infer<typeof runFacts>;
 
-/** What a run learns as it goes, beside its vocabulary's `about`. The manifest and last line hold it. */
+/** What is known about a run only at its end. The manifest and the last line both hold it. */
 export const runFindings = z.object({
   injection: z.object({ armed: z.boolean(), fired: z.boolean() }).optional(),
 });

@@ -1,3 +1,4 @@
+// A scenario names the rules to arm, and says what each side (each client under test) must then do.
 import { z } from 'zod';
 import { duration } from './duration.js';
 import { identifier } from './identifier.js';
@@ -45,9 +46,9 @@ const noteFields = {
   oneOf: z.array(z.unknown()).min(1).describe('Subsets, any one of which will do').optional(),
 };
 
-const ceilingMatch = match.pick({ label: true, method: true, path: true }).shape;
+const limitMatch = match.pick({ label: true, method: true, path: true }).shape;
 
-const ceilingFields = {
+const limitFields = {
   requests: z.int().min(0).describe('The most that the client may send').optional(),
   writes: z
     .int()
@@ -64,16 +65,15 @@ function fieldsOfSide(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
       .array(z.union([z.string(), mapping(noteFields)], 'expected a name, or {name, data}'))
       .describe('Notes that the driver makes, in this order')
       .optional(),
-    atMost: z
-      .array(mapping({ match: mapping(ceilingMatch).optional(), ...ceilingFields }))
-      .optional(),
+    atMost: z.array(mapping({ match: mapping(limitMatch).optional(), ...limitFields })).optional(),
     unused: names.describe('Rules of the scenario that need not fire on this side').optional(),
   };
 }
 
 /**
- * A rule file refuses a field that it does not know, and a capture's reader keeps it, so each brings
- * its own kind of `mapping`. `shorthand` is the fields that a profile adds to an expected step.
+ * `mapping` is strict for a rule file, which refuses unknown fields, and loose for a capture, which
+ * may come from a later release. `shorthand` holds the fields that a profile adds to an expected
+ * step.
  */
 function fieldsOfScenario(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
   const inFull = fieldsOfSide(mapping, shorthand);
@@ -124,7 +124,9 @@ export function sidesOf({ expect = {} }: RecordedScenario): string[] {
   return Object.keys(expect);
 }
 
-/** Undefined where the scenario rules the side out. With no `expect`, nothing is expected. */
+/**
+ * Returns undefined if the side is N/A. A scenario with no `expect` expects nothing of any side.
+ */
 export function expectationOf(scenario: RecordedScenario, name: string): Expectation | undefined {
   const { expect } = scenario;
   if (!expect) return {};
@@ -139,27 +141,27 @@ export function expectedNotes({ notes = [] }: Expectation): ExpectedNote[] {
 
 const sideFields = fieldsOfSide(z.looseObject, {});
 
-function fieldsBeyond(known: object, values: object[] = []): string[] {
+function unknownFields(known: object, values: object[] = []): string[] {
   return values.flatMap((value) => Object.keys(value)).filter((key) => !Object.hasOwn(known, key));
 }
 
-/** The fields that a later release gave a recorded scenario itself. */
+/** The top-level fields of a recorded scenario that this release does not know. */
 export function unknownScenarioFields(scenario: RecordedScenario): string[] {
-  return fieldsBeyond(recordedScenario.shape, [scenario]);
+  return unknownFields(recordedScenario.shape, [scenario]);
 }
 
-/** The fields that a later release gave one side, or anything that it expects. */
+/** The fields of a side, or of anything that it expects, that this release does not know. */
 export function unknownSideFields(side: Expectation, shorthand: object = {}): string[] {
-  const ceilings = side.atMost ?? [];
+  const requestLimits = side.atMost ?? [];
   return [
-    ...fieldsBeyond(sideFields, [side]),
-    ...fieldsBeyond({ ...shorthand, ...stepFields }, side.steps),
-    ...fieldsBeyond(eventFields, side.events),
-    ...fieldsBeyond(noteFields, expectedNotes(side)),
-    ...fieldsBeyond({ match, ...ceilingFields }, ceilings),
-    ...fieldsBeyond(
-      ceilingMatch,
-      ceilings.map(({ match = {} }) => match),
+    ...unknownFields(sideFields, [side]),
+    ...unknownFields({ ...shorthand, ...stepFields }, side.steps),
+    ...unknownFields(eventFields, side.events),
+    ...unknownFields(noteFields, expectedNotes(side)),
+    ...unknownFields({ match, ...limitFields }, requestLimits),
+    ...unknownFields(
+      limitMatch,
+      requestLimits.map(({ match = {} }) => match),
     ),
   ];
 }

@@ -1,3 +1,4 @@
+// Suggests the word that a user probably meant.
 import { distance } from 'fastest-levenshtein';
 
 const LONGEST_SHOWN = 80;
@@ -12,7 +13,7 @@ export function nearestWord(word: string, candidates: Iterable<string>): string 
   for (const candidate of candidates) {
     const known = candidate.toLowerCase();
     let cost = distance(typed, known);
-    // Swapped letters and a word cut short are likelier slips than their distance says.
+    // Swapped letters and a word cut short are more likely typos than their edit distance suggests.
     if (sortedLetters(typed) === sortedLetters(known)) cost = Math.min(cost, 0.5);
     if (typed.length > 2 && known.startsWith(typed)) cost = Math.min(cost, 1.5);
     if (cost < least) [nearest, least] = [candidate, cost];
@@ -20,8 +21,8 @@ export function nearestWord(word: string, candidates: Iterable<string>): string 
   return nearest;
 }
 
-/** The candidate that differs from the word only by one slip of the pen. */
-export function slipFor(word: string, candidates: string[]): string | undefined {
+/** The candidate that differs from the word by one letter, or by two swapped letters. */
+export function typoOf(word: string, candidates: string[]): string | undefined {
   const typed = word.slice(0, LONGEST_SHOWN).toLowerCase();
   return candidates.find((candidate) => {
     const known = candidate.toLowerCase();

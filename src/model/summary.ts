@@ -1,3 +1,4 @@
+// What the control API returns for an attempt, and what its `attempt.end` line holds.
 import { z } from 'zod';
 import { direction } from './match.js';
 import { stepResult } from './scenario.js';

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { errorFacts, FaultlineError } from './errors.js';
 import { formatBytes, limits } from './limits.js';
 
-/** By its byte order mark, or by the zero byte beside a first ASCII character. */
+/** Detects UTF-16 by its byte order mark, or by the zero byte beside a first ASCII character. */
 export function utf16Order(bytes: Buffer): 'LE' | 'BE' | undefined {
   if (bytes.length < 2) return undefined;
   const start = bytes.readUInt16BE(0);

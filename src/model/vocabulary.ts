@@ -28,7 +28,10 @@ const labelTraits = z.object({
 });
 export type LabelTraits = z.infer<typeof labelTraits>;
 
-/** All that a reader of a capture needs of its profile, as plain data on the first line. */
+/**
+ * What a profile's labels and events mean. It is stored on a capture's first line, so that the
+ * capture can be judged without the profile's code.
+ */
 export const vocabulary = z.object({
   name: z.string(),
   title: z.string().describe('Lines say `native <title>`'),

@@ -1,6 +1,7 @@
+// Checks that a rule or scenario uses only the labels, events and facts that its profile has.
 import type { z } from 'zod';
 import type { Declaration } from '../model/declaration.js';
-import { factsOfLabel, idleFields } from '../model/expected-facts.js';
+import { factsOfLabel, inapplicableFields } from '../model/expected-facts.js';
 import type { Problem } from '../model/issues.js';
 import { findLabel, labelWords } from '../model/labels.js';
 import type { Match } from '../model/match.js';
@@ -12,26 +13,31 @@ import {
   type Expectation,
   type RecordedScenario,
 } from '../model/scenario.js';
-import { slipFor, unknownWord } from '../model/suggest.js';
+import { typoOf, unknownWord } from '../model/suggest.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 
 /** What a profile lets a rule file say. */
 export interface Dialect {
   vocabulary: Vocabulary;
-  /** The files that load with it. */
+  /** The rule files that load with the profile. */
   ruleFiles: string[];
-  /** The schemas of the vocabulary's shorthand. */
+  /** The schemas of the fields that the profile adds to an expected step. */
   shorthand?: z.ZodRawShape;
-  /** What a file must repeat if it declares this profile too. */
+  /**
+   * The profile's declaration. Any other file that declares the same name must be identical to it.
+   */
   declaration?: Declaration;
   /** Types of message that are known to exist, so that none is taken for a misspelt kind. */
   knownTypes?: string[];
-  /** Its files predate its kinds, so an expected event that looks like a misspelt one still loads. */
+  /**
+   * Makes an expected event that looks like a misspelt kind a warning, so that older files still
+   * load.
+   */
   predatesKinds?: boolean;
 }
 
-/** A file with such a problem still loads, with a warning. */
-export interface Finding extends Problem {
+/** A problem refuses the file, unless it is only a warning. */
+export interface RuleProblem extends Problem {
   isWarning?: boolean;
 }
 
@@ -39,20 +45,23 @@ export function* checkLabel(
   { vocabulary }: Dialect,
   label: string | undefined,
   path: PropertyKey[],
-): Generator<Finding> {
+): Generator<RuleProblem> {
   if (label === undefined || findLabel(vocabulary, label)) return;
   yield { path, message: unknownWord('label', label, labelWords(vocabulary)) };
 }
 
-/** Any type of message can be named, so only a slip of the pen for a kind can be told from one. */
+/**
+ * A rule may name any type of message, so we can only refuse a name that looks like a misspelt
+ * kind.
+ */
 export function* checkEvent(
   { vocabulary, knownTypes = [] }: Dialect,
   event: string | undefined,
   path: PropertyKey[],
-): Generator<Finding> {
+): Generator<RuleProblem> {
   const kinds = vocabulary.kinds.map(({ id }) => id);
   if (event === undefined || kinds.includes(event) || knownTypes.includes(event)) return;
-  const meant = slipFor(event, kinds);
+  const meant = typoOf(event, kinds);
   if (meant) yield { path, message: unknownWord('kind', event, [meant]) };
 }
 
@@ -61,7 +70,7 @@ function* checkFacts(
   known: string[],
   owner: string,
   path: PropertyKey[],
-): Generator<Finding> {
+): Generator<RuleProblem> {
   for (const fact of Object.keys(facts ?? {})) {
     if (known.includes(fact)) continue;
     const problem = unknownWord('fact', fact, new Set(known));
@@ -70,14 +79,19 @@ function* checkFacts(
   }
 }
 
-/** A type that is no kind could turn out to be of any. */
+/**
+ * The facts that these events can have. A name that is not a kind could be a message of any kind.
+ */
 function factsOfEvents({ kinds, messageFacts = [] }: Vocabulary, events: string[]): string[] {
   const named = kinds.filter(({ id }) => events.includes(id));
   const possible = named.length > 0 && named.length === events.length ? named : kinds;
   return [...messageFacts, ...possible.flatMap(({ facts = [] }) => facts)];
 }
 
-export function* checkMatch(dialect: Dialect, { label, event, facts }: Match): Generator<Finding> {
+export function* checkMatch(
+  dialect: Dialect,
+  { label, event, facts }: Match,
+): Generator<RuleProblem> {
   yield* checkLabel(dialect, label, ['match', 'label']);
   yield* checkEvent(dialect, event, ['match', 'event']);
   const known = factsOfEvents(dialect.vocabulary, event === undefined ? [] : [event]);
@@ -88,13 +102,13 @@ function* checkSteps(
   dialect: Dialect,
   { steps = [] }: Expectation,
   path: PropertyKey[],
-): Generator<Finding> {
+): Generator<RuleProblem> {
   for (const [at, step] of steps.entries()) {
     const traits = findLabel(dialect.vocabulary, step.label);
     yield* checkLabel(dialect, step.label, [...path, at, 'label']);
     if (!traits) continue;
     yield* checkFacts(step.facts, factsOfLabel(traits), step.label, [...path, at]);
-    for (const field of idleFields(step, dialect.vocabulary)) {
+    for (const field of inapplicableFields(step, dialect.vocabulary)) {
       const message = `means nothing for ${step.label}, so this side can only be INSUFFICIENT`;
       yield { path: [...path, at, field], message, isWarning: true };
     }
@@ -105,19 +119,22 @@ function* checkEvents(
   dialect: Dialect,
   { events = [] }: Expectation,
   path: PropertyKey[],
-): Generator<Finding> {
+): Generator<RuleProblem> {
   for (const [at, { event, facts }] of events.entries()) {
     const names = oneOrMany(event);
     for (const name of names) {
-      for (const slip of checkEvent(dialect, name, [...path, at, 'event']))
-        yield { ...slip, isWarning: dialect.predatesKinds };
+      for (const typo of checkEvent(dialect, name, [...path, at, 'event']))
+        yield { ...typo, isWarning: dialect.predatesKinds };
     }
     const known = factsOfEvents(dialect.vocabulary, names);
     yield* checkFacts(facts, known, names.join(' or '), [...path, at]);
   }
 }
 
-export function* checkScenario(dialect: Dialect, scenario: RecordedScenario): Generator<Finding> {
+export function* checkScenario(
+  dialect: Dialect,
+  scenario: RecordedScenario,
+): Generator<RuleProblem> {
   const rules = ruleIdsOf(scenario);
   for (const side of sidesOf(scenario)) {
     const expected = expectationOf(scenario, side) ?? {};

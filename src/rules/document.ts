@@ -1,3 +1,4 @@
+// Parses YAML and JSON input within the limits, and reports each problem with its place.
 import {
   isMap,
   isNode,
@@ -25,7 +26,7 @@ export interface Located<T> {
   locate: (path: PropertyKey[]) => string;
 }
 
-/** `describe` is called only for the few problems that are shown. */
+/** Throws one error that lists the problems. `describe` is called only for those that are shown. */
 export function refuse<T>(problems: T[], describe: (problem: T) => string = String): never {
   const more = problems.length - MOST_PROBLEMS;
   const shown = problems.slice(0, MOST_PROBLEMS).map(describe);
@@ -58,7 +59,10 @@ function deepBracketAt(text: string): number | undefined {
   return undefined;
 }
 
-/** Counts values as they would be written out, so aliases cannot multiply past the limit. */
+/**
+ * Returns how much of `room` is left. An alias counts at each use, and a text once per 32
+ * characters.
+ */
 function valuesLeft(value: unknown, room: number, depth = 0): number {
   if (depth > limits.jsonDepth) throw new RangeError(TOO_DEEP);
   let left = room - (typeof value === 'string' ? Math.ceil(value.length / 32) || 1 : 1);
@@ -69,7 +73,9 @@ function valuesLeft(value: unknown, room: number, depth = 0): number {
   return left;
 }
 
-/** The parser's own check for repeated keys is quadratic, and so is its search for anchors. */
+/**
+ * Finds a repeated key or too many aliases. The parser's own handling of both takes quadratic time.
+ */
 function firstExcess(document: Document): { offset: number; cause: string } | undefined {
   let excess: { offset: number; cause: string } | undefined;
   let aliases = 0;
@@ -96,8 +102,10 @@ const yamlAdvice: Record<string, string> = {
   TAB_AS_INDENT: 'a tab as indentation; YAML needs spaces',
 };
 
-/** What text picks up when it is copied from a page, and the parser cannot name. */
-function pastedIn(text: string, offset: number): string | undefined {
+/**
+ * Names what often comes along with text copied from a web page, which the parser reports badly.
+ */
+function pastingMistake(text: string, offset: number): string | undefined {
   const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
   if (line.startsWith('```')) return 'a Markdown code fence; remove it';
   return line.includes('\u00a0') ? 'a non-breaking space; use a plain one' : undefined;
@@ -124,7 +132,9 @@ export function parseYaml(text: string, source: string): Located<unknown> {
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const cause =
-      pastedIn(text, error.pos[0]) ?? yamlAdvice[error.code] ?? error.message.replace(/: .*/s, '');
+      pastingMistake(text, error.pos[0]) ??
+      yamlAdvice[error.code] ??
+      error.message.replace(/: .*/s, '');
     refuse([`${place(error.pos[0])}: not valid YAML or JSON: ${cause}`]);
   }
   const excess = firstExcess(document);
@@ -166,7 +176,10 @@ export function readDocument<T>(schema: z.ZodType<T>, text: string, source: stri
   return { value: checked(schema, value ?? {}, locate), locate };
 }
 
-/** As `readDocument`, but quick for JSON, where a field's path is place enough. */
+/**
+ * Reads a control request's body. JSON skips the slow YAML parser, so its errors have no line
+ * number.
+ */
 export function readBody<T>(schema: z.ZodType<T>, text: string): T {
   const json = parseJson(text);
   if (json === undefined) return readDocument(schema, text, 'body').value;

@@ -1,3 +1,13 @@
+/**
+ * How rules get from a file to a request. `loadRuleFiles` reads each file with document.ts, which
+ * parses YAML or JSON within the limits and remembers where each field is written. schema.ts checks
+ * the shape of rules and scenarios, and dialect.ts checks their labels, events and facts against
+ * the profile. Problems are reported together, each with its file and line.
+ *
+ * The result becomes the run's `Library`, where rules and scenarios are looked up by ID. When the
+ * engine arms a rule, matcher.ts compiles its `match` into conditions, and `faultOf` in schema.ts
+ * binds its action from src/faults.
+ */
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -108,7 +118,7 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
       problems.push(error.message);
     }
   }
-  // A rule in a broken file would be missed here too, and that would only mislead.
+  // Stop here, or the rules of a broken file would also be reported as unknown references.
   if (problems.length > 0) refuse(problems);
   const unknown = references.filter(({ value }) => !set.rules.has(value));
   if (unknown.length === 0) return set;

@@ -7,7 +7,9 @@ import type { Rule, Scenario } from './schema.js';
 
 const FROM_API = 'control API';
 
-/** The rules and scenarios that can be named in one run. Knowing a rule does not arm it. */
+/**
+ * The rules and scenarios that one run can look up by ID. A rule in the library is not yet armed.
+ */
 export class Library {
   #rules: Map<string, Sourced<Rule>>;
   #scenarios: RuleSet['scenarios'];

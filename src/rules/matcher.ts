@@ -1,3 +1,4 @@
+// Compiles a rule's `match` into conditions that can test traffic and explain a mismatch.
 import { normaliseDirectory } from '../model/directory.js';
 import { firstDifference } from '../model/json.js';
 import { answersTo, type NamedMessage } from '../model/labels.js';
@@ -7,18 +8,20 @@ import { headerPairs, headerValue, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
 import { compileGlob } from './glob.js';
 
-/** A request, or a message together with the request that opened its stream. */
+/**
+ * What a rule is matched against: a request, or a message and the request that opened its stream.
+ */
 export interface Subject {
   label: string | undefined;
   method: string;
-  /** Absent on a transport that has none. */
+  /** Absent on stdio, which has no paths. */
   path?: string;
   query: string;
   headers: RawHeaders;
   directory: string | undefined;
   session: string | undefined;
   body: unknown;
-  /** Absent for HTTP. The others carry calls both ways, on numbered connections. */
+  /** Absent for HTTP. On stdio, calls go both ways over numbered connections. */
   transport?: string;
   connection?: number;
   direction?: Direction;
@@ -39,7 +42,8 @@ export interface Condition {
   explain(subject: Subject): Difference;
 }
 
-function shown(
+/** A condition whose explanation quotes the expected and actual values. */
+function plainCondition(
   name: keyof Match,
   expected: string,
   read: (subject: Subject) => string | undefined,
@@ -48,7 +52,11 @@ function shown(
   return { name, holds, explain: (subject) => ({ field: name, expected, actual: read(subject) }) };
 }
 
-function hidden(name: keyof Match, differsAt: (subject: Subject) => string | undefined): Condition {
+/** A condition whose explanation names only the field, since the values could be credentials. */
+function secretCondition(
+  name: keyof Match,
+  differsAt: (subject: Subject) => string | undefined,
+): Condition {
   return {
     name,
     holds: (subject) => differsAt(subject) === undefined,
@@ -56,19 +64,19 @@ function hidden(name: keyof Match, differsAt: (subject: Subject) => string | und
   };
 }
 
-function entries(
+function pairsCondition(
   name: 'query' | 'headers',
   wanted: Record<string, string>,
   has: (subject: Subject, key: string, value: string) => boolean,
 ): Condition {
   const pairs = Object.entries(wanted);
-  return hidden(name, (subject) => {
+  return secretCondition(name, (subject) => {
     const missing = pairs.find(([key, value]) => !has(subject, key, value));
     return missing && `${name}.${missing[0]}`;
   });
 }
 
-/** A header that is repeated has each of its values, and all of them joined. */
+/** A repeated header matches any one of its values, or all of them joined by commas. */
 function hasHeader({ headers }: Subject, key: string, wanted: string): boolean {
   const name = key.toLowerCase();
   return (
@@ -79,7 +87,7 @@ function hasHeader({ headers }: Subject, key: string, wanted: string): boolean {
 
 function messageCondition(subset: Record<string, unknown>): Condition {
   const any = Object.keys(subset).length === 0;
-  const condition = hidden('message', ({ message }) =>
+  const condition = secretCondition('message', ({ message }) =>
     any ? undefined : firstDifference(subset, message?.json, 'message'),
   );
   const { type } = subset;
@@ -98,7 +106,7 @@ function factsCondition(subset: Facts): Condition {
     value,
     at: `facts.${name}`,
   }));
-  return hidden('facts', ({ message }) => {
+  return secretCondition('facts', ({ message }) => {
     const facts = message?.facts ?? {};
     for (const { name, value, at } of wanted) {
       // A fact that is absent equals null.
@@ -110,7 +118,7 @@ function factsCondition(subset: Facts): Condition {
   });
 }
 
-/** A glob fits a path as it was typed, or as it reads once decoded. */
+/** A glob matches a path either as it was sent or after percent-decoding. */
 export function compilePath(glob: string): (path: string | undefined) => boolean {
   const fits = compileGlob(glob);
   return (path) =>
@@ -119,10 +127,10 @@ export function compilePath(glob: string): (path: string | undefined) => boolean
 }
 
 function messageConditions({ direction = 'to-client', event, message, facts }: Match): Condition[] {
-  const conditions = [shown('direction', direction, (it) => it.message?.direction)];
+  const conditions = [plainCondition('direction', direction, (it) => it.message?.direction)];
   if (event !== undefined) {
     const holds = (it: Subject): boolean => answersTo(it.message ?? {}, event);
-    conditions.push(shown('event', event, (it) => it.message?.event, holds));
+    conditions.push(plainCondition('event', event, (it) => it.message?.event, holds));
   }
   if (message) conditions.push(messageCondition(message));
   if (facts) conditions.push(factsCondition(facts));
@@ -132,29 +140,35 @@ function messageConditions({ direction = 'to-client', event, message, facts }: M
 export function compileMatch(match: Match): Condition[] {
   const { label, method, path, directory, session, query, headers, body } = match;
   const conditions: Condition[] = [];
-  if (label) conditions.push(shown('label', label, (subject) => subject.label));
+  if (label) conditions.push(plainCondition('label', label, (subject) => subject.label));
   if (method) {
     const upper = method.toUpperCase();
     const holds = (it: Subject): boolean => it.method === (it.transport ? method : upper);
-    conditions.push(shown('method', method, (subject) => subject.method, holds));
+    conditions.push(plainCondition('method', method, (subject) => subject.method, holds));
   }
   if (path) {
     const fits = compilePath(path);
     const holds = (subject: Subject): boolean => fits(subject.path);
-    conditions.push(shown('path', path, (subject) => subject.path, holds));
+    conditions.push(plainCondition('path', path, (subject) => subject.path, holds));
   }
   if (directory) {
-    conditions.push(shown('directory', normaliseDirectory(directory), (it) => it.directory));
-  }
-  if (session) conditions.push(shown('session', session, (subject) => subject.session));
-  if (query) {
     conditions.push(
-      entries('query', query, (it, key, value) => new URLSearchParams(it.query).has(key, value)),
+      plainCondition('directory', normaliseDirectory(directory), (it) => it.directory),
     );
   }
-  if (headers) conditions.push(entries('headers', headers, hasHeader));
+  if (session) conditions.push(plainCondition('session', session, (subject) => subject.session));
+  if (query) {
+    conditions.push(
+      pairsCondition('query', query, (it, key, value) =>
+        new URLSearchParams(it.query).has(key, value),
+      ),
+    );
+  }
+  if (headers) conditions.push(pairsCondition('headers', headers, hasHeader));
   if (body !== undefined) {
-    conditions.push(hidden('body', (subject) => firstDifference(body, subject.body, 'body')));
+    conditions.push(
+      secretCondition('body', (subject) => firstDifference(body, subject.body, 'body')),
+    );
   }
   return isForMessages(match) ? [...conditions, ...messageConditions(match)] : conditions;
 }

@@ -1,3 +1,4 @@
+// The schemas of rules, scenarios, rule files and attempts, built once for each profile.
 import { z } from 'zod';
 import type { Fault } from '../faults/action.js';
 import { actions } from '../faults/index.js';
@@ -6,7 +7,7 @@ import { profileKey } from '../model/declaration.js';
 import type { Problem } from '../model/issues.js';
 import { isForMessages } from '../model/match.js';
 import { scenarioFields } from '../model/scenario.js';
-import { checkMatch, checkScenario, type Dialect, type Finding } from './dialect.js';
+import { checkMatch, checkScenario, type Dialect, type RuleProblem } from './dialect.js';
 
 const [firstAction, ...otherActions] = actions;
 const anyRule = z.discriminatedUnion('action', [
@@ -20,8 +21,10 @@ function actionOf(rule: Rule): (typeof actions)[number] {
   return actions.find(({ name }) => name === rule.action) ?? firstAction;
 }
 
-/** A setting that would be ignored is a mistake, and would pass for evidence. */
-function* misfits(rule: Rule): Generator<Problem> {
+/**
+ * Refuses settings that would have no effect, since a user would believe that they had been tested.
+ */
+function* ignoredSettings(rule: Rule): Generator<Problem> {
   const { name, stages, actsOnMessages, canBeOvertaken } = actionOf(rule);
   const needsMessage = 'needs match.message or match.event; message: {} matches any';
   if (!isForMessages(rule.match)) {
@@ -45,14 +48,14 @@ function* misfits(rule: Rule): Generator<Problem> {
   }
 }
 
-function refuseAll(findings: Iterable<Finding>, context: z.RefinementCtx): void {
-  for (const { path, message, isWarning } of findings)
+function refuseAll(problems: Iterable<RuleProblem>, context: z.RefinementCtx): void {
+  for (const { path, message, isWarning } of problems)
     if (!isWarning) context.addIssue({ code: 'custom', path, message });
 }
 
 function buildSchemas(dialect: Dialect) {
   const rule = anyRule.superRefine((value, context) =>
-    refuseAll([...misfits(value), ...checkMatch(dialect, value.match)], context),
+    refuseAll([...ignoredSettings(value), ...checkMatch(dialect, value.match)], context),
   );
   const rules = z.array(z.union([z.string(), rule], 'expected a rule ID or a rule')).optional();
   const scenario = z
@@ -97,7 +100,7 @@ function holdsLongInteger(value: unknown): boolean {
 
 export function warningsFor(rule: Rule): string[] {
   const warnings = Object.entries(rule)
-    // What a match is compared with is rounded too, so it still fits.
+    // Numbers in traffic are rounded in the same way when parsed, so a `match` still works.
     .filter(([field, value]) => field !== 'match' && holdsLongInteger(value))
     .map(([field]) => `${field} has a number past 2^53, which may be rounded; give it as text`);
   if (rule.action === 'fail' && rule.status === 421)

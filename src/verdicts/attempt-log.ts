@@ -13,28 +13,34 @@ import {
 } from '../model/scenario.js';
 import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import type { Witness } from './compare-facts.js';
-import { endStep, openStep, type Background, type LoggedStep } from './logged-step.js';
+import type { ObservedFacts } from './compare-facts.js';
+import { endStep, openStep, type PriorState, type LoggedStep } from './logged-step.js';
 import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
-import type { Listening } from './unheard.js';
+import type { Listening } from './listening-gaps.js';
 
-/** Prompts can be long, and an attempt can stay open for days. */
+/**
+ * Bounds the memory of one attempt, since prompts can be long and an attempt can stay open for
+ * days.
+ */
 const MOST_FACT_CHARACTERS = 32_000_000;
 
 /** An abort and the client's next request travel on two sockets, and can arrive in either order. */
 export const ABORT_GRACE_MS = 250;
 
-export interface Moment {
+/** The parts of an `attempt.end` line that a verdict reads. */
+export interface AttemptEnd {
   seq: number;
   t: number;
-  /** What the proxy knew, as the attempt ended, that it may have missed. */
+  /** The evidence gaps that only the running proxy could know of. */
   doubts?: RecordedGap[];
-  /** As the release that wrote the line judged it. */
+  /** Holds the verdict of the release that wrote the line. */
   summary?: { verdict?: Verdict | null };
 }
 
-export type LoggedEvent = SummaryEvent & Witness;
+export type Moment = AttemptEnd;
+
+export type LoggedEvent = SummaryEvent & ObservedFacts;
 
 function roughSize(facts: Facts | undefined): number {
   let size = 0;
@@ -47,7 +53,9 @@ function roughSize(facts: Facts | undefined): number {
   return size;
 }
 
-/** What one attempt's records amount to. It keeps no body, and is bounded. */
+/**
+ * All that a verdict needs from one attempt's lines. It keeps no bodies, and its size is bounded.
+ */
 export class AttemptLog {
   readonly steps: LoggedStep[] = [];
   /** Exchanges with no label on which a rule fired, each named by its method and path. */
@@ -56,24 +64,24 @@ export class AttemptLog {
   /** A note keeps its data only if the scenario asks about it. */
   readonly notes: { name: string; line: number; data?: unknown }[] = [];
   readonly rules: RuleLog;
-  /** The first of each sort. */
-  readonly doubts: FoundGap[] = [];
-  /** Lines of no attempt that this one counts as its own. */
+  /** The first evidence gap of each category. */
+  readonly gaps: FoundGap[] = [];
+  /** Lines that belong to no attempt, and that this one counts as its own. See `shares`. */
   readonly sharedLines: number[] = [];
   /** A stream that could carry its messages was open at some time. */
-  heardStream = false;
+  hadStream = false;
   readonly listening: Listening = { writes: new Map() };
-  /** One for each ceiling of its side. */
+  /** One counter for each request limit (`atMost`) of its side. */
   readonly tallies: Tally[];
-  /** The types and kinds that its side expects none of. */
+  /** The events that its side expects with `count: 0`. */
   readonly ruledOut: string[];
   readonly side: string;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
-  /** The first release of a gate that nobody but `end` opened. */
+  /** The first line at which a gate was released only because the attempt ended. */
   releasedByEnd: number | undefined;
   omitted = 0;
-  /** Something that a verdict would compare is among the omitted. */
+  /** True if a size limit made the log omit something that the verdict would compare. */
   incomplete = false;
   /** `t` of the last step or note. */
   lastActivity: number;
@@ -95,7 +103,7 @@ export class AttemptLog {
     this.rules = new RuleLog(globals);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
-    this.tallies = (this.expected?.atMost ?? []).map((ceiling) => new Tally(ceiling));
+    this.tallies = (this.expected?.atMost ?? []).map((limit) => new Tally(limit));
     const events = this.expected?.events ?? [];
     this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
     this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
@@ -105,7 +113,7 @@ export class AttemptLog {
     return this.start.scenario?.audits === 'server';
   }
 
-  /** Its profile says which steps hand the server a turn's work. */
+  /** True if its profile marks some steps as prompts, which start a turn on the server. */
   get hasPrompts(): boolean {
     return this.vocabulary.labels.some(({ submits }) => submits);
   }
@@ -127,38 +135,43 @@ export class AttemptLog {
 
   /** Whether a step with this label counts toward the verdict. */
   compares(label: string): boolean {
-    return !traitsOf(this.vocabulary, label).background || this.#names(label);
+    return !traitsOf(this.vocabulary, label).background || this.#expectsStep(label);
   }
 
   expects(message: NamedMessage): boolean {
     return this.#expectedEvents.some((name) => answersTo(message, name));
   }
 
-  /** Where a profile has a standing stream, the events that it knows come on no other. */
-  couldHearOn(label: string | undefined): boolean {
+  /**
+   * If a profile has a standing event stream, the events that it knows come only on that stream.
+   */
+  couldCarryEventsOn(label: string | undefined): boolean {
     const { vocabulary } = this;
     if (traitsOf(vocabulary, label).stream || !vocabulary.labels.some(({ stream }) => stream))
       return true;
     return !knownEvents(vocabulary).some((name) => this.#expectedEvents.includes(name));
   }
 
-  /** A stream that names no place is everyone's, and so are its messages that name none. */
+  /**
+   * True for a line that belongs to no attempt but counts for this one. A stream with no directory
+   * or session is shared by all attempts, and so are its messages that have neither.
+   */
   shares(record: CaptureRecord): boolean {
     if (!('exchange' in record) || record.attempt !== undefined) return false;
     if (record.type !== 'request' && record.type !== 'message')
       return this.#pending.has(record.exchange);
     const { label = '', directory, session } = record;
     if (directory !== undefined || session !== undefined) return false;
-    const isNamed = record.type === 'request' ? this.#names(label) : this.expects(record);
+    const isNamed = record.type === 'request' ? this.#expectsStep(label) : this.expects(record);
     return isNamed && traitsOf(this.vocabulary, label).stream === true;
   }
 
-  doubt(doubt: FoundGap): void {
-    if (!this.doubts.some(({ about }) => about === doubt.about)) this.doubts.push(doubt);
+  addGap(gap: FoundGap): void {
+    if (!this.gaps.some(({ about }) => about === gap.about)) this.gaps.push(gap);
   }
 
-  add(record: CaptureRecord, background?: Background): void {
-    // Live, the summary is made just before the line that holds it.
+  add(record: CaptureRecord, prior?: PriorState): void {
+    // The live proxy makes the summary before it writes this line, so a reader must ignore it too.
     if (record.type === 'attempt.end') return;
     this.lastLine = record.seq;
     if (record.attempt === undefined && this.sharedLines.length < 3 * limits.attemptEntries)
@@ -169,9 +182,10 @@ export class AttemptLog {
       for (const tally of this.tallies) tally.add(record);
     switch (record.type) {
       case 'request':
-        // A call on a connection that also carries messages shows that they could be heard.
-        this.heardStream ||= record.connection !== undefined;
-        return this.#addStep(record, background);
+        // On stdio, calls and messages share a connection, so a call shows that messages could
+        // arrive.
+        this.hadStream ||= record.connection !== undefined;
+        return this.#addStep(record, prior);
       case 'response.start':
       case 'response':
         return this.#endStep(record);
@@ -191,7 +205,7 @@ export class AttemptLog {
     }
   }
 
-  #names(label: string): boolean {
+  #expectsStep(label: string): boolean {
     return this.expected?.steps?.some((step) => step.label === label) ?? false;
   }
 
@@ -208,10 +222,10 @@ export class AttemptLog {
     return step;
   }
 
-  #addStep(request: RecordOf<'request'>, background: Background | undefined): void {
+  #addStep(request: RecordOf<'request'>, prior: PriorState | undefined): void {
     const { label, facts = {}, factProblems, uninspected, directory, session } = request;
     if (label === undefined) return;
-    if (traitsOf(this.vocabulary, label).stream && !this.#names(label)) return;
+    if (traitsOf(this.vocabulary, label).stream && !this.#expectsStep(label)) return;
     this.lastActivity = request.t;
     if (!this.#hasRoom(this.steps)) return;
     this.#factCharacters += roughSize(facts);
@@ -224,9 +238,7 @@ export class AttemptLog {
       lateStartMs: request.lateMs ?? 0,
     };
     const byElimination = request.attribution?.startsWith('only-open');
-    this.steps.push(
-      Object.assign(this.#open(label, request), known, { byElimination }, background),
-    );
+    this.steps.push(Object.assign(this.#open(label, request), known, { byElimination }, prior));
   }
 
   #addFault(fault: RecordOf<'fault'>): void {
@@ -249,7 +261,7 @@ export class AttemptLog {
 
   #addEvent(message: RecordOf<'message'>): void {
     const isExpected = this.expects(message);
-    this.heardStream ||= isExpected || this.couldHearOn(message.label);
+    this.hadStream ||= isExpected || this.couldCarryEventsOn(message.label);
     // A flood of text deltas must not crowd out the events that the scenario is about.
     if (!isExpected && this.events.length >= limits.attemptEntries) {
       this.omitted++;
@@ -278,8 +290,8 @@ export class AttemptLog {
   #addNote({ name, data, seq: line, t }: RecordOf<'note'>): void {
     this.lastActivity = t;
     if (!this.#hasRoom(this.notes)) return;
-    const isAsked = expectedNotes(this.expected ?? {}).some((note) => note.name === name);
-    if (isAsked) this.#factCharacters += roughSize({ data });
-    this.notes.push({ name, line, data: isAsked ? data : undefined });
+    const isExpected = expectedNotes(this.expected ?? {}).some((note) => note.name === name);
+    if (isExpected) this.#factCharacters += roughSize({ data });
+    this.notes.push({ name, line, data: isExpected ? data : undefined });
   }
 }

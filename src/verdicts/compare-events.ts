@@ -1,10 +1,10 @@
 import { answersTo } from '../model/labels.js';
 import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
-import type { AttemptLog, LoggedEvent, Moment } from './attempt-log.js';
+import type { AttemptLog, LoggedEvent, AttemptEnd } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
 import { gapVoiding } from './evidence-gaps.js';
-import { fail, insufficient, requested, type Blame, type Finding } from './finding.js';
-import { eventsByKin } from './agent-sessions/child-sessions.js';
+import { fail, insufficient, citeRequest, type Blame, type Objection } from './objection.js';
+import { eventsByAncestry } from './agent-sessions/index.js';
 import type { LoggedStep } from './logged-step.js';
 
 function isNamed({ event }: ExpectedEvent, actual: LoggedEvent): boolean {
@@ -15,15 +15,21 @@ function cited({ event, kind, line }: LoggedEvent): string {
   return `the event ${event ?? kind} (L${line})`;
 }
 
-function difference(wanted: ExpectedEvent, actual: LoggedEvent, blame: Blame): Finding | undefined {
+function difference(
+  wanted: ExpectedEvent,
+  actual: LoggedEvent,
+  blame: Blame,
+): Objection | undefined {
   if (!isNamed(wanted, actual) || (wanted.injected ?? actual.injected) !== actual.injected) {
     return blame(`${cited(actual)} is not the expected ${oneOrMany(wanted.event).join(' or ')}`);
   }
   return compareFacts(wanted.facts ?? {}, actual, cited(actual), blame);
 }
 
-/** Why these events are not all the server's own doing, if that is so. */
-function notTheServers(named: LoggedEvent[]): string | undefined {
+/**
+ * Why these events say nothing about the server: a rule touched one, or the client sent them all.
+ */
+function whyNotFromServer(named: LoggedEvent[]): string | undefined {
   const disturbed = named.find(({ injected, delivered }) => injected || !delivered);
   if (disturbed) return `L${disturbed.line} is not native`;
   const [first] = named;
@@ -32,11 +38,13 @@ function notTheServers(named: LoggedEvent[]): string | undefined {
   return undefined;
 }
 
-/** Why the server may have had no cause to send an event. */
+/** Why the server may never have received the request that would have caused an event. */
 function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefined {
-  const kept = steps.find(({ wasWithheld }) => wasWithheld);
-  const isMadeGood = (step: LoggedStep): boolean => step.label === kept?.label && !step.wasWithheld;
-  if (kept && !steps.some(isMadeGood)) return `a rule kept ${requested(kept)} from the server`;
+  const withheld = steps.find(({ wasWithheld }) => wasWithheld);
+  const isForwardedRetry = (step: LoggedStep): boolean =>
+    step.label === withheld?.label && !step.wasWithheld;
+  if (withheld && !steps.some(isForwardedRetry))
+    return `a rule kept ${citeRequest(withheld)} from the server`;
   const needsPrompt = start.scenario?.message && hasPrompts;
   return needsPrompt && !steps.some(({ traits }) => traits.submits)
     ? "the scenario's message was never sent"
@@ -47,15 +55,15 @@ function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefine
 export function compareEvents(
   expected: ExpectedEvent[],
   log: AttemptLog,
-  end: Moment,
-): Finding | undefined {
-  const named = eventsByKin(log).own.filter((actual) => log.expects(actual));
+  end: AttemptEnd,
+): Objection | undefined {
+  const named = eventsByAncestry(log).own.filter((actual) => log.expects(actual));
   const events = named.filter(({ delivered }) => delivered);
-  const foreign = notTheServers(named);
-  const blameServer = (reason: string, excuse?: string): Finding => {
+  const notFromServer = whyNotFromServer(named);
+  const blameServer = (reason: string, excuse?: string): Objection => {
     if (!log.auditsServer) return insufficient(reason);
-    const doubt = foreign ?? gapVoiding(['server-fail'], log, end) ?? excuse;
-    return doubt ? insufficient(`${reason}; ${doubt}`) : fail(reason);
+    const uncertainty = notFromServer ?? gapVoiding(['server-fail'], log, end) ?? excuse;
+    return uncertainty ? insufficient(`${reason}; ${uncertainty}`) : fail(reason);
   };
   const blameFor = ({ direction }: LoggedEvent): Blame =>
     direction === 'to-upstream' ? fail : blameServer;
@@ -63,14 +71,14 @@ export function compareEvents(
   let at = 0;
   for (const wanted of expected) {
     const from = at;
-    let finding: Finding | undefined;
+    let objection: Objection | undefined;
     for (
       let next = events[at];
       next && at - from < (wanted.count ?? Infinity);
       next = events[++at]
     ) {
-      finding = difference(wanted, next, blameFor(next));
-      if (finding) break;
+      objection = difference(wanted, next, blameFor(next));
+      if (objection) break;
     }
     if (at - from >= (wanted.count ?? 1)) continue;
     const name = oneOrMany(wanted.event).join(' or ');
@@ -79,13 +87,17 @@ export function compareEvents(
     const excuse = log.auditsServer
       ? (gapVoiding([inItsPlace ? 'replaced-event' : 'missing-event'], log, end) ?? neverAsked(log))
       : undefined;
-    // Another event in its place may only mean that it was missed.
-    if (finding && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return finding;
+    // If there is a gap, a different event in this place may only mean that we missed the right
+    // one.
+    if (objection && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return objection;
     const shortfall = `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`;
     return blameServer(shortfall, excuse);
   }
   const extra = events[at];
   if (extra) return blameFor(extra)(`${cited(extra)} is one more than the row expects`);
-  const isUnearned = log.auditsServer && foreign && !expected.some(({ injected }) => injected);
-  return isUnearned ? insufficient(`this shows nothing of the server: ${foreign}`) : undefined;
+  const provesNothing =
+    log.auditsServer && notFromServer && !expected.some(({ injected }) => injected);
+  return provesNothing
+    ? insufficient(`this shows nothing of the server: ${notFromServer}`)
+    : undefined;
 }

@@ -1,12 +1,12 @@
 import { firstDifference, isList, isObject, type JsonObject } from '../model/json.js';
 import type { Facts } from '../model/summary.js';
 import { REDACTED } from '../redaction/names.js';
-import { insufficient, listed, type Blame, type Finding } from './finding.js';
+import { insufficient, formatIds, type Blame, type Objection } from './objection.js';
 
 const LONGEST_SHOWN = 120;
 
-/** Facts, with what is known to be wrong with them. */
-export interface Witness {
+/** The facts that a profile read from a line, with any reasons not to rely on them. */
+export interface ObservedFacts {
   facts?: Facts;
   factProblems?: Record<string, string>;
   /** Why a body that could have given more was not read. */
@@ -15,7 +15,7 @@ export interface Witness {
 
 export function showValue(value: unknown): string {
   const isNames = isList(value) && value.every((item) => typeof item === 'string');
-  const text = isNames ? listed(value) : JSON.stringify(value ?? null);
+  const text = isNames ? formatIds(value) : JSON.stringify(value ?? null);
   return text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
 }
 
@@ -23,42 +23,42 @@ export function isRedacted(value: unknown): boolean {
   return JSON.stringify(value ?? null).includes(REDACTED);
 }
 
-/** Why the proxy cannot vouch for this fact, if that is so. */
-export function doubtAbout(name: string, witness: Witness): string | undefined {
-  const { facts = {}, factProblems = {}, uninspected } = witness;
+/** Why this fact may be wrong or missing, or undefined if it can be trusted. */
+export function whyUnreliable(name: string, observed: ObservedFacts): string | undefined {
+  const { facts = {}, factProblems = {}, uninspected } = observed;
   if (Object.hasOwn(factProblems, name)) return factProblems[name];
   return !Object.hasOwn(facts, name) && uninspected ? `its body is ${uninspected}` : undefined;
 }
 
 /** The part of `found` that `wanted` asks about, with null for each field that is absent. */
-function asAsked(wanted: unknown, found: unknown): unknown {
+function pickExpected(wanted: unknown, found: unknown): unknown {
   if (!isObject(wanted) || !isObject(found)) return found ?? null;
   return Object.fromEntries(
     Object.entries(wanted).map(([key, part]) => [
       key,
-      asAsked(part, Object.hasOwn(found, key) ? found[key] : null),
+      pickExpected(part, Object.hasOwn(found, key) ? found[key] : null),
     ]),
   );
 }
 
 /** The dotted path at which `found` first differs from an expected subset. Absent equals null. */
 export function whereItDiffers(wanted: unknown, found: unknown): string | undefined {
-  return firstDifference(wanted, asAsked(wanted, found), '');
+  return firstDifference(wanted, pickExpected(wanted, found), '');
 }
 
-/** `who` opens the reason. */
+/** `who` names the step or event, and starts the reason's sentence. */
 export function compareFacts(
   expected: JsonObject,
-  witness: Witness,
+  observed: ObservedFacts,
   who: string,
   blame: Blame,
-): Finding | undefined {
-  const { facts = {} } = witness;
+): Objection | undefined {
+  const { facts = {} } = observed;
   for (const [name, wanted] of Object.entries(expected)) {
     const found = (Object.hasOwn(facts, name) ? facts[name] : undefined) ?? null;
     const hidden = isRedacted(found) || isRedacted(wanted) ? 'it is redacted' : undefined;
-    const doubt = doubtAbout(name, witness) ?? hidden;
-    if (doubt) return insufficient(`${who} cannot show its ${name}: ${doubt}`);
+    const problem = whyUnreliable(name, observed) ?? hidden;
+    if (problem) return insufficient(`${who} cannot show its ${name}: ${problem}`);
     if (whereItDiffers(wanted, found) !== undefined)
       return blame(`${who} has ${showValue(found)}, not ${showValue(wanted)}, as its ${name}`);
   }

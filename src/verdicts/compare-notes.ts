@@ -1,9 +1,10 @@
+// Compares the notes that a driver made with those that the scenario expects.
 import { dig, isObject } from '../model/json.js';
 import type { ExpectedNote } from '../model/scenario.js';
 import { REDACTED } from '../redaction/names.js';
 import type { AttemptLog } from './attempt-log.js';
 import { isRedacted, showValue, whereItDiffers } from './compare-facts.js';
-import { fail, insufficient, type Finding } from './finding.js';
+import { fail, insufficient, type Objection } from './objection.js';
 
 function choicesOf(note: ExpectedNote): ExpectedNote[] {
   return note.oneOf?.map((data) => ({ name: note.name, data })) ?? [note];
@@ -29,8 +30,11 @@ function differAtAnEnd(left: unknown, right: unknown): boolean {
   return !fits(0, 'startsWith') || !fits(-1, 'endsWith');
 }
 
-/** Whether it differs from each entry in a part that is not redacted. */
-function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][number]): boolean {
+/** True if the note differs from every expected entry in a part that is not redacted. */
+function differsOutsideRedactions(
+  expected: ExpectedNote[],
+  note: AttemptLog['notes'][number],
+): boolean {
   return expected.every(({ data }) => {
     const [, ...path] = difference(data, note)?.split('.') ?? [];
     const pair = [dig(note.data, ...path), dig(data, ...path)] as const;
@@ -38,17 +42,17 @@ function differsOpenly(expected: ExpectedNote[], note: AttemptLog['notes'][numbe
   });
 }
 
-/** The notes must have been made in this order, and none of an expected name may say otherwise. */
-export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Finding | undefined {
+/** The expected notes must come in order, and no note with an expected name may hold other data. */
+export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Objection | undefined {
   for (const note of log.notes) {
     const named = expected.filter(({ name }) => name === note.name).flatMap(choicesOf);
     const cited = `the note "${note.name}" (L${note.line})`;
     const fitting = named.filter((each) => meets(each, note));
-    // What is redacted on both sides only looks equal.
+    // Two redacted values look equal even when the originals were not.
     if (fitting.length > 0 && fitting.every(({ data }) => isRedacted(data)))
       return insufficient(`${cited} cannot be compared with data that is redacted`);
     if (named.length > 0 && fitting.length === 0)
-      return (differsOpenly(named, note) ? fail : insufficient)(
+      return (differsOutsideRedactions(named, note) ? fail : insufficient)(
         `${cited} has ${showValue(note.data)}, not ${named.map(({ data }) => showValue(data)).join(' or ')}`,
       );
   }

@@ -1,7 +1,8 @@
+// Pairs an attempt's steps with the expected ones, in order, and finds the first difference.
 import { traitsOf } from '../model/labels.js';
 import type { ExpectedStep } from '../model/scenario.js';
 import { ABORT_GRACE_MS, type AttemptLog } from './attempt-log.js';
-import { fail, insufficient, requested, type Finding } from './finding.js';
+import { fail, insufficient, citeRequest, type Objection } from './objection.js';
 import { acceptedResults, judgeReply, judgeRequest } from './judge-step.js';
 import type { LoggedStep } from './logged-step.js';
 
@@ -11,19 +12,25 @@ function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   return step.gaveUp && step.endedAt - next.startedAt <= ABORT_GRACE_MS;
 }
 
-/** An abort and the next request that arrived while the proxy stood still have no known order. */
-function blurredOrder(step: LoggedStep, next: LoggedStep): boolean {
+/**
+ * If an abort and the next request arrived while the event loop was blocked, their order is
+ * unknown.
+ */
+function isOrderUnknown(step: LoggedStep, next: LoggedStep): boolean {
   if (!step.gaveUp || step.endedAt === undefined) return false;
   const gap = step.endedAt - next.startedAt;
   return gap - step.lateEndMs <= ABORT_GRACE_MS && gap + next.lateStartMs > ABORT_GRACE_MS;
 }
 
-function nextInTurn(steps: LoggedStep[], at: number): LoggedStep | undefined {
+function nextOuterStep(steps: LoggedStep[], at: number): LoggedStep | undefined {
   let next = at + 1;
   while (steps[next]?.traits.nested) next++;
   return steps[next];
 }
 
+/**
+ * True if required entries further on need all the remaining steps that have this entry's label.
+ */
 function isNeededLater(
   [first, ...later]: ExpectedStep[],
   steps: LoggedStep[],
@@ -47,37 +54,40 @@ function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] 
   });
 }
 
-/** Silence proves nothing until the driver says that the client is done. */
-function stopped(problem: string, lastStep: number, log: AttemptLog): Finding {
+/** A missing step is a FAIL only once the driver has noted that the client is done. */
+function missingStep(problem: string, lastStep: number, log: AttemptLog): Objection {
   const settled = log.notes.find(({ name, line }) => name === 'settled' && line > lastStep);
   if (settled) return fail(`${problem}, and the turn had settled (L${settled.line})`);
   return insufficient(`${problem} by L${log.lastLine}, and the driver did not note "settled"`);
 }
 
-/** The wire cannot tell a read that the client makes for reasons of its own, such as a menu's. */
+/**
+ * A client may send an incidental read for its own reasons, such as to fill a menu. So an extra one
+ * is INSUFFICIENT, unless the other steps are a FAIL even without it.
+ */
 function unexplainedRead(
   read: LoggedStep,
   expected: ExpectedStep[],
   steps: LoggedStep[],
   log: AttemptLog,
-): Finding {
+): Objection {
   const named = expected.map(({ label }) => label);
   if (!named.some((label) => traitsOf(log.vocabulary, label).incidental)) {
     const rest = steps.filter(({ label, traits }) => traits.submits || named.includes(label));
-    const finding = firstDifference(expected, rest, log);
-    if (finding?.result === 'FAIL')
-      return fail(`${requested(read)} is not expected, and ${finding.reason}`);
+    const objection = firstDifference(expected, rest, log);
+    if (objection?.result === 'FAIL')
+      return fail(`${citeRequest(read)} is not expected, and ${objection.reason}`);
   }
-  return insufficient(`${requested(read)} is a read that the row does not explain`);
+  return insufficient(`${citeRequest(read)} is a read that the row does not explain`);
 }
 
 function firstDifference(
   expected: ExpectedStep[],
   steps: LoggedStep[],
   log: AttemptLog,
-): Finding | undefined {
+): Objection | undefined {
   const remaining = [...expected];
-  /** The expectation that a step with this label would meet next. */
+  /** The index of the expected step that a step with this label would be compared with. */
   const upcoming = (label: string | undefined): number =>
     remaining.findIndex((each) => each.label === label || !each.optional);
 
@@ -88,29 +98,29 @@ function firstDifference(
     if (wanted?.label !== step.label) {
       if (step.traits.incidental) return unexplainedRead(step, expected, steps, log);
       const place = wanted ? `where ${wanted.label} was expected` : 'after the last expected step';
-      return fail(`the client sent ${requested(step)} ${place}`);
+      return fail(`the client sent ${citeRequest(step)} ${place}`);
     }
     const wrongRequest = judgeRequest(wanted, step, log);
     if (wrongRequest) return wrongRequest;
 
-    const next = nextInTurn(steps, at);
+    const next = nextOuterStep(steps, at);
     const mayOverlap = acceptedResults(wanted).includes('pending');
-    if (next && !mayOverlap && blurredOrder(step, next)) {
-      const both = `${requested(next)} came before or after the client gave up on ${requested(step)}`;
+    if (next && !mayOverlap && isOrderUnknown(step, next)) {
+      const both = `${citeRequest(next)} came before or after the client gave up on ${citeRequest(step)}`;
       return insufficient(`the proxy stood still, and cannot tell whether ${both}`);
     }
     if (next && !mayOverlap && !endedBefore(step, next)) {
       const isExpected = remaining[upcoming(next.label)]?.label === next.label;
       if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);
-      return fail(`the client sent ${requested(next)} before ${requested(step)} had ended`);
+      return fail(`the client sent ${citeRequest(next)} before ${citeRequest(step)} had ended`);
     }
     const wrongReply = judgeReply(wanted, step, log);
     if (wrongReply) return wrongReply;
   }
   const missing = remaining.find(({ optional }) => !optional);
-  return missing && stopped(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
+  return missing && missingStep(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
 }
 
-export function compareSteps(expected: ExpectedStep[], log: AttemptLog): Finding | undefined {
+export function compareSteps(expected: ExpectedStep[], log: AttemptLog): Objection | undefined {
   return firstDifference(expected, comparedSteps(expected, log), log);
 }

@@ -3,28 +3,28 @@
 import { voids, type Check, type FoundGap, type RecordedGap } from '../model/gaps.js';
 import { knownEvents } from '../model/labels.js';
 import type { Expectation } from '../model/scenario.js';
-import { slipFor } from '../model/suggest.js';
-import type { AttemptLog, Moment } from './attempt-log.js';
-import { doubtOfKin, eventsByKin } from './agent-sessions/child-sessions.js';
-import { doubtOfUnheard } from './unheard.js';
+import { typoOf } from '../model/suggest.js';
+import type { AttemptLog, AttemptEnd } from './attempt-log.js';
+import { untracedSessionGap, eventsByAncestry } from './agent-sessions/index.js';
+import { listeningGap } from './listening-gaps.js';
 
 /** Everything that the proxy may have missed in an attempt. */
-export function evidenceGapsOf(log: AttemptLog, end: Moment): RecordedGap[] {
-  const gaps = [...log.doubts, ...(end.doubts ?? []), ...log.rules.namesakes];
-  if (!log.heardStream && log.expected?.events?.length) {
+export function evidenceGapsOf(log: AttemptLog, end: AttemptEnd): RecordedGap[] {
+  const gaps = [...log.gaps, ...(end.doubts ?? []), ...log.rules.sameIdGaps];
+  if (!log.hadStream && log.expected?.events?.length) {
     const reason = 'no stream was open at any time in this attempt, so no event could be seen';
     gaps.push({ about: 'messages', line: log.start.seq, reason } satisfies FoundGap);
   }
-  const notListening = doubtOfUnheard(log);
+  const notListening = listeningGap(log);
   if (notListening) gaps.push(notListening);
-  const [untraced] = eventsByKin(log).untraced.flatMap(
-    (event) => doubtOfKin(log, event, event.line) ?? [],
+  const [untraced] = eventsByAncestry(log).untraced.flatMap(
+    (event) => untracedSessionGap(log, event, event.line) ?? [],
   );
   return untraced ? [...gaps, untraced] : gaps;
 }
 
 /** The line and reason of the first gap that voids any of these checks. */
-export function gapVoiding(checks: Check[], log: AttemptLog, end: Moment): string | undefined {
+export function gapVoiding(checks: Check[], log: AttemptLog, end: AttemptEnd): string | undefined {
   const gap = evidenceGapsOf(log, end).find((each) => checks.some((check) => voids(each, check)));
   return gap && `L${gap.line}: ${gap.reason}`;
 }
@@ -33,7 +33,7 @@ export function gapVoiding(checks: Check[], log: AttemptLog, end: Moment): strin
 export function gapInComparedTraffic(
   { steps, events = [], atMost }: Expectation,
   log: AttemptLog,
-  end: Moment,
+  end: AttemptEnd,
 ): string | undefined {
   const checks: Check[] = ['anything'];
   if (steps ?? atMost) checks.push('steps');
@@ -48,10 +48,10 @@ export function gapInComparedTraffic(
 export function unprovenAbsence(
   { events = [] }: Expectation,
   log: AttemptLog,
-  end: Moment,
+  end: AttemptEnd,
 ): string | undefined {
   const known = knownEvents(log.vocabulary);
-  const typo = log.ruledOut.find((event) => !known.includes(event) && slipFor(event, known));
+  const typo = log.ruledOut.find((event) => !known.includes(event) && typoOf(event, known));
   if (typo)
     return `the scenario (L${log.start.seq}) rules out "${typo}", which looks like a misspelt kind or type`;
   const checks: Check[] = ['within-limits'];

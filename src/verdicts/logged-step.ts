@@ -4,27 +4,29 @@ import type { StepResult } from '../model/scenario.js';
 import type { Step } from '../model/summary.js';
 import type { LabelTraits } from '../model/vocabulary.js';
 import { isSuccess } from '../wire/http.js';
-import type { Witness } from './compare-facts.js';
+import type { ObservedFacts } from './compare-facts.js';
 
-/** What the capture showed, before a step, about its directory and session. */
-export interface Background {
-  /** The line of the first request that warmed the directory. */
+/** What earlier lines of the capture showed about a step's directory and session. */
+export interface PriorState {
+  /** The line of the first request that made the server load this directory. */
   firstRead?: number;
   turn?: { line: number; running: boolean };
 }
 
-export interface LoggedStep extends Step, Background, Omit<Witness, 'facts'> {
+export interface LoggedStep extends Step, PriorState, Omit<ObservedFacts, 'facts'> {
   traits: LabelTraits;
   directory?: string;
   session?: string;
-  /** It named no place, and is here because there was no other candidate. */
+  /**
+   * It had no directory or known session, and was given to the only attempt or turn that was open.
+   */
   byElimination?: boolean;
   startedAt: number;
   endedAt?: number;
   gaveUp: boolean;
   /** A rule kept it from the upstream. */
   wasWithheld?: boolean;
-  /** How much earlier than recorded it may have started, and ended. */
+  /** How much earlier than recorded it may have started or ended, if the event loop was blocked. */
   lateStartMs: number;
   lateEndMs: number;
   faultLine?: number;

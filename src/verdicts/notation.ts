@@ -13,7 +13,11 @@ function showList(list: unknown[], notable: ReadonlySet<string>): string {
   return `${shown.join(',')},+${ids.length - shown.length}`;
 }
 
-/** One step as people read it: `list=[got]`, `send(sent)`, `read*:error`. A long list shows its `notable` IDs. */
+/**
+ * Writes one step in the short notation: `list=[a,b]` for a list in the reply, `send(a)` for a list
+ * in the request, `*` for a fault, and `:error` for a result other than ok. A long list is cut down
+ * to its `notable` IDs.
+ */
 export function stepNotation(
   { label, injected, result, facts }: Pick<Step, 'label' | 'injected' | 'result' | 'facts'>,
   vocabulary: Vocabulary,

@@ -5,16 +5,16 @@ import type { NearestMiss } from '../model/summary.js';
 /** The rules that are armed for all traffic, each with its definition as JSON. */
 export type GlobalRules = ReadonlyMap<string, string>;
 
-/** A line names a rule only by its ID, which a rule of another scope may have too. */
+/** A line names a rule only by its ID, and a global rule may have the same ID as the attempt's. */
 interface Armed {
   definition: string;
-  /** By the rule's own count, which comes as it is disarmed. */
+  /** How often the rule really fired, from its `rule.disarmed` line. */
   firings: number;
   faultLines: number;
-  /** The first line with its ID at which another rule of that ID was armed for all traffic. */
-  contested?: number;
-  /** The very same rule acted for all traffic, or in the capture being replayed. */
-  hasStandIn?: boolean;
+  /** The first fault line with this ID while a different global rule had the same ID. */
+  conflictLine?: number;
+  /** An identical rule fired in its place: a global one, or one in the capture being replayed. */
+  firedAsCopy?: boolean;
 }
 
 /** Which rules were armed for one attempt, and which changed something in it. */
@@ -24,30 +24,35 @@ export class RuleLog {
   readonly nearestMisses = new Map<string, NearestMiss>();
   #armed = new Map<string, Armed>();
 
-  /** A published copy has no `globals`; its `attempt.end` holds what they showed. */
+  /** A published copy has no `globals`. The gaps that they showed are on its `attempt.end` line. */
   constructor(private readonly globals: GlobalRules | undefined) {}
 
   get unused(): string[] {
     return [...this.#armed.keys()].filter((rule) => !this.fired.has(rule));
   }
 
-  /** Lines that bear the ID of one of its rules, and are not that rule's firings. Ask once all are disarmed. */
-  get namesakes(): FoundGap[] {
+  /**
+   * Gaps for faults that have the ID of one of the attempt's rules, but came from another rule.
+   * Read this only after all the rules are disarmed, when their counts are known.
+   */
+  get sameIdGaps(): FoundGap[] {
     if (!this.globals) return [];
-    return [...this.#armed].flatMap(([rule, { firings, faultLines, contested, hasStandIn }]): FoundGap | [] => {
-      if (contested && faultLines > firings) {
-        const reason = `another rule with the ID ${rule}, armed for all traffic, fired in this attempt`;
-        return { about: 'all', line: contested, reason };
-      }
-      const line = this.fired.get(rule);
-      if (!line || firings > 0 || hasStandIn) return [];
-      const reason = `it is tagged with ${rule}, but this attempt's own rule of that ID never fired`;
-      return { about: 'all', line, reason };
-    });
+    return [...this.#armed].flatMap(
+      ([rule, { firings, faultLines, conflictLine, firedAsCopy }]): FoundGap | [] => {
+        if (conflictLine && faultLines > firings) {
+          const reason = `another rule with the ID ${rule}, armed for all traffic, fired in this attempt`;
+          return { about: 'all', line: conflictLine, reason };
+        }
+        const line = this.fired.get(rule);
+        if (!line || firings > 0 || firedAsCopy) return [];
+        const reason = `it is tagged with ${rule}, but this attempt's own rule of that ID never fired`;
+        return { about: 'all', line, reason };
+      },
+    );
   }
 
   add(record: CaptureRecord): void {
-    // A stream's `response` can be tagged for another attempt's sake; its own faults have lines.
+    // A shared stream's `response` may be tagged by another attempt's rule, so it does not count.
     if (record.type === 'fault' || (record.type === 'message' && record.injected))
       this.#sawFault(record);
     if (record.type === 'rule.armed' && !this.#armed.has(record.rule)) {
@@ -67,10 +72,10 @@ export class RuleLog {
     if (!armed) return;
     const global = this.globals?.get(rule);
     const isReplayed = record.type === 'fault' && record.replayed;
-    if (isReplayed || global === armed.definition) armed.hasStandIn = true;
+    if (isReplayed || global === armed.definition) armed.firedAsCopy = true;
     else if (record.type === 'fault') {
       armed.faultLines++;
-      if (global !== undefined) armed.contested ??= seq;
+      if (global !== undefined) armed.conflictLine ??= seq;
     }
   }
 }

@@ -1,4 +1,8 @@
-// When could an event have passed with no stream open to show it, or been kept from its client?
+/**
+ * Follows the streams that are open, to find when an event could have passed unseen or a rule kept
+ * it from its client. A "standing" stream is one that stays open to carry a server's events, unlike
+ * a stream that answers a single request.
+ */
 import { traitsOf } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
@@ -14,15 +18,15 @@ interface Stream {
   uninspected: string | undefined;
 }
 
-type Place = Partial<Pick<Stream, 'directory' | 'session'>>;
+type Scope = Partial<Pick<Stream, 'directory' | 'session'>>;
 
-function overlap(one: Place, other: Place): boolean {
+function overlap(one: Scope, other: Scope): boolean {
   return (['directory', 'session'] as const).every(
     (key) => one[key] === undefined || other[key] === undefined || one[key] === other[key],
   );
 }
 
-function couldCarry(stream: Place, { start }: AttemptLog): boolean {
+function couldCarry(stream: Scope, { start }: AttemptLog): boolean {
   return overlap(stream, start);
 }
 
@@ -34,8 +38,8 @@ export class StreamGaps {
   #faultedBy = new Map<number, AttemptLog[]>();
   /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
   #broken = new WeakMap<AttemptLog, boolean>();
-  /** The last line at which no stream was open any more. */
-  #lastSilence = 0;
+  /** The most recent line at which the last open stream closed. */
+  #allClosedLine = 0;
 
   constructor(private readonly open: ReadonlyMap<string, AttemptLog>) {}
 
@@ -43,7 +47,7 @@ export class StreamGaps {
     switch (record.type) {
       case 'attempt.start':
         for (const stream of this.#streams.values())
-          this.#show(stream, this.open.get(record.attempt));
+          this.#applyTo(stream, this.open.get(record.attempt));
         return;
       case 'request':
         if (record.directory !== undefined)
@@ -52,11 +56,11 @@ export class StreamGaps {
       case 'fault':
         return this.#fault(record);
       case 'response.start':
-        this.#missedNothing(record);
+        this.#markWriteObserved(record);
         return record.status < 300 ? this.#opened(record) : undefined;
       case 'response':
         this.#directories.delete(record.exchange);
-        if (record.forwarded === false) this.#missedNothing(record);
+        if (record.forwarded === false) this.#markWriteObserved(record);
         return this.#ended(record);
       default:
     }
@@ -66,31 +70,33 @@ export class StreamGaps {
     const { label, method, transport, directory, seq: line } = request;
     const step = log?.steps.at(-1);
     if (!log || step?.requestLine !== line) return;
-    this.#turnUnseen(log, step);
+    this.#checkRunningTurn(log, step);
     if (transport) return;
     const streams = [...this.#streams.values()].filter((stream) => couldCarry(stream, log));
     if (!log.hasPrompts && method !== 'GET' && !step.traits.background)
       log.listening.writes.set(step, streams.length > 0);
     if (!step.traits.submits || streams.some((stream) => overlap(stream, { directory }))) return;
     if (streams.length > 0)
-      log.doubt({ about: 'absence', line, reason: `no stream was open for ${label}'s directory` });
+      log.addGap({ about: 'absence', line, reason: `no stream was open for ${label}'s directory` });
     else if (this.#broken.get(log) === false)
-      log.doubt({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
+      log.addGap({ about: 'gap', line, reason: `${label} was sent while the stream was down` });
   }
 
-  /** Its own reply is a stream, or the upstream never got it. */
-  #missedNothing({ exchange, attempt = '' }: RecordOf<'response' | 'response.start'>): void {
+  /**
+   * A write's events cannot be missed if its own reply is a stream, or the upstream never got it.
+   */
+  #markWriteObserved({ exchange, attempt = '' }: RecordOf<'response' | 'response.start'>): void {
     const log = this.open.get(attempt);
     const step = log?.steps.findLast((it) => it.exchange === exchange);
     if (step && log?.listening.writes.has(step)) log.listening.writes.set(step, true);
   }
 
   /** A turn may have ended while no stream was open to show it. */
-  #turnUnseen(log: AttemptLog, step: LoggedStep): void {
+  #checkRunningTurn(log: AttemptLog, step: LoggedStep): void {
     if (!log.start.scenario?.given?.includes('running-turn')) return;
-    if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#lastSilence) return;
+    if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#allClosedLine) return;
     const reason = 'the stream ended after the turn began, so its end could have been missed';
-    log.doubt({ about: 'all', line: this.#lastSilence, reason });
+    log.addGap({ about: 'all', line: this.#allClosedLine, reason });
   }
 
   /** A fault on the request for a standing stream reaches everyone who listens to it. */
@@ -112,7 +118,7 @@ export class StreamGaps {
       const isOwn = attempt === log.start.attempt;
       if (isOwn || !traitsOf(log.vocabulary, label).stream) continue;
       if (couldCarry({ directory: this.#directories.get(exchange), session }, log))
-        log.doubt({ about: 'disturbance', line, reason: `the rule ${rule} fired on its stream` });
+        log.addGap({ about: 'disturbance', line, reason: `the rule ${rule} fired on its stream` });
     }
   }
 
@@ -129,21 +135,25 @@ export class StreamGaps {
     this.#streams.set(exchange, stream);
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;
-      // A prompt that is already answered came first, whichever was asked for first.
+      // The stream is late if a prompt was sent before it was requested, or answered before it
+      // opened.
       const isLate = log.steps.some(
         (step) => step.traits.submits && (step.exchange < exchange || step.responseLine),
       );
-      if (!log.heardStream && traitsOf(log.vocabulary, label).stream) log.listening.began ??= line;
-      if (!this.#hasTwin(stream, log) && (this.#broken.has(log) || (isLate && !log.heardStream))) {
+      if (!log.hadStream && traitsOf(log.vocabulary, label).stream) log.listening.began ??= line;
+      if (
+        !this.#hasDuplicate(stream, log) &&
+        (this.#broken.has(log) || (isLate && !log.hadStream))
+      ) {
         const reason =
           'this stream opened after a time with none, in which events could have passed';
-        log.doubt({ about: this.#broken.get(log) ? 'server' : 'gap', line, reason });
+        log.addGap({ about: this.#broken.get(log) ? 'server' : 'gap', line, reason });
       }
-      this.#show(stream, log);
+      this.#applyTo(stream, log);
     }
   }
 
-  #hasTwin(one: Stream, log: AttemptLog): boolean {
+  #hasDuplicate(one: Stream, log: AttemptLog): boolean {
     return [...this.#streams.values()].some(
       (other) =>
         one !== other &&
@@ -153,15 +163,16 @@ export class StreamGaps {
     );
   }
 
-  #show(stream: Stream, log: AttemptLog | undefined): void {
+  /** Records what an open stream means for one attempt. */
+  #applyTo(stream: Stream, log: AttemptLog | undefined): void {
     if (!log || !couldCarry(stream, log)) return;
     const { line, label, uninspected } = stream;
-    log.heardStream ||= log.couldHearOn(label);
+    log.hadStream ||= log.couldCarryEventsOn(label);
     if (uninspected)
-      log.doubt({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
+      log.addGap({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
     const reason = 'two streams were open, so an event could come twice';
-    if (log.auditsServer && this.#hasTwin(stream, log))
-      log.doubt({ about: 'server', line, reason });
+    if (log.auditsServer && this.#hasDuplicate(stream, log))
+      log.addGap({ about: 'server', line, reason });
   }
 
   #ended({ exchange, seq: line, outcome, label, close }: RecordOf<'response'>): void {
@@ -170,23 +181,23 @@ export class StreamGaps {
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
-    if (this.#streams.size === 0) this.#lastSilence = line;
+    if (this.#streams.size === 0) this.#allClosedLine = line;
     const byClient = outcome === 'client-abort' || close?.first === 'client';
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;
       // A stream that answers one request is meant to end. A standing one is not.
       const isStanding = traitsOf(log.vocabulary, label).stream;
       // A profile with no prompts does not say which of its streams are standing.
-      if (byClient && (isStanding || !log.hasPrompts) && !this.#hasTwin(stream, log))
+      if (byClient && (isStanding || !log.hasPrompts) && !this.#hasDuplicate(stream, log))
         log.listening.left ??= line;
       if (outcome === 'complete' && !isStanding) continue;
       const isOwnCut = outcome === 'reset' && faultedBy.includes(log);
       this.#broken.set(log, isOwnCut);
-      if (isOwnCut) log.doubt({ about: 'server', line, reason: 'a rule cut the stream' });
+      if (isOwnCut) log.addGap({ about: 'server', line, reason: 'a rule cut the stream' });
       else if (outcome === 'reset')
-        log.doubt({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
-      else if (outcome !== 'client-abort' && !this.#hasTwin(stream, log))
-        log.doubt({ about: 'gap', line, reason: 'the stream ended' });
+        log.addGap({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
+      else if (outcome !== 'client-abort' && !this.#hasDuplicate(stream, log))
+        log.addGap({ about: 'gap', line, reason: 'the stream ended' });
     }
   }
 }

@@ -1,12 +1,13 @@
+// Builds an attempt's public summary from its log.
 import { roundMs } from '../model/duration.js';
 import { digText } from '../model/json.js';
 import type { Step, Summary } from '../model/summary.js';
-import type { AttemptLog, Moment } from './attempt-log.js';
+import type { AttemptLog, AttemptEnd } from './attempt-log.js';
 import type { LoggedStep } from './logged-step.js';
 import { stepNotation, wordsIn } from './notation.js';
 import { verdictOf } from './verdict.js';
 
-function shown(step: LoggedStep): Step {
+function publicStep(step: LoggedStep): Step {
   const { label, exchange, result, injected, rule, status, facts } = step;
   const { requestLine, responseLine, durationMs } = step;
   return {
@@ -29,7 +30,7 @@ function resolutionMs({ steps, vocabulary: { resolution } }: AttemptLog): number
   return from && to ? roundMs(to.startedAt - from.startedAt) : null;
 }
 
-/** The sequence, and whatever else a rule fired on. */
+/** The notation shows the compared steps, and any other exchange on which a rule fired. */
 function notationOf({ steps, unlabelled, start, vocabulary }: AttemptLog): string {
   const noted = [
     ...steps.filter(({ traits, injected }) => injected || !traits.background),
@@ -44,7 +45,7 @@ function notationOf({ steps, unlabelled, start, vocabulary }: AttemptLog): strin
 }
 
 /** `file` is the capture's file name; `end` is the `attempt.end` line, once there is one. */
-export function summarise(log: AttemptLog, file: string, end?: Moment): Summary {
+export function summarise(log: AttemptLog, file: string, end?: AttemptEnd): Summary {
   const { attempt: id, directory, scenario, side, seq } = log.start;
   const sequence = log.steps.filter(({ traits }) => !traits.background);
   const { fired, unused, nearestMisses } = log.rules;
@@ -56,7 +57,7 @@ export function summarise(log: AttemptLog, file: string, end?: Moment): Summary 
     side,
     sequence: sequence.map(({ label }) => label),
     notation: notationOf(log),
-    steps: log.steps.map(shown),
+    steps: log.steps.map(publicStep),
     events: log.events.map(({ factProblems: _problems, ...event }) => event),
     notes: log.notes.map(({ name, line }) => ({ name, line })),
     omitted: log.omitted || undefined,

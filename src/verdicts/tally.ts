@@ -2,21 +2,24 @@ import type { RecordOf } from '../model/records.js';
 import type { RequestLimit } from '../model/scenario.js';
 import { compilePath } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
-import { fail, type Finding } from './finding.js';
+import { fail, type Objection } from './objection.js';
 
-/** Counts the requests that a ceiling is about, and how often the upstream was made to act on them. */
+/**
+ * Counts the requests that one request limit (`atMost`) matches, and the distinct writes among
+ * them.
+ */
 export class Tally {
   requests = 0;
   writes = 0;
-  /** The line at which each count went past its ceiling. */
+  /** The line at which each count went past its limit. */
   #excess: { requests?: number; writes?: number } = {};
   #fitsPath: (path: string) => boolean;
   /** The requests that have no response yet: each one's line, and what it asks for. */
   #open = new Map<number, { line: number; target: string }>();
   #keys = new Set<string>();
 
-  constructor(private readonly ceiling: RequestLimit) {
-    const { path } = ceiling.match ?? {};
+  constructor(private readonly limit: RequestLimit) {
+    const { path } = limit.match ?? {};
     this.#fitsPath = path === undefined ? () => true : compilePath(path);
   }
 
@@ -25,15 +28,15 @@ export class Tally {
     const request = this.#open.get(record.exchange);
     this.#open.delete(record.exchange);
     if (!request || record.forwarded === false) return;
-    // Tries at one target that share an idempotency key are one write.
+    // Retries with the same method, path and idempotency key count as one write.
     const key = record.idempotencyKey && `${request.target} ${record.idempotencyKey}`;
     if (key !== undefined && this.#keys.has(key)) return;
-    if (++this.writes > (this.ceiling.writes ?? Infinity)) this.#excess.writes ??= record.seq;
+    if (++this.writes > (this.limit.writes ?? Infinity)) this.#excess.writes ??= record.seq;
     else if (key !== undefined) this.#keys.add(key);
   }
 
-  get finding(): Finding | undefined {
-    const { match = {}, requests, writes } = this.ceiling;
+  get objection(): Objection | undefined {
+    const { match = {}, requests, writes } = this.limit;
     const what = [match.label, match.method, match.path].filter(Boolean).join(' ');
     if (this.#excess.writes) {
       const times = `${this.writes} times with no idempotency key in common, and ${writes} is the most allowed`;
@@ -46,16 +49,18 @@ export class Tally {
     );
   }
 
-  /** Only its `response` line says whether a request was forwarded, and under which key. */
+  /**
+   * Why the count of writes may be too low. Only a `response` line says whether its request was
+   * forwarded, and under which key, so an unanswered request has not been counted.
+   */
   get uncounted(): string | undefined {
     const last = [...this.#open.values()].at(-1);
-    if (!last || this.writes + this.#open.size <= (this.ceiling.writes ?? Infinity))
-      return undefined;
+    if (!last || this.writes + this.#open.size <= (this.limit.writes ?? Infinity)) return undefined;
     return `L${last.line} was still unanswered, and may be one write too many`;
   }
 
   counts({ label, method, url }: RecordOf<'request'>): boolean {
-    const { match = {} } = this.ceiling;
+    const { match = {} } = this.limit;
     const isMethod =
       match.method === undefined || [match.method, match.method.toUpperCase()].includes(method);
     return (match.label ?? label) === label && isMethod && this.#fitsPath(splitTarget(url).path);
@@ -65,6 +70,6 @@ export class Tally {
     if (!this.counts(request)) return;
     const { method, url, exchange, seq } = request;
     this.#open.set(exchange, { line: seq, target: `${method} ${splitTarget(url).path}` });
-    if (++this.requests > (this.ceiling.requests ?? Infinity)) this.#excess.requests ??= seq;
+    if (++this.requests > (this.limit.requests ?? Infinity)) this.#excess.requests ??= seq;
   }
 }

@@ -1,48 +1,54 @@
-// Which events are of the session that an attempt names, or of its descendants?
+// Decides which events belong to the session that an attempt names, or to its descendants.
 import { answersTo, type NamedMessage } from '../../model/labels.js';
 import type { FoundGap } from '../../model/gaps.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
-import type { Witness } from '../compare-facts.js';
+import type { ObservedFacts } from '../compare-facts.js';
 
-type Descendant = Witness & NamedMessage & { session?: string };
+type SessionMessage = ObservedFacts & NamedMessage & { session?: string };
 
-/** The release that wrote this line kept no ancestry, though sessions of its profile have one. */
-function lacksAncestry({ vocabulary }: AttemptLog, { session, facts }: Descendant): boolean {
+/** True for a line from an older release, which did not record the parents of sessions. */
+function lacksAncestry({ vocabulary }: AttemptLog, { session, facts }: SessionMessage): boolean {
   const hasAncestry = vocabulary.messageFacts?.includes('depth') ?? false;
   return hasAncestry && session !== undefined && facts?.['depth'] === undefined;
 }
 
-/** The capture does not show whether the topmost session that it knows of has a parent. */
-export function hasUnknownRoot(log: AttemptLog, event: Descendant): boolean {
+/** True if the capture cannot trace this event's session up to a session with no parent. */
+export function hasUnknownRoot(log: AttemptLog, event: SessionMessage): boolean {
   return event.factProblems?.['depth'] !== undefined || lacksAncestry(log, event);
 }
 
-/** An event that names no session is `own`. One whose ancestors the log cannot trace is `untraced`. */
-export function eventsByKin(log: AttemptLog): Record<'own' | 'untraced', LoggedEvent[]> {
+/**
+ * Splits out the attempt's `own` events, and the `untraced` ones whose session may or may not
+ * descend from the attempt's. An event with no session counts as its own.
+ */
+export function eventsByAncestry(log: AttemptLog): Record<'own' | 'untraced', LoggedEvent[]> {
   const { events, start } = log;
   if (start.session === undefined) return { own: events, untraced: [] };
   const [own, untraced]: [LoggedEvent[], LoggedEvent[]] = [[], []];
   const family = new Set<unknown>([undefined, start.session]);
-  const strangers = new Set<unknown>();
+  const unrelated = new Set<unknown>();
   for (const event of events) {
     const { session, facts: { parent, depth } = {} } = event;
     if (parent !== undefined && family.has(parent)) family.add(session);
-    const skipsAParent = Number(depth) > 1 && !strangers.has(parent);
+    const skipsAParent = Number(depth) > 1 && !unrelated.has(parent);
     if (family.has(session)) own.push(event);
     else if (hasUnknownRoot(log, event) || skipsAParent) untraced.push(event);
-    else strangers.add(session);
+    else unrelated.add(session);
   }
   return { own, untraced };
 }
 
-/** Left out of the comparison, such an event matters only to a side that makes something of its absence. */
-export function doubtOfKin(
+/**
+ * An untraced event is left out of the comparison. That is a gap only if the side would draw a
+ * conclusion from the event's absence.
+ */
+export function untracedSessionGap(
   log: AttemptLog,
-  message: Descendant,
+  message: SessionMessage,
   line: number,
 ): FoundGap | undefined {
   const reason = `${message.event ?? message.kind} is of a session that could descend from this attempt's`;
-  // With no ancestry at all, even a child that was made in the attempt looks like a stranger.
+  // With no parents recorded, even a child session that this attempt started looks unrelated.
   if (lacksAncestry(log, message) && log.expects(message))
     return { about: 'messages', line, reason };
   const isRuledOut = log.ruledOut.some((name) => answersTo(message, name));

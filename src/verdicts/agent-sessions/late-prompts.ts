@@ -3,20 +3,22 @@ import { traitsOf } from '../../model/labels.js';
 import type { RecordOf } from '../../model/records.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 
-/** A little over three reads that time out at 5 s: the longest that a client is still preparing one. */
+/**
+ * How long a client may still be preparing a prompt: three reads that time out at 5 s, and a bit.
+ */
 const WINDOW_MS = 16_000;
 
-interface Ended {
+interface EndedAttempt {
   id: string;
   t: number;
   directory: string | undefined;
   sessions: Set<string | undefined>;
 }
 
-/** Spots a prompt that belongs to no attempt because its attempt was ended too soon. */
+/** Finds prompts that belong to no attempt because the driver ended their attempt too soon. */
 export class LatePrompts {
   readonly linesByAttempt = new Map<string, number[]>();
-  #recent = new Map<string | undefined, Ended>();
+  #recent = new Map<string | undefined, EndedAttempt>();
 
   ended({ start, steps }: AttemptLog, t: number): void {
     const directory = start.directory ?? steps.find((step) => step.directory)?.directory;

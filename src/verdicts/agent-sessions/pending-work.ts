@@ -1,18 +1,18 @@
-// Had the server work left, going by the last that the attempt heard of it?
+// Works out, from an attempt's prompts and events, whether the server still had work to do.
 import { firstDifference } from '../../model/json.js';
 import { answersTo, startsTurn } from '../../model/labels.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
-import { eventsByKin } from './child-sessions.js';
+import { eventsByAncestry } from './child-sessions.js';
 import type { LoggedStep } from '../logged-step.js';
 
-/** What one session has to do. */
-class Work {
+/** The work that one session has left. */
+class SessionWork {
   /** A turn is running, or is due to start. */
   #inTurn = false;
-  /** Prompts that wait for the running turn, and that the server has not spoken of. */
+  /** Prompts that wait for the running turn, and that the server has not yet acknowledged. */
   #queued = 0;
-  /** What the server has said that it holds for a turn. */
+  /** Items that the server has acknowledged, and holds for a later turn. */
   #inbox = 0;
 
   constructor(private readonly vocabulary: Vocabulary) {}
@@ -52,10 +52,10 @@ export function hasPendingWork(log: AttemptLog): boolean {
   const prompts = log.steps.filter(({ traits, wasWithheld }) => traits.submits && !wasWithheld);
   const lineOf = (it: LoggedStep | LoggedEvent): number =>
     'requestLine' in it ? it.requestLine : it.line;
-  const story = [...prompts, ...eventsByKin(log).own].sort((a, b) => lineOf(a) - lineOf(b));
-  const sessions = new Map<string | undefined, Work>();
-  for (const it of story) {
-    const work = sessions.get(it.session) ?? new Work(log.vocabulary);
+  const history = [...prompts, ...eventsByAncestry(log).own].sort((a, b) => lineOf(a) - lineOf(b));
+  const sessions = new Map<string | undefined, SessionWork>();
+  for (const it of history) {
+    const work = sessions.get(it.session) ?? new SessionWork(log.vocabulary);
     sessions.set(it.session, work);
     if ('requestLine' in it) work.prompted(it);
     else work.heard(it);

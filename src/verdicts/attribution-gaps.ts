@@ -1,40 +1,51 @@
 /**
+ * Finds evidence gaps in attribution: requests and messages that the proxy could not read, or could
+ * not assign to an attempt with certainty. It reads every line of the capture, since a line outside
+ * an attempt may really belong to it. A gap makes the checks that depend on it INSUFFICIENT.
+ *
+ * A line is "unplaced" if it has neither an attempt nor a directory. It was placed "by elimination"
+ * if it went to an attempt only because no other attempt or turn was open.
+ */
+/**
  * What could the proxy have missed here? This fold answers for each open attempt, from the lines that
  * are not that attempt's own as much as from those that are. No verdict rests on what it finds.
  */
 import { traitsOf, UNREAD_LABEL } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
-import { doubtOfKin, hasUnknownRoot } from './agent-sessions/child-sessions.js';
+import { untracedSessionGap, hasUnknownRoot } from './agent-sessions/index.js';
 import { StreamGaps } from './stream-gaps.js';
 
-/** An attempt that names its session has said that other sessions' traffic is not its own. */
+/** An attempt that names a session cannot own the traffic of another session. */
 function couldOwn({ start }: AttemptLog, session: string | undefined): boolean {
   return start.session === undefined || session === undefined || session === start.session;
 }
 
-/** It is of the session that an attempt names, and was placed elsewhere by its directory. */
-function hasStrayed({ start }: AttemptLog, record: RecordOf<'request' | 'message'>): boolean {
+/** True if the line has the attempt's session, but its directory put it outside the attempt. */
+function isInOtherDirectory(
+  { start }: AttemptLog,
+  record: RecordOf<'request' | 'message'>,
+): boolean {
   const isOfSession = start.session !== undefined && start.session === record.session;
   return isOfSession && start.attempt !== record.attempt && record.directory !== undefined;
 }
 
-export class BlindSpots {
-  readonly #gaps: StreamGaps;
-  /** The sessions of the steps that each attempt got by elimination. */
+export class AttributionGaps {
+  readonly #streamGaps: StreamGaps;
+  /** For each attempt, the sessions of the steps that it was given by elimination. */
   #guessed = new WeakMap<AttemptLog, Set<string | undefined>>();
 
   constructor(private readonly open: ReadonlyMap<string, AttemptLog>) {
-    this.#gaps = new StreamGaps(open);
+    this.#streamGaps = new StreamGaps(open);
   }
 
-  /** Call after the record's own attempt has had it. */
+  /** Call this after the record has been added to its own attempt's log. */
   add(record: CaptureRecord): void {
-    this.#gaps.add(record);
+    this.#streamGaps.add(record);
     if (record.type === 'message') this.#message(record);
     if (record.type !== 'request') return;
     this.#unlabelled(record);
-    this.#elsewhere(record);
+    this.#outsideAttempt(record);
     if (record.label !== undefined) this.#step(record, record.label);
   }
 
@@ -51,37 +62,41 @@ export class BlindSpots {
     const others = [...this.open.values()].filter((log) => log !== own && couldOwn(log, session));
     const how = isGuess ? 'was placed only by elimination' : 'could not be placed';
     for (const log of own && others.length > 0 ? [own, ...others] : others) {
-      // A stream that names no place is everyone's.
+      // A stream with no directory or session is shared by all attempts, so it cannot be misplaced.
       if (!log.compares(label) || traitsOf(log.vocabulary, label).stream) continue;
       const whose = log === own ? "another attempt's" : "this attempt's";
-      log.doubt({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
+      log.addGap({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
     }
   }
 
-  /** Whatever label it should have had may also have placed it. */
+  /**
+   * The body that would have given the label was not read. It might also have named the attempt.
+   */
   #unlabelled({ factProblems, attempt, seq: line }: RecordOf<'request'>): void {
     const why = factProblems?.[UNREAD_LABEL];
     if (why === undefined) return;
     for (const log of this.open.values()) {
       if (attempt === undefined || attempt === log.start.attempt)
-        log.doubt({ about: 'steps', line, reason: `a request's label is not known: ${why}` });
+        log.addGap({ about: 'steps', line, reason: `a request's label is not known: ${why}` });
     }
   }
 
-  /** A ceiling counts requests with no label too. */
-  #elsewhere(request: RecordOf<'request'>): void {
+  /**
+   * Checks a request that may belong to another attempt. Request limits count unlabelled ones too.
+   */
+  #outsideAttempt(request: RecordOf<'request'>): void {
     const { attempt, directory, session, label, seq: line } = request;
     const isUnplaced = attempt === undefined && directory === undefined;
     for (const log of this.open.values()) {
-      const isStray = hasStrayed(log, request);
+      const isStray = isInOtherDirectory(log, request);
       if (isStray && label !== undefined && log.compares(label)) {
         const reason = `${label} is for this attempt's session, but in another directory`;
-        log.doubt({ about: 'steps', line, reason });
+        log.addGap({ about: 'steps', line, reason });
       }
-      const couldBeIts = isStray || (isUnplaced && couldOwn(log, session));
-      if (couldBeIts && log.tallies.some((tally) => tally.counts(request))) {
+      const couldBelongHere = isStray || (isUnplaced && couldOwn(log, session));
+      if (couldBelongHere && log.tallies.some((tally) => tally.counts(request))) {
         const reason = 'a request could not be placed, and so was not counted';
-        log.doubt({ about: 'ceiling', line, reason });
+        log.addGap({ about: 'ceiling', line, reason });
       }
     }
   }
@@ -97,23 +112,25 @@ export class BlindSpots {
         traitsOf(log.vocabulary, message.label).stream;
       const uninspected = message.uninspected ?? (hasNoType ? 'it has no type' : undefined);
       if (uninspected && (isUnplaced || isOwn)) {
-        // Where calls travel as lines too, it could have been one.
+        // On stdio, requests are lines too, so an unread line could have been a request.
         const about = message.transport ? 'traffic' : 'messages';
-        log.doubt({ about, line, reason: `a message was not read (${uninspected})` });
+        log.addGap({ about, line, reason: `a message was not read (${uninspected})` });
       }
       if (isOwn) continue;
-      // A session's events can show that its step was placed wrongly.
+      // The session's events name another directory, so the step was given to the wrong attempt.
       if (directory !== undefined && session && this.#guessed.get(log)?.has(session)) {
         const reason = 'a step was placed here by elimination, and its session is elsewhere';
-        log.doubt({ about: 'steps', line, reason });
+        log.addGap({ about: 'steps', line, reason });
       }
-      const couldBeIts = hasStrayed(log, message) || (isUnplaced && couldOwn(log, session));
-      if (couldBeIts && log.expects(message) && !log.shares(message)) {
+      const couldBelongHere =
+        isInOtherDirectory(log, message) || (isUnplaced && couldOwn(log, session));
+      if (couldBelongHere && log.expects(message) && !log.shares(message)) {
         const reason = `${message.event ?? message.kind} could not be placed, and could be this attempt's`;
-        log.doubt({ about: 'messages', line, reason });
+        log.addGap({ about: 'messages', line, reason });
       }
-      const kin = isUnplaced && hasUnknownRoot(log, message) && doubtOfKin(log, message, line);
-      if (kin) log.doubt(kin);
+      const untraced =
+        isUnplaced && hasUnknownRoot(log, message) && untracedSessionGap(log, message, line);
+      if (untraced) log.addGap(untraced);
     }
   }
 }
