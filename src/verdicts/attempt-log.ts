@@ -13,11 +13,15 @@ import {
 } from '../model/scenario.js';
 import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import type { ObservedFacts } from './compare-facts.js';
-import { endStep, openStep, type PriorState, type LoggedStep } from './logged-step.js';
+import {
+  endStep,
+  openStep,
+  type PriorState,
+  type LoggedStep,
+  type ObservedFacts,
+} from './logged-step.js';
 import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
-import type { Listening } from './listening-gaps.js';
 
 /**
  * Bounds the memory of one attempt, since prompts can be long and an attempt can stay open for
@@ -41,6 +45,16 @@ export interface AttemptEnd {
 export type Moment = AttemptEnd;
 
 export type LoggedEvent = SummaryEvent & ObservedFacts;
+
+/** When an attempt's client was listening. `StreamGaps` fills this in. */
+export interface Listening {
+  /** The line at which the first long-lived event stream opened, if that was during the attempt. */
+  began?: number;
+  /** The first line at which the client closed a stream and had no duplicate of it open. */
+  left?: number;
+  /** For a profile with no prompts: each labelled write, and whether its events could be seen. */
+  writes: Map<LoggedStep, boolean>;
+}
 
 function roughSize(facts: Facts | undefined): number {
   let size = 0;

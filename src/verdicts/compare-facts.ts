@@ -1,17 +1,9 @@
 import { firstDifference, isList, isObject, type JsonObject } from '../model/json.js';
-import type { Facts } from '../model/summary.js';
 import { REDACTED } from '../redaction/names.js';
+import type { ObservedFacts } from './logged-step.js';
 import { insufficient, formatIds, type Blame, type Objection } from './objection.js';
 
 const LONGEST_SHOWN = 120;
-
-/** The facts that a profile read from a line, with any reasons not to rely on them. */
-export interface ObservedFacts {
-  facts?: Facts;
-  factProblems?: Record<string, string>;
-  /** Why a body that could have given more was not read. */
-  uninspected?: string;
-}
 
 export function showValue(value: unknown): string {
   const isNames = isList(value) && value.every((item) => typeof item === 'string');

@@ -5,16 +5,6 @@ import type { AttemptLog } from './attempt-log.js';
 import { eventsByAncestry, hasPendingWork } from './agent-sessions/index.js';
 import type { LoggedStep } from './logged-step.js';
 
-/** When an attempt's client was listening. `StreamGaps` fills this in. */
-export interface Listening {
-  /** The line at which the first long-lived event stream opened, if that was during the attempt. */
-  began?: number;
-  /** The first line at which the client closed a stream and had no duplicate of it open. */
-  left?: number;
-  /** For a profile with no prompts: each labelled write, and whether its events could be seen. */
-  writes: Map<LoggedStep, boolean>;
-}
-
 const CLOSED = 'the client closed the stream';
 
 function absence(line: number, reason: string): FoundGap {

@@ -1,10 +1,17 @@
 // One exchange as a verdict sees it, from its request to its reply.
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { StepResult } from '../model/scenario.js';
-import type { Step } from '../model/summary.js';
+import type { Facts, Step } from '../model/summary.js';
 import type { LabelTraits } from '../model/vocabulary.js';
 import { isSuccess } from '../wire/http.js';
-import type { ObservedFacts } from './compare-facts.js';
+
+/** The facts that a profile read from a line, with any reasons not to rely on them. */
+export interface ObservedFacts {
+  facts?: Facts;
+  factProblems?: Record<string, string>;
+  /** Why a body that could have given more was not read. */
+  uninspected?: string;
+}
 
 /** What earlier lines of the capture showed about a step's directory and session. */
 export interface PriorState {

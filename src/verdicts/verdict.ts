@@ -6,9 +6,9 @@
  *
  * `judge` works in three stages:
  * 1. Can this run prove anything? If the scenario is flawed, the run was not clean, or the proxy
- * may have missed traffic that the side compares, the verdict is INSUFFICIENT.
+ *    may have missed traffic that the side compares, the verdict is INSUFFICIENT.
  * 2. Steps, events, request limits and notes are compared, in that order. The first `Objection`
- * decides: FAIL if the program under test is at fault, and otherwise INSUFFICIENT.
+ *    decides: FAIL if the program under test is at fault, and otherwise INSUFFICIENT.
  * 3. With no objection, the verdict is PASS.
  *
  * For example, a scenario fails a read and expects a retry. If the client sends a write in place of

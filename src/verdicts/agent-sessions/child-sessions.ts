@@ -2,7 +2,7 @@
 import { answersTo, type NamedMessage } from '../../model/labels.js';
 import type { FoundGap } from '../../model/gaps.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
-import type { ObservedFacts } from '../compare-facts.js';
+import type { ObservedFacts } from '../logged-step.js';
 
 type SessionMessage = ObservedFacts & NamedMessage & { session?: string };
 
