@@ -5,9 +5,9 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import t from 'tap';
 import { T3Server } from '../dist/integrations/t3/launcher/server.js';
-import { commitOf, parseCommand } from '../dist/integrations/t3/driver/build.js';
-import { obstacle } from '../dist/integrations/t3/driver/hints.js';
-import { watchWarnings } from '../dist/integrations/t3/driver/warnings.js';
+import { commitOf, parseCommand } from '../dist/integrations/t3/driver/command.js';
+import { whyNotServed } from '../dist/integrations/t3/driver/hints.js';
+import { watchWarnings } from '../dist/integrations/t3/driver/log-warnings.js';
 import { cli, scratch } from './support/proxy.js';
 
 t.setTimeout(300_000);
@@ -97,13 +97,13 @@ t.test('only a checkout of T3 gives a commit', async (t) => {
 });
 
 t.test('an upstream serves only what needs no stand-in and no restart', async (t) => {
-  const why = (scenario) => obstacle({ id: 'one', ...scenario }, { generation: 2 });
+  const why = (scenario) => whyNotServed({ id: 'one', ...scenario }, { generation: 2 });
   t.equal(why({ id: 'R01', message: 'hello' }), undefined);
   t.match(why({ message: 'Reply at length.' }), 'stand-in');
   t.match(why({ setup: { stopAt: 'running' } }), 'stand-in');
   t.match(why({ setup: { opencode: 'restarted' } }), 'restart');
   t.match(why({ setup: { thread: 'old' } }), /setup: thread/);
-  t.match(obstacle({ id: 'R19-attachment' }, { generation: 1 }), 'need OpenCode 2.x');
+  t.match(whyNotServed({ id: 'R19-attachment' }, { generation: 1 }), 'need OpenCode 2.x');
 });
 
 t.test("an attempt keeps whole warnings, and not another thread's", async (t) => {

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 
-/** For a program that takes port 0 to mean its default port, or must be told its port twice. */
+/**
+ * Finds a free port for a program that cannot pick one itself, because it reads port 0 as its
+ * default port or has to be given the same port twice.
+ */
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -12,7 +12,7 @@ export interface Release {
   version: string;
   /** Its path inside the package. */
   executable: string;
-  /** What to do when it cannot be fetched. */
+  /** The advice to show the user when the package cannot be fetched. */
   advice: string;
 }
 
@@ -24,11 +24,11 @@ const INSTALL = [
   '--ignore-scripts',
   '--no-audit',
   '--no-fund',
-  // Its dependencies go inside its own folder, which can then be moved whole.
+  // This puts the dependencies inside the package's folder, so that one rename moves them all.
   '--install-strategy=nested',
 ];
 
-/** The path of the executable, fetched with npm into the user's cache on first need. */
+/** Returns the path of the executable. The first call fetches it with npm into the user's cache. */
 export async function cached(
   { name, version, executable, advice }: Release,
   say: (text: string) => void,

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import t from 'tap';
-import { ASK, LONG_REPLY } from '../../dist/integrations/opencode/launcher/stand-in-script.js';
+import { ASK, LONG_REPLY } from '../../dist/integrations/opencode/launcher/stand-in-prompts.js';
 import { collect } from '../support/clients.js';
 import { proxyTo } from '../support/proxy.js';
 import { realOpenCode } from '../support/real.js';

@@ -1,3 +1,14 @@
+/**
+ * The profile for the Agent Client Protocol (ACP), which editors speak to coding agents as JSON-RPC
+ * over stdio.
+ *
+ * Each JSON-RPC call is a request, and the agent's `session/update` notifications are messages. A
+ * `session/prompt` call, labelled `P`, starts a turn. In version 1 the reply to that call ends the
+ * turn. In version 2 the reply only confirms receipt, and state updates start and end the turn.
+ *
+ * `request.ts` reads the calls and notifications, `sessions.ts` remembers each session's directory
+ * and state, and `turn-boundaries.ts` decides which state updates start or end a turn.
+ */
 import type { Profile } from '../../engine/profile.js';
 import { packagePath } from '../../model/package.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
@@ -5,11 +16,14 @@ import { WARY, type SecretScope } from '../../redaction/policy.js';
 import { AcpRequest } from './request.js';
 import { AgentSessions } from './sessions.js';
 
-/** `mcpServers`, providers, login methods and terminals hold headers, variables, arguments and URLs. */
+/**
+ * The settings of MCP servers, providers, login methods and terminals can hold credentials in their
+ * headers, variables, arguments and URLs.
+ */
 const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
-const BRINGS_SETTINGS =
+const METHODS_WITH_SETTINGS =
   /^(initialize|session\/(new|load|resume|fork|options)|providers\/.*|terminal\/create)$/;
-/** Agents take a login's credentials in `_meta`, under names of their own. */
+/** A login sends its credentials in `_meta`, under names that each agent chooses. */
 const LOGIN: SecretScope = {
   ...SETTINGS,
   fields: new Set(['key', 'access', 'refresh']),
@@ -18,7 +32,7 @@ const LOGIN: SecretScope = {
 
 function scopeOf(method: string): SecretScope {
   if (method === 'authenticate' || method.startsWith('auth/')) return LOGIN;
-  return BRINGS_SETTINGS.test(method) ? SETTINGS : WARY;
+  return METHODS_WITH_SETTINGS.test(method) ? SETTINGS : WARY;
 }
 
 const vocabulary: Vocabulary = {
@@ -43,7 +57,6 @@ const vocabulary: Vocabulary = {
   ],
 };
 
-/** The Agent Client Protocol, versions 1 and 2. */
 export const acp: Profile = {
   vocabulary,
   privacy: { scopeOf },

@@ -8,7 +8,7 @@ import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
 import type { ReplyHead } from '../../wire/http.js';
 import type { AgentSessions } from './sessions.js';
-import { given, turnEdge } from './turn-edges.js';
+import { definedFacts, turnBoundary } from './turn-boundaries.js';
 
 const labels = new Map([
   ['initialize', 'initialize'],
@@ -19,7 +19,10 @@ const labels = new Map([
 
 const OPENS_SESSION = /^session\/(new|load|resume|fork)$/;
 
-/** One call to or from an agent, or the connection that its notifications come on. */
+/**
+ * Reads one call to or from an agent. It also stands for the connection itself, whose messages are
+ * the notifications.
+ */
 export class AcpRequest implements Route {
   readonly readsRequest = false;
   readonly readsReply: boolean;
@@ -51,7 +54,8 @@ export class AcpRequest implements Route {
     const { connection } = this.subject;
     const { session } = this.attributionHints;
     if (this.#label === 'P') this.sessions.of(connection, session).turn ??= 'prompted';
-    // Updates can come before the reply that names their session.
+    // Note the directory at once, because a session's updates can arrive before the reply that
+    // gives its ID.
     if (this.#cwd)
       this.sessions.opened(
         connection,
@@ -72,21 +76,27 @@ export class AcpRequest implements Route {
   replyFacts(_head: ReplyHead, { json }: Content): ExtractedFacts {
     if (this.#label === undefined) return {};
     const result = dig(json, 'result');
-    // A rule can leave a line that answers nothing, and a caller cannot use that either.
+    // A rule can turn the reply into a line with neither a result nor an error, which the caller
+    // cannot use.
     if (result === undefined && dig(json, 'error') === undefined)
       return { facts: { unreadable: true } };
-    if (this.#label === 'P') return { facts: given({ stopReason: digText(result, 'stopReason') }) };
+    if (this.#label === 'P')
+      return { facts: definedFacts({ stopReason: digText(result, 'stopReason') }) };
     if (this.#label !== 'permission') return {};
     const choice = dig(result, 'outcome');
     return {
-      facts: given({ outcome: digText(choice, 'outcome'), option: digText(choice, 'optionId') }),
+      facts: definedFacts({
+        outcome: digText(choice, 'outcome'),
+        option: digText(choice, 'optionId'),
+      }),
     };
   }
 
   learn(_head: ReplyHead, { json }: Content): void {
     const result = dig(json, 'result');
-    const made = digText(result, 'sessionId');
-    if (this.#cwd && made) this.sessions.opened(this.subject.connection, made, this.#cwd);
+    const newSession = digText(result, 'sessionId');
+    if (this.#cwd && newSession)
+      this.sessions.opened(this.subject.connection, newSession, this.#cwd);
     if (this.#label !== 'initialize') return;
     const agent = dig(result, 'agentInfo') ?? dig(result, 'info');
     const about = {
@@ -108,7 +118,7 @@ export class AcpRequest implements Route {
       this.#directoryOf(session) ?? (session && this.sessions.of(connection).directory);
     const meaning = { event, session, directory };
     const state = native ? this.sessions.of(connection, session) : undefined;
-    if (event === 'state_update') return { ...meaning, ...turnEdge(update, state) };
+    if (event === 'state_update') return { ...meaning, ...turnBoundary(update, state) };
     if (event !== 'agent_message_chunk' && event !== 'agent_message') return meaning;
     if (state?.turn) state.lastStop = undefined;
     return { ...meaning, kind: 'text' };

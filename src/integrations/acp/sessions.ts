@@ -4,17 +4,22 @@ import { limits } from '../../model/limits.js';
 
 export interface AgentSession {
   directory?: string;
-  /** `prompted` until a state update says that the turn has begun. */
+  /**
+   * The state of the open turn. It is `prompted` until a state update says that the turn has begun.
+   */
   turn?: 'prompted' | 'running';
-  /** The stop reason that an idle update would only be repeating. */
+  /** The last stop reason seen. An idle update with the same reason may only be a repeat. */
   lastStop?: string;
 }
 
-/** Sessions by connection, since two agents may well give the same ID. */
+/** Keeps sessions by connection and ID, because two agents can use the same session ID. */
 export class AgentSessions {
   #known = new LRUCache<string, AgentSession>({ max: limits.sessions });
 
-  /** With no session, the connection's own entry: the directory that it last opened a session in. */
+  /**
+   * Returns a session's entry, and creates it if needed. Without a session ID it returns the entry
+   * of the connection, which holds the directory of the session that was opened last.
+   */
   of(connection: number | undefined, session = ''): AgentSession {
     const key = `${connection} ${session}`;
     const known = this.#known.get(key) ?? {};

@@ -3,20 +3,23 @@ import { TURN_ENDINGS, TURN_STARTED } from '../opencode/profile/vocabulary.js';
 import { EventFeed } from './event-feed.js';
 import type { Api } from './sdk.js';
 
-/** On a busy machine, OpenCode fails a directory's first model list while it is still scanning. */
-const SET_UP_READS = 6;
+/**
+ * How often to try a directory's first model list. On a busy machine, OpenCode fails that request
+ * while it is still scanning.
+ */
+const MODEL_LIST_TRIES = 6;
 
 export interface Thread {
   directory: string;
   sessionID: string;
 }
 
-/** One message on its way. */
+/** A message that the client is sending. */
 export interface Message extends Thread {
   text: string;
   attachment?: string;
   stopped?: boolean;
-  /** What went wrong and was survived. */
+  /** The errors that the client recovered from. */
   log: string[];
 }
 
@@ -42,12 +45,15 @@ export class ClientBefore {
         await this.api.model.list({ location: { directory } });
         return { directory, sessionID: id };
       } catch (error) {
-        if (tries === SET_UP_READS) throw error;
+        if (tries === MODEL_LIST_TRIES) throw error;
       }
     }
   }
 
-  /** Resolves when the turn has settled: its terminal event came, or nothing was sent. Throws if it failed. */
+  /**
+   * Resolves when the turn's last event has arrived, or at once if nothing was sent. Throws if the
+   * turn failed.
+   */
   async send(turn: Message): Promise<void> {
     const ended = this.events.next(TURN_ENDINGS, turn.sessionID);
     if (!(await this.submit(turn))) return;
@@ -56,7 +62,7 @@ export class ClientBefore {
     if (event === 'session.execution.failed') throw new Error('the turn failed');
   }
 
-  /** Resolves once the turn is running, and gives its settling. */
+  /** Resolves once the turn is running. `settled` resolves when it has ended. */
   async begin(turn: Message): Promise<{ settled: Promise<void> }> {
     const started = this.events.next([TURN_STARTED], turn.sessionID);
     const settled = this.send(turn);
@@ -68,13 +74,19 @@ export class ClientBefore {
     await this.api.session.prompt({ sessionID, text, delivery: 'steer' });
   }
 
-  /** The turn counts as settled at once, while its resolver carries on. */
+  /**
+   * Like T3, this returns at once, although the look-up of the message's skills may still be
+   * running.
+   */
   async stop(turn: Message): Promise<void> {
     turn.stopped = true;
     await this.api.session.interrupt({ sessionID: turn.sessionID });
   }
 
-  /** False if nothing was posted. */
+  /**
+   * Sends the message as a prompt or a command. Returns false if Stop came first, so nothing was
+   * sent.
+   */
   protected async submit(turn: Message): Promise<boolean> {
     const { sessionID, text, attachment } = turn;
     const [, name, rest = ''] = attachment ? [] : (/^\/(\S+)\s*(.*)$/s.exec(text) ?? []);
@@ -121,7 +133,7 @@ export class ClientBefore {
     );
   }
 
-  /** False if the read failed. */
+  /** Returns false if the request failed. */
   protected async listModels(turn: Message): Promise<boolean> {
     return (await this.#read(turn, 'model list', this.api.model.list)) !== undefined;
   }
@@ -146,7 +158,10 @@ export class ClientBefore {
   }
 }
 
-/** The stand-in with the fix: a model list returns once the scan is over, so a second skill list is whole. */
+/**
+ * The stand-in with the fix. OpenCode answers a model list only after its scan, so a skill list
+ * that is requested after that answer is complete.
+ */
 export class ClientAfter extends ClientBefore {
   protected override async findSkills(turn: Message, mentions: string[]): Promise<string[]> {
     const first = await this.listSkills(turn);

@@ -5,7 +5,7 @@ import { eventFacts } from '../opencode/profile/events.js';
 import type { Api } from './sdk.js';
 
 const RECONNECT_MS = 250;
-const PATIENCE_MS = 30_000;
+const EVENT_TIMEOUT_MS = 30_000;
 
 /** The client's one event stream. Like T3's, it reconnects when it breaks. */
 export class EventFeed {
@@ -26,9 +26,12 @@ export class EventFeed {
     await this.#connection?.done;
   }
 
-  /** Ask before doing what causes the event. It is safe to drop the promise. */
+  /**
+   * Waits for the next event of one of these types. Call it before the action that causes the
+   * event. The caller may ignore the promise: it never becomes an unhandled rejection.
+   */
   next(types: readonly string[], session?: string): Promise<Meaning> {
-    const arrivals = on(this.#events, 'event', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const arrivals = on(this.#events, 'event', { signal: AbortSignal.timeout(EVENT_TIMEOUT_MS) });
     const found = (async () => {
       for await (const [facts] of arrivals as AsyncIterable<[Meaning]>) {
         if (types.includes(facts.event ?? '') && facts.session === session) return facts;
@@ -45,7 +48,7 @@ export class EventFeed {
         for await (const event of this.api.event.subscribe({ signal }))
           this.#events.emit('event', eventFacts(event));
       } catch {
-        // A broken stream is handled as an ended one.
+        // Reconnect whether the stream broke or ended.
       }
       await sleep(RECONNECT_MS, undefined, { signal }).catch(() => undefined);
     }

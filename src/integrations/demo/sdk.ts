@@ -5,7 +5,10 @@ import { cached } from '../package-cache.js';
 export type Api = ReturnType<typeof Sdk.OpenCode.make>;
 export type Connect = (baseUrl: string, headers: Record<string, string>) => Api;
 
-/** It is larger than all of our dependencies together, so only its types come from node_modules. */
+/**
+ * OpenCode's client library is larger than all of our dependencies together, so it is fetched on
+ * first use. Only its types come from node_modules.
+ */
 export const SDK = {
   name: '@opencode/client',
   version: '2.3.0',
@@ -19,10 +22,10 @@ function withResolvers(): object {
   return { promise, ...settlers };
 }
 
-/** OpenCode's own client library, from the user's cache. */
+/** Loads OpenCode's client library from the user's cache. */
 export async function loadSdk(say: (text: string) => void, signal?: AbortSignal): Promise<Connect> {
   const entry = pathToFileURL(await cached(SDK, say, signal));
-  // Its event stream needs this, and Node 20 lacks it.
+  // The library's event stream calls `Promise.withResolvers`, which Node 20 lacks.
   if (!('withResolvers' in Promise)) Object.assign(Promise, { withResolvers });
   const { OpenCode } = (await import(entry.href)) as typeof Sdk;
   return (baseUrl, headers) => OpenCode.make({ baseUrl, headers });

@@ -5,17 +5,15 @@ import { FaultlineError } from '../../../model/errors.js';
 import { dig } from '../../../model/json.js';
 import { cached } from '../../package-cache.js';
 import { Child, isolated } from '../../../runner/child.js';
+import type { Generation } from './generation.js';
 import { OFFLINE } from './settings.js';
-
-/** OpenCode's major version. The two have different routes, events and settings. */
-export type Generation = 1 | 2;
 
 export const OPENCODE_VERSIONS = { 1: '1.18.34', 2: '2.2.5' } as const;
 
-const ASKING_MS = 60_000;
+const VERSION_TIMEOUT_MS = 60_000;
 const isWindows = process.platform === 'win32';
 
-/** The makers publish one package for each platform. */
+/** The suffix of the npm package for this machine. OpenCode has one package for each platform. */
 function platform(): string {
   const parts: string[] = [isWindows ? 'windows' : process.platform, process.arch];
   if (process.platform === 'linux') {
@@ -40,16 +38,20 @@ export function cachedOpenCode(
   return cached(release, say, signal);
 }
 
-/** A bare name is looked up on the PATH; a path is relative to here, not to the throwaway home. */
+/**
+ * Resolves the value of `--opencode`. A path is made absolute, because OpenCode starts in a
+ * temporary home. A bare name is left to be found on the PATH.
+ */
 export function givenOpenCode(given: string | undefined): string | undefined {
   return given && /[/\\]/.test(given) ? resolve(given) : given;
 }
 
+/** Runs the binary with `--version` to find out whether it is 1.x or 2.x. */
 export async function generationOf(binary: string): Promise<Generation> {
   const home = mkdtempSync(join(tmpdir(), 'faultline-'));
   const env = { ...isolated(home), ...OFFLINE[1], ...OFFLINE[2] };
   const child = new Child([binary, '--version'], { cwd: home, env });
-  const { code, stdout } = await child.result(ASKING_MS);
+  const { code, stdout } = await child.result(VERSION_TIMEOUT_MS);
   rmSync(home, { recursive: true, force: true, maxRetries: 3 });
   const major = /(\d+)\.\d+\.\d+/.exec(stdout)?.[1];
   if (code === 0 && major) return major === '1' ? 1 : 2;

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
-/** Enough that scanning their folder takes a few hundred milliseconds. */
-const FILLERS = 300;
+/** With this many extra skills, scanning their folder takes a few hundred milliseconds. */
+const FILLER_SKILLS = 300;
 
 function write(directory: string, path: string, content: string): void {
   mkdirSync(dirname(join(directory, path)), { recursive: true });
@@ -10,8 +10,10 @@ function write(directory: string, path: string, content: string): void {
 }
 
 /**
- * A project with the skills `greet` and `other`, and the command `hello`.
- * One folder's skills appear all at once, so `slowScan` puts the two in different folders.
+ * Writes a project with the skills `greet` and `other`, and the command `hello`.
+ *
+ * With `slowScan`, OpenCode lists `greet` some time before `other`. All the skills of one folder
+ * appear together, so the two go in different folders, and the second folder is padded.
  */
 export function createProject(directory: string, { slowScan = false } = {}): string {
   const skill = (folder: string, name: string): void =>
@@ -20,7 +22,7 @@ export function createProject(directory: string, { slowScan = false } = {}): str
       `${folder}/skills/${name}/SKILL.md`,
       `---\nname: ${name}\ndescription: The ${name} fixture.\n---\nSay ${name}.\n`,
     );
-  // The least that git takes for a repository, so the demo needs no git.
+  // These files are the least that counts as a Git repository, so the demo works without Git.
   write(directory, '.git/HEAD', 'ref: refs/heads/main\n');
   for (const folder of ['objects', 'refs'])
     mkdirSync(join(directory, '.git', folder), { recursive: true });
@@ -29,14 +31,14 @@ export function createProject(directory: string, { slowScan = false } = {}): str
     '.opencode/commands/hello.md',
     '---\ndescription: Say hello.\n---\nSay hello to $ARGUMENTS\n',
   );
-  // Unless its plugin package seems to be there, 1.x tries to install it in each project.
+  // OpenCode 1.x tries to install its plugin package in each project, unless it looks installed.
   mkdirSync(join(directory, '.opencode', 'node_modules'), { recursive: true });
   const lock = { packages: { '': { dependencies: { '@opencode-ai/plugin': '*' } } } };
   write(directory, '.opencode/package-lock.json', JSON.stringify(lock));
   write(directory, 'notes.txt', 'A file to attach.\n');
   skill(slowScan ? '.claude' : '.opencode', 'greet');
   skill('.opencode', 'other');
-  for (let filler = 0; slowScan && filler < FILLERS; filler++)
+  for (let filler = 0; slowScan && filler < FILLER_SKILLS; filler++)
     skill('.opencode', `filler-${filler}`);
   return directory;
 }

@@ -3,10 +3,8 @@ import { mkdirSync } from 'node:fs';
 import { FaultlineError } from '../../../model/errors.js';
 import { Child, isolated } from '../../../runner/child.js';
 import { freePort } from '../../free-port.js';
-import type { Generation } from './binary.js';
+import type { Generation } from './generation.js';
 import { offlineSettings } from './settings.js';
-
-export { MODEL } from './settings.js';
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -56,7 +54,7 @@ export class OpenCodeServer {
     await this.start();
   }
 
-  /** Stops it for good. */
+  /** Stops the server, and makes any later `start()` fail. */
   close(): Promise<void> {
     this.#closed = true;
     return this.stop();
@@ -64,7 +62,8 @@ export class OpenCodeServer {
 
   async #port(): Promise<string> {
     if (this.url) return new URL(this.url).port;
-    // Given 0, 1.x tries 4096 first, where the user's own clients would find it.
+    // Given port 0, OpenCode 1.x tries 4096 first, where the user's own clients would connect to
+    // it.
     return this.generation === 1 ? String(await freePort()) : '0';
   }
 }

@@ -5,9 +5,9 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../../model/json.js';
-import { scriptFor, type Delegation } from './stand-in-script.js';
+import { replyPlanFor, type Delegation } from './stand-in-prompts.js';
 
-/** OpenCode joins the deltas that come close together into one event. */
+/** The pause between the pieces of a reply. Without it OpenCode would merge them into one event. */
 const DELTA_GAP_MS = 150;
 
 function chunk(delta: object, finishReason: string | null): string {
@@ -52,11 +52,17 @@ export interface SlowMessage {
   finish: () => void;
 }
 
-/** An OpenAI-style model, so whole turns run offline. It says "Done.", unless a prompt uses a wording of `ASK`. */
+/**
+ * A local server with OpenAI's chat API, so that whole turns run offline. It answers "Done.",
+ * unless the prompt contains one of the phrases in `ASK`.
+ */
 export class StandInModel {
   url = '';
-  #stalls = new Map<string, { asked: Gate; finished: Gate }>();
-  /** For each session that has called a subagent, what opens at its root's last reply. */
+  #slowMessages = new Map<string, { asked: Gate; finished: Gate }>();
+  /**
+   * For each session that has called a subagent, a gate that opens when the root session has been
+   * sent its final reply.
+   */
   #rootReplies = new Map<unknown, Gate>();
   #server = createServer((request, response) => {
     this.#answer(request, response).catch(() => response.destroy());
@@ -68,11 +74,14 @@ export class StandInModel {
     return this;
   }
 
-  /** A message whose turn keeps running until `finish` is called. Passed to a subagent, it stalls that one alone. */
+  /**
+   * Returns a text that the model does not answer until `finish` is called. If the prompt passes
+   * the text on to a subagent, only that subagent waits.
+   */
   slowMessage(): SlowMessage {
     const marker = `take your time ${randomUUID()}`;
     const [asked, finished] = [gate(), gate()];
-    this.#stalls.set(marker, { asked, finished });
+    this.#slowMessages.set(marker, { asked, finished });
     return { text: marker, asked: asked.opened, finish: finished.open };
   }
 
@@ -82,7 +91,7 @@ export class StandInModel {
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const body = await text(request);
-    const { delegation, hasResult, afterRoot, deltas } = scriptFor(parseJson(body));
+    const { delegation, hasResult, afterRoot, deltas } = replyPlanFor(parseJson(body));
     const { 'x-opencode-session-id': session, 'x-opencode-parent-session-id': parent } =
       request.headers;
     const rootReply = parent === undefined ? undefined : this.#rootReplies.get(parent);
@@ -90,7 +99,7 @@ export class StandInModel {
       this.#rootReplies.set(session, rootReply ?? gate());
       return reply(response, [subagentCall(delegation)], 'tool_calls');
     }
-    for (const [marker, { asked, finished }] of this.#stalls) {
+    for (const [marker, { asked, finished }] of this.#slowMessages) {
       if (delegation || !body.includes(marker)) continue;
       asked.open();
       await finished.opened;

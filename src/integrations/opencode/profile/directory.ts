@@ -12,7 +12,10 @@ export interface NamedDirectory {
   attribution: 'query' | 'header';
 }
 
-/** Where a move takes a session. Undefined if that rests on the server's home or an unknown start. */
+/**
+ * The directory that a session moves to. It is undefined if the target is relative to the server's
+ * home, or to a current directory that we do not know.
+ */
 export function destinationOf(
   to: string | undefined,
   from: string | undefined,

@@ -1,15 +1,15 @@
 import type { JsonObject } from '../../../model/json.js';
 
-interface Failing {
-  /** From `routeOf`, less `/api` and `/experimental`. */
+interface FailedRequest {
+  /** The path from `routeOf`, without `/api` and `/experimental`. */
   route: string;
-  /** What the route's second segment names. */
+  /** The ID of the resource, which is the route's second segment. */
   id: string;
   directory: string;
 }
 
-/** Where a status has a shape of its own. The first that matches the route is taken. */
-function particular({ id }: Failing): [status: number, RegExp, JsonObject][] {
+/** The errors that only certain routes return. The first entry that matches is used. */
+function routeSpecificErrors({ id }: FailedRequest): [status: number, RegExp, JsonObject][] {
   const unknown = 'unknown';
   return [
     [404, /^\/session(\/|$)|^\/schedule$/, { _tag: 'SessionNotFoundError', sessionID: id }],
@@ -38,7 +38,7 @@ function particular({ id }: Failing): [status: number, RegExp, JsonObject][] {
   ];
 }
 
-const tags: Record<number, string> = {
+const DEFAULT_TAGS: Record<number, string> = {
   400: 'InvalidRequestError',
   401: 'UnauthorizedError',
   403: 'ForbiddenError',
@@ -46,12 +46,17 @@ const tags: Record<number, string> = {
   503: 'ServiceUnavailableError',
 };
 
-/** An error that 2.x's OpenAPI declares for this request and status, or else the status's usual one. */
-export function errorBody(request: Failing, status: number, message: string): JsonObject {
+/**
+ * Builds the error body that the OpenAPI document of 2.x declares for this request and status. If
+ * it declares none, this is the usual body for the status.
+ */
+export function errorBody(request: FailedRequest, status: number, message: string): JsonObject {
   const { route, directory } = request;
-  const [, , own] =
-    particular(request).find(([each, pattern]) => each === status && pattern.test(route)) ?? [];
-  if (own) return { ...own, message };
+  const [, , specific] =
+    routeSpecificErrors(request).find(
+      ([each, pattern]) => each === status && pattern.test(route),
+    ) ?? [];
+  if (specific) return { ...specific, message };
   if (status === 404) return { _tag: 'LocationNotFoundError', location: { directory }, message };
-  return { _tag: tags[status] ?? 'UnknownError', message };
+  return { _tag: DEFAULT_TAGS[status] ?? 'UnknownError', message };
 }

@@ -3,7 +3,7 @@ import type { Meaning } from '../../../engine/profile.js';
 import { normaliseDirectory } from '../../../model/directory.js';
 import { dig, digText } from '../../../model/json.js';
 import type { Facts } from '../../../model/summary.js';
-import { realSession } from './routes.js';
+import { asSessionId } from './routes.js';
 import { TURN_ENDINGS, TURN_STARTED } from './vocabulary.js';
 
 const kinds = new Map<string | undefined, string>([
@@ -13,14 +13,14 @@ const kinds = new Map<string | undefined, string>([
   ...TURN_ENDINGS.map((event) => [event, 'turn-end'] as const),
 ]);
 
-const UNSEEN = { depth: 'the start of its root session was not seen' };
+const UNKNOWN_DEPTH = { depth: 'the start of its root session was not seen' };
 
-/** An event's type, and the place that it names. */
+/** Reads an event's type, session and directory. */
 export function eventFacts(json: unknown): Meaning {
   const directory = digText(json, 'location', 'directory');
   return {
     event: digText(json, 'type'),
-    session: realSession(
+    session: asSessionId(
       digText(json, 'data', 'sessionID') ?? digText(json, 'data', 'form', 'sessionID'),
     ),
     directory: directory ? normaliseDirectory(directory) : undefined,
@@ -31,21 +31,26 @@ export function learnFromEvent(meaning: Meaning, json: unknown, sessions: Sessio
   const { event, session, directory } = meaning;
   if (event === 'session.moved' || event === 'session.created') {
     sessions.learn(session, {
-      // A move's own location is the directory that the session left.
+      // The top-level location of a move event is the old directory. The new one is in `data`.
       directory: digText(json, 'data', 'location', 'directory') ?? directory,
       parent: event === 'session.moved' ? undefined : (digText(json, 'data', 'parentID') ?? null),
     });
   } else if (event === 'session.forked') {
-    // Its `parentID` is the session that was copied: a fork is a root, in the same directory.
+    // Here `parentID` is the session that was copied. A fork has no parent, and stays in the same
+    // directory.
     const source = sessions.directoryOf(digText(json, 'data', 'parentID'));
     sessions.learn(session, { directory: directory ?? source, parent: null });
   } else if (sessions.directoryOf(session) === undefined) {
-    // An ordinary event can trail a move, so it never overrules what is known.
+    // Other events can arrive after a move and still name the old directory, so they never replace
+    // a directory that we know.
     sessions.learn(session, { directory });
   }
 }
 
-/** What an inbox item is, and for a child's report, whose it is and how that child ended. */
+/**
+ * Reads the type of an inbox item. For a subagent's report, it also reads which child session sent
+ * it and how that child ended.
+ */
 function inboxFacts(json: unknown): Facts {
   const item = dig(json, 'data', 'item');
   const report = dig(item, 'payload', 'metadata');
@@ -57,11 +62,12 @@ function inboxFacts(json: unknown): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
+/** Adds the facts `depth` and `parent`, which say where a session is among its subagents. */
 export function addLineage(meaning: Meaning, sessions: Sessions): Meaning {
   if (meaning.session === undefined) return meaning;
   const { depth, parent, isCertain } = sessions.lineageOf(meaning.session);
   meaning.facts = parent ? { depth, parent, ...meaning.facts } : { depth, ...meaning.facts };
-  if (!isCertain) meaning.factProblems = UNSEEN;
+  if (!isCertain) meaning.factProblems = UNKNOWN_DEPTH;
   return meaning;
 }
 

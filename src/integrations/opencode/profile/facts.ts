@@ -2,9 +2,12 @@ import { dig, digText, isList, isObject } from '../../../model/json.js';
 import type { Facts } from '../../../model/summary.js';
 import type { Content } from '../../../wire/content.js';
 import { isSuccess } from '../../../wire/http.js';
-import { isListRead, isSessionStep, type Endpoint } from './routes.js';
+import { isListRead, isSessionStep, type Operation } from './routes.js';
 
-/** One text field of every item. Undefined if any item lacks it: half a list is no fact. */
+/**
+ * Returns one text field of every item. If any item lacks it the result is undefined, because a
+ * partial list would be misleading.
+ */
 export function pluck(list: unknown, key: string): string[] | undefined {
   if (!isList(list)) return undefined;
   const values = list.map((item) => digText(item, key));
@@ -17,12 +20,12 @@ export function fileName(name: string | undefined, uri = ''): string {
   return name ?? (fromUri || '(unnamed)');
 }
 
-export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
+export function requestFacts(operation: Operation, body: unknown): Facts {
   if (!isObject(body)) return {};
   const text = digText(body, 'text');
   const skills = pluck(body['skills'] ?? [], 'id');
-  if (endpoint.kind === 'command') return { name: digText(body, 'name'), text, skills };
-  if (endpoint.kind !== 'prompt') return {};
+  if (operation.kind === 'command') return { name: digText(body, 'name'), text, skills };
+  if (operation.kind !== 'prompt') return {};
   return {
     text,
     skills,
@@ -33,16 +36,16 @@ export function requestFacts(endpoint: Endpoint, body: unknown): Facts {
   };
 }
 
-function listFacts(endpoint: Endpoint, list: unknown): Facts | undefined {
-  if (endpoint.kind === 'models') return isList(list) ? { models: list.length } : undefined;
-  const names = pluck(list, endpoint.kind === 'skills' ? 'id' : 'name');
-  return names && (endpoint.kind === 'skills' ? { skills: names } : { commands: names });
+function listFacts(operation: Operation, list: unknown): Facts | undefined {
+  if (operation.kind === 'models') return isList(list) ? { models: list.length } : undefined;
+  const names = pluck(list, operation.kind === 'skills' ? 'id' : 'name');
+  return names && (operation.kind === 'skills' ? { skills: names } : { commands: names });
 }
 
-export function replyFacts(endpoint: Endpoint, status: number, content: Content): Facts {
+export function replyFacts(operation: Operation, status: number, content: Content): Facts {
   if (!isSuccess(status) || (content.uninspected && !content.corrupt)) return {};
-  if (isListRead(endpoint))
-    return listFacts(endpoint, dig(content.json, 'data')) ?? { unreadable: true };
-  const needsJson = isSessionStep(endpoint) && status !== 204;
+  if (isListRead(operation))
+    return listFacts(operation, dig(content.json, 'data')) ?? { unreadable: true };
+  const needsJson = isSessionStep(operation) && status !== 204;
   return needsJson && content.json === undefined ? { unreadable: true } : {};
 }

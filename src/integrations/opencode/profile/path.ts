@@ -1,15 +1,19 @@
 import { percentDecode } from '../../../wire/http.js';
 
 /**
- * A path as OpenCode's router reads it: it ends at `;` or `#`, empty segments count for nothing, and
- * each segment is decoded once. The router ignores case too, but an ID keeps its own.
+ * Splits a path as OpenCode's router does: the path ends at `;` or `#`, empty segments are dropped,
+ * and each segment is decoded once. The router also ignores case, but the segments keep theirs here
+ * because IDs are case-sensitive.
  */
 export function segmentsOf(path: string): string[] {
   const [routed = ''] = path.split(/[;#]/, 1);
   return routed.split('/').filter(Boolean).map(percentDecode);
 }
 
-/** Segments as a key for a table of routes. A slash inside a segment divides nothing. */
+/**
+ * Joins segments into a key for the route tables. A slash inside a segment stays escaped, so that
+ * it does not read as a separator.
+ */
 export function routeOf(segments: string[]): string {
   return `/${segments.map((segment) => segment.toLowerCase().replaceAll('/', '%2f')).join('/')}`;
 }

@@ -15,18 +15,21 @@ import { addKind, addLineage, eventFacts, learnFromEvent } from './events.js';
 import { replyFacts, requestFacts } from './facts.js';
 import {
   describesSessions,
-  endpointOf,
+  operationOf,
   isListRead,
   isSessionStep,
   readsReply,
   readsRequest,
-  realSession,
-  type Endpoint,
+  asSessionId,
+  type Operation,
 } from './routes.js';
-import type { Turns } from './turns.js';
+import type { TurnLabels } from './turn-labels.js';
 
-/** A new session goes where its parent is, or else where its body says. No query or header counts. */
-function birthplace(body: unknown, { sessions }: Knowledge): AttributionHints {
+/**
+ * A new session gets its parent's directory, or else the one in the request's body. OpenCode
+ * ignores the query and the header here.
+ */
+function newSessionHints(body: unknown, { sessions }: Knowledge): AttributionHints {
   const parent = digText(body, 'parentID');
   if (parent) {
     const directory = sessions.directoryOf(parent);
@@ -37,75 +40,80 @@ function birthplace(body: unknown, { sessions }: Knowledge): AttributionHints {
 }
 
 function attributionHintsOf(
-  endpoint: Endpoint,
+  operation: Operation,
   subject: Subject,
   known: Knowledge,
 ): AttributionHints {
   const { query, headers, body } = subject;
-  if (endpoint.kind === 'create') return birthplace(body, known);
-  const inBody = endpoint.kind === 'for-session' ? digText(body, 'sessionID') : undefined;
-  // The list of sessions has a parameter of its own.
-  const parameter = endpoint.route === '/session' ? 'directory' : undefined;
+  if (operation.kind === 'create') return newSessionHints(body, known);
+  const inBody = operation.kind === 'for-session' ? digText(body, 'sessionID') : undefined;
+  // The session list takes its directory in a differently named parameter.
+  const parameter = operation.route === '/session' ? 'directory' : undefined;
   return {
-    session: realSession(inBody) ?? endpoint.session,
+    session: asSessionId(inBody) ?? operation.session,
     ...namedDirectory(query, headers, parameter),
-    isTurnStep: isSessionStep(endpoint),
+    isTurnStep: isSessionStep(operation),
   };
 }
 
-/** One request to OpenCode 2.x, or to a route that no OpenCode has. */
-export class OpenCodeRequest implements Route {
+/** Reads one request to OpenCode 2.x. Requests that match neither generation also come here. */
+export class V2Request implements Route {
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
   readonly attributionHints: AttributionHints;
-  #endpoint: Endpoint;
-  /** Where its session was as it came. A move's event can overtake its reply. */
+  #operation: Operation;
+  /**
+   * The session's directory when the request arrived. It is kept because the event that announces a
+   * move can arrive before the move's reply.
+   */
   #from: string | undefined;
 
   constructor(
     private readonly subject: Subject,
     private readonly known: Knowledge,
-    private readonly turns: Turns,
+    private readonly turns: TurnLabels,
   ) {
-    const endpoint = (this.#endpoint = endpointOf(
+    const operation = (this.#operation = operationOf(
       subject.method,
       subject.path ?? '',
       subject.query,
     ));
-    this.readsRequest = readsRequest(endpoint);
-    this.readsReply = readsReply(endpoint);
-    this.attributionHints = attributionHintsOf(endpoint, subject, known);
-    this.#from = known.sessions.directoryOf(endpoint.session);
+    this.readsRequest = readsRequest(operation);
+    this.readsReply = readsReply(operation);
+    this.attributionHints = attributionHintsOf(operation, subject, known);
+    this.#from = known.sessions.directoryOf(operation.session);
   }
 
   get replyKeys(): string[] {
-    const { kind } = this.#endpoint;
-    if (describesSessions(this.#endpoint))
+    const { kind } = this.#operation;
+    if (describesSessions(this.#operation))
       return ['data', 'id', 'parentID', 'location', 'directory'];
     return ['data', 'version', kind === 'skills' ? 'id' : 'name'];
   }
 
   label(directory: string | undefined, takesAll: boolean): string | undefined {
-    const { kind } = this.#endpoint;
-    // An attempt that takes everything may have taken a prompt whose directory is unknown.
+    const { kind } = this.#operation;
+    // An attempt with no directory of its own may have received a prompt whose directory was
+    // unknown.
     if (kind === 'models' && takesAll && directory) this.turns.claimUnnamedSubmission(directory);
     return this.turns.label(kind, directory);
   }
 
   requestFacts(): ExtractedFacts {
-    return { facts: requestFacts(this.#endpoint, this.subject.body) };
+    return { facts: requestFacts(this.#operation, this.subject.body) };
   }
 
   replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
-    // A native reply to a post is not judged, so that both body modes give the same verdict.
-    // But a path that misses the API, such as `//api/…`, is answered with the web app's page.
+    // The server's own reply to a POST is not checked for its shape, so that the verdict is the
+    // same whether or not bodies are stored. HTML is the exception: a path that misses the API,
+    // such as `//api/…`, gets the web app's page with a 200.
     const isPage = headerValue(headers, 'content-type')?.startsWith('text/html');
-    const isJudged = isListRead(this.#endpoint) || injected || isPage;
-    return isJudged ? { facts: replyFacts(this.#endpoint, status, body) } : {};
+    const isChecked = isListRead(this.#operation) || injected || isPage;
+    return isChecked ? { facts: replyFacts(this.#operation, status, body) } : {};
   }
 
   learn(_head: ReplyHead, body: Content): void {
-    const { kind, session } = this.#endpoint;
+    const { kind, session } = this.#operation;
     const { sessions } = this.known;
     const version = kind === 'info' && digText(body.json, 'version');
     if (version) this.known.learn('opencodeVersion', version);
@@ -114,9 +122,10 @@ export class OpenCodeRequest implements Route {
       if (directory) sessions.learn(session, { directory });
       else if (sessions.directoryOf(session) === this.#from) sessions.lose(session);
     }
-    if (!describesSessions(this.#endpoint)) return;
+    if (!describesSessions(this.#operation)) return;
     const data = dig(body.json, 'data');
-    // Of a longer list, the first would be forgotten again at once.
+    // The session table is bounded, so the earlier entries of a longer list would be evicted at
+    // once.
     for (const each of isList(data) ? data.slice(-limits.sessions) : [data]) {
       sessions.learn(digText(each, 'id'), {
         directory: digText(each, 'location', 'directory'),
@@ -129,15 +138,16 @@ export class OpenCodeRequest implements Route {
     const { subject, known } = this;
     const meaning = eventFacts(json);
     const own = { event: meaning.event, session: subject.session, directory: subject.directory };
-    if (this.#endpoint.kind === 'own-stream') return own;
+    if (this.#operation.kind === 'private-stream') return own;
     if (native && direction === 'to-client') learnFromEvent(meaning, json, known.sessions);
-    // A message that names nothing is its request's. The event stream is everyone's.
+    // A message with no session or directory belongs to the request that carries it. That does not
+    // hold for the event stream, which all sessions share.
     if (subject.label === undefined && !meaning.session && !meaning.directory) return own;
     return addLineage(addKind(meaning, json), known.sessions);
   }
 
   errorBody(status: number, message: string): unknown {
-    const { route, id = 'unknown' } = this.#endpoint;
+    const { route, id = 'unknown' } = this.#operation;
     return errorBody({ route, id, directory: this.subject.directory ?? '/' }, status, message);
   }
 }

@@ -1,6 +1,6 @@
 import { routeOf, segmentsOf } from './path.js';
 
-export type EndpointKind =
+export type OperationKind =
   | 'skills'
   | 'models'
   | 'commands'
@@ -13,28 +13,34 @@ export type EndpointKind =
   | 'move'
   /** Its reply describes one session or a list of them. */
   | 'sessions'
-  /** It makes a session, at a place that only its body names. */
+  /** It creates a session, and only its body names the directory. */
   | 'create'
   /** Its body names the session that it acts for. */
   | 'for-session'
-  /** A terminal, or a session's log: what it carries is not news from the server. */
-  | 'own-stream'
+  /** A stream from one terminal or one session's log. Its messages are not server events. */
+  | 'private-stream'
   | 'other';
 
-export interface Endpoint {
-  kind: EndpointKind;
+export interface Operation {
+  kind: OperationKind;
   session?: string;
-  /** From `routeOf`, less `/api` and `/experimental`. Empty outside `/api`. */
+  /**
+   * The path from `routeOf`, without `/api` and `/experimental`. It is empty for a path outside
+   * `/api`.
+   */
   route: string;
-  /** The route's second segment, in its own case. */
+  /** The route's second segment, with its case preserved. It is usually the ID of a resource. */
   id?: string;
 }
 
-/** What stands where a session's ID would, and is none. A form of no session is `global`. */
+/**
+ * Words that appear in the position of a session ID but are not one. For example, a form that
+ * belongs to no session uses `global`.
+ */
 const NOT_SESSIONS = new Set(['active', 'stats', 'import', 'global']);
 
-/** `*` is the route's second segment. */
-const kinds = new Map<string, EndpointKind>([
+/** In these keys, `*` stands for the route's second segment. */
+const kinds = new Map<string, OperationKind>([
   ['GET /skill', 'skills'],
   ['GET /model', 'models'],
   ['GET /command', 'commands'],
@@ -49,63 +55,65 @@ const kinds = new Map<string, EndpointKind>([
   ['POST /session/*/interrupt', 'interrupt'],
   ['POST /session/*/move', 'move'],
   ['POST /session/*/fork', 'sessions'],
-  ['GET /pty/*/connect', 'own-stream'],
+  ['GET /pty/*/connect', 'private-stream'],
   ['POST /experimental/session/import', 'create'],
-  ['GET /experimental/session/*/log', 'own-stream'],
-  ['GET /experimental/persistent-pty/*/connect', 'own-stream'],
+  ['GET /experimental/session/*/log', 'private-stream'],
+  ['GET /experimental/persistent-pty/*/connect', 'private-stream'],
   ['POST /experimental/schedule', 'for-session'],
   ['POST /experimental/artifacts', 'for-session'],
   ['PATCH /experimental/artifacts/*', 'for-session'],
 ]);
 
-export function realSession(id: string | null | undefined): string | undefined {
+export function asSessionId(id: string | null | undefined): string | undefined {
   return id && !NOT_SESSIONS.has(id.toLowerCase()) ? id : undefined;
 }
 
-/** Only chat models can be a session's, so a list of other types is no model read of a turn. */
+/**
+ * A session can only use a chat model, so a request for other types of model is not part of a turn.
+ */
 function listsChatModels(query: string): boolean {
   const types = new URLSearchParams(query).getAll('types');
   return types.length === 0 || types.includes('chat');
 }
 
-export function endpointOf(method: string, path: string, query: string): Endpoint {
+export function operationOf(method: string, path: string, query: string): Operation {
   const [root, ...below] = segmentsOf(path);
   if (root !== 'api') return { kind: 'other', route: '' };
-  const tier = below[0]?.toLowerCase() === 'experimental' ? '/experimental' : '';
-  const segments = tier ? below.slice(1) : below;
+  const prefix = below[0]?.toLowerCase() === 'experimental' ? '/experimental' : '';
+  const segments = prefix ? below.slice(1) : below;
   const [route, id] = [routeOf(segments), segments[1]];
   const kind =
-    kinds.get(`${method} ${tier}${route}`) ??
-    kinds.get(`${method} ${tier}${route.replace(/^(\/[^/]+\/)[^/]+/, '$1*')}`) ??
+    kinds.get(`${method} ${prefix}${route}`) ??
+    kinds.get(`${method} ${prefix}${route.replace(/^(\/[^/]+\/)[^/]+/, '$1*')}`) ??
     'other';
   const isFiltered = route === '/schedule' || route === '/artifacts';
   const named = isFiltered ? new URLSearchParams(query).get('sessionID') : undefined;
-  const session = realSession(route.startsWith('/session/') ? id : named);
-  const isLookalike =
+  const session = asSessionId(route.startsWith('/session/') ? id : named);
+  const onlyLooksLikeKind =
     (kind === 'models' && !listsChatModels(query)) ||
     (route.startsWith('/session/') && !session && kind !== 'create');
-  return { kind: isLookalike ? 'other' : kind, session, route, id };
+  return { kind: onlyLooksLikeKind ? 'other' : kind, session, route, id };
 }
 
-/** A labelled post: it names a session, and no directory. */
-export function isSessionStep({ kind }: Endpoint): boolean {
+/** Whether this is one of the labelled POSTs, which name a session but no directory. */
+export function isSessionStep({ kind }: Operation): boolean {
   return kind === 'prompt' || kind === 'command' || kind === 'compact' || kind === 'interrupt';
 }
 
-export function isListRead({ kind }: Endpoint): boolean {
+export function isListRead({ kind }: Operation): boolean {
   return kind === 'skills' || kind === 'models' || kind === 'commands';
 }
 
 /** Whether the request's body must be read before the request can be recorded. */
-export function readsRequest({ kind }: Endpoint): boolean {
+export function readsRequest({ kind }: Operation): boolean {
   return ['prompt', 'command', 'move', 'create', 'for-session'].includes(kind);
 }
 
 /** Whether the reply's body holds facts, sessions or the server's version. */
-export function readsReply(endpoint: Endpoint): boolean {
-  return isListRead(endpoint) || describesSessions(endpoint) || endpoint.kind === 'info';
+export function readsReply(operation: Operation): boolean {
+  return isListRead(operation) || describesSessions(operation) || operation.kind === 'info';
 }
 
-export function describesSessions({ kind }: Endpoint): boolean {
+export function describesSessions({ kind }: Operation): boolean {
   return kind === 'sessions' || kind === 'create';
 }

@@ -9,7 +9,7 @@ const CREDENTIALS: SecretScope = {
   answers: new Set(['answer', 'inputs', 'metadata', 'configuration']),
 };
 
-/** 1.x lists each provider with its stored `key`. */
+/** OpenCode 1.x lists each provider together with its stored `key`. */
 const PROVIDERS: SecretScope = { ...SETTINGS, fields: new Set(['key']) };
 
 const CREDENTIAL_ROUTES =
@@ -22,7 +22,7 @@ const V1_PROVIDER_ROUTES = /^\/(provider|config\/providers)\/?$/;
 const V1_SETTINGS_ROUTES = /^\/((global\/)?config|agent|mcp|pty)(\/|$)/;
 
 function scopeOf(path: string): SecretScope {
-  // Routers forgive odd spellings of a path, so this must too.
+  // OpenCode's router accepts odd spellings of a path, so they must be redacted in the same way.
   const plain = percentDecode(path).toLowerCase().replace(/\/\/+/g, '/');
   if (CREDENTIAL_ROUTES.test(plain) || V1_CREDENTIAL_ROUTES.test(plain)) return CREDENTIALS;
   if (V1_PROVIDER_ROUTES.test(plain)) return PROVIDERS;
@@ -32,7 +32,7 @@ function scopeOf(path: string): SecretScope {
 
 export const privacy: PrivacyPolicy = {
   scopeOf,
-  // A pairing URL ends in its code.
+  // The last segment of a pairing URL is its secret code.
   secretSegment: /(\/auth\/+connect\/+)([^/?#\s"'<>\\]+)/gi,
   basicParameter: 'auth_token',
   directoryNames: [DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER, DIRECTORY_HEADER],

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Manifest as AnyManifest } from '../../../model/records.js';
 import type { LabelTraits, Vocabulary } from '../../../model/vocabulary.js';
-import { ownLabels } from './v1/routes.js';
+import { v1Labels } from './v1/routes.js';
 
 declare module '../../../model/summary.js' {
   interface Facts {
@@ -60,10 +60,13 @@ const labels: LabelTraits[] = [
   },
   { id: 'interrupt', background: true },
   { id: 'events', background: true, stream: true },
-  ...ownLabels,
+  ...v1Labels,
 ];
 
-/** Also what a capture that names no profile means, so nothing here may change its sense. */
+/**
+ * A capture that names no profile is read with this vocabulary. So the meaning of an entry must
+ * never change, or old captures would get different verdicts.
+ */
 export const vocabulary: Vocabulary = {
   name: 'opencode',
   title: 'OpenCode',

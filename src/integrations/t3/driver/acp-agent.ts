@@ -1,20 +1,28 @@
-/** T3's other road to OpenCode: its Grok provider starts an ACP agent, and is given the tap. */
+/**
+ * Connects T3 to OpenCode over ACP instead of HTTP. T3's Grok provider starts an executable and
+ * speaks ACP to it on stdio. The driver points that provider at a shell script, which runs
+ * `opencode acp` behind `faultline stdio`.
+ */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FaultlineError } from '../../../model/errors.js';
 import { packagePath } from '../../../model/package.js';
-import { OpenCodeServer, MODEL } from '../../opencode/launcher/server.js';
+import { OpenCodeServer } from '../../opencode/launcher/server.js';
+import { MODEL } from '../../opencode/launcher/settings.js';
 import { StandInModel } from '../../opencode/launcher/stand-in-model.js';
 import type { Side } from '../../../runner/driver.js';
 import { chosenOpenCode, type Agent } from './agent.js';
 
-/** That model's name makes T3 leave the choice to the agent. */
+/** With this model name, T3 lets the agent choose the model. */
 const selection = { instanceId: 'grok', model: 'grok-build' };
 
 const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
-/** T3 also runs it with `--version`, `models` and `inspect`, where a silent success will do. */
-function shim(env: NodeJS.ProcessEnv, command: string[]): string {
+/**
+ * The script that T3 takes for Grok's executable. T3 also runs it with `--version`, `models` and
+ * `inspect`, and for those it only has to exit with 0.
+ */
+function launcherScript(env: NodeJS.ProcessEnv, command: string[]): string {
   const exports = Object.entries(env).flatMap(([name, value]) =>
     value === undefined ? [] : `export ${name}=${quoted(value)}`,
   );
@@ -22,7 +30,10 @@ function shim(env: NodeJS.ProcessEnv, command: string[]): string {
   return ['#!/bin/sh', ...exports, start, ''].join('\n');
 }
 
-/** T3 starts one `opencode acp` for each thread. `root` must outlast T3, as they do. */
+/**
+ * T3 starts one `opencode acp` for each thread. Those processes keep their files in `root`, so it
+ * must not be removed before T3 has stopped.
+ */
 export async function acpAgent(side: Side, root: string): Promise<Agent> {
   const { binary, generation } = await chosenOpenCode(side, 2);
   const model = await new StandInModel().start();
@@ -36,12 +47,13 @@ export async function acpAgent(side: Side, root: string): Promise<Agent> {
     recording: { meta: { model: MODEL }, secrets },
     selection,
     async settings({ controlUrl, token, control }) {
-      // T3 logs in to Grok, which OpenCode refuses. As a rule's doing, the success is tagged.
+      // T3 tries to log in to Grok, which OpenCode would refuse. A rule answers that call, so the
+      // capture shows that the answer was injected.
       await control.arm('accept-authenticate');
       const tap = [process.execPath, packagePath('dist/cli/main.js'), 'stdio', '--attach'];
       const env = { ...opencode.environment, FAULTLINE_TOKEN: token };
       const binaryPath = join(root, 'agent.sh');
-      const script = shim(env, [...tap, controlUrl, '--', binary, 'acp']);
+      const script = launcherScript(env, [...tap, controlUrl, '--', binary, 'acp']);
       writeFileSync(binaryPath, script, { mode: 0o700 });
       return {
         textGenerationModelSelection: selection,
@@ -53,7 +65,7 @@ export async function acpAgent(side: Side, root: string): Promise<Agent> {
   };
 }
 
-/** Refuses, before T3 starts, what cannot go with an agent on stdio. */
+/** Refuses the options that cannot be used with an agent on stdio. */
 export function checkAcpOptions({ given }: Side): void {
   if (given.upstream !== undefined)
     throw new FaultlineError('invalid', '--upstream: an agent on stdio has no address');

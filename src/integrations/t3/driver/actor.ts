@@ -4,22 +4,22 @@ import { join } from 'node:path';
 import { FaultlineError } from '../../../model/errors.js';
 import type { RecordedScenario } from '../../../model/scenario.js';
 import type { SlowMessage } from '../../opencode/launcher/stand-in-model.js';
-import { ASK } from '../../opencode/launcher/stand-in-script.js';
+import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
 import type { T3Server } from '../launcher/server.js';
 import type { Outcome, Turn } from '../../../runner/driver.js';
 import type { Agent } from './agent.js';
 import { hintsOf, RUNNING, type Hints } from './hints.js';
 import type { Message, Receipt, T3Protocol } from './protocol.js';
-import { watchWarnings } from './warnings.js';
-import { watchTurn, type TurnWatch } from './watch.js';
+import { watchWarnings } from './log-warnings.js';
+import { watchTurn, type TurnWatch } from './turn-watch.js';
 
-const TIDYING_MS = 10_000;
-const POLLING_MS = 10_000;
+const CLEAN_UP_TIMEOUT_MS = 10_000;
+const POLL_TIMEOUT_MS = 10_000;
 /** The runner's patience ends a wait long before this. */
 const timeout = '24h';
 
 /** What the attempts of one side share. */
-export interface Stage {
+export interface SideContext {
   server: T3Server;
   protocol: T3Protocol;
   agent: Agent;
@@ -31,28 +31,28 @@ export interface Stage {
 export class T3Actor {
   readonly #threadId = randomUUID();
   readonly #hints: Hints;
-  /** Receipts that came before the attempt, to be noted in it. */
+  /** T3's answers to commands sent before the attempt opened. They are noted once it is open. */
   #receipts: Receipt[] = [];
   #slow: SlowMessage | undefined;
   #hasEnded = false;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly context: SideContext,
     private readonly scenario: RecordedScenario,
     readonly directory: string,
   ) {
     this.#hints = hintsOf(scenario);
-    stage.threads.push(this.#threadId);
+    context.threads.push(this.#threadId);
   }
 
-  /** Does all that comes before the attempt. */
+  /** Sets up the project and the thread, before the attempt opens. */
   async prepare(signal: AbortSignal): Promise<void> {
-    const { agent } = this.stage;
+    const { agent } = this.context;
     const { thread, opencode } = this.#hints;
     if (thread === 'new') return;
-    // Scans here go one at a time, and cannot use up T3's timeouts in the attempt.
+    // Let OpenCode scan the directory beforehand, so that the scan cannot trip T3's timeouts.
     await Promise.all([agent.skills(this.directory, signal), this.#openThread(signal)]);
-    // The rows for 2.x count on a session that is open, and only a turn opens one.
+    // The scenarios for 2.x expect an open session, and only a turn opens one.
     const needsSession = agent.generation === 2 && this.scenario.message !== undefined;
     if (thread === 'history' || opencode || needsSession) {
       const { end, error } = await (await this.#beginEarlyTurn('hello', signal)).ended;
@@ -69,8 +69,8 @@ export class T3Actor {
   async act(turn: Turn): Promise<Outcome> {
     const others = (id: string): boolean => id !== this.#threadId;
     const isOwn = (entry: string): boolean =>
-      !this.stage.threads.some((id) => others(id) && entry.includes(id));
-    const stop = watchWarnings(this.stage.server, isOwn, (text) => turn.keep('client-log', text));
+      !this.context.threads.some((id) => others(id) && entry.includes(id));
+    const stop = watchWarnings(this.context.server, isOwn, (text) => turn.keep('client-log', text));
     try {
       return await this.#takeTurn(turn);
     } finally {
@@ -78,10 +78,12 @@ export class T3Actor {
     }
   }
 
-  /** A thread that is stuck may refuse all of this, and is never used again. */
+  /**
+   * Errors are ignored, because a stuck thread may refuse these commands and is never used again.
+   */
   async tidy(): Promise<void> {
-    const { protocol } = this.stage;
-    const signal = AbortSignal.timeout(TIDYING_MS);
+    const { protocol } = this.context;
+    const signal = AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS);
     this.#slow?.finish();
     if (protocol.dismiss) await protocol.dismiss(this.#threadId, signal).catch(() => undefined);
     else if (!this.#hasEnded) await protocol.stop(this.#threadId, signal).catch(() => undefined);
@@ -89,13 +91,13 @@ export class T3Actor {
 
   async #takeTurn(turn: Turn): Promise<Outcome> {
     const { attempt, signal } = turn;
-    const { protocol } = this.stage;
+    const { protocol } = this.context;
     const { thread, opencode, pollFor, stopAt, followUp } = this.#hints;
     if (opencode) await attempt.note('opencode-restarted');
     if (thread === 'new') await this.#openThread(signal);
     for (const receipt of this.#receipts) await attempt.note('t3-receipt', receipt);
     const watch = await this.#watch(turn);
-    if (pollFor) await this.#catchScan(turn, pollFor);
+    if (pollFor) await this.#pollForSkill(turn, pollFor);
 
     await this.#send(turn);
     if (thread === 'running') {
@@ -120,12 +122,12 @@ export class T3Actor {
   }
 
   async #watch({ attempt, signal }: Turn): Promise<TurnWatch> {
-    const changes = await this.stage.protocol.follow(this.#threadId, signal);
+    const changes = await this.context.protocol.follow(this.#threadId, signal);
     return watchTurn(changes, ({ status, error }) => attempt.note('t3-status', { status, error }));
   }
 
   async #send(turn: Turn): Promise<void> {
-    const receipt = await this.stage.protocol.send(
+    const receipt = await this.context.protocol.send(
       this.#threadId,
       this.#message(turn),
       turn.signal,
@@ -148,13 +150,13 @@ export class T3Actor {
 
   /** The text, with an ending that keeps the stand-in model from answering yet. */
   #slowly(text: string): string {
-    const slow = this.stage.agent.own?.model.slowMessage();
+    const slow = this.context.agent.own?.model.slowMessage();
     this.#slow = slow;
     return slow ? `${text} (${slow.text})` : text;
   }
 
   async #openThread(signal: AbortSignal): Promise<void> {
-    const { protocol, agent } = this.stage;
+    const { protocol, agent } = this.context;
     const ids = { projectId: randomUUID(), threadId: this.#threadId };
     this.#receipts.push(await protocol.createProject(ids.projectId, this.directory, signal));
     const thread = { ...ids, modelSelection: agent.selection };
@@ -162,18 +164,18 @@ export class T3Actor {
   }
 
   async #beginEarlyTurn(text: string, signal: AbortSignal): Promise<TurnWatch> {
-    const { protocol } = this.stage;
+    const { protocol } = this.context;
     const watch = watchTurn(await protocol.follow(this.#threadId, signal), () => undefined);
     await protocol.send(this.#threadId, { text }, signal);
     return watch;
   }
 
-  async #catchScan({ attempt, signal }: Turn, skill: string): Promise<void> {
+  async #pollForSkill({ attempt, signal }: Turn, skill: string): Promise<void> {
     const disclosure = `The driver lists skills directly until ${skill} shows, then sends at once.`;
     await attempt.note('polling', disclosure);
-    const deadline = Date.now() + POLLING_MS;
+    const deadline = Date.now() + POLL_TIMEOUT_MS;
     for (let seen = false; !seen && Date.now() < deadline;)
-      seen = (await this.stage.agent.skills(this.directory, signal)).includes(skill);
+      seen = (await this.context.agent.skills(this.directory, signal)).includes(skill);
   }
 
   /** False if the turn ended before the moment for it came. */
@@ -188,7 +190,7 @@ export class T3Actor {
         : attempt.wait({ type: 'fault', label, timeout, signal });
     if (!(await Promise.race([due.then(() => true), watch.ended.then(() => false)]))) return false;
     await attempt.note('stop');
-    await attempt.note('t3-receipt', await this.stage.protocol.stop(this.#threadId, signal));
+    await attempt.note('t3-receipt', await this.context.protocol.stop(this.#threadId, signal));
     if (label === RUNNING) return true;
     await attempt.note('settled');
     await attempt.release({ label });

@@ -1,34 +1,36 @@
-/** How T3 reaches its agent. The rest of the driver knows the agent only as an `Agent`. */
+/**
+ * Sets up the OpenCode server that T3 talks to: either the user's own, or one that the driver
+ * starts. The rest of the driver sees only the `Agent` interface.
+ */
 import { request } from 'undici';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { digList, digText, parseJson } from '../../../model/json.js';
 import { OpenCodeFixture } from '../../opencode/launcher/fixture.js';
-import {
-  cachedOpenCode,
-  givenOpenCode,
-  generationOf,
-  type Generation,
-} from '../../opencode/launcher/binary.js';
+import { cachedOpenCode, givenOpenCode, generationOf } from '../../opencode/launcher/binary.js';
+import type { Generation } from '../../opencode/launcher/generation.js';
 import { MODEL } from '../../opencode/launcher/settings.js';
 import type { StandInModel } from '../../opencode/launcher/stand-in-model.js';
 import { usingOpenCode } from '../launcher/settings.js';
 import type { Recorder, Recording, Side } from '../../../runner/driver.js';
 import { type ModelSelection } from './protocol.js';
 
-const ASKING_MS = 60_000;
+const REQUEST_TIMEOUT_MS = 60_000;
 
 export interface Agent {
   name: string;
   generation: Generation;
-  /** Of an agent on stdio: the version of ACP that it and T3 agree on. */
+  /** For an agent on stdio, the version of ACP that it and T3 agree on. */
   acpVersion?: number;
   recording: Recording;
   selection: ModelSelection;
   /** The settings that send T3 through this proxy. */
   settings(recorder: Recorder): object | Promise<object>;
-  /** The IDs of a directory's skills, asked past the proxy. Asking starts its scan. */
+  /**
+   * Lists the IDs of a directory's skills, bypassing the proxy. This makes OpenCode scan the
+   * directory.
+   */
   skills(directory: string, signal: AbortSignal): Promise<string[]>;
-  /** Only an agent that the driver started has these. */
+  /** Set only if the driver started the agent, and so controls its model and its process. */
   own?: { model: StandInModel; restart?(): Promise<void> };
 }
 
@@ -38,10 +40,14 @@ interface Server {
   model: string;
 }
 
-async function ask({ url, password }: Server, path: string, signal: AbortSignal): Promise<unknown> {
+async function getFromOpenCode(
+  { url, password }: Server,
+  path: string,
+  signal: AbortSignal,
+): Promise<unknown> {
   const authorization = `Basic ${Buffer.from(`opencode:${password}`).toString('base64')}`;
-  const options = { headers: { authorization }, signal, headersTimeout: ASKING_MS };
-  // OpenCode closes idle connections, so none is kept.
+  const options = { headers: { authorization }, signal, headersTimeout: REQUEST_TIMEOUT_MS };
+  // Use a new connection each time, because OpenCode closes idle ones.
   const { statusCode, body } = await request(url.replace(/\/$/, '') + path, {
     ...options,
     reset: true,
@@ -56,8 +62,8 @@ async function ask({ url, password }: Server, path: string, signal: AbortSignal)
 async function agentAt(server: Server, secrets: string[], signal: AbortSignal): Promise<Agent> {
   const { url, password, model } = server;
   const opencodeVersion =
-    digText(await ask(server, '/global/health', signal), 'version') ??
-    digText(await ask(server, '/api/info', signal), 'version');
+    digText(await getFromOpenCode(server, '/global/health', signal), 'version') ??
+    digText(await getFromOpenCode(server, '/api/info', signal), 'version');
   if (!opencodeVersion) throw new FaultlineError('failed', '--upstream: this is not OpenCode');
   const generation = opencodeVersion.startsWith('1.') ? 1 : 2;
   const at = (path: string, directory: string): string =>
@@ -69,7 +75,7 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
     selection: { instanceId: 'opencode', model },
     settings: ({ proxyUrl }) => usingOpenCode({ url: proxyUrl, password, model }),
     async skills(directory, until) {
-      const reply = await ask(
+      const reply = await getFromOpenCode(
         server,
         at(generation === 1 ? '/skill' : '/api/skill', directory),
         until,
@@ -80,7 +86,10 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
   };
 }
 
-/** The user's own OpenCode, if they gave one. It is asked before T3 starts, so that a mistake shows at once. */
+/**
+ * The user's own OpenCode, if they gave `--upstream`. It is contacted before T3 starts, so that a
+ * wrong address or password is reported at once.
+ */
 export async function givenAgent({ given, signal }: Side): Promise<Agent | undefined> {
   if (given.upstream === undefined) return undefined;
   const model = digText(given.meta, 'model');
@@ -96,19 +105,23 @@ export async function givenAgent({ given, signal }: Side): Promise<Agent | undef
   return agentAt({ url: given.upstream, password, model }, password ? [password] : [], signal);
 }
 
-/** The executable of `--opencode`, or else the makers' package of the generation that T3 speaks. */
+/**
+ * The executable that `--opencode` names, or else the published one of the generation that T3
+ * supports.
+ */
 export async function chosenOpenCode(
   side: Side,
-  spoken: Generation,
+  supported: Generation,
 ): Promise<{ binary: string; generation: Generation }> {
   const { given, signal } = side;
-  const binary = givenOpenCode(given.opencode) ?? (await cachedOpenCode(side.say, signal, spoken));
-  return { binary, generation: given.opencode ? await generationOf(binary) : spoken };
+  const binary =
+    givenOpenCode(given.opencode) ?? (await cachedOpenCode(side.say, signal, supported));
+  return { binary, generation: given.opencode ? await generationOf(binary) : supported };
 }
 
-/** Starts OpenCode and the stand-in model. `spoken` is the latest generation that this T3 speaks. */
-export async function ownAgent(side: Side, spoken: Generation): Promise<Agent> {
-  const { binary, generation } = await chosenOpenCode(side, spoken);
+/** Starts OpenCode and the stand-in model. `supported` is the latest generation that this T3 speaks. */
+export async function ownAgent(side: Side, supported: Generation): Promise<Agent> {
+  const { binary, generation } = await chosenOpenCode(side, supported);
   const fixture = await OpenCodeFixture.create(binary, generation);
   side.defer(() => fixture.close());
   const { opencode } = fixture;

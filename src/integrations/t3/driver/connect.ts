@@ -5,21 +5,24 @@ import { firstProtocol } from './first-protocol.js';
 import { getJson, type T3Protocol } from './protocol.js';
 import { READ_THREAD, secondProtocol } from './second-protocol.js';
 
-const ABOUT = '/.well-known/t3/environment';
+const ENVIRONMENT_PATH = '/.well-known/t3/environment';
 
 export interface Connection {
   rpc: T3Rpc;
   protocol: T3Protocol;
-  /** As the server gives it. */
+  /** T3's version, as the server reports it. */
   version: string | undefined;
 }
 
-function neither(why: string): FaultlineError {
-  const message = `this T3 speaks neither protocol that the driver knows: ${why}`;
+function unknownProtocol(why: string): FaultlineError {
+  const message = `this T3 speaks unknownProtocol protocol that the driver knows: ${why}`;
   return new FaultlineError('failed', message);
 }
 
-/** With no arguments the call does nothing, and its refusal says whether the method is known. */
+/**
+ * Calls the method with no arguments. T3 refuses the call, and the error shows whether it knows the
+ * method.
+ */
 async function hasMethod(rpc: T3Rpc, method: string, signal?: AbortSignal): Promise<boolean> {
   try {
     await rpc.call(method, {}, signal);
@@ -30,10 +33,14 @@ async function hasMethod(rpc: T3Rpc, method: string, signal?: AbortSignal): Prom
   }
 }
 
-/** Early builds of the second protocol declare none, just as those of the first. */
-async function hasSecondsMethods(rpc: T3Rpc, signal?: AbortSignal): Promise<boolean> {
+/**
+ * Early builds of the second protocol do not declare it, so only their methods tell them from the
+ * first.
+ */
+async function hasSecondProtocolMethods(rpc: T3Rpc, signal?: AbortSignal): Promise<boolean> {
   for (const method of ['orchestration.dispatchCommand', 'orchestration.subscribeThread'])
-    if (!(await hasMethod(rpc, method, signal))) throw neither(`it has no method ${method}`);
+    if (!(await hasMethod(rpc, method, signal)))
+      throw unknownProtocol(`it has no method ${method}`);
   return hasMethod(rpc, READ_THREAD, signal);
 }
 
@@ -43,21 +50,21 @@ export async function connect(
   token: string,
   signal?: AbortSignal,
 ): Promise<Connection> {
-  const about = await getJson({ url, token }, ABOUT, signal);
+  const about = await getJson({ url, token }, ENVIRONMENT_PATH, signal);
   const version = digText(about, 'serverVersion');
-  if (version === undefined) throw neither(`${ABOUT} gives no serverVersion`);
+  if (version === undefined) throw unknownProtocol(`${ENVIRONMENT_PATH} gives no serverVersion`);
   const declared = dig(about, 'orchestrationProtocolVersion') ?? 1;
   if (declared !== 1 && declared !== 2)
-    throw neither(`it declares protocol ${JSON.stringify(declared)}`);
+    throw unknownProtocol(`it declares protocol ${JSON.stringify(declared)}`);
   const declaresSecond = declared === 2;
-  // The last parameter takes the path that `T3Rpc` appends.
+  // `T3Rpc` appends `/ws` to the address. The unused `path` parameter absorbs it.
   const address = declaresSecond ? new URL('/ws?orchestrationProtocol=2&path=', url).href : url;
   const rpc = await T3Rpc.connect(address, token, signal);
   try {
     const link = { rpc, url, token };
     const takesUploads = dig(about, 'capabilities', 'attachmentUploads') === true;
     const protocol =
-      declaresSecond || (await hasSecondsMethods(rpc, signal))
+      declaresSecond || (await hasSecondProtocolMethods(rpc, signal))
         ? secondProtocol(link, { stopsThreads: declaresSecond, takesUploads })
         : firstProtocol(link);
     return { rpc, protocol, version };

@@ -26,14 +26,18 @@ async function* statusChanges(items: AsyncIterable<unknown>): AsyncGenerator<Sta
     const session = dig(item, 'event', 'payload', 'session');
     const status = digText(session, 'status') ?? '';
     const isRunning = status === 'running';
-    // A session is also `ready` before its turn has begun.
+    // A session is also `ready` before its turn has begun, so that counts as an end only after
+    // `running`.
     const end: StatusChange['end'] = hasRun || status !== 'ready' ? ENDS.get(status) : undefined;
     hasRun = !end && (hasRun || isRunning);
     yield { status, error: digText(session, 'lastError'), isRunning, end };
   }
 }
 
-/** The protocol of 0.0.42. It has no word for a steer: a message to a running thread is one. */
+/**
+ * The protocol of T3 0.0.42. It has no separate command for steering: any message to a running
+ * thread steers it.
+ */
 export function firstProtocol(link: Link): T3Protocol {
   async function dispatch(type: string, fields: object, signal?: AbortSignal): Promise<Receipt> {
     const command = { type, commandId: randomUUID(), createdAt: new Date().toISOString() };

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { formatProblem, validate } from '../../../model/issues.js';
 import type { RecordedScenario } from '../../../model/scenario.js';
-import { ASK } from '../../opencode/launcher/stand-in-script.js';
+import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
 import type { Agent } from './agent.js';
 
-/** The value of `stopAt` that means a turn under way, and no held request. */
+/**
+ * The value of `stopAt` that stops a running turn. Any other value is the label of a held request.
+ */
 export const RUNNING = 'running';
 
 const AUDIT_ROW = /^R(0[1-9]|1\d)(-|$)/;
@@ -27,7 +29,7 @@ export function hintsOf({ setup = {} }: RecordedScenario): Hints {
 }
 
 /** Why a scenario cannot be served with this agent, if that is so. */
-export function obstacle(scenario: RecordedScenario, agent: Agent): string | undefined {
+export function whyNotServed(scenario: RecordedScenario, agent: Agent): string | undefined {
   const { id, suite, setup = {}, message = '' } = scenario;
   const read = validate(hints, setup);
   if (read.problems) return `setup: ${read.problems.map(formatProblem).join('; ')}`;

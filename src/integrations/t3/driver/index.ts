@@ -1,3 +1,11 @@
+/**
+ * The driver that plays a user of the real T3.
+ *
+ * For each side it starts a T3 server and an OpenCode, with the proxy between them (`agent.ts`, or
+ * `acp-agent.ts` on stdio). It then talks to T3 over the same RPC as T3's web app. T3 has two
+ * versions of that RPC, which `protocol.ts` hides behind one interface. Each attempt gets a project
+ * and a thread of its own, in which `actor.ts` does what the scenario asks.
+ */
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,23 +20,27 @@ import { T3Server } from '../launcher/server.js';
 import type { Client, Driver, Side, Turn } from '../../../runner/driver.js';
 import { LATE, within } from '../../../runner/patience.js';
 import { acpAgent, checkAcpOptions } from './acp-agent.js';
-import { T3Actor, type Stage } from './actor.js';
+import { T3Actor, type SideContext } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
-import { commitOf, parseCommand } from './build.js';
+import { commitOf, parseCommand } from './command.js';
 import { T3Client } from './client.js';
 import { connect } from './connect.js';
-import { hintsOf, obstacle } from './hints.js';
+import { hintsOf, whyNotServed } from './hints.js';
 import { getJson } from './protocol.js';
 
-/** Most of an attempt that is stuck is waiting, so more run at once than there are cores. */
+/**
+ * How many attempts run at once. It exceeds the number of cores because an attempt mostly waits.
+ */
 const LANES = 5;
-/** There each attempt has an OpenCode of its own. */
+/** On stdio each attempt starts an OpenCode of its own, so fewer run at once. */
 const STDIO_LANES = 2;
-/** For each piece of T3's work outside an attempt, whatever the patience. */
+/** The time limit for each piece of work outside an attempt. It does not depend on the patience. */
 const SET_UP_MS = 120_000;
 
-/** Runs work that needs T3. An error gets the end of T3's output, and loses every secret. */
-class Errands {
+/**
+ * Runs work that depends on T3. It adds T3's last output to any error, and removes secrets from it.
+ */
+class T3Tasks {
   readonly secrets: string[] = [];
 
   constructor(
@@ -36,33 +48,39 @@ class Errands {
     private readonly side: Side,
   ) {}
 
-  explain(error: unknown): never {
+  rethrow(error: unknown): never {
     const { message } = errorFacts(error);
     const tail = this.server.tail.trim();
-    const told = tail ? `${message}\nThe end of T3's output:\n${tail}` : message;
-    const safe = this.secrets.reduce((text, it) => text.replaceAll(it, '[REDACTED]'), told);
+    const withOutput = tail ? `${message}\nThe end of T3's output:\n${tail}` : message;
+    const safe = this.secrets.reduce((text, it) => text.replaceAll(it, '[REDACTED]'), withOutput);
     throw new FaultlineError('failed', safe);
   }
 
-  /** The signal aborts once the work is over, which ends what it was following. */
-  async bounded<T>(what: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /**
+   * Runs the work within the time limit. Its signal aborts afterwards, which closes any
+   * subscription that it opened.
+   */
+  async withTimeLimit<T>(what: string, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const over = new AbortController();
     const result = await within(SET_UP_MS, this.side.signal, () => work(over.signal))
-      .catch((error: unknown) => this.explain(error))
+      .catch((error: unknown) => this.rethrow(error))
       .finally(() => over.abort());
     if (result !== LATE) return result;
-    return this.explain(new Error(`T3 did not ${what} within ${formatDuration(SET_UP_MS)}`));
+    return this.rethrow(new Error(`T3 did not ${what} within ${formatDuration(SET_UP_MS)}`));
   }
 }
 
-/** The first turn loads much, and would use up an attempt's patience. It also shows that the pair works. */
+/**
+ * Runs one turn before any attempt. The first turn loads so much code that it would use up an
+ * attempt's patience. It also proves that T3 and its agent work together.
+ */
 async function warmUp(user: T3Client, directory: string, signal: AbortSignal): Promise<void> {
   const thread = await user.createThread(await user.createProject(directory, signal), signal);
   const { end, error } = await user.turn(thread, 'hello', signal);
   if (end !== 'completed') throw new Error(`T3 cannot complete a plain turn: ${error ?? end}`);
 }
 
-/** Resolves once a turn's reply has begun, a fault has met it, or its attempt has ended. */
+/** Resolves once the turn's reply has begun, a fault has fired, or the attempt has ended. */
 function underWay({ attempt, signal }: Turn): Promise<unknown> {
   const until = { timeout: '24h', signal };
   return Promise.race([
@@ -71,7 +89,7 @@ function underWay({ attempt, signal }: Turn): Promise<unknown> {
   ]).catch(() => undefined);
 }
 
-/** T3 starts with no agent: what it says of itself decides which OpenCode it gets, and goes in the manifest. */
+/** T3 is started with no agent, because its version decides which OpenCode it needs. */
 async function open(command: Command, root: string, side: Side): Promise<Client> {
   const { vocabulary } = await profiles.choose(side.given.profile, side.given.rules ?? []);
   const isOnStdio = vocabulary.name === 'acp';
@@ -80,25 +98,25 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   const server = new T3Server({ command, home: join(root, 'home') });
   side.defer(() => server.close());
   await server.start();
-  const errands = new Errands(server, side);
-  errands.secrets.push(server.token);
-  const connection = await errands.bounded('answer', (signal) =>
+  const tasks = new T3Tasks(server, side);
+  tasks.secrets.push(server.token);
+  const connection = await tasks.withTimeLimit('answer', (signal) =>
     connect(server.url, server.token, signal),
   );
   const { rpc, protocol, version = 'unknown' } = connection;
   side.defer(() => rpc.close());
 
-  const about = await errands.bounded('answer', (signal) =>
+  const about = await tasks.withTimeLimit('answer', (signal) =>
     getJson(server, '/.well-known/t3/environment', signal),
   );
-  // The builds that number their protocol are those that speak to OpenCode 2.x.
-  const spoken = Number(dig(about, 'orchestrationProtocolVersion')) >= 2 ? 2 : 1;
-  const agent = given ?? (await (isOnStdio ? acpAgent(side, root) : ownAgent(side, spoken)));
-  errands.secrets.push(...(agent.recording.secrets ?? []));
+  // Only the builds that declare protocol 2 can talk to OpenCode 2.x.
+  const generation = Number(dig(about, 'orchestrationProtocolVersion')) >= 2 ? 2 : 1;
+  const agent = given ?? (await (isOnStdio ? acpAgent(side, root) : ownAgent(side, generation)));
+  tasks.secrets.push(...(agent.recording.secrets ?? []));
   const t3Commit = await commitOf(command);
   const meta = { ...agent.recording.meta, t3Version: version, ...(t3Commit && { t3Commit }) };
-  const recorder = await side.record({ ...agent.recording, meta, secrets: errands.secrets });
-  await errands.bounded('take its agent', async (signal) => {
+  const recorder = await side.record({ ...agent.recording, meta, secrets: tasks.secrets });
+  await tasks.withTimeLimit('take its agent', async (signal) => {
     await rpc.call('server.updateSettings', { patch: await agent.settings(recorder) }, signal);
     const user = new T3Client(connection, agent.selection);
     await user.providerReady(signal);
@@ -106,27 +124,27 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   });
   side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
 
-  const stage: Stage = { server, protocol, agent, threads: [] };
+  const context: SideContext = { server, protocol, agent, threads: [] };
   let lastStart: Promise<unknown> = Promise.resolve();
   return {
     lanes: isOnStdio ? STDIO_LANES : LANES,
-    cannot: (scenario) => obstacle(scenario, agent),
+    cannot: (scenario) => whyNotServed(scenario, agent),
     needsQuiet: (scenario) => hintsOf(scenario).opencode !== undefined,
     async prepare(scenario) {
       // A directory's first turn keeps OpenCode too busy to answer another's health check in time.
       await within(SET_UP_MS, side.signal, () => lastStart);
-      const directory = createProject(join(root, `project-${stage.threads.length + 1}`), {
+      const directory = createProject(join(root, `project-${context.threads.length + 1}`), {
         slowScan: hintsOf(scenario).project === 'slow-scan',
       });
-      const actor = new T3Actor(stage, scenario, directory);
-      await errands.bounded(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
+      const actor = new T3Actor(context, scenario, directory);
+      await tasks.withTimeLimit(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
       let begun: (start: Promise<unknown>) => void;
       lastStart = new Promise((resolve) => (begun = resolve));
       return {
         directory,
         act(turn) {
           begun(underWay(turn));
-          return actor.act(turn).catch((error: unknown) => errands.explain(error));
+          return actor.act(turn).catch((error: unknown) => tasks.rethrow(error));
         },
         tidy: () => actor.tidy(),
       };
@@ -134,7 +152,6 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   };
 }
 
-/** The real T3, in a throwaway home. */
 export const t3Driver: Driver = async (text, side) => {
   const command: Command =
     text === 'released'

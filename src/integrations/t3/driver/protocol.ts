@@ -3,14 +3,14 @@ import { FaultlineError } from '../../../model/errors.js';
 import { parseJson } from '../../../model/json.js';
 import type { T3Rpc } from './rpc.js';
 
-/** An open socket to a T3 server, and what its HTTP routes need. */
+/** An open connection to a T3 server, with the address and token for its HTTP routes. */
 export interface Link {
   rpc: T3Rpc;
   url: string;
   token: string;
 }
 
-/** Which of T3's providers runs a thread, and with what. */
+/** The provider and model that T3 uses for a thread. */
 export interface ModelSelection {
   instanceId: string;
   model: string;
@@ -25,7 +25,7 @@ export interface Attachment {
 export interface Message {
   text: string;
   attachments?: Attachment[];
-  /** It joins the turn that is running. */
+  /** Whether the message joins the running turn instead of starting a new one. */
   steer?: boolean;
 }
 
@@ -37,7 +37,7 @@ export interface Receipt {
 
 /** A thread's status has changed. */
 export interface StatusChange {
-  /** In T3's own word. */
+  /** The status, as T3 names it. */
   status: string;
   error?: string | undefined;
   /** The agent is at work, so the turn can be steered or stopped. */
@@ -54,20 +54,25 @@ export interface T3Protocol {
     thread: { threadId: string; projectId: string; modelSelection: ModelSelection },
     signal?: AbortSignal,
   ): Promise<Receipt>;
-  /** Does not wait for the turn. */
+  /** Sends a message, and returns without waiting for its turn. */
   send(threadId: string, message: Message, signal?: AbortSignal): Promise<Receipt>;
   stop(threadId: string, signal?: AbortSignal): Promise<Receipt>;
-  /** Resolves once no change can be missed. The changes go on until the signal aborts, or the loop is left. */
+  /**
+   * Subscribes to the thread's status. Once this resolves, no change can be missed. The
+   * subscription lasts until the signal aborts or the caller leaves the loop.
+   */
   follow(threadId: string, signal?: AbortSignal): Promise<AsyncIterable<StatusChange>>;
-  /** Lets go of the thread's agent session, where the protocol can. */
+  /** Closes the thread's agent session. */
   dismiss?(threadId: string, signal?: AbortSignal): Promise<Receipt>;
-  /** What T3 has saved of the answer to the thread's last message. */
+  /** The text that T3 has saved as the answer to the thread's last message. */
   savedReply(threadId: string, signal?: AbortSignal): Promise<string>;
 }
 
 export const MODES = { runtimeMode: 'full-access', interactionMode: 'default' };
 
-/** Titled "New thread", a thread would start extra sessions to write a title. */
+/**
+ * The title matters: for a thread called "New thread", T3 starts extra sessions to write a title.
+ */
 export const THREAD = { title: 'Attempt', branch: null, worktreePath: null, ...MODES };
 
 export async function getJson(
@@ -82,7 +87,9 @@ export async function getJson(
   throw new FaultlineError('failed', `T3 answered ${statusCode} for ${path}`);
 }
 
-/** The items of a thread's stream that follow its snapshot, which has come when this resolves. */
+/**
+ * Subscribes to a thread. It waits for the initial snapshot, and returns the items that follow it.
+ */
 export async function subscribe(
   { rpc }: Link,
   threadId: string,

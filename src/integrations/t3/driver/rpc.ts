@@ -3,7 +3,9 @@ import { WebSocket } from 'undici';
 import { FaultlineError } from '../../../model/errors.js';
 import { dig, digText, isList, parseJson } from '../../../model/json.js';
 
-/** The calls and streams on T3's WebSocket. Every wait ends with its signal, or with the socket. */
+/**
+ * A client for the RPC on T3's WebSocket. A call fails when its signal aborts or the socket closes.
+ */
 export class T3Rpc {
   /** Each frame is emitted under the ID of its request. */
   readonly #frames = new EventEmitter().setMaxListeners(0);
@@ -57,7 +59,7 @@ export class T3Rpc {
       for await (const [frame] of frames) {
         const values = dig(frame, 'values');
         if (isList(values)) {
-          // No further chunk comes without this.
+          // T3 sends the next chunk only after this acknowledgement.
           this.#send({ _tag: 'Ack', requestId });
           yield* values;
           continue;

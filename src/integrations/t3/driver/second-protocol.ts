@@ -25,7 +25,10 @@ const ENDS = new Map<unknown, StatusChange['end']>([
   ['failed', 'failed'],
 ]);
 
-/** T3 sends a whole run whenever any field of it changes, so `statuses` holds the last of each. */
+/**
+ * T3 sends the whole run whenever any of its fields changes. `statuses` holds the last status of
+ * each run, so that only real changes are reported.
+ */
 async function* statusChanges(
   items: AsyncIterable<unknown>,
   statuses: Map<unknown, unknown>,
@@ -34,7 +37,7 @@ async function* statusChanges(
   for await (const item of items) {
     const type = dig(item, 'event', 'type');
     const payload = dig(item, 'event', 'payload');
-    // A run does not say why it failed: an item of its turn does.
+    // The reason for a failure is not in the run, but in an error item of its turn.
     if (type === 'turn-item.updated' && dig(payload, 'type') === 'error')
       errors.set(dig(payload, 'runId'), digText(payload, 'failure', 'message'));
     if (type !== 'run.created' && type !== 'run.updated') continue;
@@ -43,7 +46,7 @@ async function* statusChanges(
     if (statuses.get(runId) === status) continue;
     statuses.set(runId, status);
     const isRunning = status === 'running';
-    // A message to a busy thread is queued, and the end of the run ahead of it is not its own.
+    // A message to a busy thread is queued. So the turn has ended only when every run has.
     const isIdle = [...statuses.values()].every((one) => ENDS.has(one));
     const end = isIdle ? ENDS.get(status) : undefined;
     yield { status, error: errors.get(runId), isRunning, end };
@@ -55,14 +58,14 @@ function inline({ name, mimeType, bytes }: Attachment): object {
   return { type: 'image', name, mimeType, sizeBytes: bytes.length, dataUrl };
 }
 
-/** What later builds have added. */
-export interface Abilities {
+/** The features that only later builds of this protocol have. */
+export interface Features {
   stopsThreads?: boolean;
   takesUploads?: boolean;
 }
 
 /** The protocol in which a turn is a run with an ID. */
-export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abilities): T3Protocol {
+export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Features): T3Protocol {
   async function command(
     method: string,
     fields: { type: string },
@@ -78,7 +81,7 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abili
   const read = (threadId: string, signal?: AbortSignal): Promise<unknown> =>
     link.rpc.call(READ_THREAD, { threadId }, signal);
 
-  /** The oldest that has not ended: any later one waits behind it. */
+  /** The ID of the oldest run that has not ended. Any later run is queued behind it. */
   async function openRun(threadId: string, verb: string, signal?: AbortSignal): Promise<unknown> {
     const runs = digList(await read(threadId, signal), 'runs');
     const run = runs.find((one) => !ENDS.has(digText(one, 'status')));
@@ -86,7 +89,7 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Abili
     return dig(run, 'id');
   }
 
-  /** A message names its files by the IDs that T3 gave them when it stored them. */
+  /** Stores the files in T3, and returns the references to put in a message. */
   async function store(ids: object, files: Attachment[], signal?: AbortSignal): Promise<unknown[]> {
     if (files.length === 0) return [];
     if (takesUploads) return Promise.all(files.map((file) => upload(link, file, signal)));

@@ -3,7 +3,7 @@ import { FaultlineError } from '../../../model/errors.js';
 import { digText } from '../../../model/json.js';
 import type { Attachment, Link } from './protocol.js';
 
-/** Gives T3 a file, and returns what a message names it by. */
+/** Uploads a file to T3, and returns the reference to put in a message's attachments. */
 export async function upload(
   { rpc, url, token }: Link,
   { name, mimeType, bytes }: Attachment,

@@ -1,3 +1,11 @@
+/**
+ * Runs the real T3 server offline, in a temporary home.
+ *
+ * `binary.ts` fetches the released build, and `settings.ts` holds the settings that turn off its
+ * providers and update checks. `T3Server` writes those settings, starts `t3 serve` on a free port,
+ * and then runs `t3 auth` to get a token for the RPC. T3 prints a pairing token as it starts, so
+ * its output is redacted before anyone else sees it.
+ */
 import { EventEmitter } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,23 +19,23 @@ import { OFFLINE, usingOpenCode, type OpenCodeAccess } from './settings.js';
 const START_TIMEOUT_MS = 120_000;
 
 export interface T3Options {
-  /** What starts T3, less `serve`: an executable, or `node …/bin.ts`. */
+  /** The command that starts T3, without `serve`: an executable, or `node …/bin.ts`. */
   command: Command;
-  /** A throwaway folder for all that it writes. */
+  /** A temporary folder for everything that T3 writes. */
   home: string;
-  /** Without this it starts with no agent. */
+  /** The OpenCode server to use. Without one, T3 starts with no agent. */
   opencode?: OpenCodeAccess;
   startMs?: number;
 }
 
 /** T3 prints its pairing token three ways: plainly, in a URL and as a QR code. */
-function withoutPairing(lines: string): string {
+function redactPairingToken(lines: string): string {
   return stripVTControlCharacters(lines)
     .replaceAll(/(token["']?\s*[:=] *)\S+/gi, '$1[REDACTED]')
     .replaceAll(/^.*[█▀▄].*\n?/gm, '');
 }
 
-/** A real `t3 serve`, offline, in a home of its own. Call `close()` whatever happens. */
+/** A running `t3 serve`. Always call `close()`, even if `start()` fails. */
 export class T3Server {
   url = '';
   /** A bearer token for its RPC and its HTTP API. */
@@ -45,7 +53,7 @@ export class T3Server {
     writeFileSync(join(this.base, 'userdata', 'settings.json'), JSON.stringify(settings));
   }
 
-  /** The end of what it has printed. */
+  /** The last lines that T3 has printed. */
   get tail(): string {
     return this.#children[0]?.tail ?? '';
   }
@@ -56,7 +64,7 @@ export class T3Server {
     for (const input of [child.process.stdout, child.process.stderr]) {
       if (!input) continue;
       createInterface({ input }).on('line', (line) =>
-        this.output.emit('line', withoutPairing(line)),
+        this.output.emit('line', redactPairingToken(line)),
       );
     }
     await child.ready(/server is ready/, this.options.startMs ?? START_TIMEOUT_MS);
@@ -80,7 +88,7 @@ export class T3Server {
       // Without this `t3 auth` probes the default port.
       T3CODE_PORT: port,
     };
-    const options = { cwd: home, env, censor: withoutPairing };
+    const options = { cwd: home, env, censor: redactPairingToken };
     const child = new Child([...command, ...args, '--base-dir', this.base], options);
     this.#children.push(child);
     return child;
@@ -90,7 +98,7 @@ export class T3Server {
     const child = this.#run(port, 'auth', 'session', 'issue', '--token-only');
     const { code, stdout, stderr } = await child.result(this.options.startMs ?? START_TIMEOUT_MS);
     if (code === 0 && stdout.trim()) return stdout.trim();
-    const message = `T3 gave no token\n${withoutPairing(stderr)}`;
+    const message = `T3 gave no token\n${redactPairingToken(stderr)}`;
     throw new FaultlineError('failed', message.trim());
   }
 }

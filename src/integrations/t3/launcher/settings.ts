@@ -2,17 +2,17 @@ import { MODEL } from '../../opencode/launcher/settings.js';
 
 const PROVIDERS = ['codex', 'claudeAgent', 'cursor', 'grok', 'antigravity', 'opencode'];
 
-/** With these T3 has no agent, and looks for none. */
+/** With these settings T3 has no agent, and does not look for one. */
 export const OFFLINE = {
   enableProviderUpdateChecks: false,
   providers: Object.fromEntries(PROVIDERS.map((name) => [name, { enabled: false }])),
 };
 
 export interface OpenCodeAccess {
-  /** Usually the proxy's. */
+  /** The address that T3 connects to, which is usually the proxy's. */
   url: string;
   password: string;
-  /** As `provider/model`. */
+  /** The model, written as `provider/model`. */
   model?: string;
 }
 

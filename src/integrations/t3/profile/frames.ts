@@ -17,14 +17,14 @@ export const FRAME_FACTS = [
   'batch',
 ];
 
-/** What every later frame of a call repeats from its request. */
+/** The details of a request that are copied onto every later frame of the same call. */
 interface Call {
   method: string | undefined;
   command: string | undefined;
   thread: string | undefined;
 }
 
-/** The first protocol tells a session's status, and the second a run's. */
+/** The first protocol reports the status of a session, and the second that of a run. */
 function statusOf(item: unknown): string | undefined {
   const payload = dig(item, 'event', 'payload');
   const isRun = dig(item, 'event', 'type') === 'run.updated';
@@ -48,16 +48,19 @@ function exitFacts(exit: unknown): Facts {
   return { result: 'failure', error: digText(cause, 'error', '_tag') ?? digText(cause, '_tag') };
 }
 
-function ownFacts(tag: string, frame: unknown): Facts {
+function contentFacts(tag: string, frame: unknown): Facts {
   if (tag === 'Chunk') return chunkFacts(digList(frame, 'values'));
   if (tag === 'Exit') return exitFacts(dig(frame, 'exit'));
   const payload = dig(frame, 'payload');
   return { text: digText(payload, 'message', 'text') ?? digText(payload, 'text') };
 }
 
-/** Names the frames of one WebSocket. Only a request says its method; the others give its ID. */
-export class Frames {
-  /** A call is kept past its exit, which an `Ack` can cross. */
+/**
+ * Names the frames of one WebSocket. Only a request frame states its method. Later frames carry the
+ * request's ID, so the requests are remembered.
+ */
+export class FrameReader {
+  /** A call is still remembered after its `Exit` frame, because an `Ack` can arrive later. */
   #calls = new LRUCache<string, Call>({ maxSize: limits.sessions, sizeCalculation: () => 1 });
 
   /** An array of frames is one message, which takes its name and facts from the first. */
@@ -83,7 +86,13 @@ export class Frames {
       if (native && request !== undefined) this.#calls.set(request, call);
     }
     const { method = tag, command, thread } = call ?? {};
-    const facts = Object.entries({ frame: tag, request, command, thread, ...ownFacts(tag, frame) });
+    const facts = Object.entries({
+      frame: tag,
+      request,
+      command,
+      thread,
+      ...contentFacts(tag, frame),
+    });
     return {
       event: method,
       session: thread,

@@ -1,15 +1,22 @@
+/**
+ * The profile for traffic between T3's server and its own clients, such as the web app.
+ *
+ * Nearly all of that traffic is RPC on one WebSocket at `/ws`, labelled `rpc`. `frames.ts` names
+ * each frame after the method that it belongs to, and extracts facts such as the thread and its
+ * status. Rules and scenarios can then match a single command or status change.
+ */
 import type { Knowledge, Profile, Route } from '../../../engine/profile.js';
 import { learnJson } from '../../../redaction/json.js';
 import { WARY, type SecretScope } from '../../../redaction/policy.js';
 import type { Subject } from '../../../rules/matcher.js';
-import { FRAME_FACTS, Frames } from './frames.js';
+import { FRAME_FACTS, FrameReader } from './frames.js';
 
 const AUTH: SecretScope = { ...WARY, carriesSecrets: true };
 const THREAD_PATH = /^\/api\/orchestration\/threads\/([^/]+)$/;
 
 function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
   const thread = method === 'GET' ? THREAD_PATH.exec(path)?.[1] : undefined;
-  let frames: Frames | undefined;
+  let frames: FrameReader | undefined;
   return {
     readsRequest: false,
     readsReply: false,
@@ -19,8 +26,9 @@ function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
     replyFacts: () => ({}),
     learn: () => undefined,
     message({ content: { json } }, direction, native) {
-      const meaning = (frames ??= new Frames()).read(json, native);
-      // Settings hold passwords, which must be known even when no frame is stored.
+      const meaning = (frames ??= new FrameReader()).read(json, native);
+      // T3's settings hold passwords. Learn them even when frames are not stored, so that they are
+      // redacted wherever else they appear.
       if (direction === 'to-upstream' || meaning.event?.startsWith('server.'))
         learnJson(json, WARY, secrets);
       return meaning;
@@ -29,7 +37,6 @@ function route({ method, path = '' }: Subject, { secrets }: Knowledge): Route {
   };
 }
 
-/** For a proxy between T3's server and its own clients. */
 export const t3: Profile = {
   vocabulary: {
     name: 't3',

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../../model/json.js';
 
 /** Resources with a "not found" error of their own: its tag, and the field that names the resource. */
-const MISSING: [path: RegExp, tag: string, field: string][] = [
+const NOT_FOUND_ERRORS: [path: RegExp, tag: string, field: string][] = [
   [/^\/mcp\/([^/]+)/, 'McpServerNotFoundError', 'name'],
   [/^\/pty\/([^/]+)(\/connect-token)?$/, 'PtyNotFoundError', 'ptyID'],
   [/^\/project\/([^/]+)/, 'ProjectNotFoundError', 'projectID'],
@@ -9,32 +9,39 @@ const MISSING: [path: RegExp, tag: string, field: string][] = [
   [/^\/permission\/([^/]+)/, 'PermissionNotFoundError', 'requestID'],
 ];
 
-/** A 400 is `BadRequest` for a read and `InvalidRequestError` for a write, except on these. */
-const READS_LIKE_WRITES =
+/**
+ * A 400 is usually `BadRequest` for a GET and `InvalidRequestError` for other methods. These routes
+ * are the exceptions.
+ */
+const GETS_WITH_INVALID_REQUEST =
   /^\/(session\/[^/]+(\/(children|todo|message.*))?|experimental\/(tool.*|worktree))$/;
-const WRITES_LIKE_READS =
+const WRITES_WITH_BAD_REQUEST =
   /\/(dispose|share|(dis)?connect|connect-token|git\/init|generate-name|sync\/start|sync-list)$|^\/tui\/(open|submit|clear|show|control)/;
-const DELETES_LIKE_READS = /^\/(mcp|pty)\//;
+const DELETES_WITH_BAD_REQUEST = /^\/(mcp|pty)\//;
 
 function badRequest(method: string, path: string, message: string): JsonObject {
-  const isLikeRead =
+  const usesBadRequest =
     method === 'GET'
-      ? !READS_LIKE_WRITES.test(path)
-      : WRITES_LIKE_READS.test(path) || (method === 'DELETE' && DELETES_LIKE_READS.test(path));
-  return isLikeRead
+      ? !GETS_WITH_INVALID_REQUEST.test(path)
+      : WRITES_WITH_BAD_REQUEST.test(path) ||
+        (method === 'DELETE' && DELETES_WITH_BAD_REQUEST.test(path));
+  return usesBadRequest
     ? { name: 'BadRequest', data: { message } }
     : { _tag: 'InvalidRequestError', message };
 }
 
 function notFound(path: string, message: string): JsonObject {
-  for (const [pattern, _tag, field] of MISSING) {
+  for (const [pattern, _tag, field] of NOT_FOUND_ERRORS) {
     const id = pattern.exec(path)?.[1];
     if (id) return { _tag, [field]: id, message };
   }
   return { name: 'NotFoundError', data: { message } };
 }
 
-/** The error that 1.x's OpenAPI declares for this request and status, or else the one it sends undeclared. */
+/**
+ * Builds the error body that the OpenAPI document of 1.x declares for this request and status. If
+ * it declares none, this is the body that 1.x sends for an unexpected error.
+ */
 export function errorBody(
   method: string,
   path: string,

@@ -5,24 +5,30 @@ import { normaliseDirectory } from '../../../../model/directory.js';
 import { dig, digText } from '../../../../model/json.js';
 import { limits } from '../../../../model/limits.js';
 import { addLineage } from '../events.js';
-import { TurnEdges } from './turn-edges.js';
+import { TurnBoundaries } from './turn-boundaries.js';
 
-/** `info` describes a session, in a reply or an event. */
+/** Remembers a session's directory and parent, from its description in a reply or an event. */
 export function learnSession(info: unknown, sessions: Sessions): void {
   const directory = digText(info, 'directory');
   if (directory)
     sessions.learn(digText(info, 'id'), { directory, parent: digText(info, 'parentID') ?? null });
 }
 
-/** Reads the events of all of a run's 1.x streams. */
+/** Reads the events of OpenCode 1.x. One reader serves all of a run's streams. */
 export class EventReader {
-  readonly edges = new TurnEdges();
-  /** A delta does not say whether it adds to the answer or to the model's reasoning. */
+  readonly boundaries = new TurnBoundaries();
+  /**
+   * The IDs of the message parts that hold the model's reasoning. A delta names only its part, so
+   * this is how we tell reasoning from the answer.
+   */
   #reasoning = new LRUCache<string, true>({ max: limits.sessions });
 
   constructor(private readonly sessions: Sessions) {}
 
-  /** `/event` serves one directory. `/global/event` wraps each event, with its directory. */
+  /**
+   * An event on `/event` belongs to the directory that the stream was opened for. On
+   * `/global/event`, each event is wrapped in an object that names its directory.
+   */
   read(json: unknown, streamDirectory: string | undefined, native: boolean): Meaning {
     const body = dig(json, 'payload') ?? json;
     const event = digText(body, 'type');
@@ -35,7 +41,7 @@ export class EventReader {
   }
 
   #learn(event: string | undefined, session: string | undefined, properties: unknown): void {
-    if (event === 'server.connected') this.edges.connected();
+    if (event === 'server.connected') this.boundaries.connected();
     if (event === 'session.created' || event === 'session.updated')
       learnSession(dig(properties, 'info'), this.sessions);
     if (event === 'session.next.moved')
@@ -49,11 +55,12 @@ export class EventReader {
     switch (event) {
       case 'session.status':
       case 'session.error': {
-        const { kind, outcome } = this.edges.edgeOf(session, body, native);
+        const { kind, outcome } = this.boundaries.boundaryOf(session, body, native);
         return outcome ? { kind, facts: { outcome } } : { kind };
       }
       case 'message.part.updated': {
-        // The user's own text has no time, and a finished text has an end.
+        // Only a reply that is still being written has a start time and no end time. The user's own
+        // text has neither.
         const part = dig(properties, 'part');
         const isOpen = dig(part, 'time', 'start') !== undefined && !dig(part, 'time', 'end');
         return dig(part, 'type') === 'text' && isOpen

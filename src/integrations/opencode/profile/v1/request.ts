@@ -1,3 +1,10 @@
+/**
+ * The part of the OpenCode profile that reads 1.x.
+ *
+ * It is simpler than 2.x in one way and harder in another. A label depends only on the method and
+ * path (`routes.ts`), never on the position in a turn. But no event marks the start or end of a
+ * turn, so `events.ts` and `turn-boundaries.ts` work those out from the session's status.
+ */
 import type { AttributionHints } from '../../../../engine/attempts/placement.js';
 import type { ExtractedFacts, Knowledge, Meaning, Route } from '../../../../engine/profile.js';
 import { dig, digText, isList } from '../../../../model/json.js';
@@ -12,7 +19,7 @@ import { namedDirectory, V1_DIRECTORY_PARAMETER } from '../directory.js';
 import { fileName, pluck } from '../facts.js';
 import { errorBody } from './errors.js';
 import { learnSession, type EventReader } from './events.js';
-import { listFacts, type Endpoint } from './routes.js';
+import { listFacts, type Operation } from './routes.js';
 
 const SUBMISSIONS = new Set(['P', 'command', 'compact']);
 const DESCRIBES_SESSIONS = /^session-(create|list|read|update|children|fork)$/;
@@ -22,25 +29,25 @@ function promptFacts(parts: unknown): Facts {
   const ofType = (type: string): unknown[] => parts.filter((part) => dig(part, 'type') === type);
   return {
     text: pluck(ofType('text'), 'text')?.join('\n'),
-    // A 1.x prompt has no place for either.
+    // A 1.x prompt has no field for skills or delivery.
     skills: [],
     delivery: null,
     files: ofType('file').map((file) => fileName(digText(file, 'filename'), digText(file, 'url'))),
   };
 }
 
-/** One request to OpenCode 1.x. */
+/** Reads one request to OpenCode 1.x. */
 export class V1Request implements Route {
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
   readonly replyKeys = ['id', 'name', 'version', 'parentID', 'directory'];
   readonly attributionHints: AttributionHints;
-  /** Empty if it has none. */
+  /** It is empty for a request with no label. */
   readonly #label: string;
 
   constructor(
     private readonly subject: Subject,
-    { label = '', session }: Endpoint,
+    { label = '', session }: Operation,
     private readonly known: Knowledge,
     private readonly events: EventReader,
   ) {
@@ -60,9 +67,9 @@ export class V1Request implements Route {
 
   forwarded(): void {
     const { session } = this.attributionHints;
-    // The events that follow can overtake the reply, so this cannot wait for it.
-    if (session && SUBMISSIONS.has(this.#label)) this.events.edges.submitted(session);
-    if (session && this.#label === 'interrupt') this.events.edges.aborted(session);
+    // Note this before the reply, because the events that the request causes can arrive first.
+    if (session && SUBMISSIONS.has(this.#label)) this.events.boundaries.submitted(session);
+    if (session && this.#label === 'interrupt') this.events.boundaries.aborted(session);
   }
 
   requestFacts(): ExtractedFacts {
@@ -77,7 +84,8 @@ export class V1Request implements Route {
     const list = listFacts.get(this.#label);
     const names = list && pluck(body.json, 'name');
     if (list) return { facts: names ? { [list]: names } : { unreadable: true } };
-    // A native reply is not judged, so that both body modes give the same verdict.
+    // The server's own reply is not checked for its shape, so that the verdict is the same whether
+    // or not bodies are stored.
     const needsJson = this.#label !== '' && this.#label !== 'events' && status !== 204;
     return injected && needsJson && body.json === undefined ? { facts: { unreadable: true } } : {};
   }

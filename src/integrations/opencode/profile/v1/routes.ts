@@ -1,8 +1,11 @@
 import type { LabelTraits } from '../../../../model/vocabulary.js';
 import { routeOf, segmentsOf } from '../path.js';
 
-/** `*` is one segment. A `/session/*` is the request's session. */
-const SHARED: Record<string, string> = {
+/**
+ * The routes whose labels 2.x also has. In these keys `*` stands for one segment, and the one after
+ * `/session/` is the request's session.
+ */
+const SHARED_WITH_V2: Record<string, string> = {
   'POST /session/*/prompt_async': 'P',
   'POST /session/*/message': 'P',
   'POST /session/*/command': 'command',
@@ -12,7 +15,7 @@ const SHARED: Record<string, string> = {
   'GET /global/event': 'events',
 };
 
-const OWN: Record<string, string> = {
+const V1_ONLY: Record<string, string> = {
   'GET /global/health': 'health',
   'GET /provider': 'provider-list',
   'GET /agent': 'agent-list',
@@ -36,32 +39,32 @@ const OWN: Record<string, string> = {
   'POST /question/*/reject': 'question-reply',
 };
 
-/** The fact that holds the names in a list reply. */
+/** For each list request, the fact that holds the names in its reply. */
 export const listFacts = new Map([
   ['skill-list', 'skills'],
   ['command-menu', 'commands'],
 ]);
 
 /** The labels that only 1.x has. */
-export const ownLabels: LabelTraits[] = [...new Set(Object.values(OWN))].map((id) => {
+export const v1Labels: LabelTraits[] = [...new Set(Object.values(V1_ONLY))].map((id) => {
   const list = listFacts.get(id);
   return { id, background: true, setUp: 'always', ...(list && { list, replyFacts: [list] }) };
 });
 
-export interface Endpoint {
+export interface Operation {
   label: string | undefined;
   session?: string;
 }
 
-const labels = new Map(Object.entries({ ...SHARED, ...OWN }));
+const labels = new Map(Object.entries({ ...SHARED_WITH_V2, ...V1_ONLY }));
 const RESOURCE = /^\/(session|permission|question)\/[^/]+(.*)$/s;
-/** The first segments of its routes. */
+/** The first segments of all the routes of 1.x. */
 const ROOTS =
   /^\/(agent|auth(?!\/connect)|command|config|event|experimental|file|find|formatter|global|instance|log|lsp|mcp|path|permission|project|provider|pty|question|session|skill|sync|tui|vcs)(\/|$)/;
 
-/** Undefined for a path that is not 1.x's. */
-export function endpointOf(method: string, typed: string): Endpoint | undefined {
-  const segments = segmentsOf(typed);
+/** Returns undefined for a path that does not belong to 1.x. */
+export function operationOf(method: string, rawPath: string): Operation | undefined {
+  const segments = segmentsOf(rawPath);
   const path = routeOf(segments);
   if (!ROOTS.test(path)) return undefined;
   const label = labels.get(`${method} ${path}`);

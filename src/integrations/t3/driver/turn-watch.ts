@@ -2,7 +2,10 @@ import { FaultlineError } from '../../../model/errors.js';
 import { LATE, within } from '../../../runner/patience.js';
 import type { StatusChange } from './protocol.js';
 
-/** T3 can take an end back, and saves the last of a reply just after it. */
+/**
+ * How long a final status must stand before it counts. T3 can go back to `running` after it has
+ * reported an end, and it saves the last of a reply just after that report.
+ */
 const SETTLING_MS = 750;
 
 export interface TurnWatch {

@@ -1,19 +1,23 @@
 import { LRUCache } from 'lru-cache';
 import type { Knowledge } from '../../../engine/profile.js';
 import { limits } from '../../../model/limits.js';
-import type { EndpointKind } from './routes.js';
+import type { OperationKind } from './routes.js';
 
-interface Turn {
+interface OpenTurn {
   skillReads: number;
   modelRead: boolean;
 }
 
-/** The key for reads that name no directory. */
-const UNNAMED = '';
+/** The key for requests that name no directory. */
+const NO_DIRECTORY = '';
 
-/** Gives each request its positional label, by following the turns of each directory. */
-export class Turns {
-  #open = new LRUCache<string, Turn>({
+/**
+ * Labels requests by their position in a turn, separately for each directory. The first skill list
+ * opens a turn and is `S1`, and later ones are `S2`, `S3` and so on. The first model list between
+ * `S1` and `S2` is `M`. A prompt or a command closes the turn.
+ */
+export class TurnLabels {
+  #open = new LRUCache<string, OpenTurn>({
     max: limits.directories,
     dispose: (_turn, directory, why) => {
       const reason = `its turn was forgotten, past the limit of ${limits.directories} directories`;
@@ -24,13 +28,16 @@ export class Turns {
 
   constructor(private readonly known: Knowledge) {}
 
-  /** The directory of each open turn, up to two: enough to tell one from several. */
+  /**
+   * The directories that have an open turn. It returns at most two, because the caller only needs
+   * to know whether there is more than one.
+   */
   openDirectories(): (string | undefined)[] {
     const [first, second] = this.#open.keys();
     return [first, second].filter((key) => key !== undefined).map((key) => key || undefined);
   }
 
-  label(kind: EndpointKind, directory = UNNAMED): string | undefined {
+  label(kind: OperationKind, directory = NO_DIRECTORY): string | undefined {
     switch (kind) {
       case 'skills':
         return this.#skillRead(directory);
@@ -58,9 +65,13 @@ export class Turns {
     for (const each of directories) this.#open.delete(each);
   }
 
-  /** Credits a submission whose directory was unknown to the next directory that reads models. */
+  /**
+   * If a prompt or command was sent in an unknown directory, assumes that it was this one. The
+   * model list that follows is then labelled `M:post-turn`.
+   */
   claimUnnamedSubmission(directory: string): void {
-    if (this.#awaitingPostTurnRead.delete(UNNAMED)) this.#awaitingPostTurnRead.set(directory, true);
+    if (this.#awaitingPostTurnRead.delete(NO_DIRECTORY))
+      this.#awaitingPostTurnRead.set(directory, true);
   }
 
   #skillRead(directory: string): string {

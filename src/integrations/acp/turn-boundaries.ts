@@ -3,21 +3,28 @@ import { dig, digText } from '../../model/json.js';
 import type { Facts } from '../../model/summary.js';
 import type { AgentSession } from './sessions.js';
 
-export function given(facts: Facts): Facts {
+export function definedFacts(facts: Facts): Facts {
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
 }
 
-/** An agent that never said `running` still ends a prompted turn, by a reason that is no repeat. */
+/**
+ * Whether an idle update ends a turn. Some agents never report `running`, so an idle update also
+ * ends a prompted turn if it has a new stop reason.
+ */
 function endsTurn({ turn, lastStop }: AgentSession, stopReason: string | undefined): boolean {
   if (turn === 'prompted') return stopReason !== undefined && stopReason !== lastStop;
   return turn === 'running';
 }
 
 /**
- * Version 2's state updates are snapshots: an agent may repeat one, stop reason and all, and sends
- * one on a resume. Only a change bounds a turn. One that a rule made has no `session`, and is read alone.
+ * Decides whether a version 2 state update starts or ends a turn. These updates are snapshots: an
+ * agent may repeat one, including its stop reason, and sends one when a session is resumed. So only
+ * a change of state counts.
+ *
+ * An update that a rule injected comes with no `session`. It is judged by its content alone, and
+ * changes no state.
  */
-export function turnEdge(update: unknown, session: AgentSession | undefined): Meaning {
+export function turnBoundary(update: unknown, session: AgentSession | undefined): Meaning {
   const state = digText(update, 'state');
   if (state === 'running' || state === 'requires_action') {
     const starts = session ? session.turn !== 'running' : state === 'running';
@@ -33,5 +40,5 @@ export function turnEdge(update: unknown, session: AgentSession | undefined): Me
     session.turn = undefined;
   }
   const [code, message] = [dig(update, 'error', 'code'), digText(update, 'error', 'message')];
-  return { kind: 'turn-end', facts: given({ stopReason, code, message }) };
+  return { kind: 'turn-end', facts: definedFacts({ stopReason, code, message }) };
 }

@@ -9,7 +9,7 @@ import { within } from '../../runner/patience.js';
 import type { ClientBefore, Message, Thread } from './client.js';
 import type { Api } from './sdk.js';
 
-const POLLING_MS = 30_000;
+const POLL_TIMEOUT_MS = 30_000;
 
 /** The `setup` hints of the shipped scenarios. */
 const setupSchema = z.object({
@@ -27,17 +27,23 @@ function setupOf(scenario: RecordedScenario): Setup {
 }
 
 /** Follows a scenario's `setup` hints, and has the stand-in send its message. */
-export class Stage implements ClientTraits {
+export class ScenarioPlayer implements ClientTraits {
   readonly lanes = 8;
-  /** Warm projects that no attempt is in. A new one costs OpenCode a scan, which is most of a row's time. */
-  #idle: string[] = [];
-  /** By scenario: these rows take several tries, and each try only restarts OpenCode. */
-  #coldThreads = new Map<string, Thread>();
+  /**
+   * Projects that OpenCode has scanned and no attempt is using. They are reused because scanning a
+   * new project would take most of a scenario's time.
+   */
+  #scannedProjects: string[] = [];
+  /**
+   * The threads of the scenarios that restart OpenCode, by scenario ID. Such a scenario can take
+   * several tries, and all of them use the same thread.
+   */
+  #restartThreads = new Map<string, Thread>();
 
   constructor(
     private readonly fixture: OpenCodeFixture,
     private readonly client: ClientBefore,
-    /** OpenCode, past the proxy. */
+    /** A connection to OpenCode that bypasses the proxy. */
     private readonly direct: Api,
   ) {}
 
@@ -54,9 +60,9 @@ export class Stage implements ClientTraits {
         act: async (turn) => this.#act(turn, setup, await this.client.openThread(directory)),
       };
     }
-    const thread = this.#coldThreads.get(scenario.id) ?? (await this.#openThread(setup));
+    const thread = this.#restartThreads.get(scenario.id) ?? (await this.#openThread(setup));
     if (setup.opencode) {
-      this.#coldThreads.set(scenario.id, thread);
+      this.#restartThreads.set(scenario.id, thread);
       await this.#restartOpenCode(signal);
     }
     const finish = setup.thread === 'running' ? await this.#beginSlowTurn(thread) : undefined;
@@ -65,7 +71,7 @@ export class Stage implements ClientTraits {
       session: thread.sessionID,
       act: (turn) => this.#act(turn, setup, thread, finish),
       tidy: () => {
-        if (!setup.opencode && !setup.project) this.#idle.push(thread.directory);
+        if (!setup.opencode && !setup.project) this.#scannedProjects.push(thread.directory);
       },
     };
   }
@@ -80,7 +86,7 @@ export class Stage implements ClientTraits {
     const attachment = setup.attach && join(thread.directory, setup.attach);
     const message: Message = { ...thread, text, attachment, log: [] };
     if (setup.opencode) await attempt.note('opencode-restarted');
-    if (setup.pollFor) await this.#catchScan(attempt, thread.directory, setup.pollFor, signal);
+    if (setup.pollFor) await this.#pollForSkill(attempt, thread.directory, setup.pollFor, signal);
 
     const outcome: Outcome = { status: 'completed', text: '' };
     const sending = finishSlowTurn
@@ -95,16 +101,16 @@ export class Stage implements ClientTraits {
       if (setup.stopAt) await this.#stopWhileHeld(attempt, message, setup.stopAt, sent);
       await sent;
     });
-    // Not `client-log`: what a row owes is the log of the real T3.
+    // Scenarios that owe a `client-log` mean the log of the real T3, so this note has another name.
     if (message.log.length > 0) await attempt.note('stand-in-log', message.log);
     return outcome;
   }
 
-  /** A thread's set-up read also warms its directory. */
+  /** Opening a thread lists the models, which also makes OpenCode scan the directory. */
   async #openThread({ opencode, project, thread: kind }: Setup): Promise<Thread> {
     const directory = project
       ? this.fixture.newProject({ slowScan: true })
-      : (this.#idle.pop() ?? this.fixture.newProject());
+      : (this.#scannedProjects.pop() ?? this.fixture.newProject());
     const thread = await this.client.openThread(directory);
     if (opencode || kind === 'history')
       await this.client.send({ ...thread, text: 'hello', log: [] });
@@ -118,7 +124,7 @@ export class Stage implements ClientTraits {
     await this.client.events.open();
   }
 
-  /** Gives a function that lets the turn finish. */
+  /** Starts a turn that keeps running, and returns a function that lets it finish. */
   async #beginSlowTurn(thread: Thread): Promise<() => Promise<void>> {
     const { text, finish } = this.fixture.model.slowMessage();
     const { settled } = await this.client.begin({ ...thread, text, log: [] });
@@ -128,8 +134,8 @@ export class Stage implements ClientTraits {
     };
   }
 
-  /** Polls OpenCode directly, and says so on the timeline. */
-  async #catchScan(
+  /** Polls OpenCode until it lists the skill. This bypasses the proxy, so a note discloses it. */
+  async #pollForSkill(
     attempt: AttemptHandle,
     directory: string,
     skill: string,
@@ -139,7 +145,7 @@ export class Stage implements ClientTraits {
       'polling',
       `The driver lists skills directly until ${skill} shows, then sends at once.`,
     );
-    const signal = AbortSignal.timeout(POLLING_MS);
+    const signal = AbortSignal.timeout(POLL_TIMEOUT_MS);
     for (let seen = false; !seen; over.throwIfAborted()) {
       const { data } = await this.direct.skill.list({ location: { directory } }, { signal });
       seen = data.some(({ id }) => id === skill);

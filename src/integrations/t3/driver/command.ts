@@ -8,8 +8,8 @@ import type { Command } from '../../../runner/child.js';
 
 const WORD = /(?:"[^"]*"|'[^']*'|[^\s"'])+/g;
 
-/** T3 runs in its throwaway home, so a path must not depend on the directory. */
-function anchored(word: string, at: number): string {
+/** Makes a path in the command absolute, because T3 starts in its temporary home. */
+function withAbsolutePath(word: string, at: number): string {
   const [, flag = '', path = ''] = /^(-[^=]*=)?(.*)$/s.exec(word) ?? [];
   if (path.startsWith('~/')) return flag + join(homedir(), path.slice(2));
   const isPath = at === 0 ? /[/\\]/.test(path) : /[/\\.]/.test(path) && existsSync(path);
@@ -21,7 +21,7 @@ export function parseCommand(text: string): Command {
   if (/[/\\]/.test(text) && existsSync(text)) return [resolve(text)];
   const [executable, ...args] = (text.match(WORD) ?? [])
     .map((word) => word.replaceAll(/"([^"]*)"|'([^']*)'/g, '$1$2'))
-    .map(anchored);
+    .map(withAbsolutePath);
   if (executable && text.replaceAll(WORD, '').trim() === '') return [executable, ...args];
   throw new FaultlineError(
     'invalid',
@@ -37,7 +37,7 @@ export async function commitOf(command: Command): Promise<string | undefined> {
   const git = async (...args: string[]): Promise<string> =>
     (await promisify(execFile)('git', ['--no-optional-locks', ...args], { cwd })).stdout.trim();
   try {
-    // An executable may merely lie in some other repository.
+    // The executable may be inside a repository that is not T3's.
     const top = await git('rev-parse', '--show-toplevel');
     if (!existsSync(join(top, 'apps', 'server', 'package.json'))) return undefined;
     const changes = await git('status', '--porcelain', '--untracked-files=no');

@@ -1,21 +1,22 @@
 import { dig, digList } from '../../../model/json.js';
 
 /**
- * What a prompt can ask of the stand-in model. The two that call a subagent pass it the rest of
- * the prompt, so they nest: `Ask a subagent: Ask a background subagent: Reply after the root.`
+ * The phrases that the stand-in model obeys. The two that call a subagent pass it the rest of the
+ * prompt, so they can be nested: `Ask a subagent: Ask a background subagent: Reply after the root.`
  */
 export const ASK = {
   subagent: 'Ask a subagent: ',
   backgroundSubagent: 'Ask a background subagent: ',
   /**
-   * A background subagent's reply starts once the root session has been sent its last one. With
-   * `longReply` it ends well after the root; to order them strictly, use `slowMessage` instead.
+   * A background subagent starts its reply once the root session has been sent its final one.
+   * Together with `longReply`, the subagent ends well after the root. For a guaranteed order, use
+   * `slowMessage` instead.
    */
   afterRoot: 'Reply after the root.',
   longReply: 'Reply at length.',
 } as const;
 
-/** No two alike, so a text shows which one was lost, doubled or moved. */
+/** The pieces all differ, so the client's text shows which one was lost, doubled or moved. */
 export const LONG_REPLY = ['One, ', 'two, ', 'three, ', 'four, ', 'five. ', 'Done.'] as const;
 
 export interface Delegation {
@@ -23,7 +24,7 @@ export interface Delegation {
   background: boolean;
 }
 
-export interface Script {
+export interface ReplyPlan {
   /** Set if the prompt asks for a subagent, whether or not it has been called yet. */
   delegation?: Delegation;
   /** The prompt has been answered with a tool call, and this request brings the result. */
@@ -47,9 +48,10 @@ function delegationIn(prompt: string): Delegation | undefined {
   return rest ? { prompt: rest, background: wording === ASK.backgroundSubagent } : undefined;
 }
 
-/** Reads the latest prompt of a chat completion request. */
-export function scriptFor(request: unknown): Script {
-  // A request for a title quotes the prompt, but offers no tools.
+/** Decides how to answer a chat completion request, from its latest prompt. */
+export function replyPlanFor(request: unknown): ReplyPlan {
+  // OpenCode also asks the model for a title. That request quotes the prompt but offers no tools,
+  // and it must not trigger the phrases.
   const messages = digList(request, 'tools').length > 0 ? digList(request, 'messages') : [];
   const prompt = textOf(messages.findLast((message) => dig(message, 'role') === 'user'));
   const hasResult = dig(messages.at(-1), 'role') === 'tool';

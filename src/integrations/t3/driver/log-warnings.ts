@@ -1,13 +1,14 @@
 import type { T3Server } from '../launcher/server.js';
 
-/** How an entry of T3's log begins. Its other lines follow. */
-const HEAD = /^\[[\d:.]+\] ([A-Z]+)\b/;
-const GRAVE = ['WARN', 'ERROR', 'FATAL'];
-const PAUSE_MS = 100;
+/** Matches the first line of an entry in T3's log. An entry can have further lines. */
+const ENTRY_START = /^\[[\d:.]+\] ([A-Z]+)\b/;
+const KEPT_LEVELS = ['WARN', 'ERROR', 'FATAL'];
+const FLUSH_DELAY_MS = 100;
 
 /**
- * Passes on T3's warnings as it logs them, since a stuck attempt ends without notice. The function that
- * it returns passes on the last of them, and stops.
+ * Passes T3's warnings and errors to `keep` as T3 logs them. It cannot wait until the end, because
+ * a stuck attempt is closed without notice. The returned function passes on the rest, and stops
+ * watching.
  */
 export function watchWarnings(
   { output }: Pick<T3Server, 'output'>,
@@ -27,13 +28,13 @@ export function watchWarnings(
   }
 
   function read(line: string): void {
-    const level = HEAD.exec(line)?.[1];
-    if (level) entry = GRAVE.includes(level) ? [] : undefined;
+    const level = ENTRY_START.exec(line)?.[1];
+    if (level) entry = KEPT_LEVELS.includes(level) ? [] : undefined;
     if (!entry) return;
     if (level) entries.push(entry);
     entry.push(line);
     clearTimeout(timer);
-    timer = setTimeout(flush, PAUSE_MS);
+    timer = setTimeout(flush, FLUSH_DELAY_MS);
   }
 
   output.on('line', read);
