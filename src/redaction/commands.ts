@@ -1,116 +1,184 @@
-// Credentials on a command line, whether it is a list of arguments or one string.
-import { CURL, CURL_LOGIN, DOCKER, endsInLogin, MYSQL_LOGIN, PROGRAMS } from './known-programs.js';
+// Hides the credentials that a command's flags give. programs.ts says which flags those are.
+import { applyEdits, type Edit } from './edits.js';
 import { learnField } from './learning.js';
 import { REDACTED } from './names.js';
+import {
+  COMMON_FLAGS,
+  isNameArgument,
+  mysqlPasswordFlags,
+  PROGRAMS,
+  type Flag,
+  type ValueKind,
+} from './programs.js';
+import { matchAt } from './search.js';
 import type { Secrets } from './secrets.js';
+import { commandWords, insideQuotes, wordAt } from './shell.js';
 import { isOpaque } from './values.js';
 
-const HEADER_FLAG = /^(?:-H|--headers?)$/;
-const VARIABLE_FLAG = /^(?:-e|--env)$/;
-const SETTING = /^([\w.-]+)([:=](?!\/\/) *)(.*)$/s;
-const FROM_THE_SHELL = /^"?(?:\w+ )?\$(?:[A-Z_]+|\{\w+\})"?$/;
-const JOINED = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
-/** A flag, and the word after it, in which any part may be quoted. */
-const FLAG_AND_WORD =
-  /(?<=^|\s)(-H|--headers?|-e|--env|-u|--user|--key)( +|=)((?:"[^"\n]*"?|'[^'\n]*'?|[^\s"'`]){1,4096})/g;
-/** Programs whose `-e` gives a script or a pattern, or whose `-u` gives a branch or a group. */
-const OTHER_MEANING = new Map([
-  ['-e', /(?:^|[\s/])(?:sed|[ef]?grep|rg|perl|ruby|echo) [^|;&\n]*$/],
-  ['-u', /(?:^|[\s/])(?:git|sudo) (?!.*curl )[^|;&\n]*$/],
-]);
+/** Stands for a piece that was taken out of a text, such as JSON. It is never removed or moved. */
+export const HOLE = '\uffff';
 
-export interface CommandRules {
+const NAME_AND_VALUE = /^([\w.-]+)([:=](?!\/\/) *)(.*)$/s;
+const SHELL_VARIABLE = /^"?(?:\w+ )?\$(?:[A-Z_]+|\{\w+\})"?$/;
+const PASSWORD_PLACEHOLDER = /^(?:<\w+>|\[password\]|)$/i;
+const FLAG_WITH_VALUE = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
+/** The rest of a value that holds a separator and was not quoted, as in `-u me:abc;def`. */
+const UNQUOTED_REST = /[;|&`]\S*[^\s;|&`"'.,)]/y;
+const BEFORE_STRAY_MARK = /^["']?[^"';|`]+(?:(?<=[:=])["'][^"']+)?(?=["';|`])/;
+const LONG_VALUE = 1024;
+const MYSQL_PASSWORD = /"[^"\n]+"|'[^'\n]+'|[^\s"'`;]+/y;
+
+/** How the JSON walker redacts each thing that a command can hold. */
+export interface CommandParts {
   text(text: string): string;
   field(name: string, value: string): unknown;
   header(name: string, value: string): unknown;
   variable(name: string, value: string): unknown;
 }
 
-function insideQuotes(word: string, map: (text: string) => string): string {
-  const quote = /^["']/.exec(word)?.[0];
-  if (!quote) return map(word);
-  const end = word.length > 1 && word.endsWith(quote) ? quote : '';
-  return quote + map(word.slice(1, word.length - end.length)) + end;
+/** The common flag that a whole argument spells, if it has its usual meaning to this program. */
+function commonFlag(argument: string, program = ''): Flag | undefined {
+  const spelt = `${argument} `;
+  return COMMON_FLAGS.find(
+    ({ pattern, except }) => spelt.match(pattern)?.[0] === spelt && !except?.test(`${program} `),
+  );
 }
 
-export class Commands {
+/** Whether the last of these arguments is MySQL's `-pPASSWORD`. */
+function endsInMysqlPassword(list: unknown[]): boolean {
+  const line = list
+    .map((item) => (typeof item === 'string' ? item.replace(/[\s"'`;&|()\\]/g, '_') : '_'))
+    .join(' ');
+  return mysqlPasswordFlags(line).some(({ end }) => end === line.length);
+}
+
+/** Leaves out the start and the end that stay the same, where another edit may have work to do. */
+function smallestEdit(start: number, before: string, after: string): Edit {
+  const [from, to] = [after.indexOf(REDACTED), after.lastIndexOf(REDACTED) + REDACTED.length];
+  const head = from > 0 && before.startsWith(after.slice(0, from)) ? from : 0;
+  const tail = from >= 0 && before.slice(head).endsWith(after.slice(to)) ? after.length - to : 0;
+  return [start + head, start + before.length - tail, after.slice(head, after.length - tail)];
+}
+
+export class CommandRedactor {
   constructor(
     private readonly secrets: Secrets,
-    private readonly rules: CommandRules,
+    private readonly parts: CommandParts,
   ) {}
 
+  /** Redacts a string that is known to be a command. */
   line(line: string): string {
-    return this.#flags(this.#logins(this.rules.text(line)), true);
+    const text = this.parts.text(line);
+    return applyEdits(text, [...this.#programEdits(text), ...this.#flagEdits(text, COMMON_FLAGS)]);
   }
 
-  /** In prose or a log, only the flags of a few programs are sure of their meaning. */
-  inProse(text: string): string {
-    if (text.search(PROGRAMS) < 0) return text;
-    return this.#logins(text)
-      .replace(CURL, (line) => this.#flags(line, true))
-      .replace(DOCKER, (line) => this.#flags(line, false));
+  /** Redacts the commands of the known programs, wherever they are in a text. */
+  inText(text: string): string {
+    return applyEdits(text, this.#programEdits(text));
   }
 
-  /** One argument of a list, which is whole whatever spaces it holds. */
+  /** Redacts `item`, which is at index `at` in a command's list of arguments. */
   argument(list: unknown[], at: number, item: string): unknown {
-    const [earlier, before] = [list[at - 2], list[at - 1]].map((each) =>
-      typeof each === 'string' ? each : '',
-    ) as [string, string];
-    const [, lead, joined = ''] = JOINED.exec(item) ?? [];
-    if (lead) return lead + this.#after(lead.replace(/=$/, ''), joined);
-    if (item.startsWith('-p') && endsInLogin(list.slice(Math.max(0, at - 16), at + 1)))
+    const textAt = (index: number): string => (typeof list[index] === 'string' ? list[index] : '');
+    const [, flag, value = ''] = FLAG_WITH_VALUE.exec(item) ?? [];
+    if (flag) return flag + this.#argumentAfter(flag.replace(/=$/, ''), value);
+    if (item.startsWith('-p') && endsInMysqlPassword(list.slice(Math.max(0, at - 16), at + 1)))
       return `-p${this.#password(item.slice(2))}`;
     if (item.startsWith('-')) return this.line(item);
-    if (OTHER_MEANING.get(before)?.test(`${String(list[0])} `)) return this.line(item);
-    if (HEADER_FLAG.test(earlier) && this.secrets.names.isCredentialHeader(before))
-      if (!SETTING.test(before)) return this.rules.header(before, item);
-    return this.#after(before, item);
+    const previous = textAt(at - 1);
+    // Some programs take a header as two arguments: `--headers Authorization VALUE`.
+    const followsHeaderName =
+      commonFlag(textAt(at - 2))?.value === 'header' &&
+      this.secrets.names.isCredentialHeader(previous) &&
+      !NAME_AND_VALUE.test(previous);
+    if (followsHeaderName) return this.parts.header(previous, item);
+    return this.#argumentAfter(previous, item, textAt(0));
   }
 
-  /** The flags whose own name does not mark a credential: all of them, or only `-e`. */
-  #flags(line: string, readsAll: boolean): string {
-    return line.replace(
-      FLAG_AND_WORD,
-      (whole, flag: string, gap: string, word: string, at: number) => {
-        if (!readsAll && !VARIABLE_FLAG.test(flag)) return whole;
-        if (OTHER_MEANING.get(flag)?.test(line.slice(Math.max(0, at - 256), at))) return whole;
-        return flag + gap + insideQuotes(word, (value) => this.#value(flag, value));
-      },
+  #argumentAfter(flag: string, value: string, program?: string): string {
+    if (this.secrets.names.isCredentialFlag(flag)) return String(this.parts.field(flag, value));
+    const kind = commonFlag(flag, program)?.value;
+    return this.line(kind ? this.#value(kind, value) : value);
+  }
+
+  #programEdits(text: string): Edit[] {
+    const edits = mysqlPasswordFlags(text).flatMap(({ start }) =>
+      this.#valueEdits('password', start + 2, matchAt(MYSQL_PASSWORD, text, start + 2) ?? ''),
     );
+    for (const { name, flags } of PROGRAMS) {
+      let end = 0;
+      for (const { index } of text.matchAll(name)) {
+        if (index < end || isNameArgument(text, index)) continue;
+        end = commandWords(text, index).at(-1)?.end ?? index;
+        for (const edit of this.#flagEdits(text.slice(index, end), flags, index)) edits.push(edit);
+      }
+    }
+    return edits;
   }
 
-  #logins(line: string): string {
-    const mask = (_: string, lead: string, word: string): string =>
-      lead + insideQuotes(word, (password) => this.#password(password));
-    return line.replace(CURL, (curl) => curl.replace(CURL_LOGIN, mask)).replace(MYSQL_LOGIN, mask);
+  /**
+   * A flag also counts inside quotes, which may hold another command: `sh -c "srv -e A=1"`.
+   * `offset` is where the command starts in the text that will be edited.
+   */
+  #flagEdits(command: string, flags: Flag[], offset = 0): Edit[] {
+    const edits: Edit[] = [];
+    for (const { pattern, value: kind, except } of flags) {
+      let skipTo = 0;
+      for (const { 0: flag, index } of command.matchAll(pattern)) {
+        if (index < skipTo || except?.test(command.slice(Math.max(0, index - 256), index))) continue;
+        const word = wordAt(command, index + flag.length);
+        const typed = word.text + (matchAt(UNQUOTED_REST, command, word.end) ?? '');
+        // Reading a long value again for each flag inside it would take quadratic time.
+        if (typed.length > LONG_VALUE) skipTo = word.start + typed.length;
+        edits.push(...this.#valueEdits(kind, offset + word.start, typed));
+      }
+    }
+    return edits;
+  }
+
+  #valueEdits(kind: ValueKind, start: number, typed: string): Edit[] {
+    const [word = ''] = typed.split(HOLE, 1);
+    const redact = (text: string): string =>
+      insideQuotes(text, (value) => this.#value(kind, value));
+    // A quote or separator inside the word may be where the credential ends, so learn that too.
+    const shorter = BEFORE_STRAY_MARK.exec(word)?.[0];
+    if (shorter) redact(shorter);
+    const shown = redact(word);
+    return shown === word ? [] : [smallestEdit(start, word, shown)];
+  }
+
+  #value(kind: ValueKind, value: string): string {
+    switch (kind) {
+      case 'header':
+      case 'variable':
+        return this.#namedValue(kind, value);
+      case 'login':
+        return this.#login(value);
+      case 'user':
+        return /^[^:]*:(?!\d+$|\/\/|\$)/.test(value) ? this.#login(value) : value;
+      case 'key':
+        return isOpaque(value) ? String(this.parts.field('apiKey', value)) : value;
+      case 'password':
+        return this.#password(value);
+    }
+  }
+
+  #namedValue(kind: 'header' | 'variable', pair: string): string {
+    const [, name, sign = '', value = ''] = NAME_AND_VALUE.exec(pair) ?? [];
+    if (!name || (kind === 'variable' && sign[0] !== '=') || SHELL_VARIABLE.test(value))
+      return pair;
+    return name + sign + insideQuotes(value, (text) => String(this.parts[kind](name, text)));
+  }
+
+  #login(login: string): string {
+    const start = login.indexOf(':') + 1;
+    if (start === 0) return login;
+    return login.slice(0, start) + insideQuotes(login.slice(start), (it) => this.#password(it));
   }
 
   #password(password: string): string {
-    if (/^(?:<\w+>|\[password\]|)$/i.test(password) || FROM_THE_SHELL.test(password))
-      return password;
+    if (PASSWORD_PLACEHOLDER.test(password) || SHELL_VARIABLE.test(password)) return password;
     learnField('password', password, this.secrets);
     return REDACTED;
-  }
-
-  #after(flag: string, value: string): string {
-    const kind = /^(?!--no-)-[\w.-]+$/.test(flag) ? this.secrets.names.fieldKind(flag) : '';
-    if (kind.startsWith('credential') || kind === 'suspect')
-      return String(this.rules.field(flag, value));
-    return this.line(this.#value(flag, value));
-  }
-
-  #value(flag: string, value: string): string {
-    if (flag === '--key' && isOpaque(value)) return String(this.rules.field('apiKey', value));
-    if (/^(?:-u|--user)$/.test(flag) && /^[^:]*:(?!\d+$|\/\/|\$)/.test(value)) {
-      const [user = ''] = value.split(':', 1);
-      return `${user}:${this.#password(value.slice(user.length + 1))}`;
-    }
-    const [, name, separator = '', setting = ''] = SETTING.exec(value) ?? [];
-    const isHeader = HEADER_FLAG.test(flag);
-    if (!name || !(isHeader || (VARIABLE_FLAG.test(flag) && separator[0] === '='))) return value;
-    if (FROM_THE_SHELL.test(setting)) return value;
-    const map = (text: string): string =>
-      String(isHeader ? this.rules.header(name, text) : this.rules.variable(name, text));
-    return name + separator + insideQuotes(setting, map);
   }
 }

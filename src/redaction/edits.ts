@@ -11,9 +11,3 @@ export function applyEdits(text: string, edits: Edit[]): string {
   }
   return edited + text.slice(done);
 }
-
-/** `pattern` must be sticky. */
-export function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
-  pattern.lastIndex = at;
-  return pattern.exec(text)?.[0];
-}

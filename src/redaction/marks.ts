@@ -1,5 +1,5 @@
 // Finds the names in a text that could mark a credential, in one pass.
-import { matchAt } from './edits.js';
+import { matchAt } from './search.js';
 import type { Names } from './names.js';
 
 const LONGEST_NAME = 96;

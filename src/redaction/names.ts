@@ -110,6 +110,11 @@ export class Names {
       (!this.isPublic(name) && PARAMETER.test(plain(name))),
   );
 
+  /** Whether this is a command's flag, such as `--api-key`, whose value is a credential. */
+  isCredentialFlag(name: string): boolean {
+    return /^(?!--no-)-[\w.-]+$/.test(name) && /^credential|^suspect/.test(this.fieldKind(name));
+  }
+
   /** Whether anything could be redacted because of this name. */
   readonly matters = cached(
     (name) =>

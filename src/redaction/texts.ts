@@ -1,9 +1,9 @@
 // Takes a text apart: what has a structure goes back to the walker, and the rest is searched for names.
 import { digText, isList, isTooDeep, parseJson } from '../model/json.js';
+import { HOLE } from './commands.js';
 import { findJson } from './embedded-json.js';
 import { maskNamed } from './free-text.js';
 import { behindGutters } from './gutters.js';
-import { openCommand } from './known-programs.js';
 import { hasMark } from './marks.js';
 import { REDACTED } from './names.js';
 import { respell } from './respell.js';
@@ -59,15 +59,11 @@ export class Texts {
 
   #aroundJson(text: string, isCommand: boolean, mayHaveCommands: boolean): string {
     const { secrets, rules } = this;
-    // A command goes on after JSON that is one of its arguments.
-    let before = '';
-    const flat = (part: string): string => {
-      const masked = maskNamed(maskUrls(part, secrets), secrets, isCommand);
-      if (!mayHaveCommands) return this.#scrub(masked);
-      const open = openCommand(before);
-      before = open + masked;
-      return this.#scrub(rules.commands(before).slice(open.length));
-    };
+    // A command goes on after JSON that is one of its arguments, so the JSON leaves a hole.
+    const removed: string[] = [];
+    const remove = (piece: string): string => (removed.push(piece), HOLE);
+    const flat = (part: string): string =>
+      maskNamed(maskUrls(part, secrets), secrets, isCommand).replaceAll(HOLE, remove);
     let shown = '';
     let done = 0;
     this.#quoting++;
@@ -77,11 +73,15 @@ export class Texts {
       let json = text.slice(start, end) + closing;
       if (isLoose) json = respell(json, walked, (...comment) => this.#comment(...comment));
       else if (walked !== value) json = respell(json, walked);
-      shown += flat(text.slice(done, start)) + json.slice(0, json.length - closing.length);
+      shown += flat(text.slice(done, start)) + remove(json.slice(0, json.length - closing.length));
       done = end;
     }
     this.#quoting--;
-    return shown + flat(text.slice(done));
+    shown += flat(text.slice(done));
+    return (mayHaveCommands ? rules.commands(shown) : shown)
+      .split(HOLE)
+      .map((part, at) => this.#scrub(part) + (removed[at] ?? ''))
+      .join('');
   }
 
   /** An entry that was commented out is as secret as its neighbours. */

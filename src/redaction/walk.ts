@@ -1,7 +1,7 @@
 // The one walker. Every decoder hands it values, and so does each text that has some inside.
 import { digText, isList, isObject, type JsonObject } from '../model/json.js';
 import { Blanks } from './blanks.js';
-import { Commands } from './commands.js';
+import { CommandRedactor } from './commands.js';
 import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './shapes.js';
@@ -24,7 +24,7 @@ function isPairedValue(item: string): boolean {
 export class Walk {
   readonly #texts: Texts;
   readonly #blanks: Blanks;
-  #reader: Commands | undefined;
+  #reader: CommandRedactor | undefined;
 
   constructor(
     private readonly scope: SecretScope,
@@ -35,7 +35,7 @@ export class Walk {
     this.#blanks = new Blanks(secrets);
     this.#texts = new Texts(secrets, scrubs, {
       field: (name, value) => this.field(name, value),
-      commands: (prose) => this.#commands.inProse(prose),
+      commands: (prose) => this.#commands.inText(prose),
     });
   }
 
@@ -107,8 +107,8 @@ export class Walk {
     return this.text(maskParameter(name, value, this.secrets));
   }
 
-  get #commands(): Commands {
-    return (this.#reader ??= new Commands(this.secrets, {
+  get #commands(): CommandRedactor {
+    return (this.#reader ??= new CommandRedactor(this.secrets, {
       text: (text) => this.#texts.read(text, true),
       field: (name, value) => this.field(name, value),
       header: this.#header,
