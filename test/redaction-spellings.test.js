@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { mapTexts } from '../dist/model/json.js';
-import { respell } from '../dist/redaction/respell.js';
+import { updateText } from '../dist/wire/json-text.js';
 import { send } from './support/clients.js';
 import { captureFile, proxyToMock } from './support/proxy.js';
 import { sendJson } from './support/servers.js';
@@ -256,7 +256,7 @@ t.test('respelt JSON reads as the value that it was given', async (t) => {
   const value = fc.jsonValue({ maxDepth: 3 }).map((each) => JSON.parse(JSON.stringify(each)));
   const agrees = (source, other, indent) =>
     [other, mapTexts(source, (text) => text.toUpperCase())].every((shown) =>
-      isDeepStrictEqual(JSON.parse(respell(JSON.stringify(source, null, indent), shown)), shown),
+      isDeepStrictEqual(JSON.parse(updateText(JSON.stringify(source, null, indent), shown)), shown),
     );
   const property = fc.property(value, value, fc.nat(2), agrees);
   t.doesNotThrow(() => fc.assert(property, { seed: 11, numRuns: 3000 }));

@@ -1,5 +1,5 @@
 // The values under a name in text that no decoder could read: in brackets, or in an indented block.
-import type { Edit } from './edits.js';
+import type { Edit } from '../wire/text-edits.js';
 import { matchAt } from './search.js';
 import { learnSuspect } from './learning.js';
 import type { Mark } from './marks.js';

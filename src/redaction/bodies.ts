@@ -1,11 +1,11 @@
 import type { StoredBody } from '../model/records.js';
-import { isJson, type Content } from '../wire/content.js';
+import type { Content } from '../wire/content.js';
 import { isJsonType } from '../wire/headers.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
 import { learnJson, redactJson } from './json.js';
 import { hasMark } from './marks.js';
 import type { SecretScope } from './policy.js';
-import { respell } from './respell.js';
+import { updateText } from '../wire/json-text.js';
 import type { Secrets } from './secrets.js';
 import { redactQuery } from './text.js';
 import { maskUrls } from './urls.js';
@@ -99,7 +99,7 @@ function storeJson(
     const json = redactJson(content.json, scope, secrets);
     if (json !== content.json || repeatsKey(text, json)) {
       const keepsSpelling = isLong || hasOddNumber(text);
-      const body = new VerbatimJson(keepsSpelling ? respell(text, json) : JSON.stringify(json));
+      const body = new VerbatimJson(keepsSpelling ? updateText(text, json) : JSON.stringify(json));
       return { body, bodyEncoding: 'json' };
     }
   }
@@ -131,7 +131,7 @@ export function storeBody(
   const { bytes, text, uninspected } = content;
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
-  if (text !== undefined && isJson(content))
+  if (text !== undefined && content.json !== undefined)
     return storeJson(content, text, contentType, scope, secrets);
   if (scope.carriesSecrets) return { uninspected: 'not JSON, on a route that carries credentials' };
   const body =

@@ -1,5 +1,5 @@
 // Hides the credentials that a command's flags give. programs.ts says which flags those are.
-import { applyEdits, type Edit } from './edits.js';
+import { applyEdits, type Edit } from '../wire/text-edits.js';
 import { learnField } from './learning.js';
 import { REDACTED } from './names.js';
 import {

@@ -6,7 +6,7 @@ import { dig, isList, isTooDeep } from '../model/json.js';
 import { limits } from '../model/limits.js';
 import { utf16Order } from '../model/text.js';
 import { decodeContent } from '../wire/content.js';
-import { applyEdits, type Edit } from './edits.js';
+import { applyEdits, type Edit } from '../wire/text-edits.js';
 import { hasMark } from './marks.js';
 import { WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';

@@ -1,7 +1,7 @@
 // Credentials in text that no decoder could read: logs, shell commands, configuration, XML, prose.
 import { parseJson } from '../model/json.js';
 import { indentOf, maskBlock } from './blocks.js';
-import { applyEdits, type Edit } from './edits.js';
+import { applyEdits, type Edit } from '../wire/text-edits.js';
 import { matchAt } from './search.js';
 import { blankLines } from './gutters.js';
 import { learnField, maskHeader } from './learning.js';

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../model/limits.js';
-import { applyEdits } from './edits.js';
+import { applyEdits } from '../wire/text-edits.js';
 import { Names, REDACTED } from './names.js';
 import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
 import { PLAIN_POLICY, type PrivacyPolicy } from './policy.js';

@@ -6,7 +6,7 @@ import { maskNamed } from './free-text.js';
 import { behindGutters } from './gutters.js';
 import { hasMark } from './marks.js';
 import { REDACTED } from './names.js';
-import { respell } from './respell.js';
+import { updateText } from '../wire/json-text.js';
 import type { Secrets } from './secrets.js';
 import { maskSettings } from './settings.js';
 import { maskUrls } from './urls.js';
@@ -71,8 +71,8 @@ export class Texts {
       const name = NAME_BEFORE.exec(text.slice(Math.max(done, start - 64), start))?.[1];
       const walked = rules.field(name ?? '', value);
       let json = text.slice(start, end) + closing;
-      if (isLoose) json = respell(json, walked, (...comment) => this.#comment(...comment));
-      else if (walked !== value) json = respell(json, walked);
+      if (isLoose) json = updateText(json, walked, (...comment) => this.#comment(...comment));
+      else if (walked !== value) json = updateText(json, walked);
       shown += flat(text.slice(done, start)) + remove(json.slice(0, json.length - closing.length));
       done = end;
     }
