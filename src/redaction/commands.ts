@@ -125,7 +125,8 @@ export class CommandRedactor {
     for (const { pattern, value: kind, except } of flags) {
       let skipTo = 0;
       for (const { 0: flag, index } of command.matchAll(pattern)) {
-        if (index < skipTo || except?.test(command.slice(Math.max(0, index - 256), index))) continue;
+        const before = command.slice(Math.max(0, index - 256), index);
+        if (index < skipTo || except?.test(before.slice(before.lastIndexOf(HOLE) + 1))) continue;
         const word = wordAt(command, index + flag.length);
         const typed = word.text + (matchAt(UNQUOTED_REST, command, word.end) ?? '');
         // Reading a long value again for each flag inside it would take quadratic time.
