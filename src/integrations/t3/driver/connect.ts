@@ -15,7 +15,7 @@ export interface Connection {
 }
 
 function unknownProtocol(why: string): FaultlineError {
-  const message = `this T3 speaks unknownProtocol protocol that the driver knows: ${why}`;
+  const message = `this T3 speaks neither protocol that the driver knows: ${why}`;
   return new FaultlineError('failed', message);
 }
 
