@@ -12,7 +12,7 @@ import type { Vocabulary } from '../model/vocabulary.js';
 import { citedLines } from './citations.js';
 import { expectationText } from './expectation-text.js';
 import { LatePrompts } from '../verdicts/agent-sessions/late-prompts.js';
-import { PackedList } from './packed-list.js';
+import { CompressedList } from './compressed-list.js';
 import { Supplies, type Supplied } from './supplies.js';
 import { verifyCapture, type Verification } from './verify.js';
 
@@ -59,7 +59,7 @@ export class Reading {
 
   #ledger = new Ledger();
   #late = new LatePrompts();
-  #attempts = new PackedList<JudgedAttempt>();
+  #attempts = new CompressedList<JudgedAttempt>();
   #outcomes = new WeakMap<AttemptLog, JudgedAttempt['outcome']>();
   #injection = { armed: false, fired: false };
 
