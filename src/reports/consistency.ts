@@ -1,28 +1,32 @@
 import { INJECTED, type CaptureLine, type CaptureRecord, type RecordOf } from '../model/records.js';
 
-interface Open {
+interface OpenExchange {
   request: Pick<RecordOf<'request'>, 'seq' | 'label' | 'attempt'>;
+  /** The rules that have a `fault` line on this exchange. */
   rules: Set<string | undefined>;
-  /** Faults on single messages that no tagged message has answered for yet. */
+  /** The number of message faults that are not yet followed by a message tagged as injected. */
   untaggedFaults: number;
-  /** A fault fired on it, or on a message of its own attempt. */
+  /**
+   * Whether the response must be tagged as injected, because a fault fired on the exchange or on a
+   * message in the same attempt.
+   */
   mustBeTagged: boolean;
   isStream: boolean;
 }
 
 type ExchangeRecord = Extract<CaptureRecord, { exchange: number }>;
 
-function opened(request: Open['request'], isStream: boolean): Open {
+function newExchange(request: OpenExchange['request'], isStream: boolean): OpenExchange {
   return { request, rules: new Set(), untaggedFaults: 0, mustBeTagged: false, isStream };
 }
 
 /** Checks that each record agrees with those before it. It remembers only what is still open. */
 export class Consistency {
-  readonly open = new Map<number, Open>();
+  readonly open = new Map<number, OpenExchange>();
   start: RecordOf<'run.start'> | undefined;
   end: RecordOf<'run.end'> | undefined;
-  /** Connections that carry messages with no request before them. */
-  #channels = new Map<number, Open>();
+  /** stdio connections, whose notifications have no request before them. */
+  #channels = new Map<number, OpenExchange>();
   #attempts = new Set<string>();
   #lastExchange = 0;
   #lastTime = 0;
@@ -59,12 +63,12 @@ export class Consistency {
     if (record.type === 'request') {
       if (exchange <= this.#lastExchange) return `exchange ${exchange} is numbered out of order`;
       this.#lastExchange = exchange;
-      this.open.set(exchange, opened({ seq, label, attempt }, false));
+      this.open.set(exchange, newExchange({ seq, label, attempt }, false));
       return undefined;
     }
     const open = this.open.get(exchange) ?? this.#channelOf(record);
     if (!open) {
-      // A published attempt has messages from a stream that was opened outside it.
+      // In a published copy, the request that opened this stream may have been withheld.
       if (this.#isPublished && record.type !== 'response') return undefined;
       return `a ${record.type} for exchange ${exchange}, which has no open request`;
     }
@@ -81,20 +85,20 @@ export class Consistency {
         return `its label or attempt differs from its request's (L${request.seq})`;
       }
     }
-    // Part of a published stream's faults may be withheld.
+    // A published copy may withhold some of a stream's fault lines, so its tags cannot be checked.
     return 'injected' in record && !(this.#isPublished && open.isStream)
       ? this.#checkTag(record, open)
       : undefined;
   }
 
-  #channelOf(record: ExchangeRecord): Open | undefined {
+  #channelOf(record: ExchangeRecord): OpenExchange | undefined {
     const { exchange, transport, seq } = record;
     if (transport && 'direction' in record && !this.#channels.has(exchange))
-      this.#channels.set(exchange, opened({ seq }, true));
+      this.#channels.set(exchange, newExchange({ seq }, true));
     return this.#channels.get(exchange);
   }
 
-  #checkTag(record: RecordOf<'response' | 'message'>, open: Open): string | undefined {
+  #checkTag(record: RecordOf<'response' | 'message'>, open: OpenExchange): string | undefined {
     if (record.injected && !open.rules.has(record.rule)) {
       return `it is tagged with the rule ${record.rule}, which has no fault line on this exchange`;
     }

@@ -6,13 +6,13 @@ import { isList } from '../model/json.js';
 import { INJECTED, type CaptureLine } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
 import { splitTarget } from '../wire/http.js';
-import type { Reading } from './reading.js';
+import type { JudgedCapture } from './judged-capture.js';
 
-const LONGEST_QUOTE = 160;
+const MAX_QUOTE_LENGTH = 160;
 
 function factWords(facts: Facts = {}): string[] {
   const given = Object.entries(facts).filter(([, value]) => value !== null);
-  // An empty list can be the whole point, so it goes last and not away.
+  // An empty list may be the very bug, so it is kept. It goes last, where a long quote is cut.
   const isEmpty = (value: unknown): number => Number(isList(value) && value.length === 0);
   return given
     .sort(([, left], [, right]) => isEmpty(left) - isEmpty(right))
@@ -65,20 +65,20 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
   }
 }
 
-/** A line cut down to what a reviewer checks. */
+/** Shortens a record to the fields that a reviewer checks. */
 function quote(record: CaptureLine): string {
   const words = wordsOf(record).filter((word) => word !== undefined && word !== false);
   const text = `L${record.seq} ${record.type} ${words.join(' ')}`;
-  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
+  return text.length > MAX_QUOTE_LENGTH ? `${text.slice(0, MAX_QUOTE_LENGTH)}…` : text;
 }
 
-/** Reads the capture once more, for these lines alone. */
+/** Reads the capture again and returns a short quote of each wanted line. */
 export async function quotesOf(
-  { capture }: Reading,
+  { source }: JudgedCapture,
   wanted: Set<number>,
 ): Promise<Map<number, string>> {
   const quotes = new Map<number, string>();
-  for await (const lines of readLines(capture.file)) {
+  for await (const lines of readLines(source.file)) {
     for (const line of lines) {
       const parsed = wanted.has(line.number) ? parseLine(line) : undefined;
       if (parsed?.kind === 'known') quotes.set(line.number, quote(parsed.record));

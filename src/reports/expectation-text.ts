@@ -1,8 +1,11 @@
 import { showValue } from '../verdicts/compare-facts.js';
 import { expectedNotes, oneOrMany, type Expectation } from '../model/scenario.js';
 
-/** Such as `(key "k-1", has [greet])`, or nothing. */
-export function particulars(fields: object): string {
+/**
+ * Formats the defined fields like `(key "k-1", has [greet])`. With none, it returns an empty
+ * string.
+ */
+export function fieldsText(fields: object): string {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   const shown = given.map(([name, value]) =>
     value === true ? name : `${name} ${showValue(value)}`,
@@ -12,15 +15,18 @@ export function particulars(fields: object): string {
 
 const star = (injected: boolean | undefined): string => (injected ? '*' : '');
 
-/** What a side expects, close to the notation of what came. */
+/**
+ * Writes what a side expects in a form close to the step notation, so that the two are easy to
+ * compare.
+ */
 export function expectationText(expected: Expectation): string {
   const steps = expected.steps?.map(({ label, injected, result, facts, ...others }) => {
     const ending = result ? `:${oneOrMany(result).join('/')}` : '';
-    return `${label}${star(injected)}${particulars({ ...others, ...facts })}${ending}`;
+    return `${label}${star(injected)}${fieldsText({ ...others, ...facts })}${ending}`;
   });
   const events = expected.events?.map(
     ({ event, injected, facts, count }) =>
-      `${oneOrMany(event).join('/')}${star(injected)}${particulars({ ...facts, count })}`,
+      `${oneOrMany(event).join('/')}${star(injected)}${fieldsText({ ...facts, count })}`,
   );
   const notes = expectedNotes(expected).map(
     ({ name, data, oneOf = data === undefined ? [] : [data] }) =>
@@ -30,7 +36,7 @@ export function expectationText(expected: Expectation): string {
     steps && (steps.join(' ') || 'no step'),
     events?.length && `events ${events.join(' ')}`,
     ...(expected.atMost ?? []).map(
-      ({ match, ...most }) => `at most ${particulars({ ...most, ...match })}`,
+      ({ match, ...most }) => `at most ${fieldsText({ ...most, ...match })}`,
     ),
     notes.length && `notes ${notes.join(', ')}`,
   ]

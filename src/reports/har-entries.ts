@@ -1,3 +1,4 @@
+// Converts exchanges to HAR entries. HAR allows custom fields if their names start with `_`.
 import { STATUS_CODES } from 'node:http';
 import { rawHeadersOf, storedBytes, type GatheredExchange } from '../capture/exchanges.js';
 import { roundMs } from '../model/duration.js';
@@ -8,15 +9,15 @@ import { splitTarget } from '../wire/http.js';
 
 const UNKNOWN_SIZE = -1;
 
-const named = (pairs: Iterable<[string, string]>): JsonObject[] =>
+const nameValueList = (pairs: Iterable<[string, string]>): JsonObject[] =>
   [...pairs].map(([name, value]) => ({ name, value }));
 
 function headerOf(headers: RecordedHeaders | undefined, name: string): string | undefined {
   return headerValue(rawHeadersOf(headers), name);
 }
 
-/** HAR wants a strict URL; a request target may hold anything. */
-function strictPath(path: string): string {
+/** HAR requires a valid URL, while a request target may hold any character. */
+function escapePath(path: string): string {
   const escape = (found: string): string =>
     `%${found.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`;
   return path.replace(/%(?![\da-f]{2})|[^\w\-.~!$&'()*+,;=:@/?%]/gi, escape);
@@ -24,9 +25,9 @@ function strictPath(path: string): string {
 
 /** A call on stdio never went to the upstream, so it is named by its connection and method. */
 function urlOf({ transport, connection, method, url }: RecordOf<'request'>, base: URL): string {
-  if (transport) return `${transport}://${connection}/${strictPath(method)}`;
+  if (transport) return `${transport}://${connection}/${escapePath(method)}`;
   const path = url.startsWith('/') ? url : `/${url}`;
-  return base.origin + strictPath(base.pathname.replace(/\/+$/, '') + path);
+  return base.origin + escapePath(base.pathname.replace(/\/+$/, '') + path);
 }
 
 function textOf(stored: StoredBody): { text?: string; encoding?: 'base64' } {
@@ -36,7 +37,7 @@ function textOf(stored: StoredBody): { text?: string; encoding?: 'base64' } {
 }
 
 function commonParts(headers: RecordedHeaders | undefined): JsonObject {
-  const all = named(headerPairs(rawHeadersOf(headers)));
+  const all = nameValueList(headerPairs(rawHeadersOf(headers)));
   return { httpVersion: 'HTTP/1.1', cookies: [], headers: all, headersSize: UNKNOWN_SIZE };
 }
 
@@ -48,13 +49,13 @@ function harRequest({ request, response }: GatheredExchange, base: URL): JsonObj
     method: request.method,
     url: urlOf(request, base),
     ...commonParts(request.headers),
-    queryString: named(new URLSearchParams(splitTarget(request.url).query)),
+    queryString: nameValueList(new URLSearchParams(splitTarget(request.url).query)),
     postData: text === undefined ? undefined : { mimeType, text, _encoding: encoding },
     bodySize: UNKNOWN_SIZE,
   };
 }
 
-/** An HTTP stream as its client got it, as far as its messages were stored. */
+/** Rebuilds the text of a streamed reply from the stored messages that reached the client. */
 function streamText({ start, messages }: GatheredExchange): string | undefined {
   if (!start || start.status === 101) return undefined;
   const isSse = isEventStreamType(start.contentType);
@@ -146,7 +147,10 @@ export function harEntry(exchange: GatheredExchange, base: URL, file: string): J
 
 export type Notifications = [RecordOf<'message'>, ...RecordOf<'message'>[]];
 
-/** Messages that no request opened a stream for. They get an entry like a stream's. */
+/**
+ * Notifications on stdio belong to no request, so they get an entry of their own, shaped like a
+ * stream's.
+ */
 export function harNotifications(messages: Notifications, file: string): JsonObject {
   const [first] = messages;
   const last = messages.at(-1) ?? first;

@@ -11,12 +11,16 @@ function withBodiesAsSent(record: CaptureLine, line: string): CaptureLine {
   return Object.assign(record, bodiesAsSent(record, line));
 }
 
-function isSurplus({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
+/** An entry keeps a limited number of messages, but always keeps the injected ones. */
+function isPastLimit({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
   return !injected && kept.length >= limits.harMessages;
 }
 
-/** Notifications by attempt and connection, since one agent can outlive many attempts. */
-class Channels {
+/**
+ * Groups notifications by attempt as well as connection, since one connection can span many
+ * attempts.
+ */
+class NotificationGroups {
   #byAttempt = new Map<string | undefined, Map<number, Notifications>>();
 
   add(message: RecordOf<'message'>): void {
@@ -24,7 +28,7 @@ class Channels {
     this.#byAttempt.set(message.attempt, channels);
     const kept = channels.get(message.exchange);
     if (!kept) channels.set(message.exchange, [message]);
-    else if (!isSurplus(message, kept)) kept.push(message);
+    else if (!isPastLimit(message, kept)) kept.push(message);
   }
 
   take(attempt: string | undefined): Notifications[] {
@@ -33,15 +37,18 @@ class Channels {
     return [...(channels?.values() ?? [])];
   }
 
-  rest(): Notifications[] {
+  takeAll(): Notifications[] {
     return [...this.#byAttempt.keys()].flatMap((attempt) => this.take(attempt));
   }
 }
 
-/** HAR 1.2. An attempt is a page, and entries come in the order that they ended. */
+/**
+ * Writes a capture as HAR 1.2. Each attempt is a page, and entries are in the order that they
+ * ended.
+ */
 export async function* harExport(capture: CaptureFile, comment?: string): AsyncGenerator<string> {
   const gatherer = new ExchangeGatherer();
-  const channels = new Channels();
+  const channels = new NotificationGroups();
   const pages: JsonObject[] = [];
   let base = new URL('http://upstream.invalid');
   let text = `{"log":{"version":"1.2",${comment ? `"comment":${JSON.stringify(comment)},` : ''}"creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
@@ -63,7 +70,7 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
         for (const each of channels.take(record.attempt)) add(harNotifications(each, capture.name));
       if (record.type === 'message') {
         if (record.transport) channels.add(record);
-        else if (isSurplus(record, gatherer.open.get(record.exchange)?.messages)) continue;
+        else if (isPastLimit(record, gatherer.open.get(record.exchange)?.messages)) continue;
       }
       const ended = gatherer.add(record);
       if (ended) add(harEntry(ended, base, capture.name));
@@ -72,6 +79,6 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
     text = '';
   }
   for (const each of gatherer.open.values()) add(harEntry(each, base, capture.name));
-  for (const each of channels.rest()) add(harNotifications(each, capture.name));
+  for (const each of channels.takeAll()) add(harNotifications(each, capture.name));
   yield `${text}\n],"pages":${JSON.stringify(pages)}}}\n`;
 }

@@ -3,26 +3,33 @@ import { limits } from '../model/limits.js';
 import type { CaptureLine } from '../model/records.js';
 import type { Embedded } from '../timeline/embedded.js';
 import { escapeHtml, pageEnd, pageStart } from '../timeline/page.js';
-import type { Reading } from './reading.js';
+import type { JudgedCapture } from './judged-capture.js';
 import type { Report } from './report.js';
-import { caveats, headerFacts, originText, remarks, timingText, totalsLine } from './wording.js';
+import {
+  caveats,
+  headerFacts,
+  originText,
+  remarks,
+  timingText,
+  totalsLine,
+} from './report-text.js';
 
-const LONGEST_RECORD = 4096;
+const MAX_RECORD_LENGTH = 4096;
 
 /** `<` is escaped, so nothing in the data can close the element that holds it. */
 const embed = (item: Embedded): string => `${JSON.stringify(item).replaceAll('<', '\\u003c')}\n`;
 
-function slim(record: CaptureLine): CaptureLine {
+function withoutLongBodies(record: CaptureLine): CaptureLine {
   if (
     !('body' in record || 'requestBody' in record) ||
-    JSON.stringify(record).length <= LONGEST_RECORD
+    JSON.stringify(record).length <= MAX_RECORD_LENGTH
   )
     return record;
-  const left = '(too long for this page; see the capture)';
+  const placeholder = '(too long for this page; see the capture)';
   return {
     ...record,
-    ...('body' in record && { body: left }),
-    ...('requestBody' in record && { requestBody: left }),
+    ...('body' in record && { body: placeholder }),
+    ...('requestBody' in record && { requestBody: placeholder }),
   };
 }
 
@@ -35,7 +42,7 @@ function captureSections({ headers }: Report): string[] {
   });
 }
 
-/** Each list says how long it is, and the page keeps that count in sight. */
+/** The page's script reads `data-count` to make a link to each list, with its length. */
 function caveatSections(report: Report): string[] {
   return caveats(report).map(({ title, items }) => {
     const list = items.map((item) => `<li>${escapeHtml(item)}</li>`).join('');
@@ -43,25 +50,25 @@ function caveatSections(report: Report): string[] {
   });
 }
 
-async function* captureData(reading: Reading): AsyncGenerator<string> {
-  yield embed({ capture: reading.name });
+async function* captureData(capture: JudgedCapture): AsyncGenerator<string> {
+  yield embed({ capture: capture.name });
   let room: number = limits.timelineRecords;
-  for await (const records of readRecords(reading.capture)) {
+  for await (const records of readRecords(capture.source)) {
     const shown = records.filter(({ type }) => type !== 'withheld').slice(0, room);
     room -= shown.length;
-    yield shown.map((record) => embed({ record: slim(record) })).join('');
+    yield shown.map((record) => embed({ record: withoutLongBodies(record) })).join('');
     if (room > 0) continue;
     yield embed({
-      notice: `Only the first ${limits.timelineRecords} records of ${reading.name} are drawn.`,
+      notice: `Only the first ${limits.timelineRecords} records of ${capture.name} are drawn.`,
     });
     break;
   }
-  for (const attempt of reading.attempts()) {
+  for (const attempt of capture.attempts()) {
     const { id, scenario, side, notation, cite, withheld, owed } = attempt;
     const verdict = withheld ? null : attempt.verdict;
     const facts = [
-      originText(attempt, reading.vocabulary, reading.facts.replay === true),
-      timingText(attempt, reading.vocabulary),
+      originText(attempt, capture.vocabulary, capture.facts.replay === true),
+      timingText(attempt, capture.vocabulary),
       ...remarks(attempt),
       owed.length > 0 ? `still owed: ${owed.join(', ')}` : '',
     ].filter(Boolean);
@@ -71,7 +78,10 @@ async function* captureData(reading: Reading): AsyncGenerator<string> {
   }
 }
 
-/** The timeline, with its data inside, as one file that needs no network. `extra` is HTML for its overview, already escaped. */
+/**
+ * Writes the timeline as one offline file with its data inside. `extra` is HTML to add to the
+ * overview, and must be escaped already.
+ */
 export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<string> {
   yield pageStart({
     title: 'faultline report',
@@ -82,6 +92,6 @@ export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<st
   yield embed({
     order: { scenarios: report.rows.map(({ scenario }) => scenario), sides: report.sides },
   });
-  for (const reading of report.readings) yield* captureData(reading);
+  for (const capture of report.captures) yield* captureData(capture);
   yield `</script>\n${pageEnd()}`;
 }

@@ -1,10 +1,12 @@
-import { changesOf } from './changes.js';
+import { changesOf } from './side-changes.js';
 import type { Report } from './report.js';
-import { originText, totalsLine } from './wording.js';
+import { originText, totalsLine } from './report-text.js';
 
-/** One attempt on each line, so that it can be written without holding them all. */
+/**
+ * Writes the attempts one by one, each on its own line, so that the whole text is never in memory.
+ */
 export function* jsonReport(report: Report): Generator<string> {
-  const { headers, rows, totals, differences, neverRun, readings } = report;
+  const { headers, rows, totals, differences, neverRun, captures } = report;
   const scenarios = rows.map(({ scenario, message, cells }) => ({
     scenario,
     message,
@@ -15,15 +17,25 @@ export function* jsonReport(report: Report): Generator<string> {
       }),
     ),
   }));
-  const captures = headers.map(({ about, ...header }) => ({
+  const captureFacts = headers.map(({ about, ...header }) => ({
     ...Object.fromEntries(about.map(({ key, value }) => [key, value])),
     ...header,
   }));
-  yield `${JSON.stringify({ headline: totalsLine(report), captures, totals, scenarios, changes: changesOf(report), differences, neverRun }, null, 2).slice(0, -2)},\n  "attempts": [`;
+  const summary = {
+    headline: totalsLine(report),
+    captures: captureFacts,
+    totals,
+    scenarios,
+    changes: changesOf(report),
+    differences,
+    neverRun,
+  };
+  // Cut off the closing brace, so that the attempts can follow as one more field.
+  yield `${JSON.stringify(summary, null, 2).slice(0, -2)},\n  "attempts": [`;
   let separator = '';
-  for (const reading of readings) {
-    const { vocabulary, facts } = reading;
-    for (const attempt of reading.attempts()) {
+  for (const capture of captures) {
+    const { vocabulary, facts } = capture;
+    for (const attempt of capture.attempts()) {
       const { timedMs, askedFacts: _asked, ...fields } = attempt;
       const timed = vocabulary.timed && { [vocabulary.timed.field]: timedMs };
       const origin = originText(attempt, vocabulary, facts.replay === true);

@@ -1,7 +1,7 @@
 import { printable } from '../model/text.js';
 import { citation } from './citations.js';
 import { cellsOf, type Report } from './report.js';
-import { remarks } from './wording.js';
+import { remarks } from './report-text.js';
 
 interface Case {
   suite: string;
@@ -24,13 +24,13 @@ function xml(text: string): string {
 }
 
 function casesOf(report: Report): Case[] {
-  const cells = cellsOf(report).map(({ scenario, side, result, deciding, reading }): Case => {
+  const cells = cellsOf(report).map(({ scenario, side, result, deciding, capture }): Case => {
     const message = remarks(deciding).join('; ');
     return {
       suite: side,
       name: scenario,
       problem: result === 'PASS' ? undefined : { tag: tags[result], type: result, message },
-      output: `${deciding.notation} ${citation(reading.name, deciding.lines)}`.trim(),
+      output: `${deciding.notation} ${citation(capture.name, deciding.lines)}`.trim(),
     };
   });
   // No build may go green on a capture that does not verify.

@@ -2,27 +2,27 @@
 export interface Section {
   /** What its items are, in the plural, for saying how many were left out. */
   what: string;
-  /** Sections get room in this order, lowest first. */
+  /** The priority: sections with a lower rank get their space first. */
   rank: number;
   items: Iterable<string>;
-  /** Sets the items that fit in their place. */
+  /** Adds the section's heading or table header around the items that fit. */
   wrap(body: string): string;
 }
 
-/** Enough to say what was left out. */
-const APOLOGY_ROOM = 800;
+/** Characters reserved for the closing note that says what was left out. */
+const OMISSION_NOTE_LENGTH = 800;
 
-/** The sections in their order, within so many characters, and what did not fit. */
+/** Joins the sections in the given order, leaving out items to stay within `characters`. */
 export function fit(sections: Section[], characters: number): string {
-  let room = characters - APOLOGY_ROOM;
+  let room = characters - OMISSION_NOTE_LENGTH;
   const texts = new Map<Section, string>();
   const leftOut: string[] = [];
   for (const section of sections.toSorted((left, right) => left.rank - right.rank)) {
-    const frame = section.wrap('').length;
+    const wrapperLength = section.wrap('').length;
     let body = '';
     let skipped = 0;
     for (const item of section.items) {
-      if (frame + body.length + item.length <= room) body += item;
+      if (wrapperLength + body.length + item.length <= room) body += item;
       else skipped++;
     }
     texts.set(section, body && section.wrap(body));

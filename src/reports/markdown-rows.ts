@@ -1,17 +1,19 @@
+// The table rows, list items and excerpts of the Markdown report.
 import { showValue } from '../verdicts/compare-facts.js';
 import { citation } from './citations.js';
 import { bullets, code, fenced, folded, line, plain, stack } from './markdown-text.js';
-import type { JudgedAttempt, Reading } from './reading.js';
+import type { JudgedAttempt, JudgedCapture } from './judged-capture.js';
 import type { Cell, Row } from './report.js';
-import { originText, remarks, timingText } from './wording.js';
+import { originText, remarks, timingText } from './report-text.js';
 
-const MOST_QUOTED = 30;
-const LONGEST_SHOWN = 600;
+const MAX_QUOTED_LINES = 30;
+const MAX_TEXT_LENGTH = 600;
 
-export type Quotes = Map<Reading, Map<number, string>>;
+/** The shortened text of the quoted lines, by capture and line number. */
+export type Quotes = Map<JudgedCapture, Map<number, string>>;
 
-const cut = (text = ''): string =>
-  text.length > LONGEST_SHOWN ? `${text.slice(0, LONGEST_SHOWN)}…` : text;
+const truncate = (text = ''): string =>
+  text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}…` : text;
 
 function verdictText({ verdict, latePrompts, withheld }: JudgedAttempt): string {
   if (withheld) return 'withheld';
@@ -19,56 +21,59 @@ function verdictText({ verdict, latePrompts, withheld }: JudgedAttempt): string 
   return `**${verdict.result}**${verdict.replay ? ' (replay)' : ''}${latePrompts.length > 0 ? ' (late prompt)' : ''}`;
 }
 
-const cited = ({ name }: Reading, { lines }: JudgedAttempt): string => code(citation(name, lines));
+const cited = ({ name }: JudgedCapture, { lines }: JudgedAttempt): string =>
+  code(citation(name, lines));
 
-function cellText({ cells, ruledOut, withheld }: Row, side: string): string {
+function cellText({ cells, notApplicable, withheld }: Row, side: string): string {
   const cell = cells.get(side);
   if (!cell && withheld.includes(side)) return 'withheld';
-  if (!cell) return ruledOut.includes(side) ? 'N/A' : 'never run';
-  const { deciding, attempts, reading } = cell;
+  if (!cell) return notApplicable.includes(side) ? 'N/A' : 'never run';
+  const { deciding, attempts, capture } = cell;
   const { outcome, evidence } = deciding;
   const ending = outcome && outcome.status !== 'completed' ? `, ${plain(outcome.status)}` : '';
   return stack([
     `${verdictText(deciding)}${attempts > 1 ? `, of ${attempts} attempts` : ''}${ending}`,
-    code(cut(deciding.notation)),
-    cell.result === 'N/A' ? '' : plain(originText(deciding, reading.vocabulary, false)),
-    plain(timingText(deciding, reading.vocabulary)),
-    cited(reading, deciding),
+    code(truncate(deciding.notation)),
+    cell.result === 'N/A' ? '' : plain(originText(deciding, capture.vocabulary, false)),
+    plain(timingText(deciding, capture.vocabulary)),
+    cited(capture, deciding),
     ...evidence.map(({ file }) => code(file?.path)),
   ]);
 }
 
 export function rowLine(row: Row, sides: string[]): string {
-  const title = stack([plain(row.scenario), code(cut(row.message))]);
+  const title = stack([plain(row.scenario), code(truncate(row.message))]);
   return line([title, ...sides.map((side) => cellText(row, side))]);
 }
 
-/** A cell that did not pass: why, what was expected, and what came. */
-export function shortfall(cell: Cell & { scenario: string; side: string }): string {
-  const { deciding, reading, scenario, side, result } = cell;
+/**
+ * The list item for a cell that did not pass: the reason, the expected steps and the actual ones.
+ */
+export function failureItem(cell: Cell & { scenario: string; side: string }): string {
+  const { deciding, capture, scenario, side, result } = cell;
   const { notation, outcome, expected } = deciding;
-  const got = outcome && `outcome ${outcome.status} ${showValue(outcome.text)}`;
-  const came = [cut(notation) || 'no step', got].filter(Boolean).join('; ');
+  const outcomeText = outcome && `outcome ${outcome.status} ${showValue(outcome.text)}`;
+  const actual = [truncate(notation) || 'no step', outcomeText].filter(Boolean).join('; ');
   const details = [
-    `Expected: ${code(cut(expected)) || 'nothing'}`,
-    `Came: ${code(came)}, at ${cited(reading, deciding)}`,
+    `Expected: ${code(truncate(expected)) || 'nothing'}`,
+    `Came: ${code(actual)}, at ${cited(capture, deciding)}`,
   ];
-  const title = `**${plain(scenario)}, ${plain(side)}: ${result}.** ${plain(cut(remarks(deciding).join('; ')))}`;
+  const title = `**${plain(scenario)}, ${plain(side)}: ${result}.** ${plain(truncate(remarks(deciding).join('; ')))}`;
   return `- ${title}\n${bullets(details).replace(/^-/gm, '  -')}`;
 }
 
 export function quotedLines({ deciding }: Cell): number[] {
-  return deciding.lines.slice(0, MOST_QUOTED);
+  return deciding.lines.slice(0, MAX_QUOTED_LINES);
 }
 
 export function excerpt({ scenario, cells }: Row, quotes: Quotes): string {
   const blocks = [...cells].flatMap(([side, cell]) => {
     if (cell.result === 'N/A') return [];
-    const { reading, deciding } = cell;
-    const more = deciding.lines.length - MOST_QUOTED;
-    const quoted = quotedLines(cell).flatMap((at) => quotes.get(reading)?.get(at) ?? []);
+    const { capture, deciding } = cell;
+    const more = deciding.lines.length - MAX_QUOTED_LINES;
+    const quoted = quotedLines(cell).flatMap((at) => quotes.get(capture)?.get(at) ?? []);
     return [
-      `${side}: attempt ${deciding.id} in ${reading.name}`,
+      `${side}: attempt ${deciding.id} in ${capture.name}`,
       ...quoted,
       ...(more > 0 ? [`and ${more} more`] : []),
       '',
@@ -89,19 +94,19 @@ export const ATTEMPT_COLUMNS = [
   'Remarks',
 ];
 
-export function attemptLine(attempt: JudgedAttempt, reading: Reading): string {
+export function attemptLine(attempt: JudgedAttempt, capture: JudgedCapture): string {
   const { id, scenario = '', side = '', notation, evidence } = attempt;
-  const { vocabulary, facts } = reading;
+  const { vocabulary, facts } = capture;
   const notes = [...remarks(attempt), timingText(attempt, vocabulary)].map((text) =>
-    plain(cut(text)),
+    plain(truncate(text)),
   );
   return line([
     code(id),
     plain(`${scenario} ${side}`.trim()),
     verdictText(attempt),
-    code(cut(notation)),
+    code(truncate(notation)),
     plain(originText(attempt, vocabulary, facts.replay === true)),
-    stack([cited(reading, attempt), ...evidence.map(({ file }) => code(file?.path))]),
+    stack([cited(capture, attempt), ...evidence.map(({ file }) => code(file?.path))]),
     stack(notes),
   ]);
 }

@@ -1,6 +1,6 @@
 import { limits } from '../model/limits.js';
 import { INJECTED } from '../model/records.js';
-import { changesOf, type Change } from './changes.js';
+import { changesOf, type SideChange } from './side-changes.js';
 import { quotesOf } from './excerpts.js';
 import { fit, type Section } from './markdown-budget.js';
 import {
@@ -9,19 +9,19 @@ import {
   excerpt,
   quotedLines,
   rowLine,
-  shortfall,
+  failureItem,
   type Quotes,
 } from './markdown-rows.js';
 import { bullets, code, folded, head, line, plain } from './markdown-text.js';
 import { cellsOf, isGood, type Report, type Row } from './report.js';
-import { caveats, headerFacts, totalsLine } from './wording.js';
+import { caveats, headerFacts, totalsLine } from './report-text.js';
 
 const titled =
   (title: string, lead = '') =>
   (body: string): string =>
     `\n## ${title}\n\n${lead}${body}`;
 
-function conclusion(report: Report, changes: Change[]): string {
+function conclusion(report: Report, changes: SideChange[]): string {
   const { rows, sides, headers } = report;
   const cells = cellsOf(report);
   const bad = cells.filter((cell) => !isGood(cell)).length;
@@ -33,11 +33,11 @@ function conclusion(report: Report, changes: Change[]): string {
       ? `${bad} of ${cells.length} cells did not pass.`
       : 'Every cell shows what its side expects.',
   ].filter((sentence) => typeof sentence === 'string');
-  const isSound = cells.length > 0 && !headers.some(({ altered }) => altered);
-  return `# faultline report\n\n${isSound ? `**${plain(sentences.join(' '))}** ` : ''}${plain(totalsLine(report))}\n`;
+  const hasTrustedVerdicts = cells.length > 0 && !headers.some(({ altered }) => altered);
+  return `# faultline report\n\n${hasTrustedVerdicts ? `**${plain(sentences.join(' '))}** ` : ''}${plain(totalsLine(report))}\n`;
 }
 
-function changeLine({ scenario, from, to, words }: Change, { sides }: Report): string {
+function changeLine({ scenario, from, to, words }: SideChange, { sides }: Report): string {
   return bullets([plain(`${scenario}${sides.length > 2 ? `, ${from} to ${to}` : ''}: ${words}`)]);
 }
 
@@ -54,35 +54,35 @@ export function captureSection({ headers }: Report): Section {
   };
 }
 
-/** Retries, and attempts with no scenario: a retry hides nothing. */
+/** The attempts that the table does not show: retries, and those with no scenario. */
 function* otherAttempts(report: Report): Generator<string> {
   const cells = cellsOf(report);
-  for (const reading of report.readings) {
+  for (const capture of report.captures) {
     const deciding = new Set(
-      cells.filter((cell) => cell.reading === reading).map((cell) => cell.deciding.id),
+      cells.filter((cell) => cell.capture === capture).map((cell) => cell.deciding.id),
     );
-    for (const attempt of reading.attempts())
-      if (!deciding.has(attempt.id)) yield attemptLine(attempt, reading);
+    for (const attempt of capture.attempts())
+      if (!deciding.has(attempt.id)) yield attemptLine(attempt, capture);
   }
 }
 
 async function quotesFor(report: Report): Promise<Quotes> {
   const quotes: Quotes = new Map();
-  for (const reading of report.readings) {
-    const own = cellsOf(report).filter((cell) => cell.reading === reading);
-    quotes.set(reading, await quotesOf(reading, new Set(own.flatMap(quotedLines))));
+  for (const capture of report.captures) {
+    const own = cellsOf(report).filter((cell) => cell.capture === capture);
+    quotes.set(capture, await quotesOf(capture, new Set(own.flatMap(quotedLines))));
   }
   return quotes;
 }
 
-async function rowSections(report: Report, changes: Change[]): Promise<Section[]> {
-  const { rows, sides, readings } = report;
+async function rowSections(report: Report, changes: SideChange[]): Promise<Section[]> {
+  const { rows, sides, captures } = report;
   const quotes = await quotesFor(report);
   const changed = new Set(changes.map(({ scenario }) => scenario));
   const isUnchanged = ({ scenario, cells }: Row): boolean =>
     cells.size > 1 && !changed.has(scenario) && [...cells.values()].every(isGood);
   const [notable, unchanged] = [rows.filter((row) => !isUnchanged(row)), rows.filter(isUnchanged)];
-  const legends = new Set(readings.map(({ vocabulary }) => plain(vocabulary.legend ?? '')));
+  const legends = new Set(captures.map(({ vocabulary }) => plain(vocabulary.legend ?? '')));
   const legend = [`A step marked \`*\` is ${INJECTED}.`, ...legends].join(' ').trim();
   const columns = head(['Scenario', ...sides.map(plain)]);
   const lines = (some: Row[]): string[] => some.map((row) => rowLine(row, sides));
@@ -110,7 +110,7 @@ async function rowSections(report: Report, changes: Change[]): Promise<Section[]
   ];
 }
 
-/** The conclusion first, then what it rests on. It always fits a pull-request comment. */
+/** Writes the conclusion and then the evidence for it, cut to fit a pull-request comment. */
 export async function* markdownReport(report: Report): AsyncGenerator<string> {
   const changes = changesOf(report);
   const lead = conclusion(report, changes);
@@ -137,7 +137,7 @@ export async function* markdownReport(report: Report): AsyncGenerator<string> {
       rank: 3,
       items: cellsOf(report)
         .filter((cell) => !isGood(cell))
-        .map(shortfall),
+        .map(failureItem),
       wrap: titled('What did not pass'),
     },
     ...(warnings ?? []),

@@ -6,11 +6,11 @@ import type { Facts, NearestMiss } from '../model/summary.js';
 import { Secrets } from '../redaction/secrets.js';
 import { redactText } from '../redaction/text.js';
 import { splitTarget } from '../wire/http.js';
-import { HomeMask } from './homes.js';
+import { HomeFolderMask } from './home-folders.js';
 
 const WORD = /[\p{L}\p{N}_-]+/gu;
 const QUALIFIED_WORD = /[\p{L}\p{N}_-]+(?:[.:/][\p{L}\p{N}_-]+)*/gu;
-const storedFields = new Set([
+const contentFields = new Set([
   'headers',
   'trailers',
   'body',
@@ -21,22 +21,31 @@ const storedFields = new Set([
   'unused',
 ]);
 
-function withoutStored<T extends object>(record: T): T {
-  return Object.fromEntries(Object.entries(record).filter(([key]) => !storedFields.has(key))) as T;
+function withoutContent<T extends object>(record: T): T {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => !contentFields.has(key))) as T;
 }
 
-/** What a published copy hides. It learns from every kept record first, and then masks them. */
+/**
+ * Masks the records of a published copy. It removes headers and bodies, replaces home folders, and
+ * gives an alias to each ID that a server listed, such as the names of a user's private skills. An
+ * ID stays readable if a chosen attempt's request or scenario names it, since the verdict may
+ * depend on it.
+ *
+ * Pass all records to the two `learn` methods before masking any.
+ */
 export class Masks {
   #vocabulary = NO_VOCABULARY;
-  #homes = new HomeMask();
+  #homes = new HomeFolderMask();
   /** An older release may have recorded a credential in a rule's text. */
   #secrets = new Secrets();
-  #named = new Set<string>();
-  #listed = new Set<string>();
+  #publicNames = new Set<string>();
+  #listedIds = new Set<string>();
   #aliases = new Map<string, string>();
 
-  /** Any record can show a name that a kept note or URL repeats. */
-  learnLists(record: CaptureRecord): void {
+  /**
+   * Takes every record, even a withheld one, because a kept note or URL may repeat an ID from it.
+   */
+  learnPrivateNames(record: CaptureRecord): void {
     if (record.type === 'run.start') this.#vocabulary = record.vocabulary ?? NO_VOCABULARY;
     if ('directory' in record) this.#homes.learn(record.directory);
     if (record.type !== 'request' && record.type !== 'response') return;
@@ -44,64 +53,65 @@ export class Masks {
       record.facts,
       record.type === 'response' ? record.native?.facts : undefined,
     ]) {
-      for (const id of this.#listOf(record.label, facts) ?? []) this.#listed.add(String(id));
+      for (const id of this.#listOf(record.label, facts) ?? []) this.#listedIds.add(String(id));
     }
   }
 
-  learnNames(record: CaptureRecord): void {
+  /** Takes the records of the chosen attempts. */
+  learnPublicNames(record: CaptureRecord): void {
     if (record.type === 'request') {
       for (const value of Object.values(record.facts ?? {}))
-        if (typeof value === 'string') this.#name(value);
+        if (typeof value === 'string') this.#keepWordsOf(value);
     }
     if (record.type !== 'attempt.start' || !record.scenario) return;
     const { message = '', expect = {}, rules } = record.scenario;
-    this.#name(message);
-    mapTexts([Object.values(expect), rules], (text) => (this.#named.add(text), text));
-    // What a side expects is not masked, so neither is what it is compared with.
-    mapTexts(Object.values(expect), (text) => (this.#name(text), text));
+    this.#keepWordsOf(message);
+    mapTexts([Object.values(expect), rules], (text) => (this.#publicNames.add(text), text));
+    // Expectations are published unmasked, so the words that they are compared with must be too.
+    mapTexts(Object.values(expect), (text) => (this.#keepWordsOf(text), text));
   }
 
   mask<R extends CaptureRecord>(original: R): R {
-    const record: CaptureRecord = withoutStored(original);
-    if ('path' in record && record.path && !record.label) record.path = this.#inText(record.path);
+    const record: CaptureRecord = withoutContent(original);
+    if ('path' in record && record.path && !record.label) record.path = this.#maskIds(record.path);
     switch (record.type) {
       case 'request': {
         const { path } = splitTarget(record.url);
         if (!record.label)
-          record.url = this.#inText(path) + this.#inText(record.url.slice(path.length));
-        record.facts &&= this.#facts(record.label, record.facts);
+          record.url = this.#maskIds(path) + this.#maskIds(record.url.slice(path.length));
+        record.facts &&= this.#maskFacts(record.label, record.facts);
         break;
       }
       case 'response':
-        record.facts &&= this.#facts(record.label, record.facts);
+        record.facts &&= this.#maskFacts(record.label, record.facts);
         record.close &&= { code: record.close.code, first: record.close.first };
-        record.error &&= { ...record.error, message: this.#inText(record.error.message) };
+        record.error &&= { ...record.error, message: this.#maskIds(record.error.message) };
         record.native &&= {
           ...record.native,
-          facts: this.#facts(record.label, record.native.facts),
+          facts: this.#maskFacts(record.label, record.native.facts),
         };
         break;
       case 'message':
-        record.native &&= withoutStored(record.native);
+        record.native &&= withoutContent(record.native);
         break;
       case 'note':
-        record.data = mapTexts(record.data, (text) => this.#inText(text));
+        record.data = mapTexts(record.data, (text) => this.#maskIds(text));
         break;
       case 'rule.armed':
-        record.definition &&= this.#rule(record.definition);
+        record.definition &&= this.#maskRule(record.definition);
         break;
       case 'rule.disarmed':
-        record.nearestMiss &&= this.#miss(record.nearestMiss);
+        record.nearestMiss &&= this.#maskNearestMiss(record.nearestMiss);
         break;
       case 'fault.skipped':
-        record.reason = this.#inText(record.reason);
+        record.reason = this.#maskIds(record.reason);
         break;
       case 'attempt.start':
         if (record.scenario?.rules) {
           const rules = mapTexts(record.scenario.rules, (text) => redactText(text, this.#secrets));
           record.scenario = { ...record.scenario, rules };
         }
-        record.rules &&= record.rules.map((rule) => this.#rule(rule));
+        record.rules &&= record.rules.map((rule) => this.#maskRule(rule));
         break;
       default:
     }
@@ -109,28 +119,28 @@ export class Masks {
   }
 
   maskText(text: string): string {
-    return this.#homes.mask(this.#inText(text));
+    return this.#homes.mask(this.#maskIds(text));
   }
 
   maskHomes<T>(value: T): T {
     return mapTexts(value, (text) => this.#homes.mask(text));
   }
 
-  #name(text: string): void {
+  #keepWordsOf(text: string): void {
     for (const word of [...(text.match(WORD) ?? []), ...(text.match(QUALIFIED_WORD) ?? [])])
-      this.#named.add(word);
+      this.#publicNames.add(word);
   }
 
-  /** One for one, so a list keeps its length and an ID stays the same ID from line to line. */
-  #id(id: string): string {
-    if (this.#named.has(id) || !this.#listed.has(id)) return id;
+  /** Each ID gets one alias, so a list keeps its length and an ID can be followed across lines. */
+  #aliasOf(id: string): string {
+    if (this.#publicNames.has(id) || !this.#listedIds.has(id)) return id;
     const alias = this.#aliases.get(id) ?? `masked~${this.#aliases.size + 1}`;
     this.#aliases.set(id, alias);
     return alias;
   }
 
-  #inText(text: string): string {
-    const hide = (word: string): string => this.#id(word);
+  #maskIds(text: string): string {
+    const hide = (word: string): string => this.#aliasOf(word);
     return hide(text).replace(QUALIFIED_WORD, hide).replace(WORD, hide);
   }
 
@@ -139,21 +149,21 @@ export class Masks {
     return isList(list) ? list : undefined;
   }
 
-  #facts(label: string | undefined, facts: Facts): Facts {
+  #maskFacts(label: string | undefined, facts: Facts): Facts {
     const { list = '' } = traitsOf(this.#vocabulary, label);
-    const masked = this.#listOf(label, facts)?.map((id) => this.#id(String(id)));
+    const masked = this.#listOf(label, facts)?.map((id) => this.#aliasOf(String(id)));
     return masked ? { ...facts, [list]: masked } : facts;
   }
 
-  #rule(rule: RuleDefinition): RuleDefinition {
-    const masked = mapTexts(rule, (text) => this.#inText(redactText(text, this.#secrets)));
+  #maskRule(rule: RuleDefinition): RuleDefinition {
+    const masked = mapTexts(rule, (text) => this.#maskIds(redactText(text, this.#secrets)));
     return { ...masked, id: rule.id, action: rule.action };
   }
 
-  #miss(miss: NearestMiss): NearestMiss {
+  #maskNearestMiss(miss: NearestMiss): NearestMiss {
     const [field, expected, actual] = [miss.field, miss.expected, miss.actual].map(
-      (text) => text && this.#inText(text),
+      (text) => text && this.#maskIds(text),
     );
-    return { ...miss, field, expected, actual, message: this.#inText(miss.message) };
+    return { ...miss, field, expected, actual, message: this.#maskIds(miss.message) };
   }
 }

@@ -1,3 +1,10 @@
+/**
+ * `faultline publish` writes a copy of a capture that is fit to share.
+ *
+ * It reads the capture twice. The first pass (publish-selection.ts) decides which lines to keep and
+ * learns which names to mask (masks.ts). The second writes the copy. A line that is left out
+ * becomes a placeholder, so line numbers and citations are the same in the copy as in the original.
+ */
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { createWriteStream, existsSync, readdirSync, rmSync, statSync } from 'node:fs';
@@ -18,7 +25,7 @@ import { Ledger } from '../verdicts/ledger.js';
 import { summarise } from '../verdicts/summary.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureLine, CaptureRecord, KeptFile, RecordOf } from '../model/records.js';
-import { Selection } from './selection.js';
+import { Selection } from './publish-selection.js';
 import { verifyCapture } from './verify.js';
 
 export interface Published {
@@ -28,7 +35,10 @@ export interface Published {
   complete: boolean;
 }
 
-/** What is left of a line outside the chosen attempts. An attempt keeps its ID, scenario and verdict. */
+/**
+ * The placeholder for a line outside the chosen attempts. A withheld attempt keeps its ID, scenario
+ * and verdict.
+ */
 function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
   const { seq, time, t } = record;
   if (record.type === 'attempt.start') {
@@ -38,7 +48,7 @@ function withhold(record: CaptureRecord, selection: Selection): CaptureLine {
   if (record.type !== 'attempt.end') return { seq, type: 'withheld' };
   const { type, attempt } = record;
   const verdict = selection.verdicts.get(attempt) ?? null;
-  // Its reasons quote its lines, so they go too.
+  // The reasons for the verdict quote the withheld lines, so they are dropped too.
   return {
     seq,
     time,
@@ -53,16 +63,16 @@ function requireSameVerdict(
   { attempt, summary }: RecordOf<'attempt.end'>,
   selection: Selection,
 ): void {
-  const [was, is] = [selection.verdicts.get(attempt)?.result, summary?.verdict?.result];
-  if (was === is) return;
-  const problem = `masking would turn the ${was} of attempt ${attempt} into ${is}`;
+  const [original, masked] = [selection.verdicts.get(attempt)?.result, summary?.verdict?.result];
+  if (original === masked) return;
+  const problem = `masking would turn the ${original} of attempt ${attempt} into ${masked}`;
   throw new FaultlineError('failed', `not published: ${problem}; choose others with --attempt`);
 }
 
 async function* publishedLines(
   capture: CaptureFile,
   selection: Selection,
-  carry: (note: RecordOf<'note'>, file: KeptFile) => void,
+  copyFile: (note: RecordOf<'note'>, file: KeptFile) => void,
 ): AsyncGenerator<CaptureLine[]> {
   const ledger = new Ledger();
   const publish = (original: CaptureLine): CaptureLine => {
@@ -71,14 +81,14 @@ async function* publishedLines(
     const record = selection.masks.mask(original);
     if (record.type === 'run.start') record.published = true;
     if (record.type === 'note' && original.type === 'note' && original.file)
-      carry(record, original.file);
+      copyFile(record, original.file);
     const ended = ledger.add(record);
     if (record.type === 'attempt.end' && ended && !record.withheld) {
-      record.doubts = selection.doubts.get(record.attempt);
-      // Folded again from the masked lines, so a summary can show nothing that they hide.
+      record.doubts = selection.evidenceGaps.get(record.attempt);
+      // Summarise the masked lines again, or the stored summary would reveal what they hide.
       record.summary = summarise(ended, capture.name, record);
       requireSameVerdict(record, selection);
-      record.latePrompts ??= selection.late.linesByAttempt.get(record.attempt);
+      record.latePrompts ??= selection.latePrompts.linesByAttempt.get(record.attempt);
     }
     return record;
   };
@@ -93,16 +103,16 @@ export async function publishCapture(
   if (existsSync(out) && (!statSync(out).isDirectory() || readdirSync(out).length > 0)) {
     throw new FaultlineError('invalid', `--out: ${out} exists and is not an empty directory`);
   }
-  // The copy gets a new hash, which must not vouch for an altered original.
+  // The copy gets a new hash, which would make an altered original look whole.
   const { state, message } = await verifyCapture(capture);
   if (state === 'altered') throw new FaultlineError('failed', `not published: ${message}`);
   const manifest = readManifest(capture.directory);
-  const selection = await new Selection(attempts).survey(capture);
+  const selection = await new Selection(attempts).scan(capture);
 
   const file = join(out, capture.name);
   const result = { file, lines: 0, withheld: 0, complete: state !== 'incomplete' };
   const files: FileEntry[] = [];
-  const carry = (note: RecordOf<'note'>, original: KeptFile): void => {
+  const copyFile = (note: RecordOf<'note'>, original: KeptFile): void => {
     const bytes = readKeptFile(capture.directory, original);
     if (!bytes) throw new FaultlineError('failed', `not published: ${original.path} has changed`);
     const masked = isUtf8(bytes) ? Buffer.from(selection.masks.maskText(bytes.toString())) : bytes;
@@ -112,7 +122,7 @@ export async function publishCapture(
   };
   const hash = createHash('sha256');
   async function* bytes(): AsyncGenerator<Buffer> {
-    for await (const records of publishedLines(capture, selection, carry)) {
+    for await (const records of publishedLines(capture, selection, copyFile)) {
       result.lines += records.length;
       result.withheld += records.filter(({ type }) => type === 'withheld').length;
       const chunk = toFileBytes(records.map((record) => `${JSON.stringify(record)}\n`).join(''));

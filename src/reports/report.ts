@@ -1,40 +1,57 @@
+/**
+ * Builds the model that every report format is written from.
+ *
+ * `buildReport` reads each capture and judges its attempts again from their records
+ * (judged-capture.ts), so a report does not trust the verdicts stored in the file. It then arranges
+ * the attempts in a table with one row for each scenario and one column for each side. If R04 was
+ * tried twice on the side `after`, both attempts fall in one cell, and one of them decides its
+ * result.
+ *
+ * markdown.ts, html.ts, json.ts and junit.ts each write that model in one format, and share the
+ * sentences in report-text.ts. The other commands that read a finished capture live here too:
+ * verify.ts, publish.ts and har.ts.
+ */
 import { realpathSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import type { CaptureFile } from '../capture/reader.js';
 import { ANY_SIDE, expectationOf, sidesOf, type RecordedScenario } from '../model/scenario.js';
 import type { Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import { differencesOf, type Difference } from './differences.js';
-import { Reading, type JudgedAttempt } from './reading.js';
+import { differencesOf, type ScenarioDifference } from './scenario-differences.js';
+import { JudgedCapture, type JudgedAttempt } from './judged-capture.js';
 
 type Result = Verdict['result'];
 
-/** A retry hides nothing: one FAIL outranks any number of passes. */
+/** Which result decides a cell, strongest first. A passing retry must not hide a FAIL. */
 const precedence: Result[] = ['FAIL', 'PASS', 'N/A', 'INSUFFICIENT', 'PENDING'];
 
+/** All the attempts of one scenario on one side. */
 export interface Cell {
   result: Result;
   attempts: number;
   /** The attempt that gives the cell its result. */
   deciding: JudgedAttempt;
-  reading: Reading;
+  /** The capture that holds the deciding attempt. */
+  capture: JudgedCapture;
 }
 
 export interface Row {
   scenario: string;
   message?: string;
   cells: Map<string, Cell>;
-  ruledOut: string[];
+  /** Sides for which the scenario says that it does not apply. */
+  notApplicable: string[];
   /** Sides with an attempt that `publish` left out. */
   withheld: string[];
 }
 
+/** What a report states about one capture. The JSON report prints these fields by name. */
 export interface Header {
   file: string;
   run: string | null;
   client: string | null;
   profile: string;
-  /** What the profile wants stated about a capture. */
+  /** Facts that the profile wants every capture to state, such as the version of the server. */
   about: { key: string; title: string; value: string | null }[];
   directories: string[];
   injection: { armed: boolean; fired: boolean } | null;
@@ -42,29 +59,34 @@ export interface Header {
   published: boolean;
   complete: boolean;
   altered: boolean;
-  /** What `verify` makes of it. */
-  verified: Reading['state'];
+  /** The result of `faultline verify`. */
+  verified: JudgedCapture['state'];
   sha256: string | null;
   meta: Record<string, unknown>;
   lines: number;
-  /** The facts that an auditor needs and this capture lacks. */
+  /** Keys of the facts that this capture should state and does not. */
   missing: string[];
   warnings: string[];
 }
 
 export interface Report {
-  readings: Reading[];
+  captures: JudgedCapture[];
+  /** Another name for `captures`. */
+  readings: JudgedCapture[];
   headers: Header[];
   sides: string[];
   rows: Row[];
-  /** Attempts, by verdict. A withheld one cannot be judged, so its claim counts for nothing. */
+  /**
+   * The number of attempts with each verdict. Withheld attempts are counted apart, because their
+   * verdicts cannot be checked.
+   */
   totals: Record<Result, number> & { withheld?: number };
-  differences: Difference[];
+  differences: ScenarioDifference[];
   neverRun: { scenario: string; sides: string[] }[];
 }
 
-function headerOf(reading: Reading): Header {
-  const { name, facts, vocabulary, directories, ended, lines, alteration, sha256 } = reading;
+function headerOf(capture: JudgedCapture): Header {
+  const { name, facts, vocabulary, directories, ended, lines, alteration, sha256 } = capture;
   const meta = (key: string): string | null => {
     const [, value] =
       Object.entries(facts.meta ?? {}).find(([each]) => each.toLowerCase() === key.toLowerCase()) ??
@@ -99,7 +121,7 @@ function headerOf(reading: Reading): Header {
     published: facts.published === true,
     complete: ended,
     altered: alteration !== undefined,
-    verified: reading.state,
+    verified: capture.state,
     sha256,
     meta: facts.meta ?? {},
     lines,
@@ -120,57 +142,66 @@ export function isGood({ result }: Cell): boolean {
 
 function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
   const order = precedence.indexOf(result) - precedence.indexOf(cell.result);
-  // Of two equal verdicts, native evidence is the better one to cite.
-  const weakness = ({ verdict }: JudgedAttempt): number => Number(!!verdict?.replay);
-  return order === 0 ? weakness(attempt) <= weakness(cell.deciding) : order < 0;
+  // Between equal verdicts, prefer an attempt on the real server to a replayed one.
+  const replayRank = ({ verdict }: JudgedAttempt): number => (verdict?.replay ? 1 : 0);
+  return order === 0 ? replayRank(attempt) <= replayRank(cell.deciding) : order < 0;
 }
 
-async function readAll(files: CaptureFile[]): Promise<Reading[]> {
-  const captures = [...new Map(files.map((each) => [realpathSync(each.file), each])).values()];
-  const readings: Reading[] = [];
-  for (const capture of captures) {
-    const { name, directory, file } = capture;
-    const namesakes = captures.filter((other) => other !== capture && other.name === name);
+/** Reads each file once. If two have the same name, citations add the folder or the whole path. */
+async function judgeCaptures(files: CaptureFile[]): Promise<JudgedCapture[]> {
+  const distinct = [...new Map(files.map((each) => [realpathSync(each.file), each])).values()];
+  const captures: JudgedCapture[] = [];
+  for (const source of distinct) {
+    const { name, directory, file } = source;
+    const sameName = distinct.filter((other) => other !== source && other.name === name);
     const folder = basename(resolve(directory));
-    const sharesFolderName = namesakes.some(
+    const sharesFolderName = sameName.some(
       (other) => basename(resolve(other.directory)) === folder,
     );
-    const cited = namesakes.length === 0 ? name : sharesFolderName ? file : `${folder}/${name}`;
-    readings.push(await new Reading(capture, cited).read());
+    const citedName = sameName.length === 0 ? name : sharesFolderName ? file : `${folder}/${name}`;
+    captures.push(await new JudgedCapture(source, citedName).read());
   }
-  return readings;
+  return captures;
 }
 
-/** A suite is owed once any of it has run. Scenarios in none are owed unless only suites were run. */
-function owedScenarios(
+/**
+ * The known scenarios that a reader would expect to have run: those in the same suite as any
+ * recorded one. Scenarios with no suite count as one suite, which is also expected if nothing ran.
+ */
+function expectedScenarios(
   known: RecordedScenario[],
   recorded: RecordedScenario[],
 ): RecordedScenario[] {
-  const begun = new Set(recorded.length > 0 ? recorded.map(({ suite }) => suite) : [undefined]);
-  return known.filter(({ suite }) => begun.has(suite));
+  const startedSuites = new Set(
+    recorded.length > 0 ? recorded.map(({ suite }) => suite) : [undefined],
+  );
+  return known.filter(({ suite }) => startedSuites.has(suite));
 }
 
-/** `knownTo` gives the scenarios that ought to have been run under a capture's profile. */
+/**
+ * `scenariosFor` gives the scenarios loaded for a profile, so that the report can list those never
+ * run.
+ */
 export async function buildReport(
-  captures: CaptureFile[],
-  knownTo: (vocabulary: Vocabulary) => RecordedScenario[] | Promise<RecordedScenario[]>,
+  files: CaptureFile[],
+  scenariosFor: (vocabulary: Vocabulary) => RecordedScenario[] | Promise<RecordedScenario[]>,
 ): Promise<Report> {
-  const readings = await readAll(captures);
-  const recorded = readings.flatMap(({ scenarios }) => [...scenarios.values()]);
-  const profiles = new Map(readings.map(({ vocabulary }) => [vocabulary.name, vocabulary]));
+  const captures = await judgeCaptures(files);
+  const recorded = captures.flatMap(({ scenarios }) => [...scenarios.values()]);
+  const profiles = new Map(captures.map(({ vocabulary }) => [vocabulary.name, vocabulary]));
   const loaded = new Map<string, RecordedScenario[]>();
-  for (const [name, vocabulary] of profiles) loaded.set(name, await knownTo(vocabulary));
-  const differences = readings.flatMap((each) =>
+  for (const [name, vocabulary] of profiles) loaded.set(name, await scenariosFor(vocabulary));
+  const differences = captures.flatMap((each) =>
     differencesOf(each, loaded.get(each.vocabulary.name) ?? []),
   );
-  const known = owedScenarios([...loaded.values()].flat(), recorded);
+  const known = expectedScenarios([...loaded.values()].flat(), recorded);
   const scenarios = new Map([...known, ...recorded].map((scenario) => [scenario.id, scenario]));
   const totals: Report['totals'] = { PASS: 0, FAIL: 0, INSUFFICIENT: 0, PENDING: 0, 'N/A': 0 };
   const cells = new Map([...scenarios.keys()].map((id) => [id, new Map<string, Cell>()]));
   const withheldSides = new Map<string, Set<string>>();
 
-  for (const reading of readings) {
-    for (const attempt of reading.attempts()) {
+  for (const capture of captures) {
+    for (const attempt of capture.attempts()) {
       const { scenario, side = '', verdict } = attempt;
       if (scenario === undefined || !verdict) continue;
       if (attempt.withheld) {
@@ -182,7 +213,7 @@ export async function buildReport(
       const row = cells.get(scenario) ?? new Map<string, Cell>();
       const cell = row.get(side);
       const best =
-        cell && !outranks(attempt, result, cell) ? cell : { result, deciding: attempt, reading };
+        cell && !outranks(attempt, result, cell) ? cell : { result, deciding: attempt, capture };
       cells.set(scenario, row.set(side, { ...best, attempts: (cell?.attempts ?? 0) + 1 }));
       totals[result]++;
     }
@@ -194,22 +225,23 @@ export async function buildReport(
   for (const [id, row] of cells) {
     const scenario = scenarios.get(id);
     const withheld = [...(withheldSides.get(id) ?? [])];
-    // Any side that was run stands for `any`.
+    // A scenario for the side `any` is covered once some side has run it.
     const named = (scenario ? sidesOf(scenario) : []).filter(
       (side) => side !== ANY_SIDE || row.size + withheld.length === 0,
     );
-    const ruledOut = named.filter((side) => scenario && !expectationOf(scenario, side));
+    const notApplicable = named.filter((side) => scenario && !expectationOf(scenario, side));
     const absent = named.filter(
-      (side) => !row.has(side) && !ruledOut.includes(side) && !withheld.includes(side),
+      (side) => !row.has(side) && !notApplicable.includes(side) && !withheld.includes(side),
     );
     if (absent.length > 0) neverRun.push({ scenario: id, sides: absent });
     if (row.size === 0) continue;
-    rows.push({ scenario: id, message: scenario?.message, cells: row, ruledOut, withheld });
+    rows.push({ scenario: id, message: scenario?.message, cells: row, notApplicable, withheld });
     for (const side of [...named, ...row.keys()]) sides.add(side);
   }
   return {
-    readings,
-    headers: readings.map(headerOf),
+    captures,
+    readings: captures,
+    headers: captures.map(headerOf),
     sides: [...sides],
     rows,
     totals,

@@ -1,3 +1,10 @@
+/**
+ * `faultline verify` checks that a capture is as the proxy wrote it.
+ *
+ * A capture is altered if its lines contradict each other (consistency.ts), its manifest or its
+ * attached files. It is incomplete if nothing contradicts it but the run did not finish, so that
+ * there is no hash to check. Otherwise it is whole.
+ */
 import { isDeepStrictEqual } from 'node:util';
 import { fileEntry, readKeptFile, type FileEntry } from '../capture/files.js';
 import { CaptureHash } from '../capture/hash.js';
@@ -9,7 +16,7 @@ import type { Vocabulary } from '../model/vocabulary.js';
 import { Consistency } from './consistency.js';
 
 export interface Verification {
-  /** `resaved` is whole but for a BOM or CRLF. */
+  /** `resaved` means that the only change is a BOM or CRLF line endings, as an editor may add. */
   state: 'whole' | 'resaved' | 'incomplete' | 'altered';
   message: string;
 }
@@ -33,7 +40,7 @@ function manifestProblem(
   return differing && `"${differing}" in ${MANIFEST} differs from the capture's own lines`;
 }
 
-function gaps(
+function missingParts(
   { open, end }: Consistency,
   cutLine: number | undefined,
   manifest: Manifest | undefined,
@@ -86,9 +93,9 @@ export async function verifyCapture({
     return altered(unanswered.request.seq, 'this request has no response');
   const manifest = readManifest(directory);
   if (manifest?.complete && manifest.lines !== lastLine) {
-    const firstOdd = Math.min(lastLine, manifest.lines ?? 0) + 1;
+    const firstDifferingLine = Math.min(lastLine, manifest.lines ?? 0) + 1;
     return altered(
-      firstOdd,
+      firstDifferingLine,
       `it has ${lastLine} whole lines, and ${MANIFEST} says ${manifest.lines}`,
     );
   }
@@ -107,7 +114,7 @@ export async function verifyCapture({
     );
   if (manifest?.complete && !isDeepStrictEqual(manifest.files ?? [], files))
     return altered(undefined, `"files" in ${MANIFEST} differs from the capture's own lines`);
-  const missing = gaps(consistency, cutLine, manifest);
+  const missing = missingParts(consistency, cutLine, manifest);
   if (missing.length > 0) {
     return {
       state: 'incomplete',

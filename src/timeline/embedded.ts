@@ -1,21 +1,24 @@
+// The data that an HTML report embeds for its script, as one JSON object on each line.
 import type { CaptureLine } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
 
+/** The order of the report's rows and columns. */
 export interface Order {
   scenarios: string[];
   sides: string[];
 }
 
-export type Judged = Pick<Summary, 'id'> &
+/** What the page shows about an attempt as a whole. */
+export type AttemptSummary = Pick<Summary, 'id'> &
   Partial<Pick<Summary, 'scenario' | 'side' | 'notation' | 'cite' | 'verdict'>> & {
     withheld?: true;
     remarks?: string[];
   };
 
-/** One line of the data that a report carries inside it. */
+/** A `capture` line names the file that the `record` and `judged` lines after it belong to. */
 export type Embedded =
   | { order: Order }
   | { capture: string }
   | { record: CaptureLine }
-  | { judged: Judged }
+  | { judged: AttemptSummary }
   | { notice: string };

@@ -1,3 +1,14 @@
+/**
+ * The timeline is one web page that draws a capture as a waterfall. This file writes its HTML.
+ *
+ * The page has two uses. The control port serves `livePage()`, whose script polls the control API
+ * for new records. An HTML report (reports/html.ts) puts its records between `pageStart()` and
+ * `pageEnd()`, in the format of embedded.ts, so that it works offline. The script is the same in
+ * both, and starts at browser/main.ts.
+ *
+ * Script and style are inline, and the Content-Security-Policy allows only their hashes. Text from
+ * a capture therefore cannot run as code.
+ */
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { style } from './style.js';
@@ -6,7 +17,7 @@ export function escapeHtml(text: string): string {
   return text.replace(/[&<>"']/g, (found) => `&#${found.charCodeAt(0)};`);
 }
 
-/** Bundled at build time, so that a report is one file. */
+/** The code in browser/, which the build bundles into one script. */
 function script(): string {
   return readFileSync(new URL('browser.js', import.meta.url), 'utf8');
 }
@@ -65,16 +76,18 @@ export function pageEnd(): string {
   return `<script type="module">${script()}</script>\n</body>\n</html>\n`;
 }
 
-/** Holds come first, so that nothing above them can move a Release button. */
+/**
+ * The live page's controls. Holds come first, so that no growing list can move a Release button.
+ */
 const CONTROLS = `<div id="controls" hidden>
-<h2>Open holds</h2><ul id="holds" class="steady"></ul>
-<h2>Armed rules</h2><ul id="armed" class="steady"></ul>
+<h2>Open holds</h2><ul id="holds" class="actions"></ul>
+<h2>Armed rules</h2><ul id="armed" class="actions"></ul>
 <form id="arm">
   <label for="arm-rule">Rule</label><select id="arm-rule" required></select>
   <label for="arm-scope">Applies to</label><select id="arm-scope"></select>
   <button>Arm</button>
 </form>
-<h2>Open attempts</h2><ul id="attempts" class="steady"></ul>
+<h2>Open attempts</h2><ul id="attempts" class="actions"></ul>
 <form id="begin">
   <label for="begin-scenario">Scenario</label><select id="begin-scenario"></select>
   <label for="begin-side">Side</label><select id="begin-side"></select>

@@ -1,10 +1,11 @@
+// The page's style sheet. It is a string so that page.ts can inline it and hash it.
 export const style = `
 :root { color-scheme: light dark; --page: #fff; --panel: #f5f6f8; --text: #1b2028; --soft: #565f6c;
   --rule: #dcdfe5; --bar: #2f6fcb; --injected: #9a4200; --hatch: #ffd9a8; --pass: #15692f; --fail: #b3201c;
-  --picked: #e2ecfc; --failed: #fdeceb; }
+  --selected: #e2ecfc; --failed: #fdeceb; }
 @media (prefers-color-scheme: dark) {
   :root { --page: #12151a; --panel: #1b2028; --text: #e4e8ee; --soft: #a0a9b6; --rule: #2f3641; --bar: #6aa5f8;
-    --injected: #ffb35c; --hatch: #4a2c05; --pass: #63d286; --fail: #ff8b85; --picked: #213553; --failed: #381b1b; }
+    --injected: #ffb35c; --hatch: #4a2c05; --pass: #63d286; --fail: #ff8b85; --selected: #213553; --failed: #381b1b; }
 }
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
@@ -28,7 +29,7 @@ button { min-height: 24px; }
 .count { color: var(--soft); font-variant-numeric: tabular-nums; }
 #failed-count.some, #not-pass-count.some { color: var(--fail); font-weight: 700; }
 #notice { display: flex; gap: 12px; align-items: center; justify-content: space-between; margin: 0;
-  padding: 6px 12px; background: var(--picked); overflow-wrap: anywhere; }
+  padding: 6px 12px; background: var(--selected); overflow-wrap: anywhere; }
 #notice button { flex: none; }
 main { flex: 1; display: flex; min-height: 0; }
 #grid, #empty { flex: 1; min-width: 0; min-height: 0; overflow: auto; overflow-anchor: none; }
@@ -60,10 +61,10 @@ aside form button { grid-column: 2; justify-self: start; }
 dt, aside label { color: var(--soft); }
 dd { margin: 0; }
 ul { margin: 0; padding-left: 18px; }
-.steady { padding: 0; }
-.steady li { display: flex; gap: 8px; align-items: center; justify-content: space-between; min-height: 28px; }
-.steady button { flex: none; width: 76px; }
-.steady .over, .steady [aria-disabled='true'] { opacity: 0.55; }
+.actions { padding: 0; }
+.actions li { display: flex; gap: 8px; align-items: center; justify-content: space-between; min-height: 28px; }
+.actions button { flex: none; width: 76px; }
+.actions .over, .actions [aria-disabled='true'] { opacity: 0.55; }
 @media (max-width: 800px) {
   main { flex-direction: column; }
   #filters { flex: 1; }
@@ -78,7 +79,7 @@ ul { margin: 0; padding-left: 18px; }
 .cell + .cell { box-shadow: inset 1px 0 var(--rule); }
 .title { background: var(--panel); border-top: 1px solid var(--rule); }
 .failed:where(:not(.injected)) { background: var(--failed); }
-.cell[aria-selected='true'] { background: var(--picked); box-shadow: inset 3px 0 var(--bar); }
+.cell[aria-selected='true'] { background: var(--selected); box-shadow: inset 3px 0 var(--bar); }
 .name { flex: 0 0 clamp(200px, 40%, 420px); min-width: 0; display: flex; gap: 6px; align-items: center; }
 .tag { flex: none; padding: 0 4px; border: 1px solid; border-radius: 3px; font: 700 10px/14px system-ui, sans-serif; }
 .what { display: flex; min-width: 0; white-space: pre; }

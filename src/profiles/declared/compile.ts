@@ -1,3 +1,4 @@
+// Checks a declared profile and compiles its matches and expressions.
 import type { Declaration, DeclaredEvent, DeclaredLabel } from '../../model/declaration.js';
 import { errorFacts } from '../../model/errors.js';
 import { formatProblem, type Problem } from '../../model/issues.js';
@@ -10,8 +11,8 @@ const request = ['method', 'path', 'segments', 'query', 'headers', 'body'];
 const LABEL_SOURCES: Sources = { request, response: ['status', 'headers', 'body'] };
 const EVENT_SOURCES: Sources = { message: null, request };
 
-/** A declared label or kind, ready to be applied to traffic. */
-export interface Meaning {
+/** A compiled label or event: which traffic it matches, and what to extract from that traffic. */
+export interface Classifier {
   id: string;
   conditions: Condition[];
   facts: [name: string, expression: Expression][];
@@ -21,11 +22,11 @@ export interface Meaning {
   reads(...path: string[]): boolean;
 }
 
-function compileMeaning(
+function compileClassifier(
   declared: DeclaredLabel | DeclaredEvent,
   path: PropertyKey[],
   problems: Problem[],
-): Meaning {
+): Classifier {
   const isEvent = path[0] === 'events';
   const all: Expression[] = [];
   const compile = (text: string | undefined, ...field: string[]): Expression | undefined => {
@@ -40,8 +41,9 @@ function compileMeaning(
   };
   const session = compile(declared.session, 'session');
   const directory = compile(declared.directory, 'directory');
-  const lone = declared.session && declared.directory ? undefined : (session ?? directory);
-  if (lone?.reads('response') && !lone.reads('request')) {
+  // A session or directory given alone decides the request's attempt, before there is any reply.
+  const onlyLocator = declared.session && declared.directory ? undefined : (session ?? directory);
+  if (onlyLocator?.reads('response') && !onlyLocator.reads('request')) {
     const message =
       'a request is placed before it has a reply; read `request`, or give both session and directory';
     problems.push({ path: [...path, session ? 'session' : 'directory'], message });
@@ -49,7 +51,7 @@ function compileMeaning(
   return {
     id: declared.id,
     conditions: compileMatch(isEvent ? { message: {}, ...declared.match } : declared.match),
-    facts: Object.entries(declared.facts ?? {}).flatMap(([name, text]): Meaning['facts'] => {
+    facts: Object.entries(declared.facts ?? {}).flatMap(([name, text]): Classifier['facts'] => {
       const expression = compile(text, 'facts', name);
       return expression ? [[name, expression]] : [];
     }),
@@ -59,7 +61,8 @@ function compileMeaning(
   };
 }
 
-function* misfits(
+/** Finds names that are duplicated, reserved, unknown, or both public and secret. */
+function* namingProblems(
   declaration: Declaration,
   locate: Located<unknown>['locate'],
 ): Generator<Problem> {
@@ -93,14 +96,14 @@ function* misfits(
   }
 }
 
-/** Refuses with every problem found, each at its line. */
+/** Throws one error that lists every problem, each with its line. */
 export function compileDeclaration({ value, locate }: Located<Declaration>): {
-  labels: Meaning[];
-  events: Meaning[];
+  labels: Classifier[];
+  events: Classifier[];
 } {
-  const problems = [...misfits(value, locate)];
+  const problems = [...namingProblems(value, locate)];
   const [labels = [], events = []] = (['labels', 'events'] as const).map((key) =>
-    (value[key] ?? []).map((each, at) => compileMeaning(each, [key, at], problems)),
+    (value[key] ?? []).map((each, at) => compileClassifier(each, [key, at], problems)),
   );
   if (problems.length === 0) return { labels, events };
   return refuse(

@@ -10,15 +10,22 @@ import { unknownWord } from '../../model/suggest.js';
 
 type Node = ReturnType<typeof compile>;
 
-/** The top two levels of what expressions may read; null where any field may follow. */
+/**
+ * What expressions may read: each source, such as `request`, with its parts, such as `headers`.
+ * Null allows any part.
+ */
 export type Sources = Record<string, string[] | null>;
 
-/** Each path, cut off where the expression stops naming plain fields. The empty path is everything. */
+/**
+ * The field paths that an expression reads, each up to its first step that is not a plain field.
+ * `response.body.items[0].id` gives `response.body.items`. An empty path means everything.
+ */
 function pathsRead(node: Node): string[][] {
   const plain = plainPath(node);
   if (plain) return [plain];
   switch (node.type) {
-    // Their right sides read what the left gives, and not the traffic.
+    // The right side of these reads the left side's result, so only the left side reads the
+    // traffic.
     case 'Subexpression':
     case 'Pipe':
     case 'IndexExpression':
@@ -54,7 +61,10 @@ export class Expression {
   #tree: Node;
   #paths: string[][];
 
-  /** Throws, in words for the user, if it could never give anything. */
+  /**
+   * Throws a message for the user if the expression is invalid or reads something that cannot
+   * exist.
+   */
   constructor(text: string, sources: Sources) {
     try {
       this.#tree = compile(text);
@@ -84,12 +94,12 @@ export class Expression {
     );
   }
 
-  /** The field that it names, if it is no more than a path of fields. */
+  /** The path of fields, if the expression is only that, as `request.query.page` is. */
   get path(): string[] | undefined {
     return plainPath(this.#tree);
   }
 
-  /** Null is nothing. Throws if it cannot be applied to this traffic. */
+  /** Returns null if it finds nothing, and throws if it cannot be applied to this traffic. */
   evaluate(traffic: object): unknown {
     return TreeInterpreter.search(this.#tree, traffic as JSONValue);
   }

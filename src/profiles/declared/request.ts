@@ -17,23 +17,26 @@ import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
 import type { ReplyHead } from '../../wire/http.js';
-import type { Meaning } from './compile.js';
+import type { Classifier } from './compile.js';
 import type { Expression } from './expression.js';
 import { requestView, responseView } from './traffic.js';
 
-const LONGEST_PLACE = 4096;
+const MAX_LOCATION_LENGTH = 4096;
 
-export function isReplyFact([, expression]: Meaning['facts'][number]): boolean {
+export function isReplyFact([, expression]: Classifier['facts'][number]): boolean {
   return expression.reads('response');
 }
 
-function refuseRounded(_key: string, value: unknown): unknown {
+function rejectUnsafeNumbers(_key: string, value: unknown): unknown {
   if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
   throw new RangeError('it holds a number too large to be read exactly');
 }
 
-/** Evaluates expressions over one view of the traffic. One that fails gives nothing, and says why. */
-class Gleaning implements ExtractedFacts {
+/**
+ * Evaluates expressions on one view of the traffic. A failure gives no value, and is noted in
+ * `factProblems`.
+ */
+class Extractor implements ExtractedFacts {
   facts: ExtractedFacts['facts'];
   factProblems: ExtractedFacts['factProblems'];
 
@@ -43,7 +46,7 @@ class Gleaning implements ExtractedFacts {
     private readonly unread: Record<string, string | undefined>,
   ) {}
 
-  take(facts: Meaning['facts']): ExtractedFacts {
+  extractFacts(facts: Classifier['facts']): ExtractedFacts {
     for (const [name, expression] of facts) {
       const value = this.#evaluate(name, expression);
       if (value !== null) this.facts = { ...this.facts, [name]: value };
@@ -51,77 +54,86 @@ class Gleaning implements ExtractedFacts {
     return { facts: this.facts, factProblems: this.factProblems };
   }
 
-  place({ session, directory }: Partial<Meaning>): Pick<AttributionHints, 'session' | 'directory'> {
-    const named = this.#name('directory', directory);
+  location({
+    session,
+    directory,
+  }: Partial<Classifier>): Pick<AttributionHints, 'session' | 'directory'> {
+    const named = this.#evaluateText('directory', directory);
     return {
-      session: this.#name('session', session),
+      session: this.#evaluateText('session', session),
       directory: named && normaliseDirectory(named),
     };
   }
 
-  #name(what: string, expression: Expression | undefined): string | undefined {
+  #evaluateText(what: string, expression: Expression | undefined): string | undefined {
     const value = expression ? this.#evaluate(what, expression) : null;
     if (value === null || value === '') return undefined;
     const text = typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
-    if (text !== undefined && !text.includes(REDACTED)) return text.slice(0, LONGEST_PLACE);
-    this.#complain(what, text === undefined ? 'it is neither text nor a number' : 'it is redacted');
+    if (text !== undefined && !text.includes(REDACTED)) return text.slice(0, MAX_LOCATION_LENGTH);
+    this.#addProblem(
+      what,
+      text === undefined ? 'it is neither text nor a number' : 'it is redacted',
+    );
     return undefined;
   }
 
   #evaluate(name: string, expression: Expression): unknown {
     for (const [source, why] of Object.entries(this.unread)) {
       if (why && expression.reads(source, 'body'))
-        return this.#complain(name, `the body is ${why}`);
-      // A field may well be there, as in multipart, so it is not known to be absent.
+        return this.#addProblem(name, `the body is ${why}`);
+      // A text body such as multipart may contain the field, so we cannot report it as absent.
       if (
         typeof dig(this.traffic, source, 'body') === 'string' &&
         expression.readsFieldOf(source, 'body')
       )
-        return this.#complain(name, 'the body is not a JSON object or a form');
+        return this.#addProblem(name, 'the body is not a JSON object or a form');
     }
     try {
       const value = expression.evaluate(this.traffic) ?? null;
-      const text = JSON.stringify(value, refuseRounded);
+      const text = JSON.stringify(value, rejectUnsafeNumbers);
       if (text.length <= limits.factBytes) return value;
-      return this.#complain(
+      return this.#addProblem(
         name,
         `it is larger than the limit of ${formatBytes(limits.factBytes)}`,
       );
     } catch (error) {
-      return this.#complain(name, errorFacts(error).message.slice(0, 200));
+      return this.#addProblem(name, errorFacts(error).message.slice(0, 200));
     }
   }
 
-  #complain(name: string, why: string): null {
+  #addProblem(name: string, why: string): null {
     this.factProblems = { ...this.factProblems, [name]: why };
     return null;
   }
 }
 
-const holdsFor =
-  (subject: Subject, unknown?: string) =>
-  (meaning: Meaning): boolean =>
-    meaning.conditions.every((each) => each.name === unknown || each.holds(subject));
+const matches =
+  (subject: Subject, ignoredCondition?: string) =>
+  (classifier: Classifier): boolean =>
+    classifier.conditions.every((each) => each.name === ignoredCondition || each.holds(subject));
 
-/** One request, read by a declared profile. With no label it costs the matching and nothing more. */
+/**
+ * Applies a declared profile to one request. If no label can match, its bodies are never parsed.
+ */
 export class DeclaredRequest implements Route {
   readonly readsRequest: boolean = false;
   readonly readsReply: boolean = false;
   readonly readsView = true;
-  #label: Meaning | undefined;
+  #label: Classifier | undefined;
   #whyLabelIsUnknown: string | undefined;
   #view: object | undefined;
-  #read: { attributionHints: AttributionHints; extracted: ExtractedFacts } | undefined;
+  #fromRequest: { attributionHints: AttributionHints; extracted: ExtractedFacts } | undefined;
 
   constructor(
     private readonly subject: Subject,
     private readonly body: Content | undefined,
-    private readonly declared: { labels: Meaning[]; events: Meaning[] },
+    private readonly declared: { labels: Classifier[]; events: Classifier[] },
     private readonly known: Knowledge,
   ) {
-    const first = declared.labels.find(holdsFor(subject, 'body'));
+    // The first label that could match, whatever the body is, decides whether we need the body.
+    const first = declared.labels.find(matches(subject, 'body'));
     if (!first) return;
-    this.#label = declared.labels.find(holdsFor(subject));
+    this.#label = declared.labels.find(matches(subject));
     const matchesBody = first.conditions.some(({ name }) => name === 'body');
     this.readsRequest = matchesBody || first.reads('request', 'body');
     this.#whyLabelIsUnknown = matchesBody ? body?.uninspected : undefined;
@@ -145,13 +157,15 @@ export class DeclaredRequest implements Route {
 
   replyFacts(head: ReplyHead, body: Content): ExtractedFacts {
     const facts = this.#label?.facts.filter(isReplyFact) ?? [];
-    return facts.length > 0 ? this.#gleanReply(head, body).take(facts) : {};
+    return facts.length > 0 ? this.#replyExtractor(head, body).extractFacts(facts) : {};
   }
 
-  /** A request that gives both a session and a directory shows where that session lives. */
+  /**
+   * A label that gives both a session and a directory tells us which directory the session is in.
+   */
   learn(head: ReplyHead, body: Content): void {
     if (!this.#label?.session || !this.#label.directory) return;
-    const { session, directory } = this.#gleanReply(head, body).place(this.#label);
+    const { session, directory } = this.#replyExtractor(head, body).location(this.#label);
     this.known.sessions.learn(session, { directory });
   }
 
@@ -165,20 +179,20 @@ export class DeclaredRequest implements Route {
     const event = digText(content.json, 'type');
     const eventName = event || name || content.uninspected ? name : unnamed;
     const message = { direction, event, eventName, json: content.json };
-    const kind = this.declared.events.find(holdsFor({ ...subject, message }));
+    const kind = this.declared.events.find(matches({ ...subject, message }));
     const inherited = { event, session: subject.session, directory: subject.directory };
     if (!kind) return inherited;
     const request = kind.reads('request') ? this.#request : null;
-    const gleaning = new Gleaning({ message: bodyView(content, [], known.secrets), request }, {});
-    const own = gleaning.place(kind);
+    const extractor = new Extractor({ message: bodyView(content, [], known.secrets), request }, {});
+    const own = extractor.location(kind);
     if (native) known.sessions.learn(own.session, { directory: own.directory });
-    const { facts, factProblems } = gleaning.take(kind.facts);
-    const place = own.session
+    const { facts, factProblems } = extractor.extractFacts(kind.facts);
+    const location = own.session
       ? own
       : { ...inherited, directory: own.directory ?? subject.directory };
-    // A session that is not known to live anywhere is where its stream is.
-    place.directory ??= known.sessions.directoryOf(place.session) ?? subject.directory;
-    return { ...place, event, kind: kind.id, facts, factProblems };
+    // If the session's directory is unknown, use that of the request which opened the stream.
+    location.directory ??= known.sessions.directoryOf(location.session) ?? subject.directory;
+    return { ...location, event, kind: kind.id, facts, factProblems };
   }
 
   errorBody(status: number, message: string): unknown {
@@ -194,17 +208,23 @@ export class DeclaredRequest implements Route {
     const label = this.#label;
     if (!label?.reads('request') && !label?.facts.length)
       return { attributionHints: {}, extracted: {} };
-    if (this.#read) return this.#read;
-    const gleaning = new Gleaning({ request: this.#request }, { request: this.body?.uninspected });
-    const { session, directory } = gleaning.place(label);
-    const extracted = gleaning.take(label.facts.filter((fact) => !isReplyFact(fact)));
+    if (this.#fromRequest) return this.#fromRequest;
+    const extractor = new Extractor(
+      { request: this.#request },
+      { request: this.body?.uninspected },
+    );
+    const { session, directory } = extractor.location(label);
+    const extracted = extractor.extractFacts(label.facts.filter((fact) => !isReplyFact(fact)));
     const attribution = directory === undefined ? undefined : 'profile';
-    return (this.#read = { attributionHints: { session, directory, attribution }, extracted });
+    return (this.#fromRequest = {
+      attributionHints: { session, directory, attribution },
+      extracted,
+    });
   }
 
-  #gleanReply(head: ReplyHead, body: Content): Gleaning {
+  #replyExtractor(head: ReplyHead, body: Content): Extractor {
     const response = responseView(head, this.readsReply ? body : undefined, this.known.secrets);
     const unread = { request: this.body?.uninspected, response: body.uninspected };
-    return new Gleaning({ request: this.#request, response }, unread);
+    return new Extractor({ request: this.#request, response }, unread);
   }
 }

@@ -1,4 +1,5 @@
-// Traffic as expressions see it: already redacted, so that a fact hides whatever its source would.
+// The objects that expressions read. They are redacted first, so that no fact can copy a
+// credential.
 import { bodyView, parameters } from '../../engine/body-view.js';
 import { redactHeaders } from '../../redaction/headers.js';
 import type { Secrets } from '../../redaction/secrets.js';

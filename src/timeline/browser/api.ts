@@ -1,16 +1,20 @@
+// Calls to the control API, and the token that they need.
 import { digText } from '../../model/json.js';
 import { byId } from './dom.js';
 
 export class Unauthorised extends Error {}
 
-/** No token has any other character, and `fetch` throws on some of them. */
+/** A token is printable ASCII. `fetch` throws if a header holds certain other characters. */
 const TOKEN = /^[!-~]+$/;
 
-/** From `#token=…` or the form. It is kept for this tab only, and never put in a URL. */
+/**
+ * The token from `#token=…` or the form. It is kept for this tab only, and removed from the
+ * address.
+ */
 function token(): string | null {
   const [, given] = /^#token=(.+)/.exec(location.hash) ?? [];
   if (given) {
-    // Unlike decodeURIComponent, this lets a stray % be.
+    // URLSearchParams accepts a stray %, on which decodeURIComponent would throw.
     const query = new URLSearchParams(`token=${given.replace(/[+&]/g, encodeURIComponent)}`);
     sessionStorage.setItem('token', query.get('token') ?? '');
     history.replaceState(null, '', location.pathname);
@@ -33,7 +37,7 @@ export async function read<Reply>(path: string, init?: RequestInit): Promise<Rep
   return (await (await call(path, init)).json()) as Reply;
 }
 
-/** Forgets the token that did not work, and says what was wrong with it. */
+/** Forgets the refused token, and returns a message for the user. */
 export function dropToken(): string {
   const refused = token();
   sessionStorage.removeItem('token');

@@ -2,13 +2,13 @@ import type { Status } from '../../model/control.js';
 import type { RecordedScenario } from '../../model/scenario.js';
 import { read } from './api.js';
 import { byId, notify, setChildren } from './dom.js';
-import { SteadyList, type Item } from './steady-list.js';
+import { ActionList, type Item } from './action-list.js';
 
-const MOST_HOLDS = 200;
+const MAX_HOLDS = 200;
 
 const select = (id: string): HTMLSelectElement => byId(id);
 
-function offer(id: string, values: string[], blank?: string): void {
+function setOptions(id: string, values: string[], blank?: string): void {
   const menu = select(id);
   const { value } = menu;
   const first = blank === undefined ? [] : [new Option(blank, '')];
@@ -16,7 +16,7 @@ function offer(id: string, values: string[], blank?: string): void {
   if (values.includes(value) && menu.value !== value) menu.value = value;
 }
 
-/** A refusal is shown in the API's own words. */
+/** Returns whether the call succeeded. Errors and warnings from the API are shown in the banner. */
 async function post(path: string, body: object = {}): Promise<boolean> {
   try {
     const init = { method: 'POST', body: JSON.stringify(body) };
@@ -34,7 +34,7 @@ const rulePath = (rule: string, attempt: string | undefined): string =>
   `${attempt ? `${attemptPath(attempt)}/` : ''}rules/${encodeURIComponent(rule)}`;
 
 function holdItems({ holds }: Status): Item[] {
-  const items = holds.slice(0, MOST_HOLDS).map((hold): Item => {
+  const items = holds.slice(0, MAX_HOLDS).map((hold): Item => {
     const { exchange, label, event, rule, line, action, releasable } = hold;
     const key = String(line);
     const text = `${event ?? label ?? `exchange ${exchange}`} by ${rule} (L${line})`;
@@ -66,9 +66,9 @@ function attemptItems({ attempts }: Status): Item[] {
 export class Controls {
   private readonly panel = byId('controls');
   private readonly lists = [
-    { list: new SteadyList(byId('holds')), itemsOf: holdItems },
-    { list: new SteadyList(byId('armed')), itemsOf: armedItems },
-    { list: new SteadyList(byId('attempts')), itemsOf: attemptItems },
+    { list: new ActionList(byId('holds')), itemsOf: holdItems },
+    { list: new ActionList(byId('armed')), itemsOf: armedItems },
+    { list: new ActionList(byId('attempts')), itemsOf: attemptItems },
   ];
   private scenarios: RecordedScenario[] = [];
 
@@ -86,49 +86,51 @@ export class Controls {
       );
       void post('attempts', { scenario, side, directory });
     };
-    select('begin-scenario').onchange = () => this.offerSides();
+    select('begin-scenario').onchange = () => this.updateSides();
   }
 
   show(status: Status): void {
     this.panel.hidden = false;
-    const isInUse = this.panel.matches(':hover, :has(.steady :focus-visible)');
+    const isInUse = this.panel.matches(':hover, :has(.actions :focus-visible)');
     for (const { list, itemsOf } of this.lists) list.show(itemsOf(status), !isInUse);
-    offer(
+    setOptions(
       'arm-scope',
       status.attempts.map(({ id }) => id),
       'all traffic',
     );
   }
 
-  /** For when what it shows is no longer known to be so. */
+  /**
+   * Hides the controls and empties their lists, for when the proxy is gone or a new run has begun.
+   */
   clear(): void {
     this.panel.hidden = true;
     for (const { list } of this.lists) list.show([], true);
   }
 
-  async readChoices(init: RequestInit): Promise<void> {
+  async refreshMenus(init: RequestInit): Promise<void> {
     const { rules } = await read<{ rules: { id: string }[] }>('rules', init);
     ({ scenarios: this.scenarios } = await read<{ scenarios: RecordedScenario[] }>(
       'scenarios',
       init,
     ));
-    offer(
+    setOptions(
       'arm-rule',
       rules.map(({ id }) => id),
       rules.length > 0 ? undefined : 'none is loaded',
     );
-    offer(
+    setOptions(
       'begin-scenario',
       this.scenarios.map(({ id }) => id),
       'none',
     );
-    this.offerSides();
+    this.updateSides();
   }
 
-  private offerSides(): void {
+  private updateSides(): void {
     const { expect = {} } =
       this.scenarios.find(({ id }) => id === select('begin-scenario').value) ?? {};
     const sides = Object.keys(expect);
-    offer('begin-side', sides, sides.length > 0 ? undefined : 'none');
+    setOptions('begin-side', sides, sides.length > 0 ? undefined : 'none');
   }
 }

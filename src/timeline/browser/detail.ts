@@ -2,14 +2,14 @@ import type { CaptureRecord } from '../../model/records.js';
 import { button, byId, element } from './dom.js';
 import { linkTo } from './link.js';
 import { isSame, type Cell } from './rows.js';
-import { TAG } from './store.js';
-import { fileOf, scenarioText } from './wording.js';
+import { INJECTED_TAG } from './store.js';
+import { fileOf, scenarioText } from './row-text.js';
 
-const MOST_RECORDS = 50;
-const HINT = `Click a row, or use the arrow keys, to see its lines. A hatched bar marked * is ${TAG}, and ✕ marks a failure.`;
+const MAX_RECORDS = 50;
+const HINT = `Click a row, or use the arrow keys, to see its lines. A hatched bar marked * is ${INJECTED_TAG}, and ✕ marks a failure.`;
 
 function recordsOf(cell: Cell): CaptureRecord[] {
-  if (cell.kind === 'lane') return cell.lane.records;
+  if (cell.kind === 'entry') return cell.entry.records;
   const { start, end } = cell.group;
   return cell.kind === 'title' ? [] : [start, end].filter((record) => record !== undefined);
 }
@@ -17,8 +17,8 @@ function recordsOf(cell: Cell): CaptureRecord[] {
 function remarksOf(cell: Cell): (string | undefined)[] {
   const { judged, failed } = cell.group;
   if (cell.kind === 'title') return [judged.scenario, scenarioText(cell.group)];
-  if (cell.kind === 'lane') {
-    const file = fileOf(cell.lane);
+  if (cell.kind === 'entry') {
+    const file = fileOf(cell.entry);
     return [file && `Kept in the capture's folder as ${file}`];
   }
   return [
@@ -29,7 +29,7 @@ function remarksOf(cell: Cell): (string | undefined)[] {
   ];
 }
 
-/** The records behind the picked cell, each under its citation. */
+/** The pane that shows the records of the selected cell, each under its citation. */
 export class Detail {
   private readonly pane = byId('detail');
   private cell: Cell | undefined;
@@ -39,7 +39,10 @@ export class Detail {
     this.draw(undefined);
   }
 
-  /** The same cell again is drawn only if it has gained a line, and keeps its place. */
+  /**
+   * A cell that is already shown is redrawn only if it has a new record, and keeps its scroll
+   * position.
+   */
   show(cell: Cell | undefined): void {
     const isNew = !isSame(cell, this.cell);
     const count = cell ? recordsOf(cell).length : 0;
@@ -60,12 +63,12 @@ export class Detail {
       ? Object.assign(element('a', '', 'Link to this row'), { href })
       : element('span', '');
     const all = recordsOf(cell);
-    const left = all.length - MOST_RECORDS;
-    // The last is kept, since it says how the exchange ended.
-    const records = left > 0 ? all.toSpliced(MOST_RECORDS - 1, left) : all;
+    const omitted = all.length - MAX_RECORDS;
+    // Always keep the last record, since it says how the exchange ended.
+    const records = omitted > 0 ? all.toSpliced(MAX_RECORDS - 1, omitted) : all;
     const remarks = [
       ...remarksOf(cell),
-      left > 0 && `${left} of its lines are only in the capture.`,
+      omitted > 0 && `${omitted} of its lines are only in the capture.`,
     ];
     this.pane.replaceChildren(
       ...remarks.flatMap((remark) => (remark ? element('p', '', remark) : [])),

@@ -1,4 +1,4 @@
-/** Text goes in as text nodes. Nothing on the page is ever built from markup. */
+/** Strings become text nodes. The page never parses markup, so captured text cannot inject any. */
 export function element(
   tag: string,
   className: string,
@@ -20,12 +20,15 @@ export function button(name: string, onPress: () => void): HTMLElement {
   return made;
 }
 
-/** Writing the same again would drop a selection, and make a screen reader repeat it. */
+/**
+ * Skips unchanged text, since rewriting it would clear the user's selection and make a screen
+ * reader repeat it.
+ */
 export function setText(target: Element, text: string): void {
   if (target.textContent !== text) target.textContent = text;
 }
 
-/** As `setText`, for elements. */
+/** Like `setText`, but for child elements. */
 export function setChildren(target: Element, children: Node[]): void {
   const old = target.childNodes;
   if (
@@ -35,7 +38,7 @@ export function setChildren(target: Element, children: Node[]): void {
     target.replaceChildren(...children);
 }
 
-/** Shows a line above the timeline until it is dismissed, or withdrawn with no text. */
+/** Shows a banner above the timeline. Call it with no text to hide the banner. */
 export function notify(text = ''): void {
   byId('notice').hidden = !text;
   byId('notice-text').textContent = text;

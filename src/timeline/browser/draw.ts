@@ -1,30 +1,34 @@
+// Builds the DOM element for each kind of cell.
 import { traitsOf } from '../../model/labels.js';
 import { element } from './dom.js';
-import type { Part } from './filter.js';
+import type { FilteredGroup } from './filter.js';
 import type { Cell } from './rows.js';
-import { resultOf, TAG, type Group, type Lane } from './store.js';
-import { captionOf, nameOf, scenarioText, time } from './wording.js';
+import { resultOf, INJECTED_TAG, type Group, type Entry } from './store.js';
+import { captionOf, nameOf, scenarioText, formatTime } from './row-text.js';
 
-const MOST_TICKS = 300;
-const LONGEST_NAME = 300;
-const LONGEST_TOOLTIP = 2000;
+const MAX_TICKS = 300;
+const MAX_NAME_LENGTH = 300;
+const MAX_TOOLTIP_LENGTH = 2000;
 
 const percent = (fraction: number): string => `${Math.max(0, Math.min(1, fraction)) * 100}%`;
 
-/** A live axis doubles when it is full. If it kept pace with an open bar, that bar would stand still. */
-function spanOf(peers: Group[]): number {
+/**
+ * The length of a shared time axis, in milliseconds. A live axis doubles when it is full. If it
+ * grew smoothly with an open request, that request's bar would seem to stand still.
+ */
+function axisLength(peers: Group[]): number {
   const span = peers.reduce((longest, { from, to }) => Math.max(longest, to - from), 1);
   const isGrowing = peers.some(({ run, open, end }) => run && open > 0 && !end);
   return isGrowing ? 1000 * 2 ** Math.max(0, Math.ceil(Math.log2(span / 1000))) : span;
 }
 
 function cellOf(
-  look: string,
+  classes: string,
   tooltip: (string | false | undefined)[],
   parts: HTMLElement[],
 ): HTMLElement {
-  const made = element('div', `cell ${look}`, ...parts);
-  const title = tooltip.filter(Boolean).join('\n').slice(0, LONGEST_TOOLTIP);
+  const made = element('div', `cell ${classes}`, ...parts);
+  const title = tooltip.filter(Boolean).join('\n').slice(0, MAX_TOOLTIP_LENGTH);
   if (title) made.title = title;
   return made;
 }
@@ -36,7 +40,7 @@ function bar(from: number, to: number): HTMLElement {
   return made;
 }
 
-/** It takes the roomier side of its bar, or sits on a bar that leaves no room. */
+/** Places a caption on the side of its bar that has more room, or on top of a very long bar. */
 function caption(text: string, from: number, to: number): HTMLElement {
   const isOver = Math.max(from, 1 - to) < Math.min(0.6, to - from);
   const made = element('span', isOver ? 'caption over' : 'caption', text);
@@ -50,38 +54,38 @@ function caption(text: string, from: number, to: number): HTMLElement {
   return made;
 }
 
-function laneCell(lane: Lane, group: Group, span: number): HTMLElement {
-  const { first, response, rule, failed } = lane;
+function entryCell(entry: Entry, group: Group, span: number): HTMLElement {
+  const { first, response, rule, failed } = entry;
   const isRequest = first.type === 'request';
   const from = (first.t - group.from) / span;
   const to = ((isRequest ? (response?.t ?? group.to) : first.t) - group.from) / span;
-  const { head, path = '', rest = '' } = nameOf(lane, group);
-  const what = element('span', 'what', element('span', 'head', head.slice(0, LONGEST_NAME)));
-  if (path) what.append(element('span', 'path', element('bdo', '', path.slice(-LONGEST_NAME))));
+  const { head, path = '', rest = '' } = nameOf(entry, group);
+  const what = element('span', 'what', element('span', 'head', head.slice(0, MAX_NAME_LENGTH)));
+  if (path) what.append(element('span', 'path', element('bdo', '', path.slice(-MAX_NAME_LENGTH))));
   what.querySelector('bdo')?.setAttribute('dir', 'ltr');
-  if (rest) what.append(element('span', 'rest', rest.slice(0, LONGEST_NAME)));
+  if (rest) what.append(element('span', 'rest', rest.slice(0, MAX_NAME_LENGTH)));
   const isStep = isRequest && !traitsOf(group.vocabulary, first.label).background;
-  const look = [
+  const classes = [
     rule ? 'injected' : !isStep && !failed && 'quiet',
     failed && 'failed',
     isRequest && !response && 'open',
   ];
-  const ending = captionOf(lane, group);
+  const ending = captionOf(entry, group);
   const target = isRequest && first.label && `${first.method} ${first.url}`;
   return cellOf(
-    look.filter(Boolean).join(' '),
-    [head + path + rest, target, rule && TAG, ending],
+    classes.filter(Boolean).join(' '),
+    [head + path + rest, target, rule && INJECTED_TAG, ending],
     [
-      element('span', 'name', what, ...(rule ? [element('span', 'tag', TAG)] : [])),
+      element('span', 'name', what, ...(rule ? [element('span', 'tag', INJECTED_TAG)] : [])),
       element('span', 'track', bar(from, to), caption(ending, from, to)),
       element('span', 'line', `L${first.seq}`),
     ],
   );
 }
 
-function eventsCell(events: Lane[], isOpen: boolean, from: number, span: number): HTMLElement {
+function eventsCell(events: Entry[], isOpen: boolean, from: number, span: number): HTMLElement {
   const track = element('span', 'track');
-  for (let at = 0; at < events.length; at += Math.ceil(events.length / MOST_TICKS)) {
+  for (let at = 0; at < events.length; at += Math.ceil(events.length / MAX_TICKS)) {
     const place = ((events[at]?.first.t ?? from) - from) / span;
     track.append(bar(place, place));
   }
@@ -92,19 +96,19 @@ function eventsCell(events: Lane[], isOpen: boolean, from: number, span: number)
 }
 
 function axisCell(span: number): HTMLElement {
-  const end = element('span', 'caption', time(span));
+  const end = element('span', 'caption', formatTime(span));
   end.style.right = '0';
   const track = element('span', 'track', element('span', 'caption', '0'), end);
   return cellOf('axis', [], [element('span', 'name'), track, element('span', 'line')]);
 }
 
-function attemptCell({ group, lanes, events, isWhole }: Part): HTMLElement {
+function attemptCell({ group, entries, events, isWhole }: FilteredGroup): HTMLElement {
   const { id, verdict, notation, side, scenario, withheld, remarks } = group.judged;
   const result = resultOf(group);
   const name = side && !id.includes(side) ? `${id} (${side})` : id;
-  const all = group.lanes.length + group.events.length;
+  const all = group.entries.length + group.events.length;
   const summary = withheld ? remarks?.at(-1) : notation;
-  const note = isWhole ? summary : `${lanes.length + events.length} of ${all} match`;
+  const note = isWhole ? summary : `${entries.length + events.length} of ${all} match`;
   const badge = element('span', `verdict ${result}`, result, verdict?.replay ? ' (replay)' : '');
   return cellOf(
     scenario && !group.run ? '' : 'title',
@@ -125,11 +129,11 @@ export function drawCell(cell: Cell | undefined): HTMLElement {
     case 'attempt':
       return attemptCell(cell.part);
     case 'axis':
-      return axisCell(spanOf(peers));
+      return axisCell(axisLength(peers));
     case 'events':
-      return eventsCell(cell.events, cell.isOpen, group.from, spanOf(peers));
-    case 'lane':
-      return laneCell(cell.lane, group, spanOf(peers));
+      return eventsCell(cell.events, cell.isOpen, group.from, axisLength(peers));
+    case 'entry':
+      return entryCell(cell.entry, group, axisLength(peers));
     default: {
       const [title = '', text] = [group.judged.scenario, scenarioText(group)];
       return cellOf(

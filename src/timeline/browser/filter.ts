@@ -1,95 +1,95 @@
-import { isNotPass, TAG, OUTSIDE, resultOf, type Group, type Lane } from './store.js';
+import { isNotPass, INJECTED_TAG, OUTSIDE, resultOf, type Group, type Entry } from './store.js';
 
-/** One word of a filter. It is met by a whole attempt, or else by some of its lanes. */
+/** One word of a filter. It can match a whole attempt, or single entries within one. */
 interface Term {
   group?(group: Group): boolean;
-  lane?(lane: Lane): boolean;
+  entry?(entry: Entry): boolean;
 }
 export type Filter = Term[];
 
 type Field = string | number | undefined;
 
-const has = (text: Field, part: string): boolean =>
+const contains = (text: Field, part: string): boolean =>
   text !== undefined && String(text).toLowerCase().includes(part);
-const is = (text: Field, whole: string): boolean => text?.toString().toLowerCase() === whole;
+const equals = (text: Field, whole: string): boolean => text?.toString().toLowerCase() === whole;
 
-function pathOf({ first }: Lane): string | undefined {
+function pathOf({ first }: Entry): string | undefined {
   if (first.type === 'request') return first.url;
   return first.type === 'message' ? first.path : undefined;
 }
 
 /** A reply's status, how else it ended, or its JSON-RPC error code. */
-function statusesOf({ response, records }: Lane): Field[] {
+function statusesOf({ response, records }: Entry): Field[] {
   const status = response?.status ?? records.find((each) => each.type === 'response.start')?.status;
   return [status, response?.outcome, response?.rpcError?.code];
 }
 
-const labelOf = ({ first }: Lane): Field => (first.type === 'note' ? undefined : first.label);
+const labelOf = ({ first }: Entry): Field => (first.type === 'note' ? undefined : first.label);
 
-function kindsOf({ first }: Lane): Field[] {
+function kindsOf({ first }: Entry): Field[] {
   if (first.type === 'request' || first.type === 'note') return [];
   return [first.kind, first.event, first.eventName];
 }
 
-function factsOf({ first, response }: Lane): string[] {
+function factsOf({ first, response }: Entry): string[] {
   const facts = { ...('facts' in first && first.facts), ...response?.facts };
   return Object.entries(facts).map(
     ([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
   );
 }
 
-function wordsOf(lane: Lane): string {
-  const { first, response, rule } = lane;
-  return (lane.words ??= [
+function wordsOf(entry: Entry): string {
+  const { first, response, rule } = entry;
+  return (entry.words ??= [
     first.type === 'request' ? first.method : '',
     first.type === 'note' ? `note: ${first.name}` : '',
-    rule ? `${rule} ${TAG}` : '',
+    rule ? `${rule} ${INJECTED_TAG}` : '',
     response?.rpcError?.message,
-    pathOf(lane),
-    labelOf(lane),
-    ...statusesOf(lane),
-    ...kindsOf(lane),
-    ...factsOf(lane),
+    pathOf(entry),
+    labelOf(entry),
+    ...statusesOf(entry),
+    ...kindsOf(entry),
+    ...factsOf(entry),
   ]
     .join(' ')
     .toLowerCase());
 }
 
-const fields = new Map<string, (lane: Lane, value: string) => boolean>([
+const fields = new Map<string, (entry: Entry, value: string) => boolean>([
   [
     'status',
-    (lane, value) =>
-      statusesOf(lane).some(
-        (status) => is(status, value) || is(`${status}`.replace(/\d\d$/, 'xx'), value),
+    (entry, value) =>
+      statusesOf(entry).some(
+        (status) => equals(status, value) || equals(`${status}`.replace(/\d\d$/, 'xx'), value),
       ),
   ],
-  ['path', (lane, value) => has(pathOf(lane), value)],
-  ['label', (lane, value) => is(labelOf(lane), value)],
-  ['rule', ({ rule }, value) => has(rule, value)],
-  ['kind', (lane, value) => kindsOf(lane).some((kind) => is(kind, value))],
-  ['fact', (lane, value) => factsOf(lane).some((fact) => has(fact, value))],
+  ['path', (entry, value) => contains(pathOf(entry), value)],
+  ['label', (entry, value) => equals(labelOf(entry), value)],
+  ['rule', ({ rule }, value) => contains(rule, value)],
+  ['kind', (entry, value) => kindsOf(entry).some((kind) => equals(kind, value))],
+  ['fact', (entry, value) => factsOf(entry).some((fact) => contains(fact, value))],
 ]);
 
-const states = new Map<string, Term>([
-  ['is:failed', { lane: ({ failed }) => failed === true }],
-  ['is:injected', { lane: ({ rule }) => rule !== undefined }],
+const stateTerms = new Map<string, Term>([
+  ['is:failed', { entry: ({ failed }) => failed === true }],
+  ['is:injected', { entry: ({ rule }) => rule !== undefined }],
   ['is:not-pass', { group: isNotPass }],
 ]);
 
 function termOf(word: string): Term {
   const [, name = '', value = ''] = /^(\w+):(.*)$/.exec(word) ?? [];
   const field = fields.get(name);
-  if (field) return value ? { lane: (lane) => field(lane, value) } : { group: () => true };
-  // Anywhere else, a short word would turn up inside random IDs.
-  const edge = /^[a-z\d]/.test(word) ? '(?<![a-z\\d])' : '';
-  const atWordStart = new RegExp(edge + word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+  if (field) return value ? { entry: (entry) => field(entry, value) } : { group: () => true };
+  // Match only at the start of a word, or a short word would be found inside random IDs.
+  const boundary = /^[a-z\d]/.test(word) ? '(?<![a-z\\d])' : '';
+  const atWordStart = new RegExp(boundary + word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return (
-    states.get(word) ?? {
+    stateTerms.get(word) ?? {
       group(group) {
         const { id, scenario, side } = group.judged;
-        return id !== OUTSIDE && has([id, scenario, side, resultOf(group)].join(' '), word);
+        return id !== OUTSIDE && contains([id, scenario, side, resultOf(group)].join(' '), word);
       },
-      lane: (lane) => atWordStart.test(wordsOf(lane)),
+      entry: (entry) => atWordStart.test(wordsOf(entry)),
     }
   );
 }
@@ -99,27 +99,30 @@ export function parseFilter(text: string): Filter {
   return (words.match(/\S+/g) ?? []).map(termOf);
 }
 
-/** What is to be drawn of a group. */
-export interface Part {
+/** The entries of a group that pass the filter. `isWhole` means that the attempt itself matched. */
+export interface FilteredGroup {
   group: Group;
-  lanes: Lane[];
-  events: Lane[];
+  entries: Entry[];
+  events: Entry[];
   isWhole: boolean;
 }
 
-function partOf(group: Group, filter: Filter): Part {
-  const left = filter.filter((term) => !term.group?.(group));
-  const isWhole = left.length === 0;
-  const pick = (lanes: Lane[]): Lane[] =>
-    isWhole ? lanes : lanes.filter((lane) => left.every((term) => term.lane?.(lane)));
-  return { group, lanes: pick(group.lanes), events: pick(group.events), isWhole };
+function filterGroup(group: Group, filter: Filter): FilteredGroup {
+  const remaining = filter.filter((term) => !term.group?.(group));
+  const isWhole = remaining.length === 0;
+  const pick = (entries: Entry[]): Entry[] =>
+    isWhole ? entries : entries.filter((entry) => remaining.every((term) => term.entry?.(entry)));
+  return { group, entries: pick(group.entries), events: pick(group.events), isWhole };
 }
 
-/** The groups that match. A scenario's other sides come too, since one side alone shows no change. */
-export function applyFilter(groups: Group[], filter: Filter): Part[] {
-  const parts = groups.map((group) => partOf(group, filter));
-  const matches = ({ isWhole, lanes, events }: Part): boolean =>
-    isWhole || lanes.length + events.length > 0;
+/**
+ * The groups that match, along with the other sides of their scenarios, so that the sides can still
+ * be compared.
+ */
+export function applyFilter(groups: Group[], filter: Filter): FilteredGroup[] {
+  const parts = groups.map((group) => filterGroup(group, filter));
+  const matches = ({ isWhole, entries, events }: FilteredGroup): boolean =>
+    isWhole || entries.length + events.length > 0;
   const byScenario = new Map<string, { sides: Set<Field>; isWhole: boolean }>();
   for (const { group, isWhole } of parts.filter(matches)) {
     const { scenario, side } = group.judged;
@@ -133,6 +136,6 @@ export function applyFilter(groups: Group[], filter: Filter): Part[] {
     const { scenario = '', side } = part.group.judged;
     const found = byScenario.get(scenario);
     if (!found || found.sides.has(side)) return [];
-    return found.isWhole ? partOf(part.group, []) : part;
+    return found.isWhole ? filterGroup(part.group, []) : part;
   });
 }

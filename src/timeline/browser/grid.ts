@@ -4,15 +4,15 @@ import { drawCell } from './draw.js';
 import { isSame, type Cell, type Row } from './rows.js';
 
 const ROW_HEIGHT = 24;
-/** With the name on one line and the bar under it. */
+/** The height of a row in a narrow column, where the bar goes under the name. */
 const TALL_ROW_HEIGHT = 38;
-const SPARE_ROWS = 5;
+const OFFSCREEN_ROWS = 5;
 
 /** Draws only the rows in view, so its cost does not grow with the capture. */
 export class Grid {
   private readonly view = byId('grid');
   private readonly canvas = byId('canvas');
-  private readonly detail = new Detail(() => this.pick(-1, 0));
+  private readonly detail = new Detail(() => this.select(-1, 0));
   private rows: Row[] = [];
   private drawn = new Map<number, HTMLElement>();
   private rowHeight = ROW_HEIGHT;
@@ -23,23 +23,25 @@ export class Grid {
     this.view.addEventListener('scroll', () => this.draw(false));
     new ResizeObserver(() => this.draw(false)).observe(this.view);
     this.view.addEventListener('keydown', (event) => this.onKey(event));
-    // On press, not on click: a live redraw between the two would swallow the click.
+    // Select on mousedown, because a live redraw before mouseup would swallow a click.
     this.canvas.addEventListener('mousedown', (event) => {
       event.preventDefault();
       const [, row, column] = (event.target as Element).closest('.cell')?.id.split('-') ?? [];
-      if (row !== undefined) this.pick(Number(row), Number(column), true);
+      if (row !== undefined) this.select(Number(row), Number(column), true);
     });
   }
 
-  /** The picked cell stays picked, and the top row stays on top, wherever they have moved to. */
+  /**
+   * Shows new rows. The selection and the scroll position follow their cells to their new places.
+   */
   show(rows: Row[], isTall: boolean): void {
-    const { picked } = this;
+    const { selected } = this;
     const scrolled = this.view.scrollTop / this.rowHeight;
     const top = scrolled > 0 && this.rows[Math.floor(scrolled)]?.find(Boolean);
     this.rows = rows;
     this.rowHeight = isTall ? TALL_ROW_HEIGHT : ROW_HEIGHT;
-    if (picked && !isSame(this.picked, picked))
-      [this.row, this.column] = this.find((cell) => isSame(cell, picked));
+    if (selected && !isSame(this.selected, selected))
+      [this.row, this.column] = this.find((cell) => isSame(cell, selected));
     this.canvas.className = isTall ? 'tall' : '';
     this.canvas.style.setProperty('--row', `${this.rowHeight}px`);
     this.canvas.style.height = `${rows.length * this.rowHeight}px`;
@@ -52,19 +54,19 @@ export class Grid {
     this.refresh();
   }
 
-  /** For when the rows are the same, and what they say may not be. */
+  /** Redraws the same rows, whose content may have changed. */
   refresh(): void {
     this.draw(true);
-    this.detail.show(this.picked);
+    this.detail.show(this.selected);
   }
 
   reveal(isWanted: (cell: Cell) => boolean): void {
     const [row, column] = this.find(isWanted);
     this.view.scrollTop = row * this.rowHeight - this.view.clientHeight / 3;
-    this.pick(row, column);
+    this.select(row, column);
   }
 
-  scrollToPicked(): void {
+  scrollToSelected(): void {
     if (this.row < 0) return;
     const top = this.row * this.rowHeight;
     const lowest = top + this.rowHeight - this.view.clientHeight;
@@ -77,15 +79,15 @@ export class Grid {
     return [row, this.rows[row]?.findIndex(fits) ?? 0];
   }
 
-  private get picked(): Cell | undefined {
+  private get selected(): Cell | undefined {
     const row = this.rows[this.row];
     return row?.[Math.min(this.column, row.length - 1)];
   }
 
   /** A row that has not changed is left alone, so that its tooltip stays up. */
   private draw(mayHaveChanged: boolean): void {
-    const first = Math.max(0, Math.floor(this.view.scrollTop / this.rowHeight) - SPARE_ROWS);
-    const count = Math.ceil(this.view.clientHeight / this.rowHeight) + 2 * SPARE_ROWS;
+    const first = Math.max(0, Math.floor(this.view.scrollTop / this.rowHeight) - OFFSCREEN_ROWS);
+    const count = Math.ceil(this.view.clientHeight / this.rowHeight) + 2 * OFFSCREEN_ROWS;
     const drawn = new Map<number, HTMLElement>();
     for (const [offset, cells] of this.rows.slice(first, first + count).entries()) {
       const at = first + offset;
@@ -111,42 +113,42 @@ export class Grid {
     row.role = 'row';
     row.ariaRowIndex = String(at + 1);
     for (const [column, cell] of Array.from(row.children).entries()) {
-      const isPicked = at === this.row && column === Math.min(this.column, cells.length - 1);
+      const isSelected = at === this.row && column === Math.min(this.column, cells.length - 1);
       Object.assign(cell, {
         id: `cell-${at}-${column}`,
         role: 'gridcell',
-        ariaSelected: String(isPicked),
+        ariaSelected: String(isSelected),
       });
     }
     return row;
   }
 
-  private pick(row: number, column: number, opens = false): void {
+  private select(row: number, column: number, toggles = false): void {
     [this.row, this.column] = [row, column];
-    const cell = this.picked;
-    // First, because on a narrow screen the details take their room from the grid.
+    const cell = this.selected;
+    // Show the details before scrolling, because on a narrow screen they shrink the grid.
     this.detail.show(cell);
-    this.scrollToPicked();
+    this.scrollToSelected();
     this.view.focus({ preventScroll: true });
-    if (!opens || cell?.kind !== 'events') return this.draw(true);
+    if (!toggles || cell?.kind !== 'events') return this.draw(true);
     cell.group.showsEvents = !cell.group.showsEvents;
     this.layOutAgain();
   }
 
-  /** To the next column or, where the sides are stacked, to the next attempt of the scenario. */
+  /** Moves to the next column or, if the sides are stacked, to the scenario's next attempt. */
   private moveAcross(by: number): void {
     const last = (this.rows[this.row]?.length ?? 1) - 1;
-    const { picked } = this;
-    const peer = last === 0 && picked?.peers[picked.peers.indexOf(picked.group) + by];
-    if (peer) this.pick(...this.find(({ kind, group }) => kind === 'attempt' && group === peer));
-    else this.pick(Math.max(0, this.row), Math.max(0, Math.min(this.column + by, last)));
+    const { selected } = this;
+    const peer = last === 0 && selected?.peers[selected.peers.indexOf(selected.group) + by];
+    if (peer) this.select(...this.find(({ kind, group }) => kind === 'attempt' && group === peer));
+    else this.select(Math.max(0, this.row), Math.max(0, Math.min(this.column + by, last)));
   }
 
   private onKey(event: KeyboardEvent): void {
     const page = Math.floor(this.view.clientHeight / this.rowHeight);
     const all = this.rows.length;
-    const down = (by: number, opens = false): void =>
-      this.pick(Math.max(0, Math.min(this.row + by, all - 1)), this.column, opens);
+    const down = (by: number, toggles = false): void =>
+      this.select(Math.max(0, Math.min(this.row + by, all - 1)), this.column, toggles);
     const moves: Record<string, () => void> = {
       ArrowDown: () => down(1),
       ArrowUp: () => down(-1),
@@ -158,7 +160,7 @@ export class Grid {
       ArrowLeft: () => this.moveAcross(-1),
       Enter: () => down(0, true),
       ' ': () => down(0, true),
-      Escape: () => this.pick(-1, 0),
+      Escape: () => this.select(-1, 0),
     };
     const move = moves[event.key];
     if (!move || event.altKey) return;

@@ -7,20 +7,23 @@ import { byId, notify, setText } from './dom.js';
 import { Store } from './store.js';
 import type { View } from './view.js';
 
-/** The page starts this far back, and starts over when it would hold twice as many. */
+/**
+ * The page loads this many of the latest records, and starts again when it would hold twice as
+ * many.
+ */
 const WINDOW_RECORDS = limits.timelineRecords;
-const LONGEST_LINE = 16_384;
+const MAX_LINE_LENGTH = 16_384;
 const POLL_MS = 250;
 const RETRY_MS = 1000;
-const CHOICES_MS = 3000;
-const PATIENCE_MS = 10_000;
+const MENU_REFRESH_MS = 3000;
+const REQUEST_TIMEOUT_MS = 10_000;
 
-const promptly = (): RequestInit => ({ signal: AbortSignal.timeout(PATIENCE_MS) });
+const withTimeout = (): RequestInit => ({ signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) });
 const pause = (ms: number): Promise<void> => new Promise((wake) => setTimeout(wake, ms));
 
 function parse(line: string): CaptureLine {
   const record = JSON.parse(line) as CaptureLine;
-  if (line.length > LONGEST_LINE && 'body' in record)
+  if (line.length > MAX_LINE_LENGTH && 'body' in record)
     record.body = '(too long for this page; see the capture)';
   return record;
 }
@@ -29,30 +32,30 @@ async function recordsAfter(after: number): Promise<CaptureLine[]> {
   const { body } = await call(`records?after=${after}`);
   const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
   const records: CaptureLine[] = [];
-  let carried = '';
+  let partialLine = '';
   for (let part = await reader?.read(); part?.value; part = await reader?.read()) {
-    const lines = (carried + part.value).split('\n');
-    carried = lines.pop() ?? '';
+    const lines = (partialLine + part.value).split('\n');
+    partialLine = lines.pop() ?? '';
     for (const line of lines) records.push(parse(line));
   }
   return records;
 }
 
 /**
- * Follows this run, and each one after it. It polls, because a browser has six connections to a
- * host for all its tabs, and a stream for each would leave none.
+ * Keeps the page up to date with the proxy's current run. It polls, because a browser allows six
+ * connections to a host across all tabs, and six tabs with a stream each would use them all.
  */
-export class Live {
+export class LiveFeed {
   private readonly controls = new Controls();
-  /** The store holds the lines past `from`, up to `seq`. */
-  private held: { store: Store; from: number; seq: number } | undefined;
-  private choicesDue = 0;
+  /** The records on the page: those after line `from`, up to line `seq`. */
+  private loaded: { store: Store; from: number; seq: number } | undefined;
+  private menusDueAt = 0;
   private isConnected = false;
 
   constructor(private readonly view: View) {}
 
   async follow(): Promise<never> {
-    this.say('Connecting', ['Connecting']);
+    this.showStatus('Connecting', ['Connecting']);
     for (;;) {
       try {
         await this.poll();
@@ -60,23 +63,25 @@ export class Live {
       } catch (error) {
         this.isConnected = false;
         this.controls.clear();
-        await (error instanceof Unauthorised ? this.locked() : this.unanswered());
+        await (error instanceof Unauthorised ? this.showLocked() : this.showDisconnected());
       }
     }
   }
 
-  private locked(): Promise<void> {
-    this.say(dropToken(), [
+  private showLocked(): Promise<void> {
+    this.showStatus(dropToken(), [
       'The timeline is locked',
       'Enter the value of FAULTLINE_TOKEN above, or the token that the proxy printed when it started.',
     ]);
     return askForToken();
   }
 
-  private unanswered(): Promise<void> {
-    const { held } = this;
-    const shown = held ? ` This is run ${held.store.run} as it stood at line ${held.seq}.` : '';
-    this.say(`The proxy is not answering. Trying again.${shown}`, [
+  private showDisconnected(): Promise<void> {
+    const { loaded } = this;
+    const shown = loaded
+      ? ` This is run ${loaded.store.run} as it stood at line ${loaded.seq}.`
+      : '';
+    this.showStatus(`The proxy is not answering. Trying again.${shown}`, [
       'No proxy',
       'Start it with faultline serve, and this page will pick it up.',
     ]);
@@ -84,7 +89,7 @@ export class Live {
     return pause(RETRY_MS);
   }
 
-  private say(status: string, whenEmpty: string[]): void {
+  private showStatus(status: string, whenEmpty: string[]): void {
     setText(byId('status'), status);
     byId('status').className = '';
     this.view.whenEmpty = whenEmpty;
@@ -92,51 +97,54 @@ export class Live {
   }
 
   private async poll(): Promise<void> {
-    let status = await read<Status>('status', promptly());
+    let status = await read<Status>('status', withTimeout());
     const { run, name, vocabulary, seq } = status;
-    const old = this.held;
+    const old = this.loaded;
     const from = Math.max(0, seq - WINDOW_RECORDS);
-    const held =
+    const loaded =
       old?.store.run === run && seq - old.from < 2 * WINDOW_RECORDS
         ? old
         : { store: new Store(`${name}.ndjson`, vocabulary, run), from, seq: from };
-    const hasNews = seq > held.seq;
-    if (hasNews) {
-      const records = await recordsAfter(held.seq);
-      // Lines do not name their run. They are this one's if it is still going afterwards.
-      status = await read<Status>('status', promptly());
+    const hasNewRecords = seq > loaded.seq;
+    if (hasNewRecords) {
+      const records = await recordsAfter(loaded.seq);
+      // Records do not name their run, so check that no new run began while we fetched them.
+      status = await read<Status>('status', withTimeout());
       if (status.run !== run) return;
-      for (const record of records) held.store.add(record);
-      held.seq = records.at(-1)?.seq ?? held.seq;
+      for (const record of records) loaded.store.add(record);
+      loaded.seq = records.at(-1)?.seq ?? loaded.seq;
     }
-    held.store.advanceTo(status.t);
-    this.held = held;
-    this.view.stores[0] = held.store;
+    loaded.store.advanceTo(status.t);
+    this.loaded = loaded;
+    this.view.stores[0] = loaded.store;
     if (old && old.store.run !== run) {
       notify(
         `A new run began: ${run}. Run ${old.store.run} is over, and its lines are in its capture.`,
       );
       this.controls.clear();
     }
-    if (held !== old || !this.isConnected) this.announce(status, held.from);
-    else if (hasNews) this.view.redraw();
+    if (loaded !== old || !this.isConnected) this.showConnected(status, loaded.from);
+    else if (hasNewRecords) this.view.redraw();
     else this.view.grid.refresh();
     if (!old) this.view.followLink();
     this.controls.show(status);
-    if (performance.now() < this.choicesDue) return;
-    await this.controls.readChoices(promptly());
-    this.choicesDue = performance.now() + CHOICES_MS;
+    if (performance.now() < this.menusDueAt) return;
+    await this.controls.refreshMenus(withTimeout());
+    this.menusDueAt = performance.now() + MENU_REFRESH_MS;
   }
 
-  private announce({ name, run, proxy, upstream }: Status, from: number): void {
-    [this.isConnected, this.choicesDue] = [true, 0];
+  private showConnected({ name, run, proxy, upstream }: Status, from: number): void {
+    [this.isConnected, this.menusDueAt] = [true, 0];
     const where = `${proxy ? `${proxy} ` : ''}in front of ${upstream}`;
-    this.say(`Live: ${name}.ndjson${from ? ` from line ${from + 1}` : ''}, run ${run}, ${where}`, [
-      'No traffic yet',
-      proxy
-        ? `Point your client at ${proxy} in place of ${upstream}, and its requests appear here.`
-        : 'Use your client, and its calls appear here.',
-      'To inject a fault, arm a rule. To get a verdict, open an attempt with a scenario, use the client, and end the attempt.',
-    ]);
+    this.showStatus(
+      `Live: ${name}.ndjson${from ? ` from line ${from + 1}` : ''}, run ${run}, ${where}`,
+      [
+        'No traffic yet',
+        proxy
+          ? `Point your client at ${proxy} in place of ${upstream}, and its requests appear here.`
+          : 'Use your client, and its calls appear here.',
+        'To inject a fault, arm a rule. To get a verdict, open an attempt with a scenario, use the client, and end the attempt.',
+      ],
+    );
   }
 }

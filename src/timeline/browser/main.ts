@@ -1,11 +1,23 @@
+/**
+ * The timeline's script. Records pass through these steps on their way to the screen:
+ *
+ * - report-data.ts reads them from an HTML report, or live.ts polls the control API for them.
+ * - store.ts sorts them into groups, one for each attempt, and within a group into entries. A
+ *   request, its fault and its response are three records but one entry.
+ * - filter.ts picks the groups and entries that match the user's filter.
+ * - rows.ts lays those out as rows of cells, with a scenario's sides next to each other.
+ * - grid.ts draws the rows in view (draw.ts), and detail.ts shows the selected cell's records.
+ *
+ * view.ts runs the last three steps again whenever the records, the filter or the window change.
+ */
 import { button, byId, notify } from './dom.js';
-import { readEmbedded } from './embedded.js';
-import { Live } from './live.js';
+import { readEmbedded } from './report-data.js';
+import { LiveFeed } from './live.js';
 import type { Store } from './store.js';
 import { View } from './view.js';
 
-/** Keeps the count of a report's warnings and owed evidence in sight, wherever the overview is scrolled. */
-function listContents(): void {
+/** Adds a link to each list of warnings or evidence, so that its count shows without scrolling. */
+function linkOverviewSections(): void {
   const overview = byId('overview');
   for (const heading of Array.from(overview.querySelectorAll<HTMLElement>('[data-count]'))) {
     const name = `${heading.textContent} (${heading.dataset.count})`;
@@ -19,9 +31,9 @@ const view = new View(stores, data ? readEmbedded(data, stores) : undefined);
 
 byId('dismiss').onclick = () => notify();
 if (data) {
-  listContents();
+  linkOverviewSections();
   view.redraw();
   view.followLink();
 } else {
-  void new Live(view).follow();
+  void new LiveFeed(view).follow();
 }

@@ -1,37 +1,41 @@
 import type { Order } from '../embedded.js';
-import type { Part } from './filter.js';
-import { OUTSIDE, type Group, type Lane } from './store.js';
+import type { FilteredGroup } from './filter.js';
+import { OUTSIDE, type Group, type Entry } from './store.js';
 
-/** `peers` are the attempts that share one time axis. A title's group is its first attempt. */
+/**
+ * One cell of the grid. `peers` are the attempts that share its time axis: those of the same
+ * scenario. For a scenario's title, `group` is the first attempt.
+ */
 export type Cell = { group: Group; peers: Group[] } & (
   | { kind: 'title' | 'axis' }
-  | { kind: 'attempt'; part: Part }
-  | { kind: 'events'; events: Lane[]; isOpen: boolean }
-  | { kind: 'lane'; lane: Lane }
+  | { kind: 'attempt'; part: FilteredGroup }
+  | { kind: 'events'; events: Entry[]; isOpen: boolean }
+  | { kind: 'entry'; entry: Entry }
 );
 
 export type Row = (Cell | undefined)[];
 
+/** Each layout makes new cells, so they are compared by what they show. */
 export function isSame(left: Cell | undefined, right: Cell | undefined): boolean {
-  if (left?.kind === 'lane' && right?.kind === 'lane') return left.lane === right.lane;
+  if (left?.kind === 'entry' && right?.kind === 'entry') return left.entry === right.entry;
   return left?.kind === right?.kind && left?.group === right?.group;
 }
 
-function cellsOf(part: Part, peers: Group[]): Cell[] {
-  const { group, lanes, events, isWhole } = part;
+function cellsOf(part: FilteredGroup, peers: Group[]): Cell[] {
+  const { group, entries, events, isWhole } = part;
   const cells: Cell[] = [{ kind: 'attempt', group, peers, part }];
-  if (lanes.length + events.length === 0) return cells;
+  if (entries.length + events.length === 0) return cells;
   cells.push({ kind: 'axis', group, peers });
-  for (const lane of lanes) cells.push({ kind: 'lane', group, peers, lane });
-  // Events that a filter picked out are what was asked for, so they are not folded away.
+  for (const entry of entries) cells.push({ kind: 'entry', group, peers, entry });
+  // Events are normally collapsed into one row, but those that a filter matched are listed.
   if (isWhole && events.length > 0)
     cells.push({ kind: 'events', group, peers, events, isOpen: group.showsEvents });
   if (group.showsEvents || !isWhole)
-    for (const lane of events) cells.push({ kind: 'lane', group, peers, lane });
+    for (const entry of events) cells.push({ kind: 'entry', group, peers, entry });
   return cells;
 }
 
-function addColumns(rows: Row[], columns: Part[][], isStacked: boolean): void {
+function addColumns(rows: Row[], columns: FilteredGroup[][], isStacked: boolean): void {
   const peers = columns.flat().map(({ group }) => group);
   const cells = columns.map((parts) => parts.flatMap((part) => cellsOf(part, peers)));
   if (isStacked) {
@@ -43,10 +47,14 @@ function addColumns(rows: Row[], columns: Part[][], isStacked: boolean): void {
 }
 
 /**
- * With an `order`, a scenario's sides stand beside each other, or one under another if `isStacked`.
- * Without, the newest attempt is on top.
+ * A report has an `order`, and shows a scenario's sides in columns, or one under another if
+ * `isStacked`. The live page has none, and shows the newest attempt on top.
  */
-export function layOut(parts: Part[], order: Order | undefined, isStacked: boolean): Row[] {
+export function layOut(
+  parts: FilteredGroup[],
+  order: Order | undefined,
+  isStacked: boolean,
+): Row[] {
   const attempts = parts.filter(({ group }) => group.judged.id !== OUTSIDE);
   const rows: Row[] = [];
   for (const scenario of order?.scenarios ?? []) {

@@ -1,17 +1,20 @@
 import { NO_VOCABULARY } from '../../model/labels.js';
 import type { CaptureLine, CaptureRecord, INJECTED, RecordOf } from '../../model/records.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
-import type { Judged } from '../embedded.js';
+import type { AttemptSummary } from '../embedded.js';
 
 /** The lines of one exchange, message or note: one row of the waterfall. */
-export interface Lane {
-  /** A fault on a notification stands for it until its own line comes. */
+export interface Entry {
+  /**
+   * The record that names the row. For a held notification, this is its fault until the message is
+   * recorded.
+   */
   first: RecordOf<'request' | 'message' | 'note' | 'fault' | 'fault.skipped'>;
   records: CaptureRecord[];
   response?: RecordOf<'response'>;
   rule?: string;
   failed?: boolean;
-  /** All that a filter's bare word can find, kept from one keystroke to the next. */
+  /** A cache of the text that the filter searches, so that it is not rebuilt on each keystroke. */
   words?: string;
 }
 
@@ -20,16 +23,19 @@ export interface Group {
   file: string;
   run?: string;
   vocabulary: Vocabulary;
-  judged: Judged;
+  judged: AttemptSummary;
   start?: RecordOf<'attempt.start'>;
   end?: RecordOf<'attempt.end'>;
-  lanes: Lane[];
-  /** Untouched messages, drawn as ticks on one row until it is opened. */
-  events: Lane[];
+  entries: Entry[];
+  /**
+   * Messages that no fault changed. They are drawn as ticks on one row until the user expands it.
+   */
+  events: Entry[];
   showsEvents: boolean;
+  /** The start and end of its time axis, in milliseconds since the run began. */
   from: number;
   to: number;
-  /** How many of its lanes have no response yet, failed, or were injected. */
+  /** How many of its entries have no response yet, failed, or were injected. */
   open: number;
   failed: number;
   injected: number;
@@ -37,28 +43,31 @@ export interface Group {
 
 export const OUTSIDE = 'Outside any attempt';
 
-/** Not imported from the model, whose schemas would come into the page with it. */
-export const TAG: typeof INJECTED = 'HARNESS / injected';
+/** A copy of `INJECTED`. Importing the value would bundle all the record schemas into the page. */
+export const INJECTED_TAG: typeof INJECTED = 'HARNESS / injected';
 
-/** A client that leaves a stream which had begun well has met no failure. */
+/**
+ * A client that disconnects after the reply has begun, as from an event stream, is not a failure.
+ */
 function isFailure({ outcome, status, facts, rpcError }: RecordOf<'response'>): boolean {
   if (rpcError || facts?.unreadable || (status ?? 0) >= 400) return true;
   if (outcome === 'client-abort') return status === undefined;
   return outcome !== 'complete' && outcome !== 'shutdown';
 }
 
-/** One capture's records, sorted into groups and lanes as they come. */
+/** One capture's records, sorted into groups and entries as they arrive. */
 export class Store {
   readonly groups = new Map<string, Group>();
-  count = 0;
-  private readonly exchanges = new Map<number, { lane: Lane; group: Group }>();
-  /** Faults on notifications, which have no request's lane to join, until their message comes. */
-  private readonly faults: Lane[] = [];
+  private readonly exchanges = new Map<number, { entry: Entry; group: Group }>();
+  /**
+   * Faults on stdio notifications whose message is not yet recorded. They have no request to join.
+   */
+  private readonly pendingFaults: Entry[] = [];
 
   constructor(
     readonly file: string,
     private vocabulary: Vocabulary = NO_VOCABULARY,
-    /** Live, one file name stands for run after run. */
+    /** Set on the live page, where successive runs may use the same file name. */
     readonly run?: string,
   ) {}
 
@@ -70,7 +79,7 @@ export class Store {
         run: this.run,
         vocabulary: this.vocabulary,
         judged: { id },
-        lanes: [],
+        entries: [],
         events: [],
         showsEvents: false,
         from: Infinity,
@@ -85,7 +94,6 @@ export class Store {
   }
 
   add(record: CaptureLine): void {
-    this.count++;
     if (record.type === 'run.start') this.vocabulary = record.vocabulary ?? this.vocabulary;
     if (
       record.type === 'withheld' ||
@@ -104,10 +112,10 @@ export class Store {
     } else if (record.type === 'message') {
       this.addMessage(record, group);
     } else if (record.type === 'request' || record.type === 'note') {
-      const lane = { first: record, records: [record] };
-      group.lanes.push(lane);
+      const entry = { first: record, records: [record] };
+      group.entries.push(entry);
       if (record.type === 'note') return;
-      this.exchanges.set(record.exchange, { lane, group });
+      this.exchanges.set(record.exchange, { entry, group });
       group.open++;
     } else if (
       (record.type === 'fault' || record.type === 'fault.skipped') &&
@@ -115,36 +123,36 @@ export class Store {
       record.direction
     ) {
       const rule = record.type === 'fault' ? record.rule : undefined;
-      const lane = { first: record, records: [record], rule };
-      group.lanes.push(lane);
+      const entry = { first: record, records: [record], rule };
+      group.entries.push(entry);
       if (!rule) return;
-      this.faults.push(lane);
+      this.pendingFaults.push(entry);
       group.injected++;
     } else if ('exchange' in record) {
-      this.extend(record);
+      this.addToExchange(record);
     }
   }
 
-  /** Moves the live clock on, so that what is still open grows. */
+  /** Advances the live clock, so that the bars of open requests grow. */
   advanceTo(now: number): void {
     for (const { group } of this.exchanges.values()) if (!group.end) group.to = now;
   }
 
   private addMessage(record: RecordOf<'message'>, group: Group): void {
-    const faulted = record.rule && record.action !== 'queued' && this.faultsOf(record)[0];
+    const faulted = record.rule && record.action !== 'queued' && this.pendingFaultsOf(record)[0];
     if (faulted) {
-      this.faults.splice(this.faults.indexOf(faulted), 1);
+      this.pendingFaults.splice(this.pendingFaults.indexOf(faulted), 1);
       Object.assign(faulted, { first: record, words: undefined }).records.push(record);
       return;
     }
-    const lane = { first: record, records: [record], rule: record.rule };
-    (record.injected ? group.lanes : group.events).push(lane);
+    const entry = { first: record, records: [record], rule: record.rule };
+    (record.injected ? group.entries : group.events).push(entry);
     if (record.rule) group.injected++;
   }
 
   /** Oldest first. */
-  private faultsOf({ exchange, attempt, rule }: RecordOf<'message' | 'release'>): Lane[] {
-    return this.faults.filter(
+  private pendingFaultsOf({ exchange, attempt, rule }: RecordOf<'message' | 'release'>): Entry[] {
+    return this.pendingFaults.filter(
       ({ first }) =>
         first.type === 'fault' &&
         first.exchange === exchange &&
@@ -153,31 +161,31 @@ export class Store {
     );
   }
 
-  private extend(record: Extract<CaptureRecord, { exchange: number }>): void {
+  private addToExchange(record: Extract<CaptureRecord, { exchange: number }>): void {
     const found = this.exchanges.get(record.exchange);
     if (!found && record.type === 'release')
-      this.faultsOf(record)
+      this.pendingFaultsOf(record)
         .find(({ records }) => records.length === 1)
         ?.records.push(record);
     if (!found) return;
-    const { lane, group } = found;
-    lane.records.push(record);
-    lane.words = undefined;
+    const { entry, group } = found;
+    entry.records.push(record);
+    entry.words = undefined;
     // A fault on one message is drawn on that message, in its own attempt.
-    if (record.type === 'fault' && !record.direction && !lane.rule) {
-      lane.rule = record.rule;
+    if (record.type === 'fault' && !record.direction && !entry.rule) {
+      entry.rule = record.rule;
       group.injected++;
     }
     if (record.type !== 'response') return;
-    lane.response = record;
-    lane.failed = isFailure(record);
-    if (lane.failed) group.failed++;
+    entry.response = record;
+    entry.failed = isFailure(record);
+    if (entry.failed) group.failed++;
     group.open--;
     this.exchanges.delete(record.exchange);
   }
 }
 
-/** What an attempt's badge says; nothing, if it has ended with no verdict. */
+/** The text of an attempt's badge. It is empty if the attempt ended with no verdict. */
 export function resultOf({ judged, start, end }: Group): string {
   if (judged.withheld) return 'WITHHELD';
   return judged.verdict?.result ?? (start && !end ? 'OPEN' : '');

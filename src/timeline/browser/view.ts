@@ -8,10 +8,13 @@ import { isNotPass, type Group, type Store } from './store.js';
 
 /** A column narrower than this puts each bar under its name. */
 const ONE_LINE_PX = 500;
-/** Rather than be narrower than this, the sides go one under another. */
+/** If the columns would be narrower than this, the sides are stacked. */
 const NARROWEST_COLUMN_PX = 300;
 
-/** Each checkbox, which stands for the filter's word `is:<id>`, and what a group adds to its count. */
+/**
+ * The checkboxes by ID. Each adds `is:<id>` to the filter, and its function counts a group's
+ * matches.
+ */
 const toggles: Record<string, (group: Group) => number> = {
   failed: ({ failed }) => failed,
   injected: ({ injected }) => injected,
@@ -19,7 +22,10 @@ const toggles: Record<string, (group: Group) => number> = {
 };
 const inputs = ['filter', ...Object.keys(toggles)].map((id) => byId<HTMLInputElement>(id));
 
-/** The stores, as the filter and the window's width would have them drawn. */
+/**
+ * Filters the stored records, lays them out for the width of the window, and hands them to the
+ * grid.
+ */
 export class View {
   readonly grid = new Grid(() => this.redraw());
   /** A heading and its paragraphs, for when there is no row at all. */
@@ -35,7 +41,7 @@ export class View {
     });
     window.addEventListener('resize', () => {
       this.redraw();
-      this.grid.scrollToPicked();
+      this.grid.scrollToSelected();
     });
     window.addEventListener('hashchange', () => this.followLink());
   }
@@ -63,18 +69,18 @@ export class View {
     );
   }
 
-  /** Picks the row that the address names, if it names one. */
+  /** Selects the row that the address links to, if any. */
   followLink(): void {
     const target = linkedRow(this.stores);
     if (typeof target === 'string') notify(target);
     if (typeof target !== 'object') return;
-    const { group, lane } = target;
-    if (lane && group.events.includes(lane)) group.showsEvents = true;
+    const { group, entry } = target;
+    if (entry && group.events.includes(entry)) group.showsEvents = true;
     this.clearFilter();
     this.grid.reveal((cell) =>
-      cell.kind === 'lane'
-        ? cell.lane === lane
-        : !lane && cell.kind === 'attempt' && cell.group === group,
+      cell.kind === 'entry'
+        ? cell.entry === entry
+        : !entry && cell.kind === 'attempt' && cell.group === group,
     );
   }
 

@@ -2,16 +2,19 @@ import type { Embedded, Order } from '../embedded.js';
 import { byId } from './dom.js';
 import { Store } from './store.js';
 
+/**
+ * Adds a store to `stores` for each capture in an HTML report, and returns the order of its table.
+ */
 export function readEmbedded(data: string, stores: Store[]): Order {
   const [scenarios, sides] = [new Set<string>(), new Set<string>()];
-  const place = (order: Order): void => {
+  const addToOrder = (order: Order): void => {
     for (const scenario of order.scenarios) scenarios.add(scenario);
     for (const side of order.sides) sides.add(side);
   };
   for (const line of data.trim().split('\n')) {
     const item = JSON.parse(line) as Embedded;
     const store = stores.at(-1);
-    if ('order' in item) place(item.order);
+    if ('order' in item) addToOrder(item.order);
     else if ('capture' in item) stores.push(new Store(item.capture));
     else if ('notice' in item) byId('status').append(` ${item.notice}`);
     else if ('record' in item) store?.add(item.record);
@@ -19,7 +22,7 @@ export function readEmbedded(data: string, stores: Store[]): Order {
       const { id, scenario, side = '' } = item.judged;
       store.group(id).judged = item.judged;
       // The report's table has no row for a scenario whose attempts are all withheld.
-      if (scenario) place({ scenarios: [scenario], sides: [side] });
+      if (scenario) addToOrder({ scenarios: [scenario], sides: [side] });
     }
   }
   return { scenarios: [...scenarios], sides: [...sides] };

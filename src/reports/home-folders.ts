@@ -2,23 +2,27 @@ import { homedir } from 'node:os';
 import { escapeRegExp } from '../model/text.js';
 import { percentDecode } from '../wire/http.js';
 
+// Paths may be written for Unix or Windows, and may be percent-encoded in a URL.
 const SLASH = String.raw`(?:[/\\]|%2F|%5C)`;
 const PATH_START = String.raw`(?:(?<![\w.~-])|(?<=%20))`;
 const NAME_END = String.raw`(?![\w.-])`;
-const HOMES = String.raw`(?:[A-Z](?::|%3A))?(?:${SLASH}var)?${SLASH}(?:home|Users)${SLASH}`;
-const NAME = String.raw`(?:(?!%2F|%5C)[^\s/\\"'<>&?#,;:()[\]])+`;
+const HOME_PARENT = String.raw`(?:[A-Z](?::|%3A))?(?:${SLASH}var)?${SLASH}(?:home|Users)${SLASH}`;
+const USER_NAME = String.raw`(?:(?!%2F|%5C)[^\s/\\"'<>&?#,;:()[\]])+`;
 const HOME_OF_DIRECTORY = new RegExp(String.raw`^.*?${SLASH}(?:home|Users)${SLASH}[^/\\]+`, 'i');
 
-/** Turns home folders into `~`, `~2` and so on, so that two people's paths stay two paths. */
-export class HomeMask {
-  #known = new Set<string>(homedir().length > 1 ? [homedir()] : []);
+/** Replaces home folders with `~`, `~2` and so on, so that different users stay distinct. */
+export class HomeFolderMask {
+  #knownHomes = new Set<string>(homedir().length > 1 ? [homedir()] : []);
   #aliases = new Map<string, string>();
   #pattern: RegExp | undefined;
 
-  /** A directory shows where its home ends, even if the user's name holds a space. */
+  /**
+   * Remembers the home folder that a directory lies in. In free text we could not tell where a user
+   * name with a space ends, but in a directory the next slash shows it.
+   */
   learn(directory: string | undefined): void {
     const [home] = HOME_OF_DIRECTORY.exec(directory ?? '') ?? [];
-    if (home) this.#known.add(home);
+    if (home) this.#knownHomes.add(home);
   }
 
   mask(text: string): string {
@@ -33,7 +37,7 @@ export class HomeMask {
   }
 
   #compile(): RegExp {
-    const spellings = [...this.#known]
+    const spellings = [...this.#knownHomes]
       .flatMap((home) => [
         home,
         encodeURIComponent(home),
@@ -41,7 +45,7 @@ export class HomeMask {
       ])
       .sort((left, right) => right.length - left.length)
       .map(escapeRegExp);
-    const homes = [...spellings, `${SLASH}root`, HOMES + NAME];
+    const homes = [...spellings, `${SLASH}root`, HOME_PARENT + USER_NAME];
     return new RegExp(`${PATH_START}(?:${homes.join('|')})${NAME_END}`, 'gi');
   }
 }

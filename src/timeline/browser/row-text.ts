@@ -1,27 +1,31 @@
+// The names and captions on the rows of the waterfall.
 import { stepNotation } from '../../verdicts/notation.js';
 import { digText } from '../../model/json.js';
 import { traitsOf } from '../../model/labels.js';
-import type { Group, Lane } from './store.js';
+import type { Group, Entry } from './store.js';
 
-export const time = (ms: number): string =>
+export const formatTime = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 
-/** Where room is short, `rest` goes first, then the start of `path`, and `head` last. */
+/**
+ * A row's name, such as `GET ` + `/items/7` + `?page=2`. When space is short, `rest` is cut first,
+ * then the start of `path`, and `head` last.
+ */
 export interface Name {
   head: string;
   path?: string;
   rest?: string;
 }
 
-/** For a note that stands for a file in the capture's folder. */
-export function fileOf({ first }: Lane): string | undefined {
+/** The path of the attached file, if this entry is the note for one. */
+export function fileOf({ first }: Entry): string | undefined {
   return first.type === 'note' ? first.file?.path : undefined;
 }
 
-export function nameOf(lane: Lane, { vocabulary }: Group): Name {
-  const { first, response, rule } = lane;
+export function nameOf(entry: Entry, { vocabulary }: Group): Name {
+  const { first, response, rule } = entry;
   const star = rule ? '*' : '';
-  if (first.type === 'note') return { head: `${fileOf(lane) ? 'file' : 'note'}: ${first.name}` };
+  if (first.type === 'note') return { head: `${fileOf(entry) ? 'file' : 'note'}: ${first.name}` };
   if (first.type !== 'request') {
     const { kind, event = kind ?? 'message' } = first;
     return { head: event + star, rest: kind && kind !== event ? ` (${kind})` : '' };
@@ -32,7 +36,7 @@ export function nameOf(lane: Lane, { vocabulary }: Group): Name {
     return { head: `${method}${star}${url && ' '}`, path, rest: url.slice(path.length) };
   }
   const facts = { ...first.facts, ...response?.facts };
-  // A call with no URL is known by its method.
+  // A call on stdio has no URL, so show its JSON-RPC method.
   const more = [
     !url && method !== label && method,
     digText(facts, traitsOf(vocabulary, label).text ?? ''),
@@ -43,20 +47,20 @@ export function nameOf(lane: Lane, { vocabulary }: Group): Name {
   };
 }
 
-function endingOf(response: NonNullable<Lane['response']>): string {
+function endingOf(response: NonNullable<Entry['response']>): string {
   if (response.rpcError) return `error ${response.rpcError.code ?? ''}`.trim();
   if (response.outcome !== 'complete') return response.outcome;
   return `${response.status ?? 'ok'}${response.facts?.unreadable ? ' unreadable' : ''}`;
 }
 
-export function captionOf({ first, response, rule, failed }: Lane, group: Group): string {
+export function captionOf({ first, response, rule, failed }: Entry, group: Group): string {
   const tag = rule ? `${rule}: ` : '';
   if (first.type === 'note') return '';
   if (first.type === 'fault.skipped') return `${first.rule} skipped: ${first.reason}`;
   if (first.type !== 'request') return rule ? `${tag}${first.action ?? ''}` : '';
-  if (!response) return `${tag}open${group.end ? '' : `, ${time(group.to - first.t)}`}`;
+  if (!response) return `${tag}open${group.end ? '' : `, ${formatTime(group.to - first.t)}`}`;
   const replay = response.origin.endsWith('replay') ? ', replay' : '';
-  return `${tag}${failed ? '✕ ' : ''}${endingOf(response)}, ${time(response.durationMs)}${replay}`;
+  return `${tag}${failed ? '✕ ' : ''}${endingOf(response)}, ${formatTime(response.durationMs)}${replay}`;
 }
 
 export function scenarioText({ start }: Group): string {

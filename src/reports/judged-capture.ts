@@ -13,59 +13,63 @@ import { citedLines } from './citations.js';
 import { expectationText } from './expectation-text.js';
 import { LatePrompts } from '../verdicts/agent-sessions/late-prompts.js';
 import { CompressedList } from './compressed-list.js';
-import { Supplies, type Supplied } from './supplies.js';
+import { EvidenceIndex, type EvidenceItem } from './evidence-index.js';
 import { verifyCapture, type Verification } from './verify.js';
 
-const MOST_DIRECTORIES = 1000;
-const LONGEST_OUTCOME = 1000;
+const MAX_DIRECTORIES = 1000;
+const MAX_OUTCOME_LENGTH = 1000;
 
 export interface JudgedAttempt extends Summary {
   /** `publish` left only its ID, scenario and verdict. */
   withheld?: true;
-  /** How long the vocabulary's timed step took. */
+  /** The duration of the step that the profile chooses to time, if the attempt has it. */
   timedMs: number | null;
   /** The lines that its verdict rests on. */
   lines: number[];
-  /** What its side expects, for people. */
+  /** What the scenario expects of this side, as text for a reader. */
   expected?: string;
-  /** The facts that its side asks about. */
+  /** Names of the facts that the expected steps check. */
   askedFacts: string[];
-  /** As the runner noted it. */
+  /** What the client reported to its user, from the `outcome` note. */
   outcome?: { status: string; text: string };
-  /** Evidence that its scenario asks for, and that no file or note with data supplies. */
+  /** Names of the evidence that the scenario asks for and that no file or note supplies. */
   owed: string[];
-  /** Its files, and whatever else supplies evidence that it owes. */
-  evidence: Supplied[];
-  /** Lines of prompts that came just after it ended, and so count for nothing. */
+  /** The files attached to it, and the notes that supply evidence which its scenario asks for. */
+  evidence: EvidenceItem[];
+  /** Lines of prompts that arrived just after it ended. They do not affect its verdict. */
   latePrompts: number[];
 }
 
-/** One capture, read from first line to last and judged afresh. */
-export class Reading {
+/**
+ * One capture, verified and read from start to end, with each attempt judged again from its
+ * records.
+ */
+export class JudgedCapture {
+  /** The fields of the `run.start` and `run.end` lines. */
   facts: Partial<RunFacts> & RunFindings & JsonObject = {};
   lines = 0;
   ended = false;
-  /** What `verify` says, if it finds the capture altered. */
+  /** The message of `faultline verify`, if the capture was altered. */
   alteration: string | undefined;
-  /** A capture that was only saved again counts as whole. */
+  /** A capture that only gained a BOM or CRLF line endings counts as whole. */
   state: Exclude<Verification['state'], 'resaved'> = 'whole';
-  /** From the finished manifest of this run, if one lies beside it. */
+  /** The hash in this run's manifest, if the manifest is present and complete. */
   sha256: string | null = null;
-  readonly supplies = new Supplies();
+  readonly evidence = new EvidenceIndex();
   readonly directories = new Set<string>();
   readonly scenarios = new Map<string, RecordedScenario>();
-  /** Each scenario that differs from all before it, by its JSON, and the line that first has it. */
+  /** Each distinct version of a scenario, keyed by its JSON, with the first line that holds it. */
   readonly definitions = new Map<string, { scenario: RecordedScenario; line: number }>();
 
   #ledger = new Ledger();
-  #late = new LatePrompts();
+  #latePrompts = new LatePrompts();
   #attempts = new CompressedList<JudgedAttempt>();
   #outcomes = new WeakMap<AttemptLog, JudgedAttempt['outcome']>();
   #injection = { armed: false, fired: false };
 
-  /** `name` is the file as its citations give it. */
+  /** `name` is how citations refer to the file. */
   constructor(
-    readonly capture: CaptureFile,
+    readonly source: CaptureFile,
     readonly name: string,
   ) {}
 
@@ -74,34 +78,37 @@ export class Reading {
   }
 
   async read(): Promise<this> {
-    const { state, message } = await verifyCapture(this.capture);
+    const { state, message } = await verifyCapture(this.source);
     if (state === 'altered') this.alteration = message;
     if (state !== 'resaved') this.state = state;
     try {
-      for await (const records of readRecords(this.capture))
+      for await (const records of readRecords(this.source))
         for (const record of records) this.#add(record);
     } catch (error) {
       if (!this.alteration || !(error instanceof FaultlineError)) throw error;
       throw new FaultlineError('failed', `altered, or unreadable: ${error.message}`);
     }
     for (const log of this.#ledger.open.values()) this.#judge(log, undefined);
-    const manifest = readManifest(this.capture.directory);
-    const isOwn = manifest?.run === this.facts.run;
-    if (isOwn && manifest?.complete) this.sha256 = manifest.sha256;
+    const manifest = readManifest(this.source.directory);
+    const isThisRun = manifest?.run === this.facts.run;
+    if (isThisRun && manifest?.complete) this.sha256 = manifest.sha256;
     for (const { key, learned } of this.vocabulary.about ?? [])
-      if (isOwn && learned) this.facts[key] ??= manifest?.[key];
+      if (isThisRun && learned) this.facts[key] ??= manifest?.[key];
     this.facts.injection ??= (this.facts.published && manifest?.injection) || this.#injection;
     return this;
   }
 
+  /**
+   * Evidence and late prompts can arrive after an attempt has ended, so they are added only here.
+   */
   *attempts(): Generator<JudgedAttempt> {
     for (const attempt of this.#attempts) {
-      const evidence = this.supplies.of(attempt.id, attempt.owed);
+      const evidence = this.evidence.forAttempt(attempt.id, attempt.owed);
       yield {
         ...attempt,
         owed: attempt.owed.filter((name) => !evidence.some((each) => each.name === name)),
         evidence,
-        latePrompts: this.#late.linesByAttempt.get(attempt.id) ?? attempt.latePrompts,
+        latePrompts: this.#latePrompts.linesByAttempt.get(attempt.id) ?? attempt.latePrompts,
       };
     }
   }
@@ -122,8 +129,8 @@ export class Reading {
         this.#injection.fired = true;
         return;
       case 'request':
-        if (record.label) this.#sawDirectory(record.directory);
-        return this.#late.request(record, this.vocabulary);
+        if (record.label) this.#addDirectory(record.directory);
+        return this.#latePrompts.request(record, this.vocabulary);
       case 'note':
         return this.#addNote(record);
       case 'attempt.end':
@@ -134,17 +141,17 @@ export class Reading {
 
   #addNote(note: RecordOf<'note'>): void {
     const log = this.#ledger.open.get(note.attempt ?? '');
-    this.supplies.add(note, log);
+    this.evidence.add(note, log);
     const status = note.name === 'outcome' && digText(note.data, 'status');
-    const text = digText(note.data, 'text')?.slice(0, LONGEST_OUTCOME) ?? '';
+    const text = digText(note.data, 'text')?.slice(0, MAX_OUTCOME_LENGTH) ?? '';
     if (log && status) this.#outcomes.set(log, { status, text });
   }
 
-  #sawDirectory(directory: string | undefined): void {
-    if (directory && this.directories.size < MOST_DIRECTORIES) this.directories.add(directory);
+  #addDirectory(directory: string | undefined): void {
+    if (directory && this.directories.size < MAX_DIRECTORIES) this.directories.add(directory);
   }
 
-  #sawScenario(scenario: RecordedScenario, line: number): void {
+  #addScenario(scenario: RecordedScenario, line: number): void {
     const text = JSON.stringify(scenario);
     this.scenarios.set(scenario.id, scenario);
     if (!this.definitions.has(text)) this.definitions.set(text, { scenario, line });
@@ -154,15 +161,16 @@ export class Reading {
     const { scenario, withheld } = log.start;
     const summary = summarise(log, this.name, end);
     const recorded = end?.summary?.verdict?.result ?? 'PASS';
-    // A later release may judge better, but only a hash shows that it judges the same lines.
+    // A newer release may rightly pass what an older one failed. Without a hash, though, the
+    // difference could also come from edited lines, so it must not become a PASS.
     if (this.state === 'incomplete' && summary.verdict?.result === 'PASS' && recorded !== 'PASS') {
       const reason = `L${end?.seq} says ${recorded}, and no hash shows that the lines are unchanged`;
       summary.verdict = { ...summary.verdict, result: 'INSUFFICIENT', reasons: [reason] };
     }
     const applies = summary.verdict?.result !== 'N/A';
-    if (scenario) this.#sawScenario(scenario, log.start.seq);
-    if (end) this.#late.ended(log, end.t);
-    this.#sawDirectory(summary.directory);
+    if (scenario) this.#addScenario(scenario, log.start.seq);
+    if (end) this.#latePrompts.ended(log, end.t);
+    this.#addDirectory(summary.directory);
     const pending = withheld?.scenario
       ? ({ result: 'PENDING', reasons: [] } satisfies Summary['verdict'])
       : null;

@@ -1,20 +1,22 @@
+// The sentences that the report formats share, as plain text. Each format escapes them itself.
 import { formatDuration } from '../model/duration.js';
 import { INJECTED, nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import type { JudgedAttempt } from './reading.js';
+import type { JudgedAttempt } from './judged-capture.js';
 import type { Header, Report } from './report.js';
-import type { Supplied } from './supplies.js';
+import type { EvidenceItem } from './evidence-index.js';
 
-// The sentences of a report, as plain text. Each format escapes them in its own way.
-
-const MOST_DIRECTORIES = 3;
+const MAX_DIRECTORIES = 3;
 
 function factName(key: string, about: Header['about']): string {
   const { title = key } = about.find((each) => each.key === key) ?? {};
   return key === 'run' ? 'run ID' : title.toLowerCase() === key ? key : title;
 }
 
-/** A report's headline. An altered capture gets no totals, which would be quoted without the warning. */
+/**
+ * A report's headline. It omits the totals if a capture was altered, since people could quote them
+ * without the warning.
+ */
 export function totalsLine({ totals, headers, differences }: Report): string {
   const altered = headers.filter((header) => header.altered).map(({ file }) => file);
   if (altered.length > 0)
@@ -30,7 +32,7 @@ export function totalsLine({ totals, headers, differences }: Report): string {
 
 const verifiedText = { whole: 'yes: whole', incomplete: 'no: incomplete', altered: 'NO: altered' };
 
-/** Every `--meta` but those that have a line of their own already. */
+/** The `--meta` values that the header does not already show under another title. */
 function otherMeta({ meta, about, client }: Header): [string, string][] {
   const shown = [...about, { key: 'client', value: client }];
   return Object.entries(meta)
@@ -47,9 +49,9 @@ function otherMeta({ meta, about, client }: Header): [string, string][] {
 
 export function headerFacts(header: Header): [name: string, value: string][] {
   const { directories, injection } = header;
-  const more = directories.length - MOST_DIRECTORIES;
+  const more = directories.length - MAX_DIRECTORIES;
   const shown =
-    directories.slice(0, MOST_DIRECTORIES).join(', ') + (more > 0 ? `, and ${more} more` : '');
+    directories.slice(0, MAX_DIRECTORIES).join(', ') + (more > 0 ? `, and ${more} more` : '');
   const armed = injection?.armed ? 'armed, never fired' : 'off';
   return [
     ['Verified', verifiedText[header.verified]],
@@ -64,6 +66,7 @@ export function headerFacts(header: Header): [name: string, value: string][] {
   ];
 }
 
+/** Whether the attempt's traffic was native, injected or replayed, and which rules went unused. */
 export function originText(
   { withheld, injected, rules, verdict, sequence }: JudgedAttempt,
   vocabulary: Vocabulary,
@@ -91,6 +94,7 @@ export function timingText(
     .join('; ');
 }
 
+/** The reasons for an attempt's verdict, and anything else that a reader should know about it. */
 export function remarks({ verdict, latePrompts, open, withheld }: JudgedAttempt): string[] {
   return [
     ...(withheld && verdict
@@ -110,14 +114,14 @@ export function caveats({
   rows,
   neverRun,
   differences,
-  readings,
+  captures,
 }: Report): { title: string; items: string[] }[] {
   const late: string[] = [];
-  for (const reading of readings) {
-    for (const { id, latePrompts } of reading.attempts()) {
+  for (const capture of captures) {
+    for (const { id, latePrompts } of capture.attempts()) {
       if (latePrompts.length === 0 || late.length >= 100) continue;
       late.push(
-        `${id}: a late prompt arrived just after the attempt ended (${reading.name}:L${latePrompts[0]})`,
+        `${id}: a late prompt arrived just after the attempt ended (${capture.name}:L${latePrompts[0]})`,
       );
     }
   }
@@ -136,23 +140,23 @@ export function caveats({
       deciding.owed.map((name) => `${scenario} ${side}: ${name}`),
     ),
   );
-  const cited = ({ name, line, file }: Supplied, capture: string): string =>
+  const describeItem = ({ name, line, file }: EvidenceItem, capture: string): string =>
     `${name}, from ${file ? `the file ${file.path}` : 'a note'} (${capture}:L${line})`;
   const supplied = [
     ...rows.flatMap(({ scenario, cells }) =>
-      [...cells].flatMap(([side, { deciding, reading }]) =>
-        deciding.evidence.map((each) => `${scenario} ${side}: ${cited(each, reading.name)}`),
+      [...cells].flatMap(([side, { deciding, capture }]) =>
+        deciding.evidence.map((each) => `${scenario} ${side}: ${describeItem(each, capture.name)}`),
       ),
     ),
-    ...readings.flatMap(({ supplies, name }) =>
-      supplies.ofRun.map((each) => `The whole run: ${cited(each, name)}`),
+    ...captures.flatMap(({ evidence, name }) =>
+      evidence.runFiles.map((each) => `The whole run: ${describeItem(each, name)}`),
     ),
   ];
-  const unrun = neverRun.map(({ scenario, sides }) => `${scenario} (${sides.join(', ')})`);
+  const neverRunItems = neverRun.map(({ scenario, sides }) => `${scenario} (${sides.join(', ')})`);
   return [
     { title: 'Warnings', items: [...warnings, ...differing, ...late] },
     { title: 'Evidence still owed', items: owed },
     { title: 'Evidence supplied', items: supplied },
-    { title: 'Never run', items: unrun.length > 0 ? [unrun.join(', ')] : [] },
+    { title: 'Never run', items: neverRunItems.length > 0 ? [neverRunItems.join(', ')] : [] },
   ].filter(({ items }) => items.length > 0);
 }

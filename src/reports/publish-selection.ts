@@ -10,61 +10,69 @@ import type { Verdict } from '../model/summary.js';
 import { LatePrompts } from '../verdicts/agent-sessions/late-prompts.js';
 import { Masks } from './masks.js';
 
-/** The first of publishing's two passes: which lines stay, and what must be masked in them. */
+/**
+ * The first pass of `publish`. It decides which lines the copy keeps, and learns what to mask in
+ * them.
+ */
 export class Selection {
   readonly masks = new Masks();
-  readonly late = new LatePrompts();
-  /** Of every attempt that ended, as the original gives them. */
+  readonly latePrompts = new LatePrompts();
+  /** The verdict of every ended attempt in the original capture. */
   readonly verdicts = new Map<string, Verdict | null>();
-  /** For each chosen attempt, what its verdict doubts on the strength of lines that may not stay. */
-  readonly doubts = new Map<string, EvidenceGap[]>();
+  /**
+   * The evidence gaps of each chosen attempt. The copy has to state them, because the lines that
+   * revealed them may be withheld.
+   */
+  readonly evidenceGaps = new Map<string, EvidenceGap[]>();
   #chosen: Set<string>;
   /** Lines outside the chosen attempts that their verdicts rest on. */
-  #groundLines = new Set<number | undefined>();
-  #groundExchanges = new Map<number, { attempt?: string }>();
+  #supportingLines = new Set<number | undefined>();
+  #supportingExchanges = new Map<number, { attempt?: string }>();
   #owed = new Set<string>();
 
   constructor(attempts: string[]) {
     this.#chosen = new Set(attempts);
   }
 
-  chooses(attempt: string | undefined): boolean {
+  /** With no `--attempt`, every attempt is chosen. */
+  isChosen(attempt: string | undefined): boolean {
     return attempt !== undefined && (this.#chosen.size === 0 || this.#chosen.has(attempt));
   }
 
-  /** Call for each record in order. */
+  /** Whether the copy keeps this record. Call it once for each record, in order. */
   keeps(record: CaptureRecord): boolean {
-    if (record.type === 'run.start' || record.type === 'run.end' || this.chooses(record.attempt))
+    if (record.type === 'run.start' || record.type === 'run.end' || this.isChosen(record.attempt))
       return true;
     if (record.type === 'note')
       return (
         record.attempt === undefined && (record.file !== undefined || this.#owed.has(record.name))
       );
-    const isGround = this.#groundLines.has(record.seq);
-    if (isGround && record.type === 'request')
-      this.#groundExchanges.set(record.exchange, { attempt: record.attempt });
-    // A stream's messages are other attempts' too, and stay only one by one.
-    const isOfExchange =
+    const isSupporting = this.#supportingLines.has(record.seq);
+    if (isSupporting && record.type === 'request')
+      this.#supportingExchanges.set(record.exchange, { attempt: record.attempt });
+    // A supporting request brings its response along, but not its stream's messages, which may
+    // belong to other attempts.
+    const isExchangeLine =
       'exchange' in record &&
       !('direction' in record) &&
-      record.attempt === this.#groundExchanges.get(record.exchange)?.attempt;
-    return isGround || (isOfExchange && this.#groundExchanges.has(record.exchange));
+      record.attempt === this.#supportingExchanges.get(record.exchange)?.attempt;
+    return isSupporting || (isExchangeLine && this.#supportingExchanges.has(record.exchange));
   }
 
-  async survey(capture: CaptureFile): Promise<this> {
+  async scan(capture: CaptureFile): Promise<this> {
     const ledger = new Ledger();
     const seen = new Set<string>();
     for await (const records of readRecords(capture)) {
       for (const record of records) {
         if (record.type === 'withheld') continue;
         const ended = ledger.add(record);
-        this.masks.learnLists(record);
-        if (this.chooses(record.attempt)) this.masks.learnNames(record);
-        if (record.type === 'request') this.late.request(record, ledger.vocabulary);
+        this.masks.learnPrivateNames(record);
+        if (this.isChosen(record.attempt)) this.masks.learnPublicNames(record);
+        if (record.type === 'request') this.latePrompts.request(record, ledger.vocabulary);
         if (record.type === 'attempt.start' && this.#chosen.size > 0) seen.add(record.attempt);
         if (record.type !== 'attempt.end' || !ended) continue;
-        this.late.ended(ended, record.t);
-        if (this.chooses(record.attempt)) this.#keepGrounds(ended, record);
+        this.latePrompts.ended(ended, record.t);
+        if (this.isChosen(record.attempt)) this.#keepSupportingLines(ended, record);
         this.verdicts.set(record.attempt, record.withheld?.verdict ?? verdictOf(ended, record));
       }
     }
@@ -74,20 +82,20 @@ export class Selection {
     return this;
   }
 
-  #keepGrounds(log: AttemptLog, end: Moment): void {
+  #keepSupportingLines(log: AttemptLog, end: Moment): void {
     const {
       start: { attempt, scenario },
       steps,
       sharedLines,
     } = log;
-    const doubts = scenario ? evidenceGapsOf(log, end) : [];
-    if (doubts.length > 0) this.doubts.set(attempt, doubts);
-    for (const line of sharedLines) this.#groundLines.add(line);
+    const gaps = scenario ? evidenceGapsOf(log, end) : [];
+    if (gaps.length > 0) this.evidenceGaps.set(attempt, gaps);
+    for (const line of sharedLines) this.#supportingLines.add(line);
     for (const name of scenario?.owed ?? []) this.#owed.add(name);
     for (const { traits, firstRead, turn } of steps) {
-      if (scenario?.given?.includes('fresh-directory')) this.#groundLines.add(firstRead);
+      if (scenario?.given?.includes('fresh-directory')) this.#supportingLines.add(firstRead);
       if (scenario?.given?.includes('running-turn') && traits.submits)
-        this.#groundLines.add(turn?.line);
+        this.#supportingLines.add(turn?.line);
     }
   }
 }

@@ -3,7 +3,7 @@ import { button, element, setText } from './dom.js';
 export interface Item {
   key: string;
   text: string;
-  /** `act` gives false if it was refused, and may be tried again. */
+  /** `act` resolves to false if the call was refused, which enables the button again. */
   action?: { name: string; act(): Promise<boolean> };
 }
 
@@ -20,16 +20,16 @@ function drawItem({ action }: Item): HTMLElement {
 }
 
 /**
- * A list of things to act on. One that is over keeps its place while someone is at the buttons,
- * or the next would slide under a second click.
+ * A list in which an item can have a button. A finished item stays in place while the user is at
+ * the buttons, or the next one would move up under a second click.
  */
-export class SteadyList {
+export class ActionList {
   private readonly rows = new Map<string, HTMLElement>();
   private readonly none = element('li', 'note', 'None.');
 
   constructor(private readonly list: HTMLElement) {}
 
-  show(items: Item[], mayMove: boolean): void {
+  show(items: Item[], mayRemove: boolean): void {
     const keys = new Set(items.map(({ key }) => key));
     for (const [key, row] of this.rows) {
       if (keys.has(key)) continue;
@@ -38,7 +38,7 @@ export class SteadyList {
       const control = row.querySelector('button');
       if (control) Object.assign(control, { ariaDisabled: 'true', textContent: 'Done' });
     }
-    if (mayMove) for (const row of Array.from(this.list.querySelectorAll('.over'))) row.remove();
+    if (mayRemove) for (const row of Array.from(this.list.querySelectorAll('.over'))) row.remove();
     for (const item of items) {
       const row = this.rows.get(item.key) ?? this.list.appendChild(drawItem(item));
       this.rows.set(item.key, row);
