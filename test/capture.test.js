@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import zlib from 'node:zlib';
 import t from 'tap';
-import { limits } from '../dist/model/limits.js';
 import { openStream, send } from './support/clients.js';
 import {
   captureFile,
@@ -131,7 +130,8 @@ t.test('a prompt’s facts come from its request', async (t) => {
 t.test('past a limit, traffic passes whole and is marked uninspected', async (t) => {
   const padded = (size) => Buffer.from('{"data":[{"id":"greet"}]}'.padEnd(size));
   const deep = Buffer.from(`{"data":[],"x":${'['.repeat(100_000)}${']'.repeat(100_000)}}`);
-  const bodies = [padded(limits.bodyBytes), padded(limits.bodyBytes + 1), deep];
+  const bodyLimit = 32 << 20;
+  const bodies = [padded(bodyLimit), padded(bodyLimit + 1), deep];
   const upstream = await httpUpstream(t, ({ method }, response) =>
     response.end(method === 'GET' ? bodies[upstream.seen.length - 1] : ''),
   );

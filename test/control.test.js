@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import t from 'tap';
-import { limits } from '../dist/model/limits.js';
 import { openStream, send } from './support/clients.js';
 import { proxyTo, proxyToMock } from './support/proxy.js';
+
+// As docs/limits.md states them.
+const limits = { controlBodyBytes: 1 << 20, finishedAttemptBytes: 2 << 20 };
 
 t.test('a body is JSON or YAML, whatever its content type says', async (t) => {
   const proxy = await proxyTo(t);

@@ -1,14 +1,9 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { routes } from '../dist/daemon/control/routes.js';
-import { actions } from '../dist/faults/index.js';
 import { formatBytes, limits } from '../dist/model/limits.js';
-import { lineTypes } from '../dist/model/records.js';
-import { profiles } from '../dist/integrations/profiles.js';
-import { openCode } from '../dist/integrations/opencode/profile/index.js';
-import { loadRuleFiles } from '../dist/rules/files.js';
 import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
+import { actionNames, recordTypes } from './support/schemas.js';
 import { mockOpenCode } from './support/servers.js';
 import { stage } from './support/turns.js';
 
@@ -45,15 +40,15 @@ t.test('every link leads somewhere', async (t) => {
 });
 
 t.test('the reference pages are in step with the code', async (t) => {
-  t.same(
-    unlisted(
-      'docs/control-api.md',
-      routes.map(({ method, path }) => `${method} ${path}`),
-    ),
-    [],
+  const proxy = await proxyTo(t);
+  const { paths } = (await proxy.api('GET', '/openapi.json')).json;
+  const routes = Object.entries(paths).flatMap(([path, methods]) =>
+    Object.keys(methods).map((method) => `${method.toUpperCase()} ${path}`),
   );
-  t.same(unlisted('docs/capture.md', lineTypes), []);
-  t.same(unlisted('docs/rules.md', [...loadRuleFiles(openCode, []).rules.keys()]), []);
+  const shippedRules = (await proxy.api('GET', '/rules')).json.rules.map(({ id }) => id);
+  t.same(unlisted('docs/control-api.md', routes), []);
+  t.same(unlisted('docs/capture.md', recordTypes), []);
+  t.same(unlisted('docs/rules.md', shippedRules), []);
   const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| (\d[^|]*?) +\|/gm)].map(
     ([, name, value]) => [name, value],
   );
@@ -68,16 +63,15 @@ t.test('every YAML example is a valid rule file', async (t) => {
   const examples = pages.flatMap((page) => blocks(page, 'yaml'));
   t.ok(examples.length > 0);
   for (const example of examples) {
-    const paths = [scratch({ 'r.yaml': example })];
-    const profile = await profiles.choose(undefined, paths);
-    t.doesNotThrow(() => loadRuleFiles(profile, paths));
+    const rules = [scratch({ 'r.yaml': example })];
+    await t.resolves(proxyTo(t, undefined, { rules }), example.split('\n')[0]);
   }
 });
 
 t.test('the example of each fault fires', async (t) => {
   const [helper, ...examples] = blocks('docs/faults.md', 'sh');
   t.same(
-    actions.filter(({ name }) => !examples.join().includes(`action: ${name}`)),
+    actionNames.filter((name) => !examples.join().includes(`action: ${name}`)),
     [],
   );
   const outputs = await Promise.all(

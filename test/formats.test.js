@@ -5,8 +5,6 @@ import Ajv from 'ajv';
 import Ajv2020 from 'ajv/dist/2020.js';
 import t from 'tap';
 import { parse } from 'yaml';
-import { actions } from '../dist/faults/index.js';
-import { lineTypes } from '../dist/model/records.js';
 import {
   cli,
   manifestOf,
@@ -16,10 +14,10 @@ import {
   root,
   scratch,
 } from './support/proxy.js';
+import { actionNames, recordTypes, schemas } from './support/schemas.js';
 
 const samples = join(root, 'test/samples');
-const compiled = async (name) =>
-  new Ajv({ strict: false }).compile(JSON.parse((await cli(['schema', name])).stdout));
+const compiled = (name) => new Ajv({ strict: false }).compile(schemas[name]);
 const yamlOf = (file) => parse(readFileSync(file, 'utf8'));
 
 // The samples are as a release wrote them. They never change; a new release gets a new folder.
@@ -55,17 +53,15 @@ t.test('the samples hold every record type and every action', async (t) => {
   const types = ['capture', 'published']
     .flatMap((name) => recordsOf(join(folder, name)))
     .map(({ type }) => type);
-  t.same(new Set(types), new Set(lineTypes));
+  t.same(new Set(types), new Set(recordTypes));
   t.same(
     new Set(yamlOf(join(folder, 'rules.yaml')).rules.map(({ action }) => action)),
-    new Set(actions.map(({ name }) => name)),
+    new Set(actionNames),
   );
 });
 
 t.test('the JSON Schemas accept our files, and refuse mistakes', async (t) => {
-  const [rules, record, manifest] = await Promise.all(
-    ['rules', 'record', 'manifest'].map(compiled),
-  );
+  const [rules, record, manifest] = ['rules', 'record', 'manifest'].map(compiled);
   const files = [
     ...readdirSync(join(root, 'rules')).map((name) => join(root, 'rules', name)),
     join(samples, 'format-1/rules.yaml'),

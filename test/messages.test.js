@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import t from 'tap';
-import { limits } from '../dist/model/limits.js';
 import { openStream } from './support/clients.js';
 import { cli, proxyTo, proxyToMock } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
 
+// As docs/limits.md states them.
+const limits = { queuedBytes: 4 << 20, messageBytes: 16 << 20 };
 const B = { message: { type: 'b' } };
 
 /** The stream is open before any rule is armed, as T3's is. */

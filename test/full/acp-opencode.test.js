@@ -1,17 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import t from 'tap';
-import { OpenCodeFixture } from '../../dist/integrations/opencode/launcher/fixture.js';
-import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
 import { openSession } from '../support/acp.js';
 import { main, manifestOf, recordsOf, scratch } from '../support/proxy.js';
+import { openCodeFixture } from '../support/real.js';
 
 t.setTimeout(300_000);
 
 t.test("the SDK's client completes a turn on the real `opencode acp`", async (t) => {
-  const binary = await cachedOpenCode((text) => t.comment(text));
-  const fixture = await OpenCodeFixture.create(binary);
-  t.teardown(() => fixture.close());
+  const fixture = await openCodeFixture(t);
+  const { binary } = fixture.opencode;
   const [cwd, captures] = [fixture.newProject(), scratch()];
   const args = [main, 'stdio', '--captures', captures, '--', binary, 'acp'];
   const tap = spawn(process.execPath, args, { cwd, env: fixture.opencode.environment });

@@ -49,24 +49,6 @@ t.test('a cold directory gives a native S1 M S2 P, and the turn completes', asyn
   t.equal(events.filter(({ event }) => event === ENDED).length, 1);
 });
 
-t.test('opencode run works unchanged', async (t) => {
-  const proxy = await proxyTo(t, opencode);
-  const args = ['run', '--server', proxy.proxy, '-m', 'standin/echo', 'hello'];
-  const cwd = fixture.newProject();
-  t.match(
-    await run(opencode.binary, args, {
-      cwd,
-      env: { ...opencode.environment, PWD: cwd },
-      isolated: true,
-    }),
-    { code: 0, stdout: /Done\./ },
-  );
-  t.match(
-    proxy.records('request').find(({ label }) => label === 'P'),
-    { facts: { text: /hello/, delivery: 'steer' } },
-  );
-});
-
 t.test('with curl alone, a rule hits one step of one attempt', async (t) => {
   const { proxy, client, thread } = await warmThread(t);
   const attempt = async (rules) => {

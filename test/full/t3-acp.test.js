@@ -1,15 +1,15 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
 import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
+import { openCodeFixture } from '../support/real.js';
 
 t.setTimeout(900_000);
 
 // A copy of what OpenCode hears gives the tokens to look for.
 const [cwd, temporary, spy] = [scratch(), scratch(), scratch()];
 const [heard, opencode] = [join(spy, 'heard'), join(spy, 'opencode')];
-const binary = await cachedOpenCode((text) => t.comment(text));
+const { binary } = (await openCodeFixture(t)).opencode;
 writeFileSync(opencode, `#!/bin/sh\ntee -a '${heard}' | '${binary}' "$@"\n`, { mode: 0o755 });
 
 const options = ['--profile', 'acp', '--opencode', opencode, '--bodies', 'full'];

@@ -28,6 +28,8 @@ const exported = checker
   .sort((left, right) => left.name.localeCompare(right.name, 'en'));
 const exportedNames = new Map(exported.map(({ name, type }) => [type, name]));
 
+const byCodeUnit = (left, right) => Number(left > right) - Number(left < right);
+
 /** A named type of JavaScript or Node, such as Promise or AbortSignal. */
 function isBuiltIn({ name, declarations = [] } = {}) {
   const isFromLibrary = (node) =>
@@ -62,7 +64,7 @@ function describeMembers(type, parents) {
     .map((index) => `[${describe(index.keyType, parents)}]: ${describe(index.type, parents)}`);
   const calls = type.getCallSignatures().map((call) => describeSignature(call, parents));
   if (calls.length === 1 && properties.length === 0) return calls[0];
-  const members = [...calls, ...indexes, ...properties].sort();
+  const members = [...calls, ...indexes, ...properties].sort(byCodeUnit);
   return members.length === 0 ? '{}' : `{\n${members.join('\n').replace(/^/gm, '  ')}\n}`;
 }
 
@@ -75,7 +77,7 @@ function describe(type, parents) {
   // A generic type such as RecordOf<Type> has no members until it is given its argument.
   if (type.aliasSymbol && type.aliasTypeArguments?.some((each) => each.isTypeParameter()))
     return `${type.aliasSymbol.name}<…>`;
-  if (type.isUnion()) return [...new Set(describeAll(type.types))].sort().join(' | ');
+  if (type.isUnion()) return [...new Set(describeAll(type.types))].sort(byCodeUnit).join(' | ');
   if (!(type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection)))
     return checker.typeToString(type);
   if (checker.isTupleType(type))

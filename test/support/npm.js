@@ -1,9 +1,29 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { collect } from './clients.js';
+import { collect, t3 } from './clients.js';
 import { manifestOf, scratch, unhooked } from './proxy.js';
+import { mockOpenCode } from './servers.js';
 
-/** Runs `npm start` and signals npm alone, as a supervisor does. */
+/** Variables that let npm answer from its cache, and skip the requests that no test needs. */
+export const QUICK_NPM = {
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+};
+
+/** Asserts that an installed `faultline` finds its shipped rules and the timeline's script. */
+export async function installedCommandServes(t, bin) {
+  const upstream = await mockOpenCode(t);
+  const args = ['serve', '--listen', '0', '--control', '0', '--upstream', upstream.url];
+  const child = spawn(bin, args, { cwd: scratch() });
+  t.teardown(() => child.kill());
+  const { proxy, control } = JSON.parse(await collect(child.stdout).until('\n'));
+  await fetch(`${control}/rules/fail-s1/arm`, { method: 'POST' });
+  t.equal((await t3(proxy).skills()).status, 503);
+  t.ok((await (await fetch(control)).text()).includes('new Live('), 'the timeline has its script');
+}
+
+/** Asserts that `npm start` finishes its capture when only npm gets the signal, as from a supervisor. */
 export async function stopsCleanly(t, signal, { cwd, env }) {
   const args = ['--listen', '0', '--control', '0', '--captures', scratch()];
   const npm = spawn(...unhooked(['npm', 'start', '--silent', '--', ...args]), {

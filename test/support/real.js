@@ -1,3 +1,4 @@
+// Starts the real programs, offline. The package does not export its launchers, so tests reach them here.
 import { OpenCodeFixture } from '../../dist/integrations/opencode/launcher/fixture.js';
 import { cachedOpenCode } from '../../dist/integrations/opencode/launcher/binary.js';
 import { cachedT3 } from '../../dist/integrations/t3/launcher/binary.js';
@@ -5,11 +6,17 @@ import { T3Server } from '../../dist/integrations/t3/launcher/server.js';
 import { T3Client } from '../../dist/integrations/t3/driver/client.js';
 import { scratch } from './proxy.js';
 
-/** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */
-export async function realOpenCode(t, generation = 2) {
+/** A throwaway home and a stand-in model for the real OpenCode, whose server is not yet started. */
+export async function openCodeFixture(t, generation = 2) {
   const binary = await cachedOpenCode((text) => t.comment(text), undefined, generation);
   const fixture = await OpenCodeFixture.create(binary, generation);
   t.teardown(() => fixture.close());
+  return fixture;
+}
+
+/** The real OpenCode with a stand-in model. If it cannot be fetched or started, the test fails. */
+export async function realOpenCode(t, generation = 2) {
+  const fixture = await openCodeFixture(t, generation);
   await fixture.opencode.start();
   return fixture;
 }

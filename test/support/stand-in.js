@@ -1,10 +1,8 @@
-import { jsonReport } from '../../dist/reports/json.js';
-import { buildReport } from '../../dist/reports/report.js';
 import { profiles } from '../../dist/integrations/profiles.js';
 import { standInOn } from '../../dist/integrations/demo/index.js';
 import { loadSdk } from '../../dist/integrations/demo/sdk.js';
 import { run } from '../../dist/runner/run.js';
-import { scratch } from './proxy.js';
+import { cli, scratch } from './proxy.js';
 
 const quiet = () => undefined;
 
@@ -34,15 +32,7 @@ export async function audit(fixture, Client, scenarios, { tries = 20, adapt = (i
     signal: new AbortController().signal,
   });
   if (error) throw error;
-  let json = '';
-  for (const chunk of jsonReport(
-    await buildReport(
-      captures.map((path) => profiles.openCapture(path)),
-      () => [],
-    ),
-  ))
-    json += chunk;
-  const { attempts } = JSON.parse(json);
+  const { attempts } = JSON.parse((await cli(['report', ...captures, '--format', 'json'])).stdout);
   const last = (row) => attempts.findLast(({ id }) => id.startsWith(`${row}-after-`));
   return { capture: captures[0], attempts: scenarios.map(last) };
 }

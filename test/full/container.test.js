@@ -21,7 +21,7 @@ import { collect, t3 } from '../support/clients.js';
 import { captureFile, cli, root, run, scratch } from '../support/proxy.js';
 import { mockOpenCode } from '../support/servers.js';
 
-t.setTimeout(20 * 60_000);
+t.setTimeout(15 * 60_000);
 const work = scratch();
 const storage = [
   '--root',
