@@ -14,11 +14,11 @@ import { learnBody } from '../redaction/bodies.js';
 import { learnHeaders, redactHeaders } from '../redaction/headers.js';
 import type { SecretScope } from '../redaction/policy.js';
 import type { Subject } from '../rules/matcher.js';
-import { readContent, skimContent, type Content } from '../wire/content.js';
+import { readContent, readSmall, skimContent, type Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { NO_CLOSE_FRAME } from '../wire/websocket.js';
-import { BodyTap } from './body-tap.js';
+import { bodyFields, BodyTap } from './body-tap.js';
 import { idempotencyKeyOf } from './idempotency.js';
 import type { ReadAhead } from './large/reply.js';
 import type { Route } from './profile.js';
@@ -201,7 +201,7 @@ export class Call implements Beginning {
     const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
     const read = this.readsNativeBody ? readContent : skimContent;
     this.replyTap = new BodyTap(head.headers, isNeeded && !isStream, (chunks, coding) =>
-      run.recentBodies.read(chunks, coding, read),
+      readSmall(chunks, coding, read),
     );
     if (!isStream) return;
     run.journal.append({
@@ -294,7 +294,7 @@ export class Call implements Beginning {
 
   #readHere(tap: BodyTap | undefined): { content: Content; stored: StoredBody } | undefined {
     const content = tap?.content(this.run.secrets);
-    const stored = content && this.run.recentBodies.fields(content, tap?.contentType, this.scope);
+    const stored = content && bodyFields(content, tap?.contentType, this.scope, this.run);
     return stored && { content, stored };
   }
 

@@ -16,7 +16,6 @@ import { LiveGaps } from './live-gaps.js';
 import { LargeBodies } from './large/reader.js';
 import { OpenExchanges } from './open-exchanges.js';
 import type { Observer, Profile } from './profile.js';
-import { RecentBodies } from './recent-bodies.js';
 import type { Upstream } from './upstream.js';
 
 /** All that lives and dies with one capture. A new run is a restart, in place. */
@@ -29,7 +28,6 @@ export class Run {
   readonly gaps: LiveGaps = new LiveGaps((attempt) => this.attempts.open.has(attempt));
   readonly pauses: Pauses;
   readonly largeBodies: LargeBodies;
-  readonly recentBodies = new RecentBodies(this);
   readonly holds: Holds;
   readonly arming: Arming;
   readonly attempts: Attempts;
