@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
-import { pack, unpack } from '../dist/engine/large/packed.js';
+import { pack, unpack } from '../dist/engine/bodies/large/packed.js';
 import { limits } from '../dist/model/limits.js';
 import { collect, send } from './support/clients.js';
 import { captureFile, cli, proxyTo, scratch } from './support/proxy.js';

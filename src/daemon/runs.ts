@@ -2,11 +2,11 @@ import type { Logger } from 'pino';
 import { Capture } from '../capture/capture.js';
 import type { RecordListener } from '../capture/journal.js';
 import type { Controlled } from './control/route.js';
-import type { Profile } from '../engine/profile.js';
+import type { Endpoints } from '../engine/endpoint.js';
 import { Run } from '../engine/run.js';
-import type { Upstream } from '../engine/upstream.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { Secrets } from '../redaction/secrets.js';
+import type { Dialect } from '../rules/dialect.js';
 import { loadRuleFiles, type RuleSet } from '../rules/files.js';
 import { logRecords } from './log.js';
 import type { ServiceOptions } from './options.js';
@@ -26,9 +26,9 @@ export class Runs implements Controlled {
 
   constructor(
     private readonly options: ServiceOptions,
-    private readonly profile: Profile,
+    readonly endpoints: Endpoints,
+    readonly dialect: Dialect,
     private rules: RuleSet,
-    private readonly upstream: Upstream,
     private readonly secrets: Secrets,
     private readonly hooks: RunHooks,
   ) {
@@ -37,7 +37,7 @@ export class Runs implements Controlled {
   }
 
   reloadRules(): RuleSet {
-    const rules = loadRuleFiles(this.profile, this.options.rules);
+    const rules = loadRuleFiles(this.dialect, this.options.rules);
     this.run.reload(rules);
     rules.warnings.forEach(this.warn);
     return (this.rules = rules);
@@ -68,7 +68,8 @@ export class Runs implements Controlled {
   };
 
   #open(name: string, meta: Record<string, string>): Run {
-    const { options, profile, upstream, secrets, hooks } = this;
+    const { options, endpoints, secrets, hooks } = this;
+    const [{ upstream, profile }] = endpoints;
     const settings = {
       ...options,
       name,
@@ -79,8 +80,7 @@ export class Runs implements Controlled {
     };
     const run = new Run(
       Capture.create(settings, secrets, hooks.onFailure),
-      upstream,
-      profile,
+      endpoints,
       secrets,
       this.rules,
     );

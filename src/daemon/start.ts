@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { ControlClient } from './control/client.js';
 import { isLoopback } from './control/guards.js';
 import { createControlServer } from './control/server.js';
+import type { Endpoint, Endpoints } from '../engine/endpoint.js';
 import type { Upstream } from '../engine/upstream.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
@@ -14,7 +15,7 @@ import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
 import { listen, type OpenPort } from './listener.js';
 import { createLog } from './log.js';
-import { serviceOptions, type ServiceInput, type ServiceOptions } from './options.js';
+import { serviceOptions, type Address, type ServiceInput, type ServiceOptions } from './options.js';
 import { Runs } from './runs.js';
 
 export interface StartOptions extends ServiceInput {
@@ -59,12 +60,14 @@ async function openUpstream(
   );
 }
 
-function refuseLoop({ replay, upstream }: ServiceOptions, { address }: OpenPort): void {
-  const { hostname, port } = new URL(upstream);
+/** A proxy that is its own upstream would forward each request to itself for ever. */
+function refuseLoop({ upstream }: Endpoint, { address }: OpenPort): void {
+  if (upstream.isReplay) return;
+  const { hostname, port } = new URL(upstream.name);
   const host = hostname === 'localhost' ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '');
   const everywhere = address.address === '0.0.0.0' || address.address === '::';
   const isSelf = host === address.address || (everywhere && isLoopback(host));
-  if (!replay && isSelf && Number(port) === address.port) {
+  if (isSelf && Number(port) === address.port) {
     refuse(['--upstream is the address that the proxy itself listens on']);
   }
 }
@@ -94,11 +97,16 @@ export async function startDaemon(
   const secrets = givenSecrets({ ...options, token }, profile.privacy);
   const upstream = await openUpstream(profiles, options, secrets);
   if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
-  const http = stdioOnly ? undefined : await import('../transports/http/server.js');
+  const endpoints: Endpoints = [{ name: undefined, upstream, profile }];
+  /** The endpoints that get an HTTP port, and where each listens. */
+  const addresses = new Map<Endpoint, Address>(stdioOnly ? [] : [[endpoints[0], options.listen]]);
 
-  const listeners: OpenPort[] = [];
+  const ports: OpenPort[] = [];
   const release = (): Promise<unknown> =>
-    Promise.all([...listeners.map((listener) => listener.close()), upstream.close()]);
+    Promise.all([
+      ...ports.map((port) => port.close()),
+      ...endpoints.map((endpoint) => endpoint.upstream.close()),
+    ]);
   let failure: FaultlineError | undefined;
   let stop = (): void => undefined;
   const stopping = new Promise<void>((resolve) => (stop = resolve));
@@ -106,32 +114,29 @@ export async function startDaemon(
     failure ??= error;
     stop();
   };
-  const runs = new Runs(options, profile, rules, upstream, secrets, {
+  const runs = new Runs(options, endpoints, profile, rules, secrets, {
     onRecord,
     onFailure,
     warn,
     log,
   });
-  let proxy: OpenPort | undefined;
   let control: OpenPort;
   try {
-    if (http) {
-      proxy = await listen(
-        await http.createProxyServer(() => runs.run, warn),
-        options.listen,
-        '--listen',
-      );
-      listeners.push(proxy);
-      refuseLoop(options, proxy);
-      runs.url = proxy.url;
+    for (const [endpoint, address] of addresses) {
+      // Loaded only here, so that a proxy for stdio alone starts sooner.
+      const { createProxyServer } = await import('../transports/http/server.js');
+      const server = await createProxyServer(() => runs.run, endpoint, warn);
+      const port = await listen(server, address, '--listen');
+      ports.push(port);
+      for (const each of endpoints) refuseLoop(each, port);
+      runs.url ??= port.url;
     }
-    listeners.push(
-      (control = await listen(createControlServer(runs, token), options.control, '--control')),
-    );
+    control = await listen(createControlServer(runs, token), options.control, '--control');
+    ports.push(control);
   } catch (error) {
     runs.run.pauses.stop();
     runs.run.capture.discard();
-    await Promise.all(listeners.map((listener) => listener.close()));
+    await Promise.all(ports.map((port) => port.close()));
     throw error;
   }
 
@@ -141,7 +146,7 @@ export async function startDaemon(
     if (failure) throw failure;
   });
   return {
-    proxy: proxy?.url ?? '',
+    proxy: runs.url ?? '',
     control: control.url,
     get capture() {
       return runs.run.capture.directory;

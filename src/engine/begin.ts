@@ -1,67 +1,46 @@
-import type { Bulk } from '../capture/bulk.js';
 import { mapTexts } from '../model/json.js';
-import type { EntryOf, StoredBody } from '../model/records.js';
+import type { EntryOf } from '../model/records.js';
 import { learnHeaders, redactHeaders } from '../redaction/headers.js';
 import { redactTarget } from '../redaction/text.js';
 import type { Subject } from '../rules/matcher.js';
-import type { Content } from '../wire/content.js';
-import { headerValue, isJsonType } from '../wire/headers.js';
 import { splitTarget } from '../wire/http.js';
-import { bodyFields } from './body-tap.js';
-import { Call } from './call.js';
-import type { Run } from './run.js';
+import type { Inspection } from './bodies/inspect.js';
+import { Call, type CallContext } from './call.js';
+import type { RunContext } from './context.js';
+import type { Endpoint } from './endpoint.js';
+
+export type BeginContext = CallContext &
+  RunContext<'attempts' | 'placement' | 'nextExchangeNumber' | 'observed'>;
 
 /** A request as its transport hands it over. */
 export interface Incoming {
-  /** `begin` fills in its label, directory and session. */
+  endpoint: Endpoint;
+  /** What rules match against. `begin` fills in its label, directory and session. */
   subject: Subject;
-  /** As the client typed it. */
+  /** The path and query, exactly as the client sent them. */
   target: string;
-  /** Set if reading the body was tried. */
-  content?: Content;
-  /** What was done for a large body before now. */
-  read?: { readMs: number; stored?: StoredBody; bulk?: Bulk[] };
-  /** The last line before it began to arrive, if its body was waited for. */
+  /** Set by `inspectRequest`, if the line waited for the body. */
+  inspection?: Inspection;
+  /** Set by `awaitBody`: the last line that was written before the request began to arrive. */
   since?: number;
   rpcId?: string | number;
 }
 
-/** Whether the profile, or a rule, cannot do without this request's body. */
-export function needsBody(run: Run, subject: Subject): boolean {
-  const { readsRequest, attributionHints } = run.observer.route(subject, undefined);
-  if (readsRequest) return true;
-  if (!isJsonType(headerValue(subject.headers, 'content-type'))) return false;
-  const { directory, attempt } = run.placement.ofRequest(attributionHints);
-  return run.arming.needsBody(
-    { ...subject, directory, session: attributionHints.session },
-    attempt,
-  );
-}
-
-/** A request gets its line only once its body has come. Gives a function to call when it has. */
-export function awaitBody(run: Run, incoming: Incoming): () => void {
-  const { subject } = incoming;
-  const line = (incoming.since = run.journal.seq);
-  return run.gaps.watch((id) => {
-    const { readsRequest, attributionHints } = run.observer.route(subject, undefined);
-    const { attempt, directory } = run.placement.ofRequest(attributionHints);
-    const couldBeIts = attempt === id || (attempt === undefined && directory === undefined);
-    const reason = `a ${subject.method} that began after this line had a body that was still arriving or being read`;
-    return readsRequest && couldBeIts ? { about: 'steps', line, reason } : undefined;
-  });
-}
-
-/** The one synchronous step of every request: place it, label it, pick a rule, append `request`. */
-export function begin(run: Run, { subject, target, content, read, since, rpcId }: Incoming): Call {
+/**
+ * Finds a request's attempt and label, picks a rule for it, and appends its `request` line. This is one
+ * synchronous step, so rules count requests in the order of their lines.
+ */
+export function begin(run: BeginContext, incoming: Incoming): Call {
   const { secrets } = run;
+  const { subject, target, inspection, since, rpcId } = incoming;
   const { method, headers, transport } = subject;
+  const endpoint = run.observed(incoming.endpoint);
+  const { observer, profile } = endpoint;
   learnHeaders(headers, secrets);
-  const scope = secrets.policy.scopeOf(subject.path ?? method);
-  const body =
-    read?.stored ??
-    (content && bodyFields(content, headerValue(headers, 'content-type'), scope, run));
+  const scope = profile.privacy.scopeOf(subject.path ?? method);
+  const body = inspection?.body?.fields();
 
-  const route = run.observer.route(subject, content);
+  const route = observer.route(subject, inspection?.body?.content);
   const { session } = route.attributionHints;
   const { attempt, directory, attribution } = run.placement.ofRequest(route.attributionHints);
   run.placement.placed(route.attributionHints, attempt);
@@ -70,9 +49,9 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
   subject.label = label;
   subject.directory = directory;
   subject.session = session;
-  const claim = run.arming.pick(subject, attempt);
+  const claim = run.arming.pick(subject, attempt, profile.vocabulary);
 
-  const exchange = ++run.lastExchange;
+  const exchange = run.nextExchangeNumber();
   // Before the headers and facts, which may quote a secret that the URL marks.
   const url = redactTarget(target, secrets, label !== undefined);
   const { facts = {}, factProblems } = route.requestFacts();
@@ -91,10 +70,10 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
     factProblems,
     headers: run.storesBodies && !transport ? redactHeaders(headers, secrets) : undefined,
   };
-  if (read) {
-    entry.readMs = read.readMs;
+  if (inspection?.readMs !== undefined) {
+    entry.readMs = inspection.readMs;
     // The client began to wait that much earlier.
-    if (label !== undefined) entry.lateMs = Math.ceil((entry.lateMs ?? 0) + read.readMs);
+    if (label !== undefined) entry.lateMs = Math.ceil((entry.lateMs ?? 0) + inspection.readMs);
   }
   if (transport) {
     const { connection, direction } = subject;
@@ -105,7 +84,10 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
       rpcId: mapTexts(rpcId, (id) => secrets.scrub(id)),
     });
   }
-  const { seq, t } = run.journal.append(body ? Object.assign(entry, body) : entry, read?.bulk);
+  const { seq, t } = run.journal.append(
+    body ? Object.assign(entry, body) : entry,
+    inspection?.bulk,
+  );
   const startLine = run.attempts.open.get(attempt ?? '')?.log.start.seq ?? 0;
   if (since !== undefined && since < startLine && (label !== undefined || claim)) {
     const reason = 'this request began before the attempt did, and got its line only with its body';
@@ -120,12 +102,13 @@ export function begin(run: Run, { subject, target, content, read, since, rpcId }
     path: subject.path && splitTarget(url).path,
   };
   const request = { seq, t, method, url, attribution };
-  return new Call(run, { subject, route, scope, request, ids, claim });
+  return new Call(run, { endpoint, subject, route, scope, request, ids, claim });
 }
 
 /** A connection that carries messages though no request opened it. It has a number, and no lines of its own. */
-export function openChannel(run: Run, transport: string): Call {
-  const exchange = ++run.lastExchange;
+export function openChannel(run: BeginContext, endpoint: Endpoint, transport: string): Call {
+  const observed = run.observed(endpoint);
+  const exchange = run.nextExchangeNumber();
   const unnamed = { label: undefined, directory: undefined, session: undefined, body: undefined };
   const subject = {
     ...unnamed,
@@ -136,9 +119,10 @@ export function openChannel(run: Run, transport: string): Call {
     connection: exchange,
   };
   return new Call(run, {
+    endpoint: observed,
     subject,
-    route: run.observer.route(subject, undefined),
-    scope: run.secrets.policy.scopeOf(''),
+    route: observed.observer.route(subject, undefined),
+    scope: endpoint.profile.privacy.scopeOf(''),
     request: { seq: run.journal.seq, t: run.journal.now(), method: '', url: '' },
     ids: { transport, exchange },
     claim: undefined,

@@ -8,21 +8,43 @@ import {
   type ExchangeOutcome,
   type RecordOf,
   type Releaser,
-  type StoredBody,
 } from '../model/records.js';
 import { learnBody } from '../redaction/bodies.js';
 import { learnHeaders, redactHeaders } from '../redaction/headers.js';
 import type { SecretScope } from '../redaction/policy.js';
 import type { Subject } from '../rules/matcher.js';
-import { readContent, readSmall, skimContent, type Content } from '../wire/content.js';
+import type { Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import { isSuccess, type FaultTag, type ReplayNote, type ReplyHead } from '../wire/http.js';
 import { NO_CLOSE_FRAME } from '../wire/websocket.js';
-import { bodyFields, BodyTap } from './body-tap.js';
-import { idempotencyKeyOf } from './idempotency.js';
-import type { ReadAhead } from './large/reply.js';
+import { idempotencyKeyOf } from './bodies/idempotency.js';
+import type { Body, BodyNeeds, Inspection } from './bodies/inspect.js';
+import { BodyTap } from './bodies/tap.js';
+import type { RunContext } from './context.js';
+import type { ObservedEndpoint } from './endpoint.js';
 import type { Route } from './profile.js';
-import type { Run } from './run.js';
+
+export type CallContext = RunContext<
+  'journal' | 'secrets' | 'storesBodies' | 'bodies' | 'arming' | 'pauses' | 'gaps'
+>;
+
+/** The client of a call that is ending. It gets its last bytes only after the `response` line. */
+export interface WaitingClient {
+  /** It got the upstream's own head, and not one that a rule made. */
+  hasNativeHead: boolean;
+  /** For a transport that needs the line before `respond` returns. */
+  cannotWait?: boolean;
+  /** Asked only if the line had to wait for a body to be inspected. */
+  isGone?(): boolean;
+  /** Called as the line is appended, with the ending that the line records. */
+  onRecorded(ending: Ending): void;
+}
+
+/** When an exchange ended. Its line may be appended later. */
+interface EndTime {
+  endedAt: number;
+  lateMs: number | undefined;
+}
 
 export interface Ending {
   outcome: ExchangeOutcome;
@@ -34,6 +56,7 @@ export interface Ending {
 
 /** What is settled about a call once its `request` line is appended. */
 export interface Beginning {
+  endpoint: ObservedEndpoint;
   subject: Subject;
   route: Route;
   scope: SecretScope;
@@ -50,6 +73,7 @@ export interface Beginning {
  * the exchange's remaining lines, and is the one place that tags an exchange as injected.
  */
 export class Call implements Beginning {
+  readonly endpoint: ObservedEndpoint;
   readonly subject: Subject;
   readonly route: Route;
   readonly scope: SecretScope;
@@ -86,9 +110,10 @@ export class Call implements Beginning {
   #native: EntryOf<'response'>['native'];
 
   constructor(
-    private readonly run: Run,
+    private readonly run: CallContext,
     beginning: Beginning,
   ) {
+    this.endpoint = beginning.endpoint;
     this.subject = beginning.subject;
     this.route = beginning.route;
     this.scope = beginning.scope;
@@ -111,9 +136,11 @@ export class Call implements Beginning {
     return this.#head;
   }
 
-  /** Ask as it ends. */
-  get hasLargeBody(): boolean {
-    return !!(this.requestTap?.isLarge || this.replyTap?.isLarge);
+  /** What the profile will read of the reply's body. */
+  get replyNeeds(): BodyNeeds {
+    const { readsView, readsReply, replyKeys } = this.route;
+    if (readsView) return { view: readsReply };
+    return { json: readsReply || this.ids.label !== undefined, keys: replyKeys };
   }
 
   /** Whether a verdict could rest on it. */
@@ -122,7 +149,7 @@ export class Call implements Beginning {
   }
 
   /** Says that the proxy itself disturbed this step. */
-  doubt(reason: string): void {
+  raiseGap(reason: string): void {
     if (this.isJudged)
       this.run.gaps.raise(this.ids.attempt, { about: 'steps', line: this.request.seq, reason });
   }
@@ -199,10 +226,7 @@ export class Call implements Beginning {
     learnHeaders(head.headers, run.secrets);
     // A rule's own reply to a step is read too, to tell whether a client could use it.
     const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
-    const read = this.readsNativeBody ? readContent : skimContent;
-    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream, (chunks, coding) =>
-      readSmall(chunks, coding, read),
-    );
+    this.replyTap = new BodyTap(head.headers, isNeeded && !isStream);
     if (!isStream) return;
     run.journal.append({
       type: 'response.start',
@@ -220,29 +244,81 @@ export class Call implements Beginning {
     this.#trailers = trailers;
   }
 
-  /** `nativeHead` is true when the client got the upstream's own head. */
-  respond(
+  /** Ends the call: inspects its bodies, and then appends the `response` line. */
+  respond(ending: Ending, client: WaitingClient): void {
+    const { run } = this;
+    const isWhole = ending.outcome === 'complete';
+    this.skip(`the exchange ended first (${ending.outcome})`);
+    let waited: (EndTime & { stopWatching: () => void }) | undefined;
+    run.bodies.inspectBody(this.#bodies(isWhole), {
+      cannotWait: client.cannotWait,
+      onWait: () => {
+        const reason = "the proxy was still reading this exchange's large body";
+        const stopWatching = run.gaps.watch((attempt) =>
+          attempt === this.ids.attempt && this.isJudged
+            ? { about: 'steps', line: this.request.seq, reason }
+            : undefined,
+        );
+        waited = { endedAt: run.journal.now(), lateMs: run.pauses.lateness(), stopWatching };
+      },
+      onDone: (inspection) => {
+        waited?.stopWatching();
+        let final = ending;
+        // A client that left during the wait never got its last bytes, so its reply has no facts.
+        if (waited && isWhole && client.isGone?.()) {
+          this.raiseGap('the client hung up while the proxy was reading its large reply');
+          final = { outcome: 'client-abort' };
+          inspection.bulk = inspection.bulk?.filter(({ field }) => field !== 'facts');
+        }
+        this.#appendResponse(final, client.hasNativeHead, inspection, waited);
+        client.onRecorded(final);
+      },
+    });
+  }
+
+  /** The bodies that streamed past and that the `response` line tells of. */
+  #bodies(isWhole: boolean): { requestBody?: Body; body?: Body } {
+    const { scope, head, route } = this;
+    const { headers, query } = this.subject;
+    const sent = this.requestTap?.stop(this.run.secrets);
+    const reply = this.#isStream ? undefined : this.replyTap?.stop(this.run.secrets);
+    const keyOf = this.#recordsIdempotencyKey ? { headers, query } : undefined;
+    const requestBody = sent && { source: sent, headers, scope, needs: { keyOf } };
+    if (!head || !reply) return { requestBody };
+    const body: Body = { source: reply, headers: head.headers, scope };
+    if (isWhole) {
+      body.needs = this.replyNeeds;
+      body.facts = (content) => route.replyFacts(head, content, this.tag !== undefined);
+    }
+    return { requestBody, body };
+  }
+
+  get #recordsIdempotencyKey(): boolean {
+    return this.ids.attempt !== undefined && this.subject.method !== 'GET';
+  }
+
+  #appendResponse(
     { outcome, error, cutBy, rpcError }: Ending,
     nativeHead: boolean,
-    read?: ReadAhead,
+    { requestBody: sent, body: reply, bulk, readMs: waitedMs = 0 }: Inspection,
+    endTime: EndTime | undefined,
   ): void {
-    this.skip(`the exchange ended first (${outcome})`);
     const { run, ids, replyTap, requestTap } = this;
     const tag = this.tag ?? (outcome === 'reset' ? this.lastMessageFault : undefined);
     const head = this.#head;
     // Any other transport's heads are made up, for the faults' sake.
     const httpHead = ids.transport ? undefined : head;
-    const sentFields = (read?.sent ?? this.#readHere(requestTap))?.stored;
-    const reply = read?.reply ?? this.#readHere(this.#isStream ? undefined : replyTap);
+    const sentFields = sent?.fields();
+    const replyFields = reply?.fields();
     const content = reply?.content;
     // A client that gave up had waited through any reading that came before.
     const ownMs = outcome === 'client-abort' ? 0 : this.nativeReadMs;
-    const readMs = this.nativeReadMs + (read?.readMs ?? 0);
+    const readMs = this.nativeReadMs + waitedMs;
     const whole = outcome === 'complete' ? head : undefined;
     if (whole && nativeHead && !this.#native && isSuccess(whole.status))
       this.route.learn(whole, content ?? {});
     const extracted =
-      whole && (read?.extracted ?? this.route.replyFacts(whole, content ?? {}, tag !== undefined));
+      whole && (reply?.facts() ?? this.route.replyFacts(whole, {}, tag !== undefined));
     const entry: EntryOf<'response'> = {
       type: 'response',
       transport: ids.transport,
@@ -251,11 +327,11 @@ export class Call implements Beginning {
       label: ids.label,
       session: ids.session,
       path: ids.path,
-      origin: tag ? INJECTED : run.origin,
+      origin: tag ? INJECTED : this.endpoint.origin,
       injected: tag !== undefined,
       outcome,
       status: httpHead?.status,
-      durationMs: roundMs((read?.endedAt ?? run.journal.now()) - this.request.t - ownMs),
+      durationMs: roundMs((endTime?.endedAt ?? run.journal.now()) - this.request.t - ownMs),
       bytes: replyTap?.bytes ?? 0,
       contentType: httpHead && replyTap?.contentType,
       facts: extracted?.facts ?? {},
@@ -265,11 +341,11 @@ export class Call implements Beginning {
       Object.assign(entry, tag, { cutBy, native: whole && nativeHead ? undefined : this.#native });
     }
     if (!this.#wasForwarded) entry.forwarded = false;
-    if (ids.attempt !== undefined && this.subject.method !== 'GET')
-      entry.idempotencyKey = read?.sent
-        ? read.sent.idempotencyKey
+    if (this.#recordsIdempotencyKey)
+      entry.idempotencyKey = sent
+        ? sent.idempotencyKey
         : idempotencyKeyOf(this.subject, this.subject.body ?? requestTap?.json());
-    if (outcome === 'client-abort') entry.lateMs = read ? read.lateMs : run.pauses.lateness();
+    if (outcome === 'client-abort') entry.lateMs = endTime ? endTime.lateMs : run.pauses.lateness();
     if (readMs > 0) entry.readMs = roundMs(readMs);
     if (error) entry.error = error;
     if (rpcError) entry.rpcError = rpcError;
@@ -283,19 +359,13 @@ export class Call implements Beginning {
       this.close ??= { code: NO_CLOSE_FRAME, first: 'upstream' };
     if (this.close)
       entry.close = { ...this.close, reason: run.storesBodies ? this.close.reason : undefined };
-    if (reply) Object.assign(entry, reply.stored);
+    Object.assign(entry, replyFields);
     if (sentFields) {
       entry.requestBody = sentFields.body;
       entry.requestBodyEncoding = sentFields.bodyEncoding;
       entry.requestUninspected = sentFields.uninspected;
     }
-    run.journal.append(entry, read?.bulk);
-  }
-
-  #readHere(tap: BodyTap | undefined): { content: Content; stored: StoredBody } | undefined {
-    const content = tap?.content(this.run.secrets);
-    const stored = content && bodyFields(content, tap?.contentType, this.scope, this.run);
-    return stored && { content, stored };
+    run.journal.append(entry, bulk);
   }
 
   #writeFault(tag: FaultTag, replayed?: true): RecordOf<'fault'> {

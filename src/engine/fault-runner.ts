@@ -8,16 +8,19 @@ import {
   type Reply,
 } from '../faults/action.js';
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
+import { limits } from '../model/limits.js';
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { Flow, ReplayNote, ReplyHead, ReplySink } from '../wire/http.js';
 import type { Cause } from './backlog.js';
+import type { Inspection } from './bodies/inspect.js';
 import type { Ending, Call } from './call.js';
-import { readNative } from './large/reply.js';
+import type { RunContext } from './context.js';
 import type { Pace } from './message-relay.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
-import type { Run } from './run.js';
-import { atLeast, recordCutShort, startWait } from './waits.js';
+import { atLeast, recordCutShort, startWait, type WaitContext } from './waits.js';
+
+export type FaultContext = WaitContext & RunContext<'bodies' | 'gaps'>;
 
 /** What the runner needs of its exchange. */
 export interface FaultedExchange extends ReplySink {
@@ -54,7 +57,7 @@ export class FaultRunner implements Flow, ReplySink {
   #lateness: (Cause & { lasts: boolean }) | undefined;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: FaultContext,
     private readonly exchange: FaultedExchange,
     /** Where the reply goes, if it cannot go straight to its exchange. */
     private readonly sink: ReplySink = exchange,
@@ -128,7 +131,7 @@ export class FaultRunner implements Flow, ReplySink {
     try {
       if (stage === 'response') {
         const real = await this.#forward();
-        if (call.readsNativeBody && !real.isStream) await readNative(this.run, call, real);
+        if (call.readsNativeBody && !real.isStream) await this.#inspectNativeBody(real);
         else call.sawNative(real.head);
       }
       if (!onExchange) throw new CannotApply('it acts only on messages');
@@ -139,6 +142,27 @@ export class FaultRunner implements Flow, ReplySink {
       call.skip(error.message);
       return this.#forward();
     }
+  }
+
+  /** Lets the call record the upstream's own reply before the rule changes it. */
+  async #inspectNativeBody(real: BufferedReply): Promise<void> {
+    const { call } = this.exchange;
+    const bytes = await real.wholeWithin(limits.bodyBytes);
+    const body = {
+      source: bytes ? [bytes] : await real.content(),
+      headers: real.head.headers,
+      scope: call.scope,
+      needs: call.replyNeeds,
+      isUnrecorded: true,
+    };
+    const { body: native, readMs = 0 } = await new Promise<Inspection>((onDone) =>
+      this.run.bodies.inspectBody({ body }, { onDone }),
+    );
+    call.nativeReadMs = readMs;
+    const reason = native?.content.uninspected;
+    // Otherwise the rule would repeat the slow work, only to find the same.
+    if (reason && readMs > 0) real.markUnreadable(reason);
+    call.sawNative(real.head, native?.content);
   }
 
   /**

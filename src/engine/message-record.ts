@@ -7,10 +7,14 @@ import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
 import { isEventStreamType } from '../wire/headers.js';
 import type { FaultTag } from '../wire/http.js';
-import { bodyFields } from './body-tap.js';
+import { bodyFields } from './bodies/fields.js';
 import type { Call } from './call.js';
+import type { RunContext } from './context.js';
 import type { Meaning } from './profile.js';
-import type { Run } from './run.js';
+
+export type RecordContext = RunContext<
+  'journal' | 'secrets' | 'storesBodies' | 'arming' | 'placement'
+>;
 
 const LONGEST_NAME = 200;
 /** A message has no type of its own, and its spacing may matter. */
@@ -57,13 +61,13 @@ export class MessageRecord {
   #arrived = 0;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: RecordContext,
     private readonly call: Call,
     private readonly direction: Direction,
     isFreeText = true,
   ) {
     this.#stream = { ...call.subject, message: { direction, json: undefined } };
-    const isKind = run.profile.vocabulary.kinds.some(({ id }) => id === UNNAMED);
+    const isKind = call.endpoint.profile.vocabulary.kinds.some(({ id }) => id === UNNAMED);
     if (!isKind && isEventStreamType(call.replyTap?.contentType)) this.#unnamed = UNNAMED;
     this.#scope = isFreeText ? freeTextScope(call.scope) : call.scope;
   }
@@ -100,7 +104,8 @@ export class MessageRecord {
   pick(seen: SeenMessage): Claim | undefined {
     const { arming } = this.run;
     const isArmed = arming.of(seen.attempt).length > 0 || arming.of(undefined).length > 0;
-    return isArmed ? arming.pick(this.#subjectOf(seen), seen.attempt) : undefined;
+    const { vocabulary } = this.call.endpoint.profile;
+    return isArmed ? arming.pick(this.#subjectOf(seen), seen.attempt, vocabulary) : undefined;
   }
 
   fire(seen: SeenMessage, tag: FaultTag, replayed?: true): RecordOf<'fault'> {
@@ -147,7 +152,7 @@ export class MessageRecord {
       directory: seen.directory,
       facts: seen.meaning.facts,
       factProblems: seen.meaning.factProblems,
-      origin: tag ? INJECTED : run.origin,
+      origin: tag ? INJECTED : this.call.endpoint.origin,
       injected: tag !== undefined,
       rule: tag?.rule,
       action: tag?.action,

@@ -3,13 +3,15 @@ import { CannotApply, type MessagePlan } from '../faults/action.js';
 import type { Framer, WireMessage } from '../wire/framing.js';
 import type { FaultTag } from '../wire/http.js';
 import { Backlog, type Cause } from './backlog.js';
+import type { RunContext } from './context.js';
 import type { MessageRecord, SeenMessage } from './message-record.js';
 import { MessageSender } from './message-sender.js';
 import { Outbox } from './outbox.js';
-import type { Run } from './run.js';
 import { UnitReader } from './unit-reader.js';
 import { WaitingRoom, type Firing, type Item } from './waiting-room.js';
-import { startWait } from './waits.js';
+import { startWait, type WaitContext } from './waits.js';
+
+export type RelayContext = WaitContext & RunContext<'gaps'>;
 
 /** A call or a reply among a stream's messages. It keeps its place in the queue, and then leaves the relay. */
 export interface Diverted {
@@ -52,7 +54,7 @@ export class MessageRelay {
   #state: 'open' | (() => void) | 'cut' | 'closed' = 'open';
 
   constructor(
-    private readonly run: Run,
+    private readonly run: RelayContext,
     framer: Framer,
     private readonly record: MessageRecord,
     private readonly ends: RelayEnds,

@@ -3,9 +3,9 @@
  * message: where it belongs, its label, its facts, whether its body is needed, where its secrets sit,
  * and what an error looks like. What verdicts need of it is its vocabulary, which the capture keeps.
  */
-import type { Turns } from './attempts/attempts.js';
 import type { AttributionHints } from './attempts/placement.js';
 import type { Sessions } from './attempts/sessions.js';
+import type { AgentTurns } from './attempts/turns.js';
 import type { Direction } from '../model/match.js';
 import type { Facts } from '../model/summary.js';
 import type { PrivacyPolicy } from '../redaction/policy.js';
@@ -38,7 +38,7 @@ export interface Observer {
   /** Changes nothing: it may be asked before the body is read, and again after. */
   route(request: Subject, body: Content | undefined): Route;
   /** Where labels are counted by turn. */
-  turns?: Turns;
+  turns?: AgentTurns;
 }
 
 export interface ExtractedFacts {

@@ -1,19 +1,21 @@
 import type { ArmedRule } from './attempts/armed-rule.js';
 import type { RecordOf, Releaser } from '../model/records.js';
-import type { Run } from './run.js';
+import type { RunContext } from './context.js';
+
+export type WaitContext = RunContext<'journal' | 'holds'>;
 
 /** A timer can fire a fraction of a millisecond early. */
 export const atLeast = (ms: number): number => Math.max(0, Math.ceil(ms) + 1);
 
 /** Records that a wait by the clock was ended before its time. */
-export function recordCutShort(run: Run, fault: RecordOf<'fault'>, by: Releaser): void {
+export function recordCutShort(run: WaitContext, fault: RecordOf<'fault'>, by: Releaser): void {
   const { attempt, exchange, label, session, path, rule } = fault;
   run.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
 }
 
 /** Waits for `ms`, or else for a release; never longer than the rule is armed. Gives its cancel. */
 export function startWait(
-  run: Run,
+  run: WaitContext,
   held: { fault: RecordOf<'fault'>; armed: ArmedRule },
   ms: number | undefined,
   onEnd: () => void,

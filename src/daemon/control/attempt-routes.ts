@@ -43,7 +43,7 @@ export const attemptRoutes: ControlRoute[] = [
       const written = typeof body.scenario === 'object' ? body.scenario : undefined;
       const warnings = [
         ...[...rules.values()].flatMap(warningsFor),
-        ...(written ? [...checkScenario(run.profile, written)].map(formatProblem) : []),
+        ...(written ? [...checkScenario(proxy.dialect, written)].map(formatProblem) : []),
       ];
       for (const warning of warnings) proxy.warn(warning);
       return { id, seq: log.start.seq, warnings: warnings.length > 0 ? warnings : undefined };
@@ -102,8 +102,8 @@ export const attemptRoutes: ControlRoute[] = [
     summary: 'Release all holds, or those that match',
     body: () => holdFilter,
     reply: z.object({ released: z.int() }),
-    async handle({ run, body }) {
-      requireWords(run, body);
+    async handle({ proxy, run, body }) {
+      requireWords(proxy.dialect, body);
       const released = run.holds.release(body);
       if (released > 0) return { released };
       await requireAttempt(run, body.attempt);

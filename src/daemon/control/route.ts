@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import type { z } from 'zod';
+import type { Endpoints } from '../../engine/endpoint.js';
 import type { Run } from '../../engine/run.js';
 import { formatProblem } from '../../model/issues.js';
 import { checkEvent, checkLabel, type Dialect } from '../../rules/dialect.js';
@@ -9,6 +10,9 @@ import type { RuleSet } from '../../rules/files.js';
 /** The proxy, as the control API sees it. */
 export interface Controlled {
   readonly run: Run;
+  readonly endpoints: Endpoints;
+  /** The labels and message kinds that rules and queries may use. */
+  readonly dialect: Dialect;
   /** Where clients reach it, once it listens. */
   readonly url?: string;
   warn(message: string): void;
@@ -47,13 +51,13 @@ export interface ControlRoute<Body = unknown, Query = unknown> {
   handle(call: Call<Body, Query>): Answer | Promise<Answer>;
 }
 
-/** Refuses a label or kind that the run's profile does not have. */
+/** Refuses a label or kind that no profile has. */
 export function requireWords(
-  { profile }: Run,
+  dialect: Dialect,
   { label, event }: { label?: string; event?: string },
 ): void {
-  const slips = profile.predatesKinds ? [] : checkEvent(profile, event, ['event']);
-  const problems = [...checkLabel(profile, label, ['label']), ...slips];
+  const slips = dialect.predatesKinds ? [] : checkEvent(dialect, event, ['event']);
+  const problems = [...checkLabel(dialect, label, ['label']), ...slips];
   if (problems.length > 0) refuse(problems, formatProblem);
 }
 

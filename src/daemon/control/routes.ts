@@ -20,7 +20,7 @@ export const routes: ControlRoute[] = [
     path: '/openapi.json',
     summary: 'This API, as OpenAPI 3.1',
     reply: jsonObject,
-    handle: ({ run }) => openApi(routes, run.profile),
+    handle: ({ proxy }) => openApi(routes, proxy.dialect),
   }),
   ...schemaNames.map((name) =>
     route({
@@ -28,7 +28,7 @@ export const routes: ControlRoute[] = [
       path: `/schemas/${name}.json`,
       summary: `The JSON Schema "${name}"`,
       reply: jsonObject,
-      handle: ({ run }) => fileSchema(name, run.profile),
+      handle: ({ proxy }) => fileSchema(name, proxy.dialect),
     }),
   ),
   route({

@@ -23,7 +23,7 @@ import { requireWords, route, type Controlled, type ControlRoute } from './route
 const DEFAULT_WAIT_MS = 10_000;
 
 function statusOf(proxy: Controlled): Status {
-  const { capture, journal, arming, attempts, exchanges, holds, profile } = proxy.run;
+  const { capture, journal, arming, attempts, exchanges, holds } = proxy.run;
   const { run, name, upstream } = capture.facts;
   return {
     run,
@@ -31,7 +31,7 @@ function statusOf(proxy: Controlled): Status {
     capture: capture.directory,
     proxy: proxy.url,
     upstream,
-    vocabulary: profile.vocabulary,
+    vocabulary: proxy.dialect.vocabulary,
     seq: journal.seq,
     t: journal.now(),
     armed: arming.all.map(({ rule, attempt, fired }) => ({ rule: rule.id, attempt, fired })),
@@ -101,8 +101,8 @@ export const runRoutes: ControlRoute[] = [
     summary: 'The first matching record, already written or still to come',
     query: waitQuery,
     reply: captureLine,
-    async handle({ run, query: { after, timeout = DEFAULT_WAIT_MS, ...filter }, gone }) {
-      requireWords(run, filter);
+    async handle({ proxy, run, query: { after, timeout = DEFAULT_WAIT_MS, ...filter }, gone }) {
+      requireWords(proxy.dialect, filter);
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
       const from = firstUsefulLine(run, filter.attempt, after);
       const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);

@@ -47,7 +47,7 @@ async function answer(
   const result = await route.handle({
     proxy,
     run,
-    body: route.body && readBody(route.body(run.profile), decodeText(bytes, 'body')),
+    body: route.body && readBody(route.body(proxy.dialect), decodeText(bytes, 'body')),
     bytes,
     query: route.query && checked(route.query, Object.fromEntries(query)),
     param: (name) => digText(request.params, name) ?? '',

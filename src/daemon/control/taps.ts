@@ -31,7 +31,10 @@ export function acceptTaps(server: Server, proxy: Controlled, token: string | un
       return void socket.once('end', () => socket.destroy());
     }
     halves.delete(tap);
-    new AgentConnection(proxy.run, { 'to-client': toClient, 'to-upstream': toUpstream });
+    new AgentConnection(proxy.run, proxy.endpoints[0], {
+      'to-client': toClient,
+      'to-upstream': toUpstream,
+    });
   };
 
   server.on('connect', (request: IncomingMessage, socket: Socket) => {

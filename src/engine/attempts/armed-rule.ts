@@ -5,7 +5,12 @@ import type { NearestMiss } from '../../model/summary.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { Secrets } from '../../redaction/secrets.js';
 import { redactText } from '../../redaction/text.js';
-import { compileMatch, type Condition, type Difference, type Subject } from '../../rules/matcher.js';
+import {
+  compileMatch,
+  type Condition,
+  type Difference,
+  type Subject,
+} from '../../rules/matcher.js';
 import { faultOf, type Rule } from '../../rules/schema.js';
 import { isPreflight } from '../../wire/cors.js';
 import type { FaultTag } from '../../wire/http.js';
@@ -43,7 +48,6 @@ export class ArmedRule {
     readonly rule: Rule,
     readonly attempt: string | undefined,
     private readonly chance: Chance,
-    private readonly vocabulary: Vocabulary,
   ) {
     this.fault = faultOf(rule);
     this.tag = { rule: rule.id, action: rule.action };
@@ -66,7 +70,7 @@ export class ArmedRule {
   }
 
   /** Counts a match, and says whether the rule wants to fire. `line` is where it will be recorded. */
-  wants(subject: Subject, line: number): boolean {
+  wants(subject: Subject, line: number, vocabulary: Vocabulary): boolean {
     if (this.isForMessages !== (subject.message !== undefined)) return false;
     let first: Condition | undefined;
     let failures = 0;
@@ -78,7 +82,7 @@ export class ArmedRule {
     }
     if (first) {
       if (failures < (this.#miss?.distance ?? Infinity))
-        this.#differed(first, failures, subject, line);
+        this.#differed(first, failures, subject, line, vocabulary);
       return false;
     }
     const { id, match, skip = 0, probability } = this.rule;
@@ -128,10 +132,16 @@ export class ArmedRule {
     return { rule, line, label, field, expected, actual, message };
   }
 
-  #differed(condition: Condition, failures: number, subject: Subject, line: number): void {
+  #differed(
+    condition: Condition,
+    failures: number,
+    subject: Subject,
+    line: number,
+    vocabulary: Vocabulary,
+  ): void {
     const difference = condition.explain(subject);
     // Among equals, a like name is nearest, and then a step is nearer than background traffic.
-    const isStep = !traitsOf(this.vocabulary, subject.label).background;
+    const isStep = !traitsOf(vocabulary, subject.label).background;
     const likeness = sharedPrefix(difference.expected, difference.actual) + (isStep ? 0.5 : 0);
     const distance = failures + 1 / (2 + likeness);
     if (distance >= (this.#miss?.distance ?? Infinity)) return;

@@ -29,7 +29,6 @@ export class Arming {
     private readonly holds: Holds,
     private readonly chance: Chance,
     private readonly secrets: Secrets,
-    private readonly vocabulary: Vocabulary,
   ) {}
 
   get all(): ArmedRule[] {
@@ -49,7 +48,7 @@ export class Arming {
     this.journal.append({ type: 'rule.armed', attempt, rule: rule.id, definition: rule });
     const already = this.find(rule.id, attempt);
     if (already) return already.restartCounts();
-    const armed = new ArmedRule(rule, attempt, this.chance, this.vocabulary);
+    const armed = new ArmedRule(rule, attempt, this.chance);
     this.#scopes.set(attempt, [...this.of(attempt), armed]);
     if (armed.isForMessages) this.#messageRules.add(armed);
     if (rule.match.body !== undefined) this.#bodyRules.add(armed);
@@ -92,22 +91,23 @@ export class Arming {
   }
 
   /** An attempt's rule before a global one, then the one armed first. All of them count the match. */
-  pick(subject: Subject, attempt: string | undefined): Claim | undefined {
+  pick(subject: Subject, attempt: string | undefined, vocabulary: Vocabulary): Claim | undefined {
     if (this.#scopes.size === 0) return undefined;
-    const own = attempt === undefined ? undefined : this.#contest(attempt, subject, undefined);
-    const winner = this.#contest(undefined, subject, own);
+    const own = attempt === undefined ? undefined : this.#contest(attempt, subject, vocabulary);
+    const winner = this.#contest(undefined, subject, vocabulary, own);
     return winner && { armed: winner, chance: winner.claim() };
   }
 
   #contest(
     scope: string | undefined,
     subject: Subject,
-    leader: ArmedRule | undefined,
+    vocabulary: Vocabulary,
+    leader?: ArmedRule,
   ): ArmedRule | undefined {
     const line = this.journal.seq + 1;
     let winner = leader;
     for (const armed of this.of(scope)) {
-      if (!armed.wants(subject, line)) continue;
+      if (!armed.wants(subject, line, vocabulary)) continue;
       if (winner) armed.passedOver('precedence', `${winner.rule.id} came first`, subject, line);
       winner ??= armed;
     }

@@ -6,35 +6,29 @@ import { Ledger } from '../../verdicts/ledger.js';
 import { summarise } from '../../verdicts/summary.js';
 import { FaultlineError, type ErrorCode } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
-import type { EvidenceGap, RecordOf } from '../../model/records.js';
+import type { RecordOf } from '../../model/records.js';
 import { unknownWord } from '../../model/suggest.js';
 import type { Summary } from '../../model/summary.js';
 import type { Secrets } from '../../redaction/secrets.js';
+import type { LiveGaps } from '../live-gaps.js';
 import type { Arming } from './arming.js';
 import { FinishedAttempts } from './finished.js';
 import type { Pauses } from './pauses.js';
 import type { AttemptPlan } from './plan.js';
+import type { AgentTurns } from './turns.js';
 
 const STEP_GRACE_MS = 1000;
 /** How much longer than its `quiet` an attempt waits for a client that never falls silent. */
 const QUIET_PATIENCE_MS = 30_000;
 
-/** A profile's count of turns, where it keeps one. An attempt's start and its end both close a turn. */
-export interface Turns {
-  /** The directory of each open turn, up to two: enough to tell one from several. */
-  openDirectories(): (string | undefined)[];
-  /** Closes one directory's turn, or every turn. */
-  close(directory: string | undefined): void;
-}
-
 /** What the attempts need of their run. */
-export interface Surroundings {
+export interface AttemptsContext {
   journal: Journal;
   arming: Arming;
-  turns: Turns | undefined;
+  turns: AgentTurns | undefined;
   secrets: Secrets;
   pauses: Pauses;
-  gaps: { collect(attempt: string): EvidenceGap[] };
+  gaps: Pick<LiveGaps, 'collect'>;
 }
 
 export interface Attempt extends AttemptPlan {
@@ -55,7 +49,7 @@ export class Attempts {
   private readonly arming: Arming;
 
   constructor(
-    private readonly run: Surroundings,
+    private readonly run: AttemptsContext,
     start: RecordOf<'run.start'>,
   ) {
     const { journal } = run;

@@ -1,8 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { limits } from '../../model/limits.js';
 import type { Attribution } from '../../model/records.js';
-import type { Attempts, Turns } from './attempts.js';
+import type { Attempts } from './attempts.js';
 import type { Sessions } from './sessions.js';
+import type { AgentTurns } from './turns.js';
 
 /** What a request or message says of itself. */
 export interface AttributionHints {
@@ -29,7 +30,7 @@ export class Placement {
   constructor(
     private readonly attempts: Attempts,
     private readonly sessions: Sessions,
-    private readonly turns: Turns | undefined,
+    private readonly turns: AgentTurns | undefined,
   ) {}
 
   ofRequest({ session, directory, attribution, isTurnStep }: AttributionHints): Place {

@@ -11,6 +11,8 @@ import {
 } from '../../wire/headers.js';
 import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
 import { Connection, type Turn } from './connection.js';
+import { endIncompleteRequest, markResponseFinished } from './node-hacks.js';
+import { expectsContinue } from './request-head.js';
 import { resetSocket, writeChunk } from './sockets.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
@@ -199,8 +201,7 @@ export class ClientSide implements Turn, Sender {
     socket.uncork();
     if (this.closes) return this.#close();
     this.connection.advance();
-    // This is how Node learns that the request is done with.
-    this.response?.emit('finish');
+    if (this.response) markResponseFinished(this.response);
   }
 
   /** Breaks the connection as the upstream did, and never so that a part looks like a whole reply. */
@@ -220,9 +221,7 @@ export class ClientSide implements Turn, Sender {
   /** What came of the body goes on, for the upstream to answer as it would. */
   #endBodyEarly(): void {
     this.isCutShort = this.closes = true;
-    // Node would destroy the socket with a request that ends incomplete.
-    this.request.complete = true;
-    this.request.push(null);
+    endIncompleteRequest(this.request);
   }
 
   /** Closing on an upload resets it, and a client that sends before it reads would lose its reply. */
@@ -238,8 +237,4 @@ export class ClientSide implements Turn, Sender {
       this.socket.write(this.#sentFirstByte ? text.slice(1) : text, 'latin1');
     this.#sentFirstByte = false;
   }
-}
-
-export function expectsContinue(headers: RawHeaders): boolean {
-  return headerTokens(headers, 'expect').includes('100-continue');
 }

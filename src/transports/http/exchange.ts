@@ -1,11 +1,10 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { begin } from '../../engine/begin.js';
+import { begin, type BeginContext, type Incoming } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
-import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
-import { respondOnceRead } from '../../engine/large/reply.js';
+import type { RunContext } from '../../engine/context.js';
+import { FaultRunner, type FaultContext, type FaultedExchange } from '../../engine/fault-runner.js';
 import type { Pace } from '../../engine/message-relay.js';
-import type { Run } from '../../engine/run.js';
 import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
@@ -21,11 +20,22 @@ import {
   type ReplySink,
   type WireRequest,
 } from '../../wire/http.js';
-import type { Arrival } from './arrival.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import { tellThoseBehind, WaitingReply } from './pipeline.js';
-import { relayToClient, unframed, type ReplyStream, type StreamHost } from './streams.js';
+import { hasBody } from './request-head.js';
+import {
+  relayToClient,
+  unframed,
+  type ReplyStream,
+  type StreamContext,
+  type StreamHost,
+} from './streams.js';
 import { Tunnel } from './tunnel.js';
+
+export type ExchangeContext = BeginContext &
+  FaultContext &
+  StreamContext &
+  RunContext<'exchanges' | 'isFinishing'>;
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
@@ -42,6 +52,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   readonly call: Call;
   slot = 0;
 
+  readonly #hasBody: boolean;
   #request: WireRequest | undefined;
   #flow: Flow | undefined;
   #toClient: ReplyStream | undefined;
@@ -57,11 +68,14 @@ export class Exchange implements FaultedExchange, StreamHost {
   #finished = false;
 
   constructor(
-    readonly run: Run,
+    readonly run: ExchangeContext,
     private readonly client: ClientSide,
-    private readonly arrival: Arrival,
+    private readonly incoming: Incoming,
+    /** The request's body, if it was read before its line. Otherwise the body streams. */
+    private readonly bodyBytes: Buffer | undefined,
   ) {
-    this.call = begin(run, arrival);
+    this.call = begin(run, incoming);
+    this.#hasBody = hasBody(incoming.subject.headers);
   }
 
   start(): void {
@@ -109,7 +123,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   forward(sink: ReplySink): Flow {
-    return this.run.upstream.send(this.#request as WireRequest, sink);
+    return this.call.endpoint.upstream.send(this.#request as WireRequest, sink);
   }
 
   errorBody({ status, message }: ErrorWanted): unknown {
@@ -225,27 +239,23 @@ export class Exchange implements FaultedExchange, StreamHost {
   finish(cause: Ending): void {
     if (this.#finished) return;
     this.#finished = true;
-    const { run, client, call } = this;
+    const { client, call } = this;
     this.#stopWatching?.();
     this.#flow?.abort();
     this.#toClient?.close();
     const ending = this.#tunnel?.close(cause) ?? cause;
     // What is left of an upload is read and dropped, so the connection can serve the next request.
-    if (this.arrival.hasBody) client.request.unpipe().resume();
+    if (this.#hasBody) client.request.unpipe().resume();
     call.shareFault(client.heldUpBy);
     tellThoseBehind(client, ending, call.tag);
     call.adapted = client.adaptations;
-    if (call.hasLargeBody) {
-      const wasSending = !client.socket.readableEnded;
-      return respondOnceRead(run, call, ending, {
-        nativeHead: this.#nativeHead,
-        // A client that only half-closes has done so long before its reply is whole.
-        isGone: () => client.isGone || (wasSending && client.socket.readableEnded),
-        done: (final) => this.#letGo(final),
-      });
-    }
-    call.respond(ending, this.#nativeHead);
-    this.#letGo(ending);
+    const wasSending = !client.socket.readableEnded;
+    call.respond(ending, {
+      hasNativeHead: this.#nativeHead,
+      // A client that only half-closes does so long before its reply is whole, so a later end means it left.
+      isGone: () => client.isGone || (wasSending && client.socket.readableEnded),
+      onRecorded: (final) => this.#letGo(final),
+    });
   }
 
   /** Its `response` line has been appended. */
@@ -261,25 +271,25 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   #wireRequest(): WireRequest {
-    const { client, call, arrival } = this;
+    const { client, call, incoming } = this;
     const { request } = client;
-    let body: WireRequest['body'] = arrival.bytes;
-    if (arrival.hasBody && !body) {
+    let body: WireRequest['body'] = this.bodyBytes;
+    if (this.#hasBody && !body) {
       // A held upload is read ahead: a socket that is not read cannot tell that its client left.
       const spool = new PassThrough(call.claim && { writableHighWaterMark: limits.bodyBytes });
       body = request.pipe(spool.on('error', () => request.resume()));
-      const tap = arrival.content ? undefined : call.tapRequest();
+      const tap = incoming.inspection ? undefined : call.tapRequest();
       if (tap) request.on('data', (chunk: Buffer) => tap.add(chunk));
     }
     const { method, headers, label, session, directory } = call.subject;
     const { attribution } = call.request;
     const upgrade = client.incoming !== undefined;
-    if (!upgrade && arrival.hasBody && headerValue(headers, 'upgrade')) client.adapted('upgrade');
+    if (!upgrade && this.#hasBody && headerValue(headers, 'upgrade')) client.adapted('upgrade');
     return {
       method,
       version: request.httpVersion,
       sender: client,
-      target: arrival.target,
+      target: incoming.target,
       headers,
       body,
       upgrade,
@@ -290,7 +300,7 @@ export class Exchange implements FaultedExchange, StreamHost {
 
   #tagged(head: ReplyHead): ReplyHead {
     const { tag } = this.call;
-    if (!tag && !this.run.upstream.isReplay) return head;
+    if (!tag && !this.call.endpoint.upstream.isReplay) return head;
     const value = tag ? `injected; rule=${tag.rule}` : 'replay';
     return { ...head, headers: [...withoutHeaders(head.headers, HARNESS_ONLY), HARNESS, value] };
   }

@@ -1,36 +1,20 @@
-import { IncomingMessage, METHODS, type Server, type ServerResponse } from 'node:http';
+import { METHODS, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
 import fastify, { type FastifyInstance } from 'fastify';
-import { awaitBody, needsBody } from '../../engine/begin.js';
-import { readLargeRequest } from '../../engine/large/request.js';
-import type { Run } from '../../engine/run.js';
+import type { Endpoint } from '../../engine/endpoint.js';
 import { limits } from '../../model/limits.js';
-import { arrive, hasBody, readBody } from './arrival.js';
 import { ClientSide } from './client-side.js';
 import { Connection } from './connection.js';
-import { Exchange } from './exchange.js';
+import { allowHalfOpenClients, RequestWithBodyNeverUpgrades } from './node-hacks.js';
+import { receiveRequest, type HttpContext } from './receive.js';
 import { schemaless } from './schemaless.js';
 import { resetSocket } from './sockets.js';
 
 const methods = METHODS.filter((method) => method !== 'CONNECT');
 
-/**
- * Node hands an upgrade over as a bare socket, body and all. A request that has a body, such as a
- * POST with `Upgrade: h2c`, must stay an ordinary request to be read and labelled.
- */
-class ProxiedRequest extends IncomingMessage {
-  declare private asksUpgrade: boolean;
-
-  get upgrade(): boolean {
-    return this.asksUpgrade && !hasBody(this.rawHeaders);
-  }
-
-  set upgrade(asks: boolean) {
-    this.asksUpgrade = asks;
-  }
-}
+type Receive = (client: ClientSide, target: string) => void;
 
 function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer): ClientSide {
   const client = new ClientSide(request);
@@ -41,15 +25,11 @@ function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer
   return client;
 }
 
-function acceptOddRequests(
-  server: Server,
-  receive: (client: ClientSide, target: string) => void,
-): void {
+function acceptOddRequests(server: Server, receive: Receive): void {
   server.maxHeadersCount = 0;
   // How long a client may idle or dawdle is not the proxy's to say. As options, fastify reads 0 as unset.
   server.keepAliveTimeout = server.headersTimeout = server.requestTimeout = 0;
-  // Left alone, Node would hang up on a client that has finished sending and awaits its reply.
-  Object.assign(server, { httpAllowHalfOpen: true });
+  allowHalfOpenClients(server);
   // Left alone, Node would answer an Expect header itself.
   for (const event of ['checkContinue', 'checkExpectation']) {
     server.on(event, (request: IncomingMessage, response: ServerResponse) => {
@@ -62,39 +42,23 @@ function acceptOddRequests(
   });
 }
 
-/** The proxy's port. fastify and @fastify/http-proxy mount one route, and forwarding is ours. */
-export async function createProxyServer(
-  currentRun: () => Run,
+/** Makes the server for a port whose requests all go to one endpoint. */
+export function createProxyServer(
+  currentRun: () => HttpContext,
+  endpoint: Endpoint,
   warn: (message: string) => void,
 ): Promise<FastifyInstance> {
-  const receive = (client: ClientSide, target: string): void => {
-    const arrival = arrive(client.request, target);
-    const open = (): Exchange | undefined => {
-      const run = currentRun();
-      // What cannot be recorded is not forwarded.
-      if (run.journal.closed) {
-        resetSocket(client.socket);
-        return undefined;
-      }
-      const exchange = new Exchange(run, client, arrival);
-      exchange.start();
-      return exchange;
-    };
-    if (!arrival.hasBody || !needsBody(currentRun(), arrival.subject)) return void open();
-    const hasCome = awaitBody(currentRun(), arrival);
-    readBody(currentRun(), arrival, client, (large) => {
-      const proceed = (): Exchange | undefined => {
-        hasCome();
-        return open();
-      };
-      if (!large) return void proceed();
-      readLargeRequest(currentRun(), arrival, large, () => ({
-        call: proceed()?.call,
-        isGone: client.isGone,
-      }));
-    });
-  };
+  return createServer(
+    (client, target) => receiveRequest(currentRun, endpoint, client, target),
+    warn,
+  );
+}
 
+/** fastify and @fastify/http-proxy only mount one route, which hands every request to `receive`. */
+async function createServer(
+  receive: Receive,
+  warn: (message: string) => void,
+): Promise<FastifyInstance> {
   const app = fastify({
     ...schemaless,
     // The router would decode, normalise or refuse a target, so it never sees one.
@@ -102,7 +66,7 @@ export async function createProxyServer(
     return503OnClosing: false,
     exposeHeadRoutes: false,
     http: {
-      IncomingMessage: ProxiedRequest,
+      IncomingMessage: RequestWithBodyNeverUpgrades,
       maxHeaderSize: limits.headerBytes,
       requireHostHeader: false,
       keepAlive: true,

@@ -22,23 +22,6 @@ export function afterReading(then: () => void): void {
   setImmediate(() => setImmediate(then));
 }
 
-/**
- * A server may answer an upload and close without reading it. Node closes a socket as soon as a write
- * fails, with that answer still unread, so the failure is put off.
- */
-export function readBeforeFailing(socket: Socket): Socket {
-  type Done = (error?: Error | null) => void;
-  const late =
-    (done: Done): Done =>
-    (error) =>
-      error ? afterReading(() => done(error)) : done();
-  const [write, writev] = [socket._write.bind(socket), socket._writev?.bind(socket)];
-  return Object.assign<Socket, Pick<Socket, '_write' | '_writev'>>(socket, {
-    _write: (chunk: Buffer, encoding, done) => write(chunk, encoding, late(done)),
-    _writev: (chunks, done) => writev?.(chunks, late(done)),
-  });
-}
-
 /** Writes one chunk of a chunked body. An empty one would end it. */
 export function writeChunk(socket: Socket, bytes: Buffer): boolean {
   if (bytes.length === 0) return true;

@@ -4,14 +4,21 @@ import { bodyCoding, contentLength, headerValue, isNdjsonType } from '../../wire
 import type { ReplyHead } from '../../wire/http.js';
 import { WebSocketFramer } from '../../wire/websocket.js';
 import type { Call, Ending } from '../../engine/call.js';
-import { MessageRecord } from '../../engine/message-record.js';
-import { MessageRelay, type Pace, type RelayEnds } from '../../engine/message-relay.js';
-import type { Run } from '../../engine/run.js';
+import type { RunContext } from '../../engine/context.js';
+import { MessageRecord, type RecordContext } from '../../engine/message-record.js';
+import {
+  MessageRelay,
+  type Pace,
+  type RelayContext,
+  type RelayEnds,
+} from '../../engine/message-relay.js';
 import { CodedStream } from './coded-stream.js';
+
+export type StreamContext = RecordContext & RelayContext & RunContext<'attempts'>;
 
 /** What the streams need of their exchange. */
 export interface StreamHost {
-  readonly run: Run;
+  readonly run: StreamContext;
   readonly call: Call;
   send(bytes: Buffer): boolean;
   resumeUpstream(): void;

@@ -72,9 +72,9 @@ export class Tunnel {
   /** It may still be reading, so the upstream is told and has the last word. */
   #clientEnded(): void {
     const { host, upstream } = this;
-    const { run, call } = host;
+    const { call } = host;
     // No later write may come to show that it has left.
-    if (call.tag || call.lastMessageFault || run.upstream.isReplay)
+    if (call.tag || call.lastMessageFault || call.endpoint.upstream.isReplay)
       return host.finish(CLIENT_ABORT);
     this.#sentBeforeEnd = call.replyTap?.bytes;
     call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };

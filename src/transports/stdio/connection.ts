@@ -1,10 +1,11 @@
 import type { Socket } from 'node:net';
 import { openChannel } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
-import type { Run } from '../../engine/run.js';
+import type { RunContext } from '../../engine/context.js';
+import type { Endpoint } from '../../engine/endpoint.js';
 import type { Direction } from '../../model/match.js';
 import type { FaultTag } from '../../wire/http.js';
-import { Lane, type LaneHost } from './lane.js';
+import { Lane, type LaneContext, type LaneHost } from './lane.js';
 
 const GAVE_UP: Ending = { outcome: 'client-abort' };
 const NEVER_ANSWERED: Ending = {
@@ -23,10 +24,11 @@ export class AgentConnection implements LaneHost {
   #shutDown = (): void => this.close({ outcome: 'shutdown' });
 
   constructor(
-    private readonly run: Run,
+    private readonly run: LaneContext & RunContext<'onFinish'>,
+    readonly endpoint: Endpoint,
     sockets: Record<Direction, Socket>,
   ) {
-    this.channel = openChannel(run, 'stdio');
+    this.channel = openChannel(run, endpoint, 'stdio');
     this.#toAgent = new Lane(run, 'to-upstream', sockets['to-upstream'], this);
     this.#toClient = new Lane(run, 'to-client', sockets['to-client'], this);
     run.onFinish.add(this.#shutDown);

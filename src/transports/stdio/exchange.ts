@@ -1,15 +1,16 @@
-import { begin } from '../../engine/begin.js';
+import { begin, type BeginContext, type Incoming } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
-import { FaultRunner, type FaultedExchange } from '../../engine/fault-runner.js';
+import type { RunContext } from '../../engine/context.js';
+import { FaultRunner, type FaultContext, type FaultedExchange } from '../../engine/fault-runner.js';
 import type { Diverted } from '../../engine/message-relay.js';
-import type { Run } from '../../engine/run.js';
 import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
 import type { ErrorFacts } from '../../model/errors.js';
-import type { Subject } from '../../rules/matcher.js';
 import { joinChunks, readContent } from '../../wire/content.js';
 import type { Flow, ReplyHead, ReplySink } from '../../wire/http.js';
-import { errorOf, errorReply, INTERNAL_ERROR, recordedId } from './json-rpc.js';
+import { errorOf, errorReply, INTERNAL_ERROR } from './json-rpc.js';
+
+export type RpcContext = BeginContext & FaultContext & RunContext<'exchanges'>;
 
 const LF = 0x0a;
 
@@ -35,14 +36,13 @@ export class RpcExchange implements FaultedExchange {
   #finished = false;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: RpcContext,
     readonly id: string,
-    subject: Subject,
+    incoming: Incoming,
     private readonly request: Diverted,
     private readonly host: ExchangeHost,
   ) {
-    const { content } = request.message;
-    this.call = begin(run, { subject, target: '', content, rpcId: recordedId(id) });
+    this.call = begin(run, incoming);
   }
 
   /** True while a rule waits for the caller to give up. */
@@ -129,7 +129,15 @@ export class RpcExchange implements FaultedExchange {
     this.#finished = true;
     this.run.exchanges.delete(this);
     this.#runner?.abort();
-    this.call.respond(ending, this.#nativeHead);
+    this.call.respond(ending, {
+      hasNativeHead: this.#nativeHead,
+      // The reply has a place reserved among the other lines, which only lasts until they are sent.
+      cannotWait: true,
+      onRecorded: () => this.#answerCaller(ending),
+    });
+  }
+
+  #answerCaller(ending: Ending): void {
     if (ending.outcome === 'complete' || ending.outcome === 'reset')
       (this.#answer ?? this.host.answerer())(joinChunks(this.#reply));
     this.host.finished(this, ending);

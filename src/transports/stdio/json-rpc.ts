@@ -1,8 +1,8 @@
-import { fieldText } from '../../faults/json-text.js';
 import { dig, digText, isList, isObject } from '../../model/json.js';
 import type { RecordOf } from '../../model/records.js';
 import type { Content } from '../../wire/content.js';
 import type { Piece, WireMessage } from '../../wire/framing.js';
+import { fieldText } from '../../wire/json-text.js';
 import { LineFramer } from '../../wire/lines.js';
 
 export const INTERNAL_ERROR = -32603;

@@ -1,18 +1,23 @@
 import type { Socket } from 'node:net';
+import type { Incoming } from '../../engine/begin.js';
+import type { Endpoint } from '../../engine/endpoint.js';
 import type { Call, Ending } from '../../engine/call.js';
-import { MessageRecord } from '../../engine/message-record.js';
-import { MessageRelay, type Diverted } from '../../engine/message-relay.js';
-import type { Run } from '../../engine/run.js';
+import { MessageRecord, type RecordContext } from '../../engine/message-record.js';
+import { MessageRelay, type Diverted, type RelayContext } from '../../engine/message-relay.js';
+import { inspectRequest, type RequestBodyContext } from '../../engine/request-body.js';
 import type { Direction } from '../../model/match.js';
 import type { FaultTag } from '../../wire/http.js';
 import { Link } from './link.js';
-import { RpcExchange } from './exchange.js';
-import { idOf, methodOf, RpcFramer } from './json-rpc.js';
+import { RpcExchange, type RpcContext } from './exchange.js';
+import { idOf, methodOf, recordedId, RpcFramer } from './json-rpc.js';
+
+export type LaneContext = RpcContext & RecordContext & RelayContext & RequestBodyContext;
 
 const LF = Buffer.from('\n');
 
 /** What a lane needs of the agent's connection. */
 export interface LaneHost {
+  readonly endpoint: Endpoint;
   readonly channel: Call;
   opposite(lane: Lane): Lane;
   /** Something has ended that a lane's own end may have waited for. */
@@ -34,7 +39,7 @@ export class Lane {
   #lineIsOpen = false;
 
   constructor(
-    private readonly run: Run,
+    private readonly run: LaneContext,
     readonly direction: Direction,
     socket: Socket,
     private readonly host: LaneHost,
@@ -85,19 +90,24 @@ export class Lane {
       waiting?.answeredBy(diverted);
       return waiting !== undefined;
     }
-    const subject = {
-      ...this.host.channel.subject,
-      method,
-      body: content.json,
-      direction: this.direction,
-    };
-    const exchange = new RpcExchange(this.run, id, subject, diverted, {
-      answerer: () => back.relay.reserve(),
+    const { endpoint, channel } = this.host;
+    const subject = { ...channel.subject, method, direction: this.direction };
+    const incoming = { endpoint, subject, target: '', rpcId: recordedId(id) };
+    inspectRequest(this.run, incoming, content, {
+      open: () => this.#startCall(id, incoming, diverted),
+      isGone: () => false,
+    });
+    return true;
+  }
+
+  #startCall(id: string, incoming: Incoming, diverted: Diverted): Call {
+    const exchange = new RpcExchange(this.run, id, incoming, diverted, {
+      answerer: () => this.host.opposite(this).relay.reserve(),
       finished: (finished, ending) => this.#forget(finished, ending),
     });
     this.#calls.set(id, [...(this.#calls.get(id) ?? []), exchange]);
     exchange.start();
-    return true;
+    return exchange.call;
   }
 
   #forget(exchange: RpcExchange, { outcome }: Ending): void {

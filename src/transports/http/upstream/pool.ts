@@ -1,6 +1,6 @@
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
-import { readBeforeFailing } from '../sockets.js';
+import { readBeforeFailing } from '../node-hacks.js';
 
 /** Well under a server's usual 5 s, so no request goes out on a connection that it is just closing. */
 const IDLE_MS = 1000;

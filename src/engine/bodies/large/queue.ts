@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bulk } from '../../capture/bulk.js';
-import { roundMs } from '../../model/duration.js';
-import type { StoredBody } from '../../model/records.js';
-import type { Facts } from '../../model/summary.js';
-import type { KnownSecret, Secrets } from '../../redaction/secrets.js';
-import type { Content } from '../../wire/content.js';
+import type { Bulk } from '../../../capture/bulk.js';
+import { roundMs } from '../../../model/duration.js';
+import type { StoredBody } from '../../../model/records.js';
+import type { Facts } from '../../../model/summary.js';
+import type { KnownSecret, Secrets } from '../../../redaction/secrets.js';
+import type { Content } from '../../../wire/content.js';
 import { copyOf } from './handover.js';
 import { jobs, knownSince, type BodyJob, type Privacy } from './jobs.js';
 import { isHeavy, unpack } from './packed.js';
@@ -23,7 +23,7 @@ export interface ReadBody {
 }
 
 /** One line's use of the worker. It gathers the line's large fields. */
-export class Reading {
+export class LineTask {
   bulk: Bulk[] = [];
 
   constructor(
@@ -31,7 +31,7 @@ export class Reading {
     private readonly secrets: Secrets,
   ) {}
 
-  async body(chunks: Buffer[], job: Omit<BodyJob, 'bytes'>): Promise<ReadBody> {
+  async readBody(chunks: Buffer[], job: Omit<BodyJob, 'bytes'>): Promise<ReadBody> {
     const bytes = await copyOf(chunks);
     const result = await this.ask('body', { ...job, bytes }, this.#privacy());
     const { uninspected, corrupt, stored, idempotencyKey } = result;
@@ -42,7 +42,7 @@ export class Reading {
   }
 
   /** A fact, such as a prompt's text, can be as large as its body. */
-  async facts(facts: Facts | undefined): Promise<void> {
+  async redactFacts(facts: Facts | undefined): Promise<void> {
     if (!facts || !isHeavy(facts)) return;
     // Taking a long text in and sending it out are both slow, and no other request should wait for both.
     await sleep(BREATHER_MS);
@@ -74,7 +74,7 @@ export class Reading {
 export type OnRead<T> = (read: (T & { bulk: Bulk[] }) | undefined, readMs: number) => void;
 
 /** Reads large bodies off the event loop, in the order that they came. */
-export class LargeBodies {
+export class WorkerQueue {
   #thread = new Thread();
   #queue = Promise.resolve();
   #unfinished = new Set<() => void>();
@@ -86,7 +86,7 @@ export class LargeBodies {
    * Calls `done` exactly once. At that moment the large fields hold no known secret, so their line
    * must be appended before `done` returns. `work` may be run more than once.
    */
-  read<T>(work: (reading: Reading) => Promise<T>, done: OnRead<T>): void {
+  run<T>(work: (task: LineTask) => Promise<T>, done: OnRead<T>): void {
     if (this.#isClosed) return done(undefined, 0);
     const started = performance.now();
     const finish = (read?: T & { bulk: Bulk[] }): void => {
@@ -108,26 +108,26 @@ export class LargeBodies {
   }
 
   async #redactUntilCurrent<T>(
-    work: (reading: Reading) => Promise<T>,
+    work: (task: LineTask) => Promise<T>,
     finish: (read: T & { bulk: Bulk[] }) => void,
   ): Promise<void> {
     const { secrets } = this;
     for (let round = 0; round < MOST_ROUNDS && !this.#isClosed; round++) {
-      const reading = new Reading(this.#ask, secrets);
+      const task = new LineTask(this.#ask, secrets);
       let known = secrets.known();
       let result: T;
       try {
-        result = await work(reading);
+        result = await work(task);
         const news = knownSince(known, secrets);
         known = secrets.known();
-        if (await reading.mayHold(news)) continue;
+        if (await task.mayHold(news)) continue;
       } catch {
         // A worker that died, as for lack of memory, costs time and no evidence.
         return;
       }
       // Only a search that nothing can interrupt keeps up with a client that has a new token each time.
-      if (jobs.search(reading.bulk, knownSince(known, secrets)).found) continue;
-      return finish({ ...result, bulk: reading.bulk });
+      if (jobs.search(task.bulk, knownSince(known, secrets)).found) continue;
+      return finish({ ...result, bulk: task.bulk });
     }
   }
 

@@ -1,17 +1,17 @@
 // What the worker does. It calls the very functions that read a small body, so the line is the same.
 import { isDeepStrictEqual } from 'node:util';
-import { asBuffer, type Bulk } from '../../capture/bulk.js';
-import { bodyJson, toFileBytes } from '../../capture/line-text.js';
-import type { EntryOf, StoredBody } from '../../model/records.js';
-import type { Facts } from '../../model/summary.js';
-import { redactEntry } from '../../redaction/entries.js';
-import { PLAIN_POLICY, type PrivacyPolicy, type SecretScope } from '../../redaction/policy.js';
-import { Secrets, type KnownSecret } from '../../redaction/secrets.js';
-import type { Subject } from '../../rules/matcher.js';
-import { decodeContent, type Content } from '../../wire/content.js';
-import { bodyCoding, headerValue, type RawHeaders } from '../../wire/headers.js';
-import { bodyFields } from '../body-tap.js';
-import { bodyView } from '../body-view.js';
+import { asBuffer, type Bulk } from '../../../capture/bulk.js';
+import { bodyJson, toFileBytes } from '../../../capture/line-text.js';
+import type { EntryOf, StoredBody } from '../../../model/records.js';
+import type { Facts } from '../../../model/summary.js';
+import { redactEntry } from '../../../redaction/entries.js';
+import { PLAIN_POLICY, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
+import { Secrets, type KnownSecret } from '../../../redaction/secrets.js';
+import type { Subject } from '../../../rules/matcher.js';
+import { decodeContent, type Content } from '../../../wire/content.js';
+import { bodyCoding, headerValue, type RawHeaders } from '../../../wire/headers.js';
+import { bodyFields } from '../fields.js';
+import { bodyView } from '../../body-view.js';
 import { idempotencyKeyOf } from '../idempotency.js';
 import { pack, type Packed } from './packed.js';
 
@@ -21,18 +21,26 @@ export interface Privacy {
   known: KnownSecret[];
 }
 
+/** What a caller will read of a body. Taking a value from the worker is slow, so only these parts are sent. */
+export interface BodyNeeds {
+  /** The bytes as they were sent, in one buffer. */
+  bytes?: boolean;
+  json?: boolean;
+  /** If given, `json` may lack every other key, at any depth. */
+  keys?: string[];
+  /** The redacted value that a profile's expressions see. */
+  view?: boolean;
+  /** The rest of the request, if its idempotency key is needed. */
+  keyOf?: Pick<Subject, 'headers' | 'query'>;
+}
+
 export interface BodyJob {
   bytes: Uint8Array;
   headers: RawHeaders;
   scope: SecretScope;
-  /** Where the line holds it. Without one, its secrets are only learned. */
+  /** The line's field for the body. Without one, the body is only searched for secrets. */
   field: Bulk['field'] | undefined;
-  wantsJson?: boolean;
-  /** Each value that crosses threads costs the event loop time, so only these keys do. */
-  keys?: string[];
-  wantsView?: boolean;
-  /** Given for a request whose idempotency key may be in its body. */
-  keyOf?: Pick<Subject, 'headers' | 'query'>;
+  needs: BodyNeeds;
 }
 
 export interface BodyResult extends Pick<Content, 'uninspected' | 'corrupt'> {
@@ -60,7 +68,8 @@ function toBulk(field: Bulk['field'], value: unknown): Bulk {
 }
 
 function body(job: BodyJob, privacy: Privacy): BodyResult {
-  const { headers, scope, field, keys, keyOf } = job;
+  const { headers, scope, field, needs } = job;
+  const { keys, keyOf } = needs;
   const secrets = secretsOf(privacy);
   const content = decodeContent(asBuffer(job.bytes), bodyCoding(headers));
   const { json, uninspected, corrupt } = content;
@@ -68,8 +77,8 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
   const type = headerValue(headers, 'content-type');
   const { body: kept, ...stored } = bodyFields(content, type, scope, keeper);
   const isBase64 = stored.bodyEncoding === 'base64';
-  const view = job.wantsView ? bodyView(content, headers, secrets) : undefined;
-  const sendsJson = job.wantsJson && json !== undefined;
+  const view = needs.view ? bodyView(content, headers, secrets) : undefined;
+  const sendsJson = needs.json && json !== undefined;
   return {
     uninspected,
     corrupt,

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { sizeOf } from '../../wire/content.js';
+import { sizeOf } from '../../../wire/content.js';
 
 const STEP_BYTES = 1 << 20;
 

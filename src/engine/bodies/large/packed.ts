@@ -1,7 +1,7 @@
 // A large value crosses between threads in pieces, because taking it in whole costs as much as parsing it.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
-import { isList, type JsonObject } from '../../model/json.js';
+import { isList, type JsonObject } from '../../../model/json.js';
 
 /** About how many values a piece holds. A text counts as one for each so many characters. */
 const PIECE_VALUES = 8192;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { isObject } from '../model/json.js';
-import type { Subject } from '../rules/matcher.js';
-import { headerPairs } from '../wire/headers.js';
+import { isObject } from '../../model/json.js';
+import type { Subject } from '../../rules/matcher.js';
+import { headerPairs } from '../../wire/headers.js';
 
 const KEY_NAME = /^(x-)?idempotency[-_]?(key|token|id)$/i;
 

@@ -1,1 +1,0 @@
-export { fieldText } from '../wire/json-text.js';
