@@ -1,13 +1,13 @@
 import type { Entry } from '../model/records.js';
 import { parseOnDemand, type LazyField } from './lazy-fields.js';
 
-/** A large field of a line, redacted and serialised on another thread. */
+/** A large field of a line, which the worker thread has already redacted and serialised. */
 export interface Bulk {
   field: LazyField;
-  /** JSON, just as the file will hold it. */
+  /** The field's JSON, exactly as it will be written to the file. */
   bytes: Uint8Array;
   isBase64?: boolean;
-  /** What the bytes say, if that is at hand. */
+  /** The parsed value, if it is already available. */
   value?: unknown;
 }
 
@@ -15,7 +15,7 @@ export function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
   return Buffer.from(buffer, byteOffset, length);
 }
 
-/** Gives a record its large fields back. */
+/** Adds the large fields to a record, for the journal's listeners. */
 export function attachBulk(entry: Entry, bulk: Bulk[]): void {
   for (const { field, bytes, value } of bulk) {
     if (value === undefined) parseOnDemand(entry, field, asBuffer(bytes));

@@ -1,3 +1,17 @@
+/**
+ * A capture is the record of one run: a directory with an NDJSON file, a manifest and any attached
+ * files. docs/capture.md describes the format.
+ *
+ * Writing: `Capture` creates the directory and keeps the manifest up to date. Every line goes
+ * through its `Journal` (journal.ts), which redacts, numbers and writes it. A line must be in the
+ * file before anyone can act on what it describes, so callers do this:
+ *
+ *     journal.append({ type: 'request', ... });
+ *     journal.whenWritten(() => forwardTheRequest());
+ *
+ * Reading: tail.ts follows the running capture for the control API. reader.ts validates and streams
+ * a saved one, and exchanges.ts groups its lines by exchange.
+ */
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -60,7 +74,10 @@ function unwritable(folder: string, error: unknown): FaultlineError {
   return new FaultlineError('failed', `cannot write captures in ${folder} (${message})${advice}`);
 }
 
-/** One run's directory: its journal, and a manifest that is true at every moment. */
+/**
+ * One run's directory. The manifest is rewritten on every change, so it is accurate even after a
+ * crash.
+ */
 export class Capture {
   readonly facts: Required<Omit<RunFacts, 'published' | 'replay'>> & RunFacts;
   readonly journal: Journal;
@@ -68,7 +85,7 @@ export class Capture {
   #files: FileEntry[] = [];
   #findings: Required<RunFindings> & Record<string, unknown>;
 
-  /** Leaves nothing behind if it cannot start. */
+  /** Creates the directory, and removes it again if the capture cannot be started. */
   static create(
     settings: CaptureSettings,
     secrets: Secrets,
@@ -115,14 +132,19 @@ export class Capture {
     this.journal.listeners.add((record) => this.#observe(record));
   }
 
-  /** What the server says of itself outranks what `--meta` said of it. */
+  /**
+   * Records a fact that the server reported, such as its version. It overrides a `--meta` value.
+   */
   learn(key: string, value: string | number): void {
     if (value === this.#findings[key]) return;
     this.#findings[key] = value;
     this.#save();
   }
 
-  /** Keeps bytes that are already scrubbed. The file is whole before its line tells of it. */
+  /**
+   * Attaches a file, which must already be redacted. It is written before the note that refers to
+   * it.
+   */
   keepFile(name: string, attempt: string | undefined, bytes: Buffer): FileEntry {
     if (this.#files.length >= limits.files)
       throw new FaultlineError('conflict', `the limit of ${limits.files} files is reached`);
@@ -134,7 +156,7 @@ export class Capture {
     return entry;
   }
 
-  /** For a run that never got to listen. */
+  /** Deletes the capture of a run that failed before it started listening. */
   discard(): void {
     this.journal.close();
     rmSync(this.directory, { recursive: true, force: true });

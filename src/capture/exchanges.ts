@@ -1,7 +1,7 @@
 import type { CaptureLine, RecordedHeaders, RecordOf, StoredBody } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 
-/** One exchange's lines, gathered. */
+/** All the lines of one exchange. */
 export interface GatheredExchange {
   request: RecordOf<'request'>;
   /** The fault on the exchange as a whole, not on a message. */
@@ -12,10 +12,11 @@ export interface GatheredExchange {
   response?: RecordOf<'response'>;
 }
 
+/** Groups a capture's lines by exchange as they are read. */
 export class ExchangeGatherer {
   readonly open = new Map<number, GatheredExchange>();
 
-  /** Gives an exchange when this record ends it. */
+  /** Returns the exchange if this record is its last line. */
   add(record: CaptureLine): GatheredExchange | undefined {
     if (record.type === 'request')
       this.open.set(record.exchange, { request: record, messages: [] });
@@ -38,7 +39,7 @@ export function rawHeadersOf(headers: RecordedHeaders = {}): RawHeaders {
   );
 }
 
-/** A stored body as bytes again. JSON comes back without its original spacing. */
+/** Converts a stored body back to bytes. JSON loses its original spacing. */
 export function storedBytes({ body, bodyEncoding }: StoredBody): Buffer {
   if (bodyEncoding === 'json') return Buffer.from(JSON.stringify(body));
   return Buffer.from(

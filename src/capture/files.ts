@@ -1,3 +1,4 @@
+/** Files that are attached to a capture as evidence, such as a client's log. */
 import { createHash } from 'node:crypto';
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -8,7 +9,10 @@ export type FileEntry = NonNullable<Manifest['files']>[number];
 
 const sha256Of = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
 
-/** Its line makes it unique, and nothing of the name is left that a file system could take for a path. */
+/**
+ * The line number makes the path unique. The name is stripped of anything that could leave the
+ * folder.
+ */
 export function filePath(line: number, name: string): string {
   const safe = name.replace(/[^\p{L}\p{N}_.+-]+/gu, '_');
   return `files/L${line}-${Array.from(safe).slice(-50).join('').replace(/\.+$/, '')}`;
@@ -24,7 +28,9 @@ export function writeKeptFile(directory: string, path: string, bytes: Buffer): K
   return { path, bytes: bytes.length, sha256: sha256Of(bytes) };
 }
 
-/** Undefined unless it is there, as its line describes it. */
+/**
+ * Returns undefined if the file is missing, or if its size or hash differs from the recorded one.
+ */
 export function readKeptFile(
   directory: string,
   { path, bytes, sha256 }: KeptFile,

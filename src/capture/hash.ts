@@ -4,8 +4,8 @@ const BOM = Buffer.from([0xef, 0xbb, 0xbf]);
 const CR = 0x0d;
 
 /**
- * A capture's SHA-256 as it was written. A capture holds no BOM and no CR, so any that an editor or
- * git added are left out of the hash, and noted.
+ * Computes the SHA-256 that a capture had when it was written. We never write a byte order mark or
+ * a CR, so any that an editor or git added are left out of the hash, and reported in `resaved`.
  */
 export class CaptureHash {
   /** What was added to the file, if anything. */

@@ -11,28 +11,37 @@ import { asBuffer, attachBulk, type Bulk } from './bulk.js';
 import { LineIndex } from './line-index.js';
 import { fieldsJson, toFileBytes } from './line-text.js';
 
-/** Lines that wait longer outlive V8's young heap, and copying them costs more than a write. */
-const LARGEST_BATCH = 32 * 1024;
-const HASHED_IN_A_TURN = 1 << 20;
-const MOST_OUTLINES = 1000;
+/**
+ * A larger batch would survive V8's young-generation collections, which costs more than a write.
+ */
+const MAX_BATCH_LENGTH = 32 * 1024;
+/**
+ * How much of a large body is hashed per turn of the event loop, so that traffic is not held up.
+ */
+const HASH_BYTES_PER_TURN = 1 << 20;
+const MAX_OUTLINES = 1000;
 
 export type Stamp = Pick<CaptureRecord, 'seq' | 'time' | 't'>;
 export type RecordListener = (record: CaptureRecord) => void;
 
 /**
- * The one writer of a capture's lines: redact, number, notify, write.
+ * The only writer of a capture's lines.
  *
- * A line has its number, and so its place, as soon as it is appended. The lines of one turn of the
- * event loop go out in one synchronous write, and whatever must not happen before its line is in
- * the file waits in `whenWritten`. After a failed write nothing that waits is ever let go.
+ * `append` redacts an entry, numbers it and passes it to the listeners at once. The lines of one
+ * turn of the event loop then go to the file in one synchronous write. Anything that must not
+ * happen before its line is in the file waits in `whenWritten`. If a write fails, those callbacks
+ * never run, so no traffic passes unrecorded.
  */
 export class Journal {
   readonly index = new LineIndex();
   readonly listeners = new Set<RecordListener>();
-  /** The latest large lines, less their large fields, so that a reader need not parse them. */
-  readonly outlines = new LRUCache<number, CaptureRecord>({ max: MOST_OUTLINES });
+  /**
+   * The latest large records without their large fields, so that a reader can filter them without
+   * parsing.
+   */
+  readonly outlines = new LRUCache<number, CaptureRecord>({ max: MAX_OUTLINES });
   seq = 0;
-  /** The length of the file. */
+  /** The length of the file, in bytes. */
   size = 0;
   closed = false;
   failure: FaultlineError | undefined;
@@ -40,9 +49,14 @@ export class Journal {
   #fd: number;
   #destination: { write(bytes: Buffer): unknown };
   #hash = createHash('sha256');
-  /** Written, and waiting to be hashed once nothing waits for them. */
+  /**
+   * Bytes that are written but not yet hashed. Hashing comes after the waiting traffic is released.
+   */
   #unhashed: Buffer[] = [];
-  /** Bytes of ordinary lines since the last hashing. Were they rationed too, a flood would pile up. */
+  /**
+   * Bytes of ordinary lines written in this turn. They are all hashed, or a backlog would grow
+   * under load.
+   */
   #batchedBytes = 0;
   #started = performance.now();
   #batch = '';
@@ -58,7 +72,7 @@ export class Journal {
     this.#fd = openSync(file, 'ax');
     const destination = pino.destination({ dest: this.#fd, sync: true, contentMode: 'buffer' });
     destination.on('error', (error) => this.fail(error));
-    // Its types know only text mode.
+    // pino's types do not cover `contentMode: 'buffer'`.
     this.#destination = destination as unknown as { write(bytes: Buffer): unknown };
   }
 
@@ -77,18 +91,22 @@ export class Journal {
     record.t = this.now();
     if (this.closed) return record;
     this.#batch += `{"seq":${record.seq},"time":"${record.time}","t":${record.t},${fields}}\n`;
-    if (this.#batch.length > LARGEST_BATCH) this.write();
+    if (this.#batch.length > MAX_BATCH_LENGTH) this.write();
     this.#schedule();
     for (const listener of this.listeners) listener(record);
     return record;
   }
 
+  /** Runs `action` once every line appended so far is in the file. */
   whenWritten(action: () => void): void {
     this.#waiting.push(action);
     this.#schedule();
   }
 
-  /** Writes now. False if the lines are not in the file, and never will be. */
+  /**
+   * Writes the pending lines. Returns false if the journal has failed, so that they will never be
+   * written.
+   */
   write(): boolean {
     if (this.#batch !== '' && !this.failure) {
       const bytes = toFileBytes(this.#batch);
@@ -99,14 +117,14 @@ export class Journal {
     return !this.failure;
   }
 
-  /** Writes now, and lets go whatever waited for that. */
+  /** Writes the pending lines, and runs the callbacks that waited for them. */
   flush(): void {
     const waiting = this.#waiting;
     this.#waiting = [];
     if (this.write()) for (const action of waiting) action();
   }
 
-  /** Gives the file's SHA-256. */
+  /** Closes the file and returns its SHA-256. */
   close(): string {
     this.flush();
     this.#hashWritten(Infinity);
@@ -123,7 +141,10 @@ export class Journal {
     this.onFailure(this.failure);
   }
 
-  /** Its large fields go into the file as they are, after the others. */
+  /**
+   * Appends a line whose large fields are already serialised. They are written last, without being
+   * copied.
+   */
   #appendLarge<E extends Entry>(entry: E, bulk: Bulk[]): E & Stamp {
     this.write();
     for (const { field } of bulk) Reflect.deleteProperty(entry, field);
@@ -158,14 +179,14 @@ export class Journal {
     setImmediate(() => {
       this.#scheduled = false;
       this.flush();
-      this.#hashWritten(HASHED_IN_A_TURN + this.#batchedBytes);
+      this.#hashWritten(HASH_BYTES_PER_TURN + this.#batchedBytes);
       this.#batchedBytes = 0;
       if (this.#unhashed.length > 0) this.#schedule();
     });
   }
 
-  #hashWritten(most: number): void {
-    for (let left = most; left > 0;) {
+  #hashWritten(maxBytes: number): void {
+    for (let left = maxBytes; left > 0;) {
       const bytes = this.#unhashed.shift();
       if (!bytes) return;
       if (bytes.length > left) this.#unhashed.unshift(bytes.subarray(left));

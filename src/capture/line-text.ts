@@ -1,17 +1,20 @@
-// From an entry to the bytes of its line.
+// Turns an entry into the bytes of its line in the capture.
 import type { Entry, EntryOf } from '../model/records.js';
 import { unicodeEscape } from '../model/text.js';
 import { VerbatimJson } from '../redaction/bodies.js';
 import { parseOnDemand } from './lazy-fields.js';
 
-/** Legal in JSON, but some tools count them as line breaks and terminals obey them. */
+/**
+ * These are legal in JSON, but some tools treat them as line breaks, and terminals as control
+ * codes.
+ */
 const UNSAFE_CHARACTERS = /[\u007f-\u009f\u2028\u2029]/g;
 
 export const escapeUnsafe = (json: string): string =>
   json.replace(UNSAFE_CHARACTERS, unicodeEscape);
 
 export function toFileBytes(lines: string): Buffer {
-  // Plain ASCII, as most lines are, is told and copied far faster than it can be searched and encoded.
+  // Most lines are plain ASCII. Checking for that is much faster than searching and encoding them.
   if (Buffer.byteLength(lines) === lines.length && !lines.includes('\x7f'))
     return Buffer.from(lines, 'latin1');
   return Buffer.from(escapeUnsafe(lines));

@@ -1,14 +1,16 @@
 import { createReadStream } from 'node:fs';
 import { FaultlineError } from '../model/errors.js';
 import { formatBytes, limits } from '../model/limits.js';
-import type { Mark } from './line-index.js';
+import type { FilePosition } from './line-index.js';
 
 export interface Line {
   number: number;
   text: string;
   /** False for a last line with no line break. */
   finished: boolean;
-  /** The bytes of a line that took several reads. Its `text` is made only if it is asked for. */
+  /**
+   * The bytes of a line that spans several reads. Its `text` is decoded only when it is first used.
+   */
   pieces?: Buffer[];
 }
 
@@ -25,13 +27,15 @@ function longLine(number: number, pieces: Buffer[]): Line {
 }
 
 interface LineOptions {
-  from?: Mark;
+  from?: FilePosition;
   /** The byte offset to stop at. */
   to?: number;
   onChunk?: (chunk: Buffer) => void;
 }
 
-/** Streams a file's lines, a batch for each read. Only LF ends a line, as for `sed` and editors. */
+/**
+ * Streams a file's lines, in one batch per read. Only LF ends a line, so numbers agree with `sed`.
+ */
 export async function* readLines(file: string, options: LineOptions = {}): AsyncGenerator<Line[]> {
   const { from = { lines: 0, offset: 0 }, to = Infinity, onChunk } = options;
   if (from.offset >= to) return;

@@ -7,7 +7,7 @@ import { readTextFile } from '../model/text.js';
 
 export const MANIFEST = 'manifest.json';
 
-/** By rename, so a kill leaves the old manifest or the new one, never half of one. */
+/** Writes a draft and renames it, so that a crash never leaves half a manifest. */
 export function writeManifest(directory: string, content: Manifest): void {
   const draft = join(directory, `.${MANIFEST}.new`);
   try {

@@ -1,3 +1,4 @@
+/** Reads a saved capture. The file may have been edited or damaged, so every line is validated. */
 import { closeSync, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { FaultlineError } from '../model/errors.js';
@@ -13,9 +14,9 @@ import { readLines, type Line } from './lines.js';
 export interface CaptureFile {
   directory: string;
   file: string;
-  /** The file's own name, as citations give it. */
+  /** The file's base name, as used in citations such as `run.ndjson:L12`. */
   name: string;
-  /** What its lines mean if the first does not say. */
+  /** The vocabulary to use if the `run.start` line has none. */
   assumed: Vocabulary;
 }
 
@@ -33,7 +34,7 @@ function refuseOtherEncodings(file: string): void {
   if (problem) throw new FaultlineError('failed', `${file}: ${problem}`);
 }
 
-/** Takes a capture's directory or its `.ndjson`. */
+/** Finds a capture from the path of its directory or of its `.ndjson` file. */
 export function locateCapture(path: string, assumed: Vocabulary): CaptureFile {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new FaultlineError('invalid', `${path}: no such file or directory`);
@@ -41,7 +42,7 @@ export function locateCapture(path: string, assumed: Vocabulary): CaptureFile {
   if (stats.isDirectory()) {
     const found = readdirSync(path).filter((name) => /^[^.].*\.ndjson$/i.test(name));
     if (found.length !== 1 || found[0] === undefined) {
-      const problem = `holds ${found.length} .ndjson files; name one capture's directory or file`;
+      const problem = `hasFields ${found.length} .ndjson files; name one capture's directory or file`;
       throw new FaultlineError('invalid', `${path}: ${problem}`);
     }
     file = join(path, found[0]);
@@ -52,10 +53,10 @@ export function locateCapture(path: string, assumed: Vocabulary): CaptureFile {
 
 export type ParsedLine =
   | { kind: 'known'; record: CaptureLine }
-  /** Of a type that this version does not know. Readers pass over it. */
+  /** A line of a type that this version does not know. Readers skip it. */
   | { kind: 'unknown'; seq: unknown }
   | { kind: 'blank' }
-  /** The last line, cut in mid-write. */
+  /** A last line that was only partly written. */
   | { kind: 'cut' }
   | { kind: 'damaged'; problem: string };
 
@@ -74,12 +75,12 @@ export function parseLine({ text, finished }: Line): ParsedLine {
   }
   if (isTooDeep(json, 2 * limits.jsonDepth)) return { kind: 'damaged', problem: 'nested too deep' };
   const parsed = captureLine.safeParse(json);
-  // Fields that this version does not know ride along.
+  // Keep the fields that this version does not know.
   if (parsed.success) return { kind: 'known', record: Object.assign(json, parsed.data) };
   return { kind: 'damaged', problem: firstIssue(parsed.error) };
 }
 
-/** Streams a capture's records in order, in batches. A last line that a kill cut short is left out. */
+/** Streams a capture's records in order, in batches. A partly written last line is left out. */
 export async function* readRecords(
   { file, assumed }: CaptureFile,
   hash?: CaptureHash,

@@ -1,6 +1,9 @@
+/**
+ * Reads and follows the running capture. Lines come from the file, so no history is kept in memory.
+ */
 import type { CaptureRecord } from '../model/records.js';
 import type { Journal } from './journal.js';
-import type { Mark } from './line-index.js';
+import type { FilePosition } from './line-index.js';
 import { readLines, type Line } from './lines.js';
 
 /** For each field, the value that a record must have, or a test of the record. */
@@ -15,7 +18,7 @@ function wantedFields(filter: RecordFilter): Wanted {
   return Object.entries(filter).filter(([, value]) => value !== undefined);
 }
 
-function holds(record: CaptureRecord, wanted: Wanted): boolean {
+function hasFields(record: CaptureRecord, wanted: Wanted): boolean {
   return wanted.every(([key, value]) =>
     typeof value === 'function' ? value(record) : Reflect.get(record, key) === value,
   );
@@ -25,20 +28,24 @@ function lineMatcher({ outlines }: Journal, filter: RecordFilter): (line: Line) 
   const wanted = wantedFields(filter);
   if (wanted.length === 0) return () => true;
   // Most lines can be ruled out without parsing them.
-  const clues = wanted
+  const substrings = wanted
     .map(([, value]) => (typeof value === 'function' ? '' : JSON.stringify(value)))
-    .filter((clue) => /^[ -~]*$/.test(clue));
+    .filter((substring) => /^[ -~]*$/.test(substring));
   return (line) => {
     const outline = outlines.get(line.number);
-    if (outline) return holds(outline, wanted);
+    if (outline) return hasFields(outline, wanted);
     const { text } = line;
     return (
-      clues.every((clue) => text.includes(clue)) && holds(JSON.parse(text) as CaptureRecord, wanted)
+      substrings.every((substring) => text.includes(substring)) &&
+      hasFields(JSON.parse(text) as CaptureRecord, wanted)
     );
   };
 }
 
-/** The next record that `accepts`; undefined once the run ends or the signal aborts. */
+/**
+ * Waits for the next record that `accepts` passes. Returns undefined if the run ends or the signal
+ * aborts.
+ */
 export function nextRecord(
   journal: Journal,
   accepts: (record: CaptureRecord) => boolean,
@@ -62,8 +69,8 @@ export function nextRecord(
 }
 
 /**
- * Matching lines past line `after`, read from the file, so a slow reader costs no memory.
- * With `follow`, it goes on until the run ends or that signal aborts.
+ * Streams the matching lines after line `after`. They are read from the file, so a slow reader
+ * costs no memory. With `follow`, it continues until the run ends or that signal aborts.
  */
 export async function* tail(
   journal: Journal,
@@ -72,7 +79,7 @@ export async function* tail(
   follow?: AbortSignal,
 ): AsyncGenerator<Line[]> {
   const matches = lineMatcher(journal, filter);
-  let from: Mark = journal.index.before(after);
+  let from: FilePosition = journal.index.before(after);
   while (journal.write()) {
     const end = { lines: journal.seq, offset: journal.size };
     for await (const lines of readLines(journal.file, { from, to: end.offset })) {
@@ -84,7 +91,7 @@ export async function* tail(
   }
 }
 
-/** One line that has been appended. */
+/** Streams the one line with this number, which must already have been appended. */
 export async function* lineAt(journal: Journal, seq: number): AsyncGenerator<Line[]> {
   for await (const [line] of tail(journal, seq - 1, {})) {
     if (!line) continue;
@@ -93,7 +100,7 @@ export async function* lineAt(journal: Journal, seq: number): AsyncGenerator<Lin
   }
 }
 
-/** The first matching record past line `after` that is already written; of a large line, its outline. */
+/** The first matching record already written after line `after`. It may lack its large fields. */
 export async function findRecord(
   journal: Journal,
   after: number,
@@ -108,7 +115,7 @@ export async function findRecord(
   return undefined;
 }
 
-/** The first matching record past line `after`, already written or coming within the timeout. */
+/** The first matching record after line `after`, waiting up to the timeout if there is none yet. */
 export async function waitForRecord(
   journal: Journal,
   after: number,
@@ -124,7 +131,7 @@ export async function waitForRecord(
   // Listening starts before the file is read, so no record falls between the two.
   const coming = nextRecord(
     journal,
-    (next) => next.seq > after && holds(next, wanted),
+    (next) => next.seq > after && hasFields(next, wanted),
     stop.signal,
   );
   try {

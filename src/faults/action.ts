@@ -1,9 +1,13 @@
+/**
+ * The interface between a fault and the engine that runs it. index.ts shows how to write a fault.
+ */
 import { z } from 'zod';
 import { ruleFields } from '../model/match.js';
 import type { Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
 
+/** When a fault acts: before the upstream sees the request, or after the upstream has replied. */
 export type Stage = 'request' | 'response';
 
 export interface Reply {
@@ -11,60 +15,77 @@ export interface Reply {
   body: AsyncIterable<Buffer> | Iterable<Buffer>;
 }
 
+/** The upstream's own reply. */
 export interface RealReply extends Reply {
-  /** A stream of messages or an upgraded connection: it has no end to wait for. */
+  /** The reply is a stream of messages or an upgraded connection, so it may never end. */
   isStream: boolean;
   isBodyless: boolean;
-  /** Reads ahead, losing nothing. Gives the whole body if it has at most this many bytes. */
+  /**
+   * Returns the whole body if it has at most this many bytes. What it reads can still be read from
+   * `body`.
+   */
   wholeWithin(bytes: number): Promise<Buffer | undefined>;
+  /** Waits for the whole body, and returns it decompressed and parsed. */
   content(): Promise<Content>;
 }
 
-/** `status` is for HTTP, and `code` for JSON-RPC. */
+/** The error that a rule asks for. `status` is used over HTTP, and `code` in JSON-RPC. */
 export interface ErrorWanted {
   status: number;
   code: number | undefined;
   message: string;
 }
 
-/** All that a fault can do to an exchange. It touches no socket and no file. */
+/**
+ * Everything that a fault can do to an exchange. A fault never touches a socket or a file itself.
+ */
 export interface ExchangeContext {
-  /** Forwards the request, once however often it is called. */
+  /** Forwards the request and returns the upstream's reply. Later calls return the same reply. */
   real(): Promise<RealReply>;
   /** Records the fault and tags the exchange. Call it before changing anything. */
   fire(): void;
-  /** Fires, then waits for the driver's release. */
+  /** Fires, then waits until the hold is released. */
   gate(): Promise<unknown>;
   /** Fires, then waits until the client leaves or the rule is disarmed. */
   hang(): Promise<never>;
   /** Fires, then waits this long, or until the rule is disarmed. */
   delay(ms: number): Promise<void>;
-  /** Fires, and gives a sleep for slowing the body. That says false once the rule is disarmed. */
+  /**
+   * Fires, and returns a sleep function for pacing the body. A sleep returns false once the rule is
+   * disarmed.
+   */
   slow(): (ms: number) => Promise<boolean>;
   isDisarmed(): boolean;
   requestHeaders: RawHeaders;
-  /** An error as this service would word it. */
+  /** Builds an error body in the format of the upstream's profile. */
   errorBody(wanted: ErrorWanted): unknown;
-  /** This firing's seeded number, from 0 up to 1. */
+  /** A random number from 0 up to 1. The same seed gives the same number for this firing. */
   chance: number;
 }
 
+/** A message to send: the original, a duplicate of it, an edited version, or an extra one. */
 export type Outgoing =
   | { kind: 'original' }
   | { kind: 'copy' }
   | { kind: 'changed'; payload: Buffer }
   | { kind: 'new'; payload: Buffer };
 
-/** What happens in one message's place. */
+/** What the engine does instead of simply forwarding a message. */
 export interface MessagePlan {
-  /** First wait: for milliseconds, for a release, or for a release with heartbeats stopped. */
+  /**
+   * Wait before sending: a number of milliseconds, or until released. 'stall' also holds back
+   * heartbeats.
+   */
   wait?: number | 'gate' | 'stall';
   send: Outgoing[];
-  /** Then break the stream. */
+  /** Break the stream after sending. */
   cut?: boolean;
 }
 
-/** Thrown before firing: the traffic passes untouched, and `fault.skipped` gives the reason. */
+/**
+ * Throw this before firing to let the traffic pass untouched. A `fault.skipped` line records the
+ * reason.
+ */
 export class CannotApply extends Error {}
 
 /** Thrown by a fault, or by the body of its reply, to break the client's connection. */
@@ -73,7 +94,7 @@ export class BreakConnection extends Error {}
 interface Behaviour<Rule> {
   /** The stages that it can act at; the first is the default. */
   stages?: Stage[];
-  /** It holds a message back, so `overtake` has a meaning. */
+  /** The fault holds a message back, so a rule may set `overtake` to let later messages pass it. */
   canBeOvertaken?: boolean;
   onExchange?: (rule: Rule, context: ExchangeContext) => Promise<Reply>;
   onMessage?: (rule: Rule, message: Content, chance: number) => MessagePlan;

@@ -1,11 +1,12 @@
 import { duration } from '../model/duration.js';
 import { defineAction, EITHER_STAGE } from './action.js';
 
-/** Jitter only adds, so `duration` is a floor that a driver can count on. */
+/** Jitter is only ever added, so the wait is never shorter than `duration`. */
 function waitMs(rule: { duration: number; jitter?: number }, chance: number): number {
   return rule.duration + (rule.jitter ?? 0) * chance;
 }
 
+/** Delivers the real reply or message late. */
 export const delay = defineAction(
   'delay',
   { duration, jitter: duration.optional() },

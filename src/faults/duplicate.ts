@@ -1,5 +1,6 @@
 import { defineAction } from './action.js';
 
+/** Delivers a message twice. */
 export const duplicate = defineAction(
   'duplicate',
   {},

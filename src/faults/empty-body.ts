@@ -1,6 +1,7 @@
 import { CannotApply, defineAction } from './action.js';
 import { replyWithBody, withBody } from './rewrite.js';
 
+/** Keeps the real status and headers, and sends a body of zero bytes. */
 export const emptyBody = defineAction(
   'empty-body',
   {},

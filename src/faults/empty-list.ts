@@ -1,6 +1,7 @@
 import { defineAction } from './action.js';
 import { rewriteList } from './rewrite.js';
 
+/** Removes every item from a JSON list. */
 export const emptyList = defineAction(
   'empty-list',
   {},

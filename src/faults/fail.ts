@@ -11,6 +11,7 @@ const headerText = wireText.refine(
   'a header value is one line of Latin-1 text',
 );
 
+/** Answers with an error: the rule's own body, or one in the format of the upstream's profile. */
 export const fail = defineAction(
   'fail',
   {

@@ -1,5 +1,6 @@
 import { defineAction, EITHER_STAGE } from './action.js';
 
+/** Holds a request, reply or message until it is released through the control API. */
 export const holdUntilReleased = defineAction(
   'hold-until-released',
   {},

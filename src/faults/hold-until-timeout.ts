@@ -1,5 +1,6 @@
 import { defineAction, EITHER_STAGE } from './action.js';
 
+/** Never answers, so that the client's own timeout must end the request. */
 export const holdUntilTimeout = defineAction(
   'hold-until-timeout',
   {},

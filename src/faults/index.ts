@@ -1,3 +1,25 @@
+/**
+ * The faults that a rule can name as its `action`. Each is one file that calls `defineAction` with
+ * a name, a zod schema for its settings, and one or both of these handlers:
+ * - `onExchange` acts on a whole request, and returns the reply that the client gets.
+ * - `onMessage` acts on one message of a stream, and returns what to send in its place.
+ *
+ * To add a fault, write a file like this one, and add its export to the list below:
+ *
+ *     export const setStatus = defineAction('set-status', { status: z.int() }, {
+ *       async onExchange({ status }, context) {
+ *         const { head, body } = await context.real();
+ *         if (head.status === status) throw new CannotApply('the reply already has that status');
+ *         context.fire(); // Records the fault. Call it before changing anything.
+ *         return { head: { ...head, status }, body };
+ *       },
+ *     });
+ *
+ * Rule validation, the JSON Schema and the OpenAPI document are all built from the list. Describe
+ * the fault in docs/faults.md, and update the pinned schemas with `UPDATE_PINS=1 node
+ * test/pinned.test.js`. action.ts explains `context`, and rewrite.ts has helpers for editing a
+ * body.
+ */
 import { cut } from './cut.js';
 import { delay } from './delay.js';
 import { drop } from './drop.js';
@@ -15,7 +37,7 @@ import { stall } from './stall.js';
 import { throttle } from './throttle.js';
 import { truncate } from './truncate.js';
 
-/** A new fault is a file in this folder and an entry here. */
+/** Every fault that a rule can use. */
 export const actions = [
   fail,
   reset,

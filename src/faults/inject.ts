@@ -4,6 +4,7 @@ import { toPayload } from './rewrite.js';
 
 const data = z.unknown().refine((value): boolean => value !== undefined, 'is required');
 
+/** Sends an extra message after the one that matched. */
 export const inject = defineAction(
   'inject',
   { data },

@@ -3,6 +3,7 @@ import { CannotApply, defineAction } from './action.js';
 import { patchText } from '../wire/json-text.js';
 import { rewriteJson, toPayload } from './rewrite.js';
 
+/** Applies a JSON Merge Patch to a reply or a message. */
 export const patch = defineAction(
   'patch',
   { patch: jsonObject },

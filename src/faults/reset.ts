@@ -1,5 +1,6 @@
 import { BreakConnection, defineAction, EITHER_STAGE } from './action.js';
 
+/** Resets the client's connection instead of answering. */
 export const reset = defineAction(
   'reset',
   {},

@@ -1,5 +1,6 @@
 import { defineAction } from './action.js';
 
+/** Holds a message and all heartbeats until it is released, so that the stream looks dead. */
 export const stall = defineAction(
   'stall',
   {},

@@ -12,7 +12,7 @@ async function* paced(
   const sliceBytes = Math.max(1, Math.floor((bytesPerSecond * SLICE_MS) / 1000));
   let due = performance.now();
   for await (const chunk of body) {
-    // A quiet spell earns no burst, but a late timer is made up for.
+    // Make up for a late timer, but do not send a burst after the upstream has been idle.
     if (performance.now() - due > SLICE_MS) due = performance.now();
     for (let at = 0; at < chunk.length; at += sliceBytes) {
       const slice = chunk.subarray(at, at + sliceBytes);
@@ -24,6 +24,7 @@ async function* paced(
   }
 }
 
+/** Sends the real reply at a limited rate. */
 export const throttle = defineAction(
   'throttle',
   { bytesPerSecond: z.number().min(1) },

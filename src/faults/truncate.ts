@@ -25,7 +25,7 @@ async function* firstBytes(
 ): AsyncGenerator<Buffer> {
   let left = bytes;
   for await (const chunk of left > 0 ? body : []) {
-    // A stream can outlast the attempt, and what it carries then is another's.
+    // A stream can outlive the attempt that armed the rule. Its later bytes must pass untouched.
     if (context.isDisarmed()) left = Infinity;
     yield chunk.subarray(0, left);
     left -= chunk.length;
@@ -34,6 +34,7 @@ async function* firstBytes(
   if (left <= 0 || !context.isDisarmed()) throw new BreakConnection();
 }
 
+/** Sends the first bytes of the real body, and then breaks the connection. */
 export const truncate = defineAction(
   'truncate',
   { bytes: z.int().min(0) },
@@ -42,7 +43,8 @@ export const truncate = defineAction(
       const real = await replyWithBody(context);
       if (await fitsWithin(real, bytes)) throw new CannotApply(`the reply fits in ${bytes} bytes`);
       context.fire();
-      // An HTTP/1.0 body may end by closing, and then only chunks can show that it was cut.
+      // An HTTP/1.0 body can end with a close, so a cut would look complete. HTTP/1.1 chunks reveal
+      // it.
       const head = real.head.version === '1.0' ? { ...real.head, version: '1.1' } : real.head;
       return { head, body: firstBytes(real, bytes, context) };
     },

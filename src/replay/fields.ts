@@ -1,3 +1,6 @@
+/**
+ * Flattens a request or message into its values, so that two can be compared one value at a time.
+ */
 import { createHash } from 'node:crypto';
 import { bodyJson } from '../capture/line-text.js';
 import { parseJson } from '../model/json.js';
@@ -9,26 +12,39 @@ import { plainPairs, plainPath } from './url-text.js';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
 const BOUNDARY = /^multipart\/.*\bboundary="?([^";]+)/i;
-/** A WebSocket's key is no ID: it is new at each handshake, and its answer is worked out anew. */
+/**
+ * Headers that may hold an ID. `Sec-WebSocket-Key` is left out, since each handshake is answered
+ * afresh.
+ */
 const ID_HEADER = /(?<!^sec-websocket)-(id|key)$/;
-/** These choose between a whole reply, a part of it and none, so they count as a body does. */
-const SELECTING = ['range', 'if-range', 'if-none-match', 'if-modified-since', 'last-event-id'];
+/**
+ * These headers choose between a whole reply, a part of it and none, so they are compared like a
+ * body.
+ */
+const SELECTING_HEADERS = [
+  'range',
+  'if-range',
+  'if-none-match',
+  'if-modified-since',
+  'last-event-id',
+];
+/** A number with more digits than this may be rounded by parsing, so it is compared as text. */
 const EXACT_DIGITS = 15;
 
 /** One value in a request or message. */
 export interface Field {
-  /** The name nearest to it. */
+  /** The nearest key, parameter name or header name. */
   name: string;
-  /** A text's own characters, or the source of anything else. */
+  /** A string's value, or the JSON source of any other value. */
   value: string;
   isText: boolean;
-  /** It may show an ID, and plays no other part in matching. */
-  isLoose: boolean;
-  /** A JSON message's own `id`, which its answer repeats. */
+  /** The field is used to pair IDs, but a difference in it does not count against a match. */
+  isIgnored: boolean;
+  /** The top-level `id` of a call, as in JSON-RPC, which the answer repeats. */
   isCallId?: boolean;
 }
 
-/** By their place, so that the order of keys and the spacing play no part. */
+/** Fields by their path, so that key order and spacing do not affect a comparison. */
 export type Fields = Map<string, Field>;
 
 export function textOf({ body, bodyEncoding }: StoredBody): string {
@@ -45,13 +61,18 @@ function addPairs(
   fields: Fields,
   where: string,
   text: string,
-  isLoose: (name: string) => boolean,
+  isIgnored: (name: string) => boolean,
 ): void {
   const counts = new Map<string, number>();
   for (const [name, value] of plainPairs(text)) {
     const count = (counts.get(name) ?? 0) + 1;
     counts.set(name, count);
-    fields.set(`${where} ${count} ${name}`, { name, value, isText: true, isLoose: isLoose(name) });
+    fields.set(`${where} ${count} ${name}`, {
+      name,
+      value,
+      isText: true,
+      isIgnored: isIgnored(name),
+    });
   }
 }
 
@@ -66,7 +87,7 @@ export function fieldsOfBody(text: string, ignored: ReadonlySet<string>, content
         name: names.at(-1) ?? '',
         value: isText || isExact ? String(value) : source,
         isText,
-        isLoose: names.some(
+        isIgnored: names.some(
           (name, at) => ignored.has(name) || ignored.has(names.slice(0, at + 1).join('.')),
         ),
         isCallId: value !== undefined && isCallId(path),
@@ -77,7 +98,7 @@ export function fieldsOfBody(text: string, ignored: ReadonlySet<string>, content
   } else if (text !== '') {
     const boundary = BOUNDARY.exec(contentType)?.[1];
     const value = boundary ? text.replaceAll(boundary, '') : text;
-    fields.set('body', { name: '', value, isText: true, isLoose: false });
+    fields.set('body', { name: '', value, isText: true, isIgnored: false });
   }
   return fields;
 }
@@ -88,33 +109,35 @@ export function fieldsOfRequest(
 ): Fields {
   const fields = fieldsOfBody(body, ignored, headerValue(headers, 'content-type'));
   const { path, query } = splitTarget(url);
-  fields.set('path', { name: '', value: plainPath(path), isText: true, isLoose: true });
+  fields.set('path', { name: '', value: plainPath(path), isText: true, isIgnored: true });
   addPairs(fields, 'query', query, () => true);
   for (const [header, value] of headerPairs(headers)) {
     const name = header.toLowerCase();
-    const isSelecting = SELECTING.includes(name) && !ignored.has(name);
+    const isSelecting = SELECTING_HEADERS.includes(name) && !ignored.has(name);
     if (isSelecting || ID_HEADER.test(name))
-      fields.set(`header ${name}`, { name, value, isText: true, isLoose: !isSelecting });
+      fields.set(`header ${name}`, { name, value, isText: true, isIgnored: !isSelecting });
   }
   return fields;
 }
 
-/** The name of a header by which two requests ask for different replies. */
-export function unlikeHeader(one: Fields, other: Fields): string | undefined {
-  return SELECTING.find((name) => {
+/** The first header, such as `Range`, in which two requests ask for different replies. */
+export function differingHeader(one: Fields, other: Fields): string | undefined {
+  return SELECTING_HEADERS.find((name) => {
     const [left, right] = [one.get(`header ${name}`), other.get(`header ${name}`)];
-    return left?.value !== right?.value && !(left ?? right)?.isLoose;
+    return left?.value !== right?.value && !(left ?? right)?.isIgnored;
   });
 }
 
-/** The same for any two bodies whose fields `spell` the same. */
-export function digest(fields: Fields, spell: (field: Field) => string): string {
-  const spelt = [...fields]
-    .filter(([, { isLoose }]) => !isLoose)
-    .map(([place, field]) => JSON.stringify([place, spell(field)]));
-  return spelt.length === 0
+/**
+ * A hash that is equal for two bodies when `format` gives the same text for each compared field.
+ */
+export function digest(fields: Fields, format: (field: Field) => string): string {
+  const formatted = [...fields]
+    .filter(([, { isIgnored }]) => !isIgnored)
+    .map(([place, field]) => JSON.stringify([place, format(field)]));
+  return formatted.length === 0
     ? ''
-    : createHash('sha256').update(spelt.sort().join()).digest('base64');
+    : createHash('sha256').update(formatted.sort().join()).digest('base64');
 }
 
 export function sourceOf({ value, isText }: Field): string {

@@ -1,22 +1,29 @@
 /**
- * A client makes up new IDs on every run. They are found by comparing what it sends with what was
- * recorded, and from then on each side hears its own.
+ * A client makes up new IDs on every run. If it sends `msg_b7` where the recording has `msg_a1`,
+ * the two are paired. From then on, requests are translated to `msg_a1` for matching, and replies
+ * to `msg_b7`.
  */
 import { sourceOf, type Field, type Fields } from './fields.js';
 
-/** An escape is passed over, so that it does not run into the word after it. */
+/**
+ * Matches words. It matches backslash and percent escapes separately, so that they do not join the
+ * next word.
+ */
 const WORD = /\\(?:u[\da-fA-F]{4}|.)|%(?:25)*[\dA-F]{2}|[\w-]+/g;
 const ID_NAME =
   /(?:^|[_-])(?:ids?|IDS?|uuid|guid|key|nonce|ref)$|[a-z\d](?:Ids?|IDs?|Uuid|UUID|Key|Ref)$/;
 const RANDOM_LENGTH = 16;
 const LONG_NUMBER_LENGTH = 9;
-const SHORTEST_ID = 3;
+const MIN_ID_LENGTH = 3;
 
 const isNumber = (word: string): boolean => !Number.isNaN(Number(word));
 
-/** Whether a word is so unlike prose that it can be replaced wherever it stands. */
+/**
+ * Whether a word looks enough like an ID to be replaced wherever it appears. `name` is its field's
+ * name.
+ */
 function isId(word: string, name: string): boolean {
-  if (word.length < SHORTEST_ID || !/^\w/.test(word)) return false;
+  if (word.length < MIN_ID_LENGTH || !/^\w/.test(word)) return false;
   if (!ID_NAME.test(name))
     return word.length >= RANDOM_LENGTH && /\d/.test(word) && !isNumber(word);
   if (isNumber(word)) return word.length >= LONG_NUMBER_LENGTH;
@@ -27,7 +34,7 @@ export function wordsOf(text: string): string[] {
   return text.match(WORD) ?? [];
 }
 
-/** Whether a word is an ID under some name. */
+/** Whether a word would count as an ID in a field named `id`. */
 export function mayBeId(word: string): boolean {
   return isId(word, 'id');
 }
@@ -36,7 +43,9 @@ export function idsOf({ name, value }: Field): string[] {
   return wordsOf(value).filter((word) => isId(word, name));
 }
 
-/** A text with a mark in place of all that could be an ID. */
+/**
+ * The value with a placeholder for each ID, so that values which differ only in IDs become equal.
+ */
 export function withoutIds({ name, value }: Pick<Field, 'name' | 'value'>): string {
   return value.replace(WORD, (word) => (isId(word, name) ? '\0' : word));
 }
@@ -48,9 +57,9 @@ function translate(text: string, words: Map<string, string>): string {
 export interface Comparison {
   /** How many fields differ in more than IDs. */
   differences: number;
-  /** Recorded IDs, and the live ones that would newly stand for them. */
+  /** New pairs that this match would add, from a recorded ID to a live one. */
   pairs: Map<string, string>;
-  /** The same for the `id` of a call, as JSON. It holds only in that call's answer. */
+  /** Pairs for the `id` of a call, as JSON source. They apply only to that call's answer. */
   callIds: Map<string, string>;
 }
 
@@ -60,13 +69,19 @@ export class IdMap {
   /** Live IDs that are also recorded ones. */
   #reused = new Set<string>();
 
-  /** `invented` has the recorded IDs that a client named before the server did, and `said` the rest. */
+  /**
+   * `clientIds` are the recorded IDs that the client used first, and `serverIds` are those that the
+   * server did.
+   */
   constructor(
-    private readonly invented: ReadonlyMap<string, number>,
-    private readonly said: ReadonlySet<string>,
+    private readonly clientIds: ReadonlyMap<string, number>,
+    private readonly serverIds: ReadonlySet<string>,
   ) {}
 
-  /** Whether a recorded text has an ID that, once it is served, stands for another too. */
+  /**
+   * Whether a recorded text has an ID that the live client uses for something else, so that two IDs
+   * would merge.
+   */
   isAmbiguous(text: string): boolean {
     return (
       this.#reused.size > 0 &&
@@ -84,36 +99,48 @@ export class IdMap {
 
   compare(recorded: Fields, live: Fields): Comparison {
     const found: Comparison = { differences: 0, pairs: new Map(), callIds: new Map() };
-    for (const [place, was] of recorded) {
-      const is = live.get(place);
-      if (is && was.isCallId && is.isCallId && sourceOf(was) !== sourceOf(is)) {
-        if (!this.#pair(was, is, found.pairs)) found.callIds.set(sourceOf(was), sourceOf(is));
-      } else if (!(is && this.#pair(was, is, found.pairs)) && !was.isLoose) found.differences++;
+    for (const [place, recordedField] of recorded) {
+      const liveField = live.get(place);
+      if (
+        liveField &&
+        recordedField.isCallId &&
+        liveField.isCallId &&
+        sourceOf(recordedField) !== sourceOf(liveField)
+      ) {
+        if (!this.#pair(recordedField, liveField, found.pairs))
+          found.callIds.set(sourceOf(recordedField), sourceOf(liveField));
+      } else if (
+        !(liveField && this.#pair(recordedField, liveField, found.pairs)) &&
+        !recordedField.isIgnored
+      )
+        found.differences++;
     }
-    for (const [place, { isLoose }] of live)
-      if (!isLoose && !recorded.has(place)) found.differences++;
+    for (const [place, { isIgnored }] of live)
+      if (!isIgnored && !recorded.has(place)) found.differences++;
     return found;
   }
 
+  /** Keeps the pairs of the comparison that was chosen as the match. */
   adopt({ pairs }: Comparison): void {
-    for (const [was, is] of pairs) {
-      this.#live.set(was, is);
-      this.#recorded.set(is, was);
-      if (this.invented.has(is)) this.#reused.add(is);
+    for (const [recordedId, liveId] of pairs) {
+      this.#live.set(recordedId, liveId);
+      this.#recorded.set(liveId, recordedId);
+      if (this.clientIds.has(liveId)) this.#reused.add(liveId);
     }
   }
 
-  /** Whether two values are the same but for IDs, which it adds to `pairs`. */
-  #pair(was: Field, is: Field, pairs: Map<string, string>): boolean {
-    if (was.isText !== is.isText) return false;
-    if (was.value === is.value) return true;
-    if (withoutIds(was) !== withoutIds(is)) return false;
-    const liveIds = idsOf(is);
-    return idsOf(was).every((id, at) => {
+  /** Whether two values are equal apart from IDs. It adds those IDs to `pairs`. */
+  #pair(recordedField: Field, liveField: Field, pairs: Map<string, string>): boolean {
+    if (recordedField.isText !== liveField.isText) return false;
+    if (recordedField.value === liveField.value) return true;
+    if (withoutIds(recordedField) !== withoutIds(liveField)) return false;
+    const liveIds = idsOf(liveField);
+    return idsOf(recordedField).every((id, at) => {
       const live = liveIds[at] ?? '';
       const known = this.#live.get(id) ?? pairs.get(id);
       if (id === live || known !== undefined) return id === live || known === live;
-      if (!this.invented.has(id) || this.#recorded.has(live) || this.said.has(live)) return false;
+      if (!this.clientIds.has(id) || this.#recorded.has(live) || this.serverIds.has(live))
+        return false;
       pairs.set(id, live);
       return true;
     });

@@ -1,9 +1,13 @@
-/** What a capture lacks of an exchange: so much that it is refused, or so little that its line says so. */
+/**
+ * A capture may lack part of an exchange. Depending on the part, a replay refuses it or reports a
+ * mismatch.
+ */
 import { isSuccess, type WireRequest } from '../wire/http.js';
-import type { Recorded } from './one-attempt.js';
+import type { RecordedExchange } from './one-attempt.js';
 
+/** Why this exchange cannot be replayed at all, if it cannot. */
 export function whyUnplayable(
-  { start, response }: Recorded,
+  { start, response }: RecordedExchange,
   { upgrade }: WireRequest,
 ): string | undefined {
   if ((start?.status === 101) !== upgrade && start)
@@ -14,12 +18,13 @@ export function whyUnplayable(
     : undefined;
 }
 
-export function omissionOf({ start, messages, response }: Recorded): string | undefined {
+/** What is missing from a reply that can still be replayed, if anything is. */
+export function omissionOf({ start, messages, response }: RecordedExchange): string | undefined {
   if (!response) return undefined;
   const { uninspected, outcome, bytes, status, headers, trailers } = response;
   if (uninspected) return `has a reply that was not all stored (${uninspected})`;
   const isWhole = outcome === 'complete';
-  // A stream that opened well and had no event has had only heartbeats.
+  // A successful stream with no events carried only heartbeats, but an error's body has been lost.
   if (start && status !== 101 && messages.length === 0 && bytes && !isSuccess(status))
     return `has a reply of ${bytes} bytes with no event, and only events are stored`;
   return isWhole && bytes && headers?.trailer && !trailers

@@ -1,22 +1,25 @@
+/** Narrows a recording to one attempt, for `replay --attempt`. */
 import type { GatheredExchange } from '../capture/exchanges.js';
 import { startsTurn, traitsOf } from '../model/labels.js';
 import type { RecordOf } from '../model/records.js';
 import { escapeRegExp } from '../model/text.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import { textOf } from './fields.js';
-import type { Keyed } from './request-key.js';
+import type { KeyedRequest } from './request-key.js';
 
 export interface AttemptSpan {
   start: RecordOf<'attempt.start'>;
   endLine: number;
 }
 
-export interface Recorded extends GatheredExchange {
-  /** It lies outside the chosen attempt, and is there only in case the client asks. */
+export interface RecordedExchange extends GatheredExchange {
+  /**
+   * The exchange is outside the chosen attempt, and is kept in case the client repeats its set-up.
+   */
   isSetUp?: boolean;
 }
 
-/** The prompt, sent before the attempt, whose turn was still running when the attempt submitted. */
+/** Finds the earlier prompt whose turn was still running when the attempt sent its own prompt. */
 function runningPrompt(
   all: GatheredExchange[],
   submission: RecordOf<'request'> | undefined,
@@ -40,7 +43,10 @@ function runningPrompt(
   );
 }
 
-/** Whether a text, JSON or not, has one of these names as a whole. */
+/**
+ * Returns a test for whether a text contains one of these names as a whole word, plain or
+ * JSON-escaped.
+ */
 function mentions(names: Set<string | undefined>): (text: string) => boolean {
   const spellings = [...names].flatMap((name) =>
     name ? [name, JSON.stringify(name).slice(1, -1)] : [],
@@ -49,13 +55,16 @@ function mentions(names: Set<string | undefined>): (text: string) => boolean {
   return (text) => spellings.length > 0 && pattern.test(text);
 }
 
-/** One attempt's exchanges, the streams that carried its events, and the set-up that a client may repeat. */
+/**
+ * Keeps one attempt's exchanges, the streams that carried its events, and the set-up that a client
+ * may repeat.
+ */
 export function narrowToAttempt(
   all: GatheredExchange[],
   { start, endLine }: AttemptSpan,
   vocabulary: Vocabulary,
-  describe: (request: Keyed) => string,
-): Recorded[] {
+  describe: (request: KeyedRequest) => string,
+): RecordedExchange[] {
   const own = all.filter(({ request }) => request.attempt === start.attempt);
   const requests = own.map(({ request }) => request);
   const sessions = new Set(
@@ -69,7 +78,8 @@ export function narrowToAttempt(
     vocabulary,
   );
   const fromLine = running?.request.seq ?? start.seq;
-  // A turn's last events can trail its attempt. They stop at the directory's next step.
+  // A turn's last events can arrive after its attempt ends. Keep them up to the next step in that
+  // directory.
   const next = all.find(
     ({ request }) =>
       request.seq > endLine &&
@@ -95,8 +105,8 @@ export function narrowToAttempt(
     };
   };
 
-  const kept: Recorded[] = [];
-  const setUp = new Map<string, { exchange: Recorded; closeness: number }>();
+  const kept: RecordedExchange[] = [];
+  const setUp = new Map<string, { exchange: RecordedExchange; relevance: number }>();
   const [namesSession, namesDirectory] = [mentions(sessions), mentions(directories)];
   for (const exchange of all) {
     const { request, response } = exchange;
@@ -109,10 +119,10 @@ export function narrowToAttempt(
     }
     if (isOwn) kept.push(exchange);
     if (isOwn || seq > untilLine || response?.outcome !== 'complete' || response.injected) continue;
-    // Which session a write made, and where, shows only in its reply.
+    // Only the reply to a write shows which session it created, and in which directory.
     const made = request.method === 'GET' || session ? '' : textOf(response);
     const madeSession = namesSession(made);
-    const closeness = madeSession ? 2 : Number(namesDirectory(made));
+    const relevance = madeSession ? 2 : Number(namesDirectory(made));
     const isRelevant =
       session && sessions.size > 0
         ? sessions.has(session)
@@ -121,10 +131,15 @@ export function narrowToAttempt(
     const when = !label || (madeSession && !traits.submits) ? 'always' : traits.setUp;
     const isSetUp = when === 'always' || (when === 'afterwards' && seq > start.seq);
     const key = `${label} ${describe(request)}`;
-    // The last answer before the attempt is the one that was true for it.
-    const rival = setUp.get(key)?.closeness ?? -1;
-    if (isRelevant && isSetUp && (closeness > rival || (closeness === rival && seq < start.seq)))
-      setUp.set(key, { exchange: { ...exchange, isSetUp: true }, closeness });
+    // Among equally relevant answers, prefer the last before the attempt, since it shows the state
+    // at that time.
+    const bestRelevance = setUp.get(key)?.relevance ?? -1;
+    if (
+      isRelevant &&
+      isSetUp &&
+      (relevance > bestRelevance || (relevance === bestRelevance && seq < start.seq))
+    )
+      setUp.set(key, { exchange: { ...exchange, isSetUp: true }, relevance });
   }
   return [...kept, ...[...setUp.values()].map(({ exchange }) => exchange)].sort(
     (left, right) => left.request.seq - right.request.seq,

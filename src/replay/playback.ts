@@ -20,9 +20,9 @@ import {
 import { closeFrame, type Close } from '../wire/websocket.js';
 import { textOf } from './fields.js';
 import { omissionOf } from './omissions.js';
-import type { Recorded } from './one-attempt.js';
-import type { Match, Script } from './script.js';
-import { isClientsOwn, SocketPeer } from './socket-peer.js';
+import type { RecordedExchange } from './one-attempt.js';
+import type { Match, Matcher } from './matcher.js';
+import { isFromClient, SocketPeer } from './socket-peer.js';
 import { Translator } from './translator.js';
 
 /** Heartbeats are not recorded, and a client gives up on a silent stream. */
@@ -33,9 +33,14 @@ function tagOf({ rule, action }: { rule?: string; action?: string } = {}): Fault
   return rule === undefined ? undefined : { rule, action: action ?? '' };
 }
 
-/** Plays one recorded exchange to one client. It moves when the client does, never by the clock. */
+/**
+ * Plays one recorded exchange to one client. It advances when the client acts, never on a timer.
+ */
 export class Playback implements Flow {
-  /** Yields whenever it must wait, and is woken to look again. */
+  /**
+   * The playback, as a generator that yields whenever it must wait. `#wake` resumes it to check
+   * again.
+   */
   #steps: Generator<void>;
   #paused = false;
   #over = false;
@@ -44,28 +49,28 @@ export class Playback implements Flow {
   #mismatches = new Set<string>();
   #peer: SocketPeer;
   #translator: Translator;
-  private readonly recorded: Recorded;
+  private readonly recorded: RecordedExchange;
   #heartbeat: NodeJS.Timeout | undefined;
   #wake = (): void => {
     if (this.#running || this.#over) return;
     this.#running = true;
-    if (this.#steps.next().done) this.script.watchers.delete(this.#wake);
+    if (this.#steps.next().done) this.matcher.watchers.delete(this.#wake);
     this.#running = false;
   };
 
   constructor(
     match: Match,
-    private readonly script: Script,
+    private readonly matcher: Matcher,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
     secrets: Secrets,
   ) {
     this.recorded = match.recorded;
-    this.#translator = new Translator(match, script, request.headers);
-    this.#peer = new SocketPeer(script, request, secrets, {
+    this.#translator = new Translator(match, matcher, request.headers);
+    this.#peer = new SocketPeer(matcher, request, secrets, {
       callIds: this.#translator.callIds,
       mismatch: (kind, text) => this.#mismatch(kind, text),
-      heard: (hasClosed) => {
+      onData: (hasClosed) => {
         this.#wake();
         if (hasClosed && !this.#over) this.#answerClose();
       },
@@ -75,8 +80,8 @@ export class Playback implements Flow {
 
   start(): void {
     if (this.#over) return;
-    this.script.watchers.add(this.#wake);
-    this.script.reach(this.recorded);
+    this.matcher.watchers.add(this.#wake);
+    this.matcher.reach(this.recorded);
     this.#wake();
   }
 
@@ -87,7 +92,7 @@ export class Playback implements Flow {
 
   abort(): void {
     this.#over = true;
-    this.script.watchers.delete(this.#wake);
+    this.matcher.watchers.delete(this.#wake);
     clearInterval(this.#heartbeat);
   }
 
@@ -96,20 +101,21 @@ export class Playback implements Flow {
   }
 
   *#play(): Generator<void> {
-    const { recorded, script, sink } = this;
+    const { recorded, matcher, sink } = this;
     const { fault, release, start, response } = recorded;
     const tag = tagOf(fault);
     if (tag) sink.asRecorded({ fault: tag });
-    if (release) yield* this.#until(() => script.isDue(release.seq));
+    if (release) yield* this.#until(() => matcher.isDue(release.seq));
     const omission = omissionOf(recorded);
     if (omission) sink.asRecorded({ mismatch: `${this.#cite(recorded.request)} ${omission}` });
     if (start) yield* this.#stream(start);
     else if (response?.status !== undefined) this.#reply(response, response.status);
     if (!response) return;
     if (start?.status === 101) yield* this.#closeFirst(response);
-    // What the client gave up on, or what never ended, stays open until the client gives up again.
+    // If the recorded client gave up, or the reply never ended, stay open until the live client
+    // gives up.
     if (response.cutBy || ['client-abort', 'shutdown'].includes(response.outcome)) return;
-    if (start) yield* this.#until(() => script.isDue(response.seq));
+    if (start) yield* this.#until(() => matcher.isDue(response.seq));
     clearInterval(this.#heartbeat);
     if (response.outcome !== 'complete')
       return response.error ? sink.fail(response.error) : sink.reset();
@@ -122,23 +128,27 @@ export class Playback implements Flow {
     sink.end(trailers);
   }
 
-  /** Each kind is said once, however long the stream. */
+  /** Reports a mismatch, but only the first of each kind, however long the stream is. */
   #mismatch(kind: string, mismatch: string): void {
     if (!this.#mismatches.has(kind)) this.sink.asRecorded({ mismatch });
     this.#mismatches.add(kind);
   }
 
   #cite({ seq }: { seq: number }): string {
-    return `${this.script.recording.name}:L${seq}`;
+    return `${this.matcher.recording.name}:L${seq}`;
   }
 
-  /** Closes a WebSocket that the server closed, and never returns for one that the client did. */
+  /**
+   * Closes the WebSocket if the recorded server closed first. If the client did, this waits
+   * forever, and `#answerClose` ends it.
+   */
   *#closeFirst({ close, outcome, seq }: RecordOf<'response'>): Generator<void> {
-    // Where the capture does not say, whoever had the last word most likely closed it too.
-    const wasClients = close
+    // If the capture does not say who closed first, assume that it was the side that sent the last
+    // message.
+    const clientClosedFirst = close
       ? close.first === 'client'
       : outcome !== 'reset' && this.recorded.messages.at(-1)?.direction !== 'to-client';
-    yield* this.#until(() => !wasClients && this.script.isDue(seq));
+    yield* this.#until(() => !clientClosedFirst && this.matcher.isDue(seq));
     if (close ? outcome !== 'reset' : outcome === 'complete') this.#close(close);
   }
 
@@ -155,12 +165,14 @@ export class Playback implements Flow {
   }
 
   #bytesOf(stored: RecordOf<'response' | 'message'>): Buffer {
-    if (this.script.ids.isAmbiguous(textOf(stored)))
+    if (this.matcher.ids.isAmbiguous(textOf(stored)))
       this.#mismatch('ID', `${this.#cite(stored)} has an ID that now stands for another too`);
     return this.#translator.body(stored);
   }
 
-  /** The `ETag` stays, so that a client's next request can be the recorded one. */
+  /**
+   * Keeps the `ETag`, so that the client can send the same conditional request as the recorded one.
+   */
   #headersFor(recorded: RecordedHeaders | undefined, length?: number): RawHeaders {
     const headers = this.#translator.headers(recorded);
     const names = this.recorded.response?.trailers ? ['etag', 'trailer'] : ['etag'];
@@ -170,7 +182,8 @@ export class Playback implements Flow {
 
   #reply(response: RecordOf<'response'>, status: number): void {
     const body = this.#bytesOf(response);
-    // A reply that broke off is sent with no length, so it cannot look whole. Trailers need chunks too.
+    // A reply that broke off is sent with no length, so that it cannot look complete. Trailers also
+    // need chunked framing.
     const length = response.outcome === 'complete' && !response.trailers ? body.length : undefined;
     const bodyless = isBodyless(this.request.method, status);
     this.sink.head({
@@ -183,7 +196,7 @@ export class Playback implements Flow {
   }
 
   *#stream({ status, headers }: RecordOf<'response.start'>): Generator<void> {
-    const { sink, script } = this;
+    const { sink, matcher } = this;
     const head = { status, headers: this.#headersFor(headers) };
     const sentHead = status === 101 ? this.#peer.accept(head, this.recorded.messages) : head;
     const framer = framerFor(sentHead);
@@ -194,15 +207,17 @@ export class Playback implements Flow {
         HEARTBEAT_MS,
       );
     }
-    let spoken = 0;
+    let expectedFromClient = 0;
     let sent = 0;
     for (const message of this.recorded.messages) {
       const tag = tagOf(message);
       if (message.direction === 'to-upstream') {
-        if (isClientsOwn(message)) spoken++;
+        if (isFromClient(message)) expectedFromClient++;
         continue;
       }
-      yield* this.#until(() => script.isDue(message.seq) && this.#peer.heard >= spoken);
+      yield* this.#until(
+        () => matcher.isDue(message.seq) && this.#peer.received >= expectedFromClient,
+      );
       if (message.delivered === false || message.uninspected) {
         if (tag) sink.asRecorded({ fault: tag });
         if (message.delivered !== false)
@@ -212,11 +227,11 @@ export class Playback implements Flow {
           );
         continue;
       }
-      const fields = message.fields && script.ids.toLive(message.fields);
+      const fields = message.fields && matcher.ids.toLive(message.fields);
       sent++;
       if (tag) sink.asRecorded({ fault: tag, message: sent });
       this.#paused = !sink.data(framer.encode(this.#bytesOf(message), { ...message, fields }));
     }
-    yield* this.#until(() => this.#peer.heard >= spoken);
+    yield* this.#until(() => this.#peer.received >= expectedFromClient);
   }
 }

@@ -1,3 +1,4 @@
+/** Loads a capture into memory for replay, and applies `--map` and `--attempt` to it. */
 import { bodiesAsSent } from '../capture/body-source.js';
 import { ExchangeGatherer, rawHeadersOf, type GatheredExchange } from '../capture/exchanges.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
@@ -10,10 +11,10 @@ import { unknownWord } from '../model/suggest.js';
 import { escapeRegExp } from '../model/text.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import { fieldsOfRequest, textOf, type Fields } from './fields.js';
-import { recordedIds, type RecordedIds } from './invented.js';
+import { recordedIds, type RecordedIds } from './recorded-ids.js';
 import { mapStrings } from '../wire/json-text.js';
-import { narrowToAttempt, type AttemptSpan, type Recorded } from './one-attempt.js';
-import type { Keyed } from './request-key.js';
+import { narrowToAttempt, type AttemptSpan, type RecordedExchange } from './one-attempt.js';
+import type { KeyedRequest } from './request-key.js';
 
 export interface ReplayOptions {
   capture: CaptureFile;
@@ -26,9 +27,9 @@ export interface Recording extends RecordedIds {
   name: string;
   vocabulary: Vocabulary;
   upstream: string | undefined;
-  /** In the order of their requests. What was sent as JSON is kept as its text. */
-  exchanges: Recorded[];
-  /** The names that play no part in matching. */
+  /** In request order. JSON bodies are kept as the text that was sent. */
+  exchanges: RecordedExchange[];
+  /** The field, parameter and header names given to `--ignore`. */
   ignored: ReadonlySet<string>;
   fieldsOf: (exchange: GatheredExchange) => Fields;
 }
@@ -44,7 +45,10 @@ function requireBodies(file: string, start: RecordOf<'run.start'>): void {
     refuse(file, 'it has no bodies to replay; record with --bodies full');
 }
 
-/** Moves directories wherever they are named: in fields, in bodies, and in the paths below them. */
+/**
+ * Applies `--map OLD=NEW` wherever a directory appears: in fields, in bodies, and at the start of
+ * longer paths.
+ */
 class DirectoryMap {
   readonly unused: Set<string>;
   #moves: Map<string, string>;
@@ -76,7 +80,8 @@ class DirectoryMap {
     if (this.#moves.size === 0) return record;
     const moved = mapTexts(record, this.#move);
     if (moved.type !== 'request' || record.type !== 'request') return moved;
-    // In a URL a directory is percent-encoded, and the path is a route, not a folder.
+    // In a URL, map only the query, where a directory is percent-encoded. The path is a route, not
+    // a folder.
     const [path = '', query] = record.url.split(/\?(.*)/s);
     const pairs = [...new URLSearchParams(query)];
     const movedPairs = pairs.map(([key, value]): [string, string] => [key, this.#move(value)]);
@@ -89,7 +94,8 @@ class DirectoryMap {
 }
 
 function recordedFields({ request, response }: GatheredExchange, ignored: Set<string>): Fields {
-  // A body that streamed past after its line is on the reply's.
+  // A streamed request body is stored on the response line, since the request line was written
+  // before it ended.
   const late = { body: response?.requestBody, bodyEncoding: response?.requestBodyEncoding };
   const body = textOf(request.bodyEncoding ? request : late);
   return fieldsOfRequest(
@@ -100,12 +106,12 @@ function recordedFields({ request, response }: GatheredExchange, ignored: Set<st
 
 export async function loadRecording(
   { capture, attempt, map, ignore }: ReplayOptions,
-  describe: (request: Keyed) => string,
+  describe: (request: KeyedRequest) => string,
 ): Promise<Recording> {
   let vocabulary = capture.assumed;
   const directories = new DirectoryMap(map);
   const gatherer = new ExchangeGatherer();
-  const ended: Recorded[] = [];
+  const ended: RecordedExchange[] = [];
   const spans = new Map<string, AttemptSpan>();
   let size = 0;
   let upstream: string | undefined;
@@ -131,8 +137,9 @@ export async function loadRecording(
         refuse(capture.file, `replay is limited to ${formatBytes(limits.replayBytes)}`);
     }
   }
-  const [stranger] = directories.unused;
-  if (stranger !== undefined) refuse(capture.file, `--map: the capture never names ${stranger}`);
+  const [unusedDirectory] = directories.unused;
+  if (unusedDirectory !== undefined)
+    refuse(capture.file, `--map: the capture never names ${unusedDirectory}`);
   const all = [...ended, ...gatherer.open.values()].sort(
     (left, right) => left.request.seq - right.request.seq,
   );

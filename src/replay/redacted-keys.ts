@@ -1,11 +1,12 @@
 import { REDACTED } from '../redaction/names.js';
 
-/** A key that fits has every one of these words whole. */
+/** The words of a key that were not redacted. A live key that matches it must contain them all. */
 function wordsOf(key: string): string[] {
   return key.split(/[^a-z\d[\]]/i).filter((word) => !word.includes(REDACTED));
 }
 
-function fits(recorded: string, live: string): boolean {
+/** Whether a live key equals a recorded one, taking each `[REDACTED]` as a wildcard. */
+function matchesRedacted(recorded: string, live: string): boolean {
   const [first = '', ...rest] = recorded.split(REDACTED);
   const last = rest.pop();
   if (last === undefined || !live.startsWith(first) || !live.endsWith(last)) return false;
@@ -18,7 +19,10 @@ function fits(recorded: string, live: string): boolean {
   return at <= live.length - last.length;
 }
 
-/** The recorded keys in which a credential was redacted, each filed under its least used word. */
+/**
+ * The recorded keys that contain a redacted credential. Each is indexed by its least used word, to
+ * keep lookups short.
+ */
 export class RedactedKeys {
   #byWord = new Map<string, string[]>();
 
@@ -26,17 +30,17 @@ export class RedactedKeys {
     const uses = (word: string): number => this.#byWord.get(word)?.length ?? 0;
     for (const key of keys.filter((each) => each.includes(REDACTED))) {
       const [word = ''] = wordsOf(key).sort((left, right) => uses(left) - uses(right));
-      const filed = this.#byWord.get(word) ?? [];
-      filed.push(key);
-      this.#byWord.set(word, filed);
+      const bucket = this.#byWord.get(word) ?? [];
+      bucket.push(key);
+      this.#byWord.set(word, bucket);
     }
   }
 
-  /** Of those that a live key fits, the one that leaves least to the credential. */
+  /** The longest recorded key that matches, which is the one whose wildcards cover the least. */
   find(live: string): string | undefined {
     return [...new Set(wordsOf(live))]
       .flatMap((word) => this.#byWord.get(word) ?? [])
-      .filter((key) => fits(key, live))
+      .filter((key) => matchesRedacted(key, live))
       .sort((left, right) => right.length - left.length)[0];
   }
 }

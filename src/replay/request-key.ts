@@ -2,11 +2,15 @@ import type { Secrets } from '../redaction/secrets.js';
 import { splitTarget, type WireRequest } from '../wire/http.js';
 import { plainPairs, plainPath } from './url-text.js';
 
-export type Keyed = WireRequest['place'] & { method: string; url: string };
+export type KeyedRequest = WireRequest['place'] & { method: string; url: string };
 
-/** Method, path and query in one spelling, with no credential, and the directory however it was named. */
+/**
+ * The key that a request is matched by: its method, normalised path and sorted query, without
+ * credentials. The directory is written as a parameter, whether it came in the query or in a
+ * header.
+ */
 export function describeRequest(
-  request: Keyed,
+  request: KeyedRequest,
   { policy, names }: Secrets,
   ignored: string[],
 ): string {
@@ -15,7 +19,7 @@ export function describeRequest(
   const parameters = new URLSearchParams(plainPairs(query));
   const { directoryNames = [] } = policy;
   for (const name of directoryNames) parameters.delete(name);
-  // A session's requests run where the session lives, whatever directory they name.
+  // A request in a session runs in that session's directory, whichever directory it names.
   const isNamed = !session && (attribution === 'query' || attribution === 'header');
   const isIgnored = directoryNames.some((name) => ignored.includes(name));
   if (isNamed && directory && !isIgnored)

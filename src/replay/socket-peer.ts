@@ -9,33 +9,37 @@ import { headerValue, withoutHeaders } from '../wire/headers.js';
 import { splitTarget, type ReplyHead, type WireRequest } from '../wire/http.js';
 import { WebSocketFramer } from '../wire/websocket.js';
 import { fieldsOfBody, textOf } from './fields.js';
-import type { Script } from './script.js';
+import type { Matcher } from './matcher.js';
 
 const WEBSOCKET_GUID = '258EAFA5-E914-47DA-95CA-C5AB0DC85B11';
 const HANDSHAKE_HEADERS = new Set(['sec-websocket-accept', 'sec-websocket-extensions']);
 
-export function isClientsOwn({ direction, action }: RecordOf<'message'>): boolean {
+/** Whether the recorded client sent this message itself, rather than a fault adding it. */
+export function isFromClient({ direction, action }: RecordOf<'message'>): boolean {
   return direction === 'to-upstream' && action !== 'inject' && action !== 'duplicate';
 }
 
-export interface Listener {
-  /** Recorded `id`s of calls, and the client's own. */
+export interface PeerCallbacks {
+  /** Maps the `id` of each recorded call to the one that the live client used. */
   callIds: Map<string, string>;
   mismatch(kind: string, text: string): void;
-  /** The client has sent more. */
-  heard(hasClosed: boolean): void;
+  /** Called after each chunk that the client sends. */
+  onData(hasClosed: boolean): void;
 }
 
-/** The listening end of a replayed WebSocket. It compares each message with the one recorded in its place. */
+/**
+ * The server's end of a replayed WebSocket. It compares each client message with the one recorded
+ * at that position.
+ */
 export class SocketPeer {
   /** How many messages the client has sent. */
-  heard = 0;
+  received = 0;
 
   constructor(
-    private readonly script: Script,
+    private readonly matcher: Matcher,
     private readonly request: WireRequest,
     private readonly secrets: Secrets,
-    private readonly listener: Listener,
+    private readonly callbacks: PeerCallbacks,
   ) {}
 
   accept({ status, headers }: ReplyHead, messages: RecordOf<'message'>[]): ReplyHead {
@@ -44,12 +48,13 @@ export class SocketPeer {
       .update(key + WEBSOCKET_GUID)
       .digest('base64');
     const incoming = new WebSocketFramer('client');
-    const expected = messages.filter(isClientsOwn);
+    const expected = messages.filter(isFromClient);
     const tunnel = new Writable({
       write: (chunk: Buffer, _encoding, done) => {
         for (const piece of incoming.split(chunk))
-          if (piece.kind === 'message') this.#hear(piece.message.content, expected[this.heard++]);
-        this.listener.heard(incoming.sawClose);
+          if (piece.kind === 'message')
+            this.#receive(piece.message.content, expected[this.received++]);
+        this.callbacks.onData(incoming.sawClose);
         done();
       },
     });
@@ -60,27 +65,28 @@ export class SocketPeer {
     };
   }
 
-  #hear(content: Content, recorded: RecordOf<'message'> | undefined): void {
-    const { script, secrets, listener } = this;
-    const { ignored, name } = script.recording;
-    const say = (kind: string, cite = ''): void =>
-      listener.mismatch(kind, `its message ${this.heard} ${kind.replace('%', cite)}`);
-    if (!recorded) return say('is more than was recorded, and gets no answer');
+  #receive(content: Content, recorded: RecordOf<'message'> | undefined): void {
+    const { matcher, secrets, callbacks } = this;
+    const { ignored, name } = matcher.recording;
+    const report = (kind: string, cite = ''): void =>
+      callbacks.mismatch(kind, `its message ${this.received} ${kind.replace('%', cite)}`);
+    if (!recorded) return report('is more than was recorded, and gets no answer');
     const cite = `${name}:L${recorded.seq}`;
-    // Redacted as the recorded one was, so that a credential makes no difference.
+    // Redact the message as the recorded one was, so that a different credential still matches.
     const scope = secrets.policy.scopeOf(splitTarget(this.request.target).path);
-    const is = storeBody(content, undefined, freeTextScope(scope), secrets);
-    const was = recorded.native ?? recorded;
-    if (is.uninspected || was.uninspected) return say('could not be compared with %', cite);
-    const comparison = script.ids.compare(
-      fieldsOfBody(textOf(was), ignored),
-      fieldsOfBody(textOf(is), ignored),
+    const live = storeBody(content, undefined, freeTextScope(scope), secrets);
+    const original = recorded.native ?? recorded;
+    if (live.uninspected || original.uninspected)
+      return report('could not be compared with %', cite);
+    const comparison = matcher.ids.compare(
+      fieldsOfBody(textOf(original), ignored),
+      fieldsOfBody(textOf(live), ignored),
     );
     const { differences, pairs, callIds } = comparison;
-    script.ids.adopt(comparison);
-    for (const [from, to] of callIds) listener.callIds.set(from, to);
-    if (differences > 0) say('differs from %', cite);
+    matcher.ids.adopt(comparison);
+    for (const [from, to] of callIds) callbacks.callIds.set(from, to);
+    if (differences > 0) report('differs from %', cite);
     else if (pairs.size + callIds.size > 0)
-      say('differs from % only in IDs, which are mapped', cite);
+      report('differs from % only in IDs, which are mapped', cite);
   }
 }

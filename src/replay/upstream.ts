@@ -1,3 +1,19 @@
+/**
+ * Replay answers requests from a capture, in place of a live upstream. docs/replay.md has the
+ * rules.
+ *
+ * At start-up, recording.ts loads the exchanges, and exchange-index.ts indexes them. Then, for each
+ * request:
+ * 1. request-key.ts reduces it to a key such as `GET /items?page=2`, and fields.ts flattens its
+ *    body.
+ * 2. matcher.ts picks the recorded exchange that answers it, and ids.ts pairs the IDs that the
+ *    client made up with the recorded ones.
+ * 3. playback.ts sends the recorded reply, after translator.ts has put in the live IDs, times and
+ *    addresses. A stream's events wait for the requests that preceded them in the capture.
+ *
+ * An inexact match is reported as a `mismatch` on the response line. A request with no match gets a
+ * 501.
+ */
 import { Readable } from 'node:stream';
 import type { Upstream } from '../engine/upstream.js';
 import { limits } from '../model/limits.js';
@@ -9,18 +25,18 @@ import { redactTarget, redactText } from '../redaction/text.js';
 import { Collector } from '../wire/content.js';
 import { bodyCoding, headersForBody, headerValue } from '../wire/headers.js';
 import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../wire/http.js';
-import { Catalogue } from './catalogue.js';
-import { fieldsOfRequest, textOf, unlikeHeader } from './fields.js';
+import { ExchangeIndex } from './exchange-index.js';
+import { fieldsOfRequest, textOf, differingHeader } from './fields.js';
 import { whyUnplayable } from './omissions.js';
 import { Playback } from './playback.js';
 import { loadRecording, type Recording, type ReplayOptions } from './recording.js';
-import { describeRequest, type Keyed } from './request-key.js';
-import { Script, type Match } from './script.js';
-import { unlikeIn } from './variants.js';
+import { describeRequest, type KeyedRequest } from './request-key.js';
+import { Matcher, type Match } from './matcher.js';
+import { firstDifference } from './variants.js';
 
-const MOST_UNUSED = 10_000;
+const MAX_UNUSED = 10_000;
 
-/** How a request is unlike the recorded one that answers it, if it is. */
+/** Describes how a request differs from the recorded one that answers it, if it does. */
 function mismatchOf(
   { recorded, comparison, isRepeat }: Match,
   cite: string,
@@ -31,27 +47,27 @@ function mismatchOf(
   if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
   if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
     return `its body could not be compared with that of ${cite}`;
-  const unlike = comparison.differences === 0 ? variant : header ? `${header} header` : 'body';
-  if (unlike) return `its ${unlike} differs from that of ${cite}, and no equal one is left`;
+  const differing = comparison.differences === 0 ? variant : header ? `${header} header` : 'body';
+  if (differing) return `its ${differing} differs from that of ${cite}, and no equal one is left`;
   const mapped = comparison.pairs.size + comparison.callIds.size;
   return mapped > 0 ? `it differs from ${cite} only in IDs, which are mapped` : undefined;
 }
 
-/** A capture, standing where the server would. It opens no connection. */
+/** An upstream that answers from a capture. It opens no connection. */
 class ReplayUpstream implements Upstream {
   readonly isReplay = true;
   readonly name: string;
-  #catalogue: Catalogue;
-  #script: Script;
+  #index: ExchangeIndex;
+  #matcher: Matcher;
 
   constructor(
     private readonly recording: Recording,
-    private readonly describe: (request: Keyed) => string,
+    private readonly describe: (request: KeyedRequest) => string,
     private readonly secrets: Secrets,
   ) {
     this.name = `replay:${recording.name}`;
-    this.#catalogue = new Catalogue(recording, describe, secrets.names);
-    this.#script = new Script(recording, this.#catalogue);
+    this.#index = new ExchangeIndex(recording, describe, secrets.names);
+    this.#matcher = new Matcher(recording, this.#index);
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
@@ -84,20 +100,20 @@ class ReplayUpstream implements Upstream {
   }
 
   rewind(): UnusedExchange[] {
-    const unused = this.#script.unused().slice(0, MOST_UNUSED);
-    this.#script = new Script(this.recording, this.#catalogue);
+    const unused = this.#matcher.unused().slice(0, MAX_UNUSED);
+    this.#matcher = new Matcher(this.recording, this.#index);
     return unused;
   }
 
   async close(): Promise<void> {}
 
-  /** Undefined if it has refused the request. */
+  /** Finds the reply to a request. If there is none, it sends a 501 and returns undefined. */
   #choose(request: WireRequest, collector: Collector, sink: ReplySink): Playback | undefined {
     const { recording, secrets } = this;
     const { method, target: url, headers, place } = request;
     const keyed = { ...place, method, url };
     const key = this.describe(keyed);
-    // Redacted as the recorded one was, so that a credential makes no difference.
+    // Redact the body as the recorded one was, so that a different credential still matches.
     const stored = storeBody(
       collector.content(bodyCoding(headers)),
       headerValue(headers, 'content-type'),
@@ -106,38 +122,38 @@ class ReplayUpstream implements Upstream {
     );
     const fields = fieldsOfRequest({ url, headers, body: textOf(stored) }, recording.ignored);
     const asked = { url: redactTarget(url, secrets), headers: redactHeaders(headers, secrets) };
-    const match = this.#script.take(key, { ...keyed, ...asked }, fields);
+    const match = this.#matcher.take(key, { ...keyed, ...asked }, fields);
     if (!match) return this.#refuse(key, sink, this.#hint(key));
     const cite = `${recording.name}:L${match.recorded.request.seq}`;
     const obstacle = whyUnplayable(match.recorded, request);
     if (obstacle) {
-      this.#script.reach(match.recorded);
+      this.#matcher.reach(match.recorded);
       return this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
     }
-    const header = unlikeHeader(recording.fieldsOf(match.recorded), fields);
+    const header = differingHeader(recording.fieldsOf(match.recorded), fields);
     const recordedKey = this.describe(match.recorded.request);
-    const variant = unlikeIn(
-      this.#catalogue.variantOf(recordedKey, match.recorded.request),
-      this.#script.variantOf(recordedKey, asked),
+    const variant = firstDifference(
+      this.#index.variantOf(recordedKey, match.recorded.request),
+      this.#matcher.variantOf(recordedKey, asked),
     );
     const mismatch = mismatchOf(match, cite, stored.uninspected !== undefined, header, variant);
     if (mismatch) sink.asRecorded({ mismatch });
-    if (this.#catalogue.isGuess(match.recorded))
+    if (this.#index.isGuess(match.recorded))
       sink.asRecorded({
         mismatch: `${cite} is a guess among requests that are equal once redacted, and got different replies; if the credential was always the same, give its name to --ignore`,
       });
-    return new Playback(match, this.#script, request, sink, secrets);
+    return new Playback(match, this.#matcher, request, sink, secrets);
   }
 
   #hint(liveKey: string): string {
-    const key = this.#script.ids.toRecorded(liveKey);
-    const nearest = this.#catalogue.nearest(key);
+    const key = this.#matcher.ids.toRecorded(liveKey);
+    const nearest = this.#index.nearest(key);
     if (!nearest) return 'it holds no request';
     const cite = `${nearest.key} (${this.recording.name}:L${nearest.line})`;
     if (nearest.key === key) return `every recorded ${cite} has been used`;
     const onlyQuery = splitTarget(nearest.key).path === splitTarget(key).path;
-    const wayOut = onlyQuery ? '; --ignore NAME leaves a parameter out of matching' : '';
-    return `the nearest recorded request is ${cite}${wayOut}`;
+    const advice = onlyQuery ? '; --ignore NAME leaves a parameter out of matching' : '';
+    return `the nearest recorded request is ${cite}${advice}`;
   }
 
   #refuse(key: string, sink: ReplySink, cause: string): undefined {
@@ -155,6 +171,7 @@ class ReplayUpstream implements Upstream {
 }
 
 export async function loadReplay(options: ReplayOptions, secrets: Secrets): Promise<Upstream> {
-  const describe = (request: Keyed): string => describeRequest(request, secrets, options.ignore);
+  const describe = (request: KeyedRequest): string =>
+    describeRequest(request, secrets, options.ignore);
   return new ReplayUpstream(await loadRecording(options, describe), describe, secrets);
 }

@@ -1,9 +1,14 @@
-/** One spelling for each part of a URL or form. Unlike plain decoding, it makes no two parts the same. */
+/**
+ * Normalises the escapes in a URL or form. `%61` becomes `a`, but `%2F` stays, since `/` would mean
+ * something else.
+ */
 import { isUtf8 } from 'node:buffer';
 
 const ESCAPES = /(?:%[\da-f]{2})+|%/gi;
 
-/** `kept` finds what means something else unescaped. Bytes that are not UTF-8 stay escaped too. */
+/**
+ * Decodes escapes, except for the characters that `kept` matches and for bytes that are not UTF-8.
+ */
 function decode(text: string, kept: RegExp): string {
   return text.replace(ESCAPES, (escapes) => {
     if (escapes === '%') return '%25';

@@ -1,7 +1,9 @@
 /**
- * Content codings on a stream. A copy of the stream is decoded as it comes. Its receiver is in the
- * middle of the sender's compressed bytes, so a proxy can put in bytes of its own only at a seam:
- * a point where the sender flushed, and a new block starts on a whole byte.
+ * Decodes a copy of a compressed stream (gzip, deflate or brotli) as it arrives.
+ *
+ * The client gets the server's compressed bytes, so a fault cannot insert its own just anywhere. It
+ * must wait for a point where the server flushed its compressor, so that the next block starts on a
+ * byte boundary. The decoders report each such point as a `Seam` (see seams.ts).
  */
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
@@ -9,7 +11,7 @@ import { formatBytes, limits } from '../model/limits.js';
 import { Collector, hasZlibHeader } from './content.js';
 import { brotliSeam, deflateSeam, START, wrappers, type Seam, type Wrapper } from './seams.js';
 
-/** Bytes as they came, what they decode to, and the seam that follows them, if one does. */
+/** A chunk as it arrived, its decoded bytes, and the seam at its end if there is one. */
 export interface Stretch {
   coded: Buffer;
   plain: Buffer;
@@ -19,7 +21,7 @@ export interface Stretch {
 export interface StreamDecoder {
   /** The seam before the first byte. */
   readonly start: Seam;
-  /** Rejects, with the reason, once the stream cannot be read. */
+  /** Rejects with the reason if the stream cannot be decoded. */
   decode(coded: Buffer): Promise<Stretch>;
   close(): void;
 }
@@ -28,10 +30,12 @@ const EMPTY: Buffer = Buffer.alloc(0);
 const SYNC_FLUSH = Buffer.from([0, 0, 0xff, 0xff]);
 const GZIP_TRAILER_LENGTH = 8;
 const BROTLI_HEADER_LENGTH = 2;
-/** A metadata block. At a seam it decodes to nothing; anywhere else, to noise or an error. */
+/**
+ * A brotli metadata block. It decodes to nothing at a seam, and to garbage or an error elsewhere.
+ */
 const BROTLI_PROBE = Buffer.concat([Buffer.from([0xd6, 0x0f]), Buffer.alloc(64, 0xa7)]);
 
-/** All that these bytes add to a zlib stream's output. */
+/** Writes a chunk to a zlib stream, and returns all the output that the chunk produces. */
 function feed(stream: Transform, coded: Buffer): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const output = new Collector(limits.bodyBytes);
@@ -55,7 +59,7 @@ function feed(stream: Transform, coded: Buffer): Promise<Buffer> {
 class DeflateDecoder implements StreamDecoder {
   readonly start: Seam;
   #stream: Transform | undefined;
-  /** Where the stream would stand if a seam came now. */
+  /** The checksum and length of the content so far. */
   #position = START;
   #tail = EMPTY;
   #length = 0;
@@ -71,10 +75,12 @@ class DeflateDecoder implements StreamDecoder {
     this.#tail = tail.subarray(-GZIP_TRAILER_LENGTH);
     this.#length += coded.length;
     this.#position = wrapper.advance(this.#position, plain);
+    // A gzip member has ended, so the stream is as it was before its first byte.
     if (wrapper.repeats && this.#tail.equals(wrapper.trailer(this.#position))) {
       this.#position = START;
       return { coded, plain, seam: this.start };
     }
+    // Only the header has arrived. A gzip header is longer than ours if its flags byte is set.
     const isBareHeader =
       this.#length === wrapper.header.length && !(wrapper.repeats && tail.at(-7));
     const isSeam = isBareHeader || tail.subarray(-SYNC_FLUSH.length).equals(SYNC_FLUSH);
@@ -94,11 +100,15 @@ class DeflateDecoder implements StreamDecoder {
   }
 }
 
-/** A brotli flush leaves no mark, so a likely seam is tried on a second decoder. A miss ruins that one. */
+/**
+ * A brotli flush has no marker. So where a chunk looks like the end of a message, we feed
+ * `BROTLI_PROBE` to a second decoder. A wrong guess corrupts that decoder, and no more seams are
+ * found.
+ */
 class BrotliDecoder implements StreamDecoder {
   readonly start = brotliSeam(false);
   #stream = zlib.createBrotliDecompress();
-  #trial = zlib.createBrotliDecompress();
+  #probeDecoder = zlib.createBrotliDecompress();
   #length = 0;
 
   async decode(coded: Buffer): Promise<Stretch> {
@@ -106,18 +116,18 @@ class BrotliDecoder implements StreamDecoder {
     this.#length += coded.length;
     const last = plain.at(-1);
     const isLikely = last === 0x0a || last === 0x0d || this.#length === BROTLI_HEADER_LENGTH;
-    if (this.#trial.destroyed) return { coded, plain };
-    await feed(this.#trial, coded);
+    if (this.#probeDecoder.destroyed) return { coded, plain };
+    await feed(this.#probeDecoder, coded);
     if (!isLikely) return { coded, plain };
-    const noise = await feed(this.#trial, BROTLI_PROBE).catch(() => undefined);
-    if (noise?.length === 0) return { coded, plain, seam: brotliSeam(true) };
-    this.#trial.destroy();
+    const probeOutput = await feed(this.#probeDecoder, BROTLI_PROBE).catch(() => undefined);
+    if (probeOutput?.length === 0) return { coded, plain, seam: brotliSeam(true) };
+    this.#probeDecoder.destroy();
     return { coded, plain };
   }
 
   close(): void {
     this.#stream.destroy();
-    this.#trial.destroy();
+    this.#probeDecoder.destroy();
   }
 }
 

@@ -6,17 +6,17 @@ import { formatBytes, limits } from '../model/limits.js';
 
 /** A body or message, as far as it could be read. */
 export interface Content {
-  /** Decoded. Absent when it could not be read. */
+  /** The decompressed bytes. Absent when the body could not be read. */
   bytes?: Buffer;
   /** Present when the bytes are UTF-8. */
   text?: string;
   /** Present when the text is JSON. */
   json?: unknown;
-  /** The body as a profile's expressions see it, if another thread has worked that out. */
+  /** The body as a profile's expressions see it, if the worker thread has computed that. */
   view?: unknown;
   /** Why it was not read. */
   uninspected?: string;
-  /** The bytes themselves are bad, so their receiver cannot read them either. */
+  /** The bytes are invalid, so their receiver cannot read them either. */
   corrupt?: boolean;
 }
 
@@ -25,7 +25,7 @@ type Decoder = (bytes: Buffer, options: { maxOutputLength: number }) => Buffer;
 export const hasZlibHeader = (bytes: Buffer): boolean =>
   bytes.length > 1 && (bytes.readUInt8(0) & 0x0f) === 8 && bytes.readUInt16BE(0) % 31 === 0;
 
-/** gzip ends with its decoded length, so one buffer of that size spares joining many. */
+/** gzip ends with its decoded length, so we can allocate one buffer instead of joining many. */
 const gunzip: Decoder = (bytes, { maxOutputLength }) => {
   const length = bytes.length < 4 ? 0 : bytes.readUInt32LE(bytes.length - 4);
   const chunkSize = Math.max(zlib.constants.Z_DEFAULT_CHUNK, Math.min(length, maxOutputLength) + 1);
@@ -50,6 +50,7 @@ export function tooLarge(limit: number): Content {
   return { uninspected: `larger than the limit of ${formatBytes(limit)}` };
 }
 
+/** Reads decompressed bytes as text and as JSON, where they are valid as such. */
 export function readContent(bytes: Buffer): Content {
   if (!isUtf8(bytes)) return { bytes };
   const text = bytes.toString();
@@ -66,7 +67,7 @@ export function isJson(content: Content): boolean {
   return content.json !== undefined;
 }
 
-/** Undoes a `Content-Encoding` on a copy; the bytes that pass are never touched. */
+/** Decompresses a copy of a body by its `Content-Encoding`, and reads it. */
 export function decodeContent(
   encoded: Buffer,
   contentEncoding: string | undefined,
@@ -89,9 +90,12 @@ export function decodeContent(
   return read(bytes);
 }
 
-const LARGE = tooLarge(limits.largeBodyBytes).uninspected;
+const TOO_LARGE_REASON = tooLarge(limits.largeBodyBytes).uninspected;
 
-/** Undefined for a body that is too large, as it is or once decoded, to be read on the event loop. */
+/**
+ * Reads a body on the event loop. Returns undefined if it is too large for that, before or after
+ * decoding.
+ */
 export function readSmall(
   chunks: Buffer[],
   coding: string | undefined,
@@ -99,7 +103,7 @@ export function readSmall(
 ): Content | undefined {
   if (sizeOf(chunks) > limits.largeBodyBytes) return undefined;
   const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes, read);
-  return content.uninspected === LARGE ? undefined : content;
+  return content.uninspected === TOO_LARGE_REASON ? undefined : content;
 }
 
 export function sizeOf(chunks: Buffer[]): number {
@@ -110,7 +114,7 @@ export function joinChunks(chunks: Buffer[]): Buffer {
   return chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
 }
 
-/** Keeps a copy of passing chunks, and lets go of it once they exceed a limit. */
+/** Collects chunks as they pass, and discards them all once their size exceeds a limit. */
 export class Collector {
   #chunks: Buffer[] = [];
   #size = 0;

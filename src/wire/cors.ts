@@ -1,13 +1,16 @@
 import { headerPairs, headerValue, type RawHeaders } from './headers.js';
 
-/** A browser's question whether it may send the request that follows. */
+/** Whether this is a CORS preflight, in which a browser asks permission for its next request. */
 export function isPreflight(method: string, headers: RawHeaders): boolean {
   return (
     method === 'OPTIONS' && headerValue(headers, 'access-control-request-method') !== undefined
   );
 }
 
-/** Lets the page that asked read a reply of the proxy's own. Headers that the reply has stand. */
+/**
+ * Adds the CORS headers that let a web page read a reply made by the proxy. Existing headers are
+ * kept.
+ */
 export function readableByPage(reply: RawHeaders, request: RawHeaders): RawHeaders {
   const origin = headerValue(request, 'origin');
   if (origin === undefined) return reply;

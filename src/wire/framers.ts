@@ -5,7 +5,7 @@ import { LineFramer } from './lines.js';
 import { SseFramer } from './sse.js';
 import { WebSocketFramer } from './websocket.js';
 
-/** The framer for the stream that a server opens with this head. */
+/** Chooses the framer for a streaming reply, from its status and content type. */
 export function framerFor({ status, headers }: ReplyHead): Framer {
   if (status === 101) return new WebSocketFramer('server');
   return isNdjsonType(headerValue(headers, 'content-type')) ? new LineFramer() : new SseFramer();

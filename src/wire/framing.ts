@@ -1,3 +1,8 @@
+/**
+ * A framer splits a stream into pieces, so that a rule can act on one message while every other
+ * byte passes unchanged. For example, the SSE chunks `data: a` and `b⏎⏎: hi⏎` give a `part`, then a
+ * `message` whose text is "ab", then a `heartbeat`.
+ */
 import type { Content } from './content.js';
 
 export interface WireMessage {
@@ -6,35 +11,40 @@ export interface WireMessage {
   name?: string;
   /** SSE: every line but `data:` and comments, to keep when the data is replaced. */
   fields?: string;
-  /** Lines: it ended in CRLF. */
+  /** NDJSON: the line ended in CRLF. */
   crlf?: boolean;
   /** WebSocket: sent as binary, not text. */
   binary?: boolean;
-  /** WebSocket: its bytes refer to earlier messages, so they hold only while all of those pass. */
+  /**
+   * WebSocket: compressed against earlier messages, so it decodes only if all of those were
+   * delivered.
+   */
   compressed?: boolean;
 }
 
-/** A run of a stream's bytes. In order, the pieces of a stream are the stream. */
+/** A slice of a stream. Joined in order, the pieces give back the stream's exact bytes. */
 export type Piece =
   /** The start or middle of something whose end has not arrived. */
   | { kind: 'part'; bytes: Buffer }
   /** The end of a message. */
   | { kind: 'message'; bytes: Buffer; message: WireMessage }
-  /** The end of something that only keeps the stream alive, and may pass a held message. */
+  /** The end of a keep-alive, such as an SSE comment. It may overtake a held message. */
   | { kind: 'heartbeat'; bytes: Buffer }
   /** A whole heartbeat that may sit between the parts of a message. */
   | { kind: 'ping'; bytes: Buffer }
-  /** The stream's last word, such as a close frame. It passes no held message. */
+  /** The end of the stream, such as a Close frame. It never overtakes a held message. */
   | { kind: 'last'; bytes: Buffer }
-  /** The end of something else that must keep its place. */
+  /** The end of anything else that must stay in order, such as an SSE block with no data. */
   | { kind: 'ordered'; bytes: Buffer };
 
 export interface Framer {
   split(chunk: Buffer): Piece[];
-  /** Bytes taken in that no piece has covered yet. */
+  /** The bytes that were received but are not yet part of any piece. */
   rest(): Buffer;
-  /** The message that the stream's end completes, where an end can. */
+  /** The message that the end of the stream completes, such as a last line with no line break. */
   lastMessage?(): WireMessage | undefined;
-  /** The wire form of a message with this payload, dressed like `model`. */
+  /**
+   * Frames a payload as a message, with the same SSE fields, line ending or frame type as `model`.
+   */
   encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer;
 }

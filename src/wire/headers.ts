@@ -1,10 +1,12 @@
-/** Names and values in turn, as sent: order, letter case and repeats kept; one byte a character. */
+/** Names and values alternate, in Latin-1, with the order, case and repeats that were sent. */
 export type RawHeaders = string[];
 
-const ofConnection = new Set(['connection', 'keep-alive', 'proxy-connection', 'upgrade']);
-const hopByHop = new Set([...ofConnection, 'te', 'transfer-encoding']);
-/** How a body is framed and packed is no `Connection` header's to take away. */
-const ofBody = new Set(['content-length', 'host', 'te', 'transfer-encoding']);
+const connectionHeaders = new Set(['connection', 'keep-alive', 'proxy-connection', 'upgrade']);
+const hopByHop = new Set([...connectionHeaders, 'te', 'transfer-encoding']);
+/**
+ * These are kept even if `Connection` lists them, since the message cannot be read without them.
+ */
+const framingHeaders = new Set(['content-length', 'host', 'te', 'transfer-encoding']);
 
 /** The value of a header, given its name in lower case. Repeats are joined with commas. */
 export function headerValue(headers: RawHeaders, name: string): string | undefined {
@@ -34,13 +36,13 @@ export function withoutHeaders(headers: RawHeaders, names: ReadonlySet<string>):
   return kept;
 }
 
-/** The items of a header that is a list, in lower case. */
+/** The items of a comma-separated header, in lower case. */
 export function headerTokens(headers: RawHeaders, name: string): string[] {
   const items = headerValue(headers, name)?.toLowerCase().split(',') ?? [];
   return items.map((item) => item.trim()).filter(Boolean);
 }
 
-/** As they go on the wire, one byte a character. */
+/** Formats headers for the wire. The result must be written as Latin-1. */
 export function headerLines(headers: RawHeaders): string {
   let lines = '';
   for (let at = 0; at < headers.length; at += 2) {
@@ -53,20 +55,23 @@ export function headerLines(headers: RawHeaders): string {
 }
 
 /**
- * Drops what describes one connection: the standard names, and those that `Connection` lists. Transfer
- * codings must stay wherever the bytes stay as they were packed.
+ * Drops the hop-by-hop headers: the standard ones, and those that `Connection` lists. Pass 'with
+ * codings' when the body is forwarded as it came, so that `Transfer-Encoding` and `TE` are kept.
  */
 export function endToEnd(headers: RawHeaders, keep?: 'with codings'): RawHeaders {
-  const standard = keep ? ofConnection : hopByHop;
+  const standard = keep ? connectionHeaders : hopByHop;
   const listed = headerValue(headers, 'connection');
   if (listed === undefined || listed === 'keep-alive' || listed === 'close') {
     return withoutHeaders(headers, standard);
   }
-  const named = headerTokens(headers, 'connection').filter((name) => !ofBody.has(name));
+  const named = headerTokens(headers, 'connection').filter((name) => !framingHeaders.has(name));
   return withoutHeaders(headers, new Set([...standard, ...named]));
 }
 
-/** All that a body is packed with once its chunks are joined, in the form of a `Content-Encoding`. */
+/**
+ * A body's content codings and transfer codings (except `chunked`), as one `Content-Encoding`
+ * value.
+ */
 export function bodyCoding(headers: RawHeaders): string | undefined {
   const content = headerValue(headers, 'content-encoding');
   const transfer = headerTokens(headers, 'transfer-encoding').filter((name) => name !== 'chunked');
@@ -79,7 +84,7 @@ export function contentLength(headers: RawHeaders): number | undefined {
   return value === undefined ? undefined : Number.parseInt(value, 10);
 }
 
-const describingBytes = new Set([
+const bodyHeaders = new Set([
   'content-length',
   'content-encoding',
   'content-md5',
@@ -91,9 +96,12 @@ const describingBytes = new Set([
   'transfer-encoding',
 ]);
 
-/** Headers for a new, uncompressed body: nothing is left that described the old bytes. */
+/**
+ * The headers for a replacement body, which is uncompressed. Those that described the old bytes are
+ * dropped.
+ */
 export function headersForBody(headers: RawHeaders, length: number | undefined): RawHeaders {
-  const kept = withoutHeaders(headers, describingBytes);
+  const kept = withoutHeaders(headers, bodyHeaders);
   return length === undefined ? kept : [...kept, 'content-length', String(length)];
 }
 

@@ -1,3 +1,16 @@
+/**
+ * This folder knows the formats that cross the network. It opens no socket and writes no file.
+ *
+ * This file has the types in which an exchange travels through the proxy. A transport gives an
+ * upstream (live or replayed) a `WireRequest` and a `ReplySink`, and gets back a `Flow`. The
+ * upstream pushes the reply into the sink, and the transport uses the flow to resume or abort it.
+ *
+ * The proxy forwards the sender's own bytes, and reads a copy:
+ * - headers.ts reads and filters headers without changing their order or case.
+ * - content.ts decompresses and parses a whole body; codings.ts decompresses a stream.
+ * - framing.ts splits a stream into messages, with sse.ts, lines.ts or websocket.ts.
+ * - json-text.ts edits JSON, and leaves the rest of its text as it was.
+ */
 import type { Readable, Writable } from 'node:stream';
 import type { ErrorFacts } from '../model/errors.js';
 import {
@@ -8,29 +21,29 @@ import {
   type RawHeaders,
 } from './headers.js';
 
-/** The client's connection, as far as the upstream would have felt it with no proxy between. */
+/** The state of the client's connection, so that the upstream can be shown the same. */
 export interface Sender {
   readonly wasReset: boolean;
-  /** It stopped sending before its body's end. */
+  /** The client stopped sending before the end of its body. */
   readonly isCutShort: boolean;
   whenHalfClosed(listener: () => void): void;
-  /** Notes on the exchange's line something that could not be left as it was. */
+  /** Records, in the `adapted` field of the response line, a change that the proxy had to make. */
   adapted(what: string): void;
 }
 
 export interface WireRequest {
   method: string;
-  /** Of HTTP, such as `1.1`. */
+  /** The HTTP version, such as `1.1`. */
   version: string;
   sender: Sender;
-  /** The request target exactly as the client typed it. */
+  /** The request target, exactly as the client sent it. */
   target: string;
   headers: RawHeaders;
   body: Buffer | Readable | undefined;
   trailers: () => RawHeaders;
   /** The client asked to switch protocols. */
   upgrade: boolean;
-  /** What its `request` line says of it. */
+  /** The request's label, and the session and directory that it belongs to. */
   place: { label?: string; session?: string; directory?: string; attribution?: string };
 }
 
@@ -41,7 +54,9 @@ export interface ReplyHead {
   status: number;
   statusText?: string;
   headers: RawHeaders;
-  /** After a 101: where the client's bytes go. The upstream's come as the reply's body. */
+  /**
+   * After a 101, the client's bytes are written here. The upstream's arrive as the reply's body.
+   */
   tunnel?: Writable;
 }
 
@@ -55,29 +70,33 @@ export interface FaultTag {
   action: string;
 }
 
-/** What a replay tells of a reply, before the bytes that it concerns. */
+/** What a replay reports about a reply. It is sent before the bytes that it describes. */
 export interface ReplayNote {
-  /** The rule that changed it when it was recorded. */
+  /** The rule that changed the reply when it was recorded. */
   fault?: FaultTag;
   /** Which of the stream's messages the fault changed, counted from 1. */
   message?: number;
-  /** How the request is unlike the recorded one. */
+  /** How the request differs from the recorded one. */
   mismatch?: string;
 }
 
-/** Gets any `interim` heads, then `head`, `data` and `end`; or `fail` at any point. */
+/**
+ * Receives a reply: any `interim` heads, then `head`, `data` and `end`. `fail` can come at any
+ * point.
+ */
 export interface ReplySink {
   interim(head: ReplyHead): void;
   head(head: ReplyHead): void;
-  /** False asks for a pause, until `Flow.resume`. */
+  /** Returns false to pause the upstream until `Flow.resume` is called. */
   data(chunk: Buffer): boolean;
   end(trailers?: RawHeaders): void;
   fail(error: ErrorFacts): void;
-  /** From a replay: a rule had broken the connection here. */
+  /** Called by a replay at the point where a rule broke the recorded connection. */
   reset(): void;
   asRecorded(note: ReplayNote): void;
 }
 
+/** Controls a reply that is being sent to a `ReplySink`. */
 export interface Flow {
   resume(): void;
   abort(): void;
@@ -112,7 +131,7 @@ export function percentDecode(text: string): string {
   }
 }
 
-/** SSE, NDJSON or an upgraded connection: a reply that stays open. */
+/** Whether a reply stays open to carry messages: SSE, NDJSON or an upgraded connection. */
 export function isStream(method: string, { status, headers, tunnel }: ReplyHead): boolean {
   if (tunnel) return true;
   const type = headerValue(headers, 'content-type');

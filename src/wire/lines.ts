@@ -8,7 +8,10 @@ const CRLF_LENGTH = 2;
 
 const isSpace = (byte: number): boolean => byte === 0x20 || byte === 0x09;
 
-/** One message to a line, as in NDJSON. A line ends in LF or CRLF, and a blank one is a heartbeat. */
+/**
+ * Frames one message per line, as in NDJSON. Lines end in LF or CRLF, and a blank line is a
+ * heartbeat.
+ */
 export class LineFramer implements Framer {
   #line = new Collector(limits.messageBytes + CRLF_LENGTH);
 

@@ -1,23 +1,28 @@
+/**
+ * A seam is a point in a compressed stream where the sender has flushed. From there the proxy can
+ * continue the stream with blocks of its own, and the client's decoder accepts them. This file
+ * writes those blocks, and the checksum that must end the stream.
+ */
 import zlib from 'node:zlib';
 
-/** A point from which a compressed stream can be carried on with other content. */
+/** A point from which a compressed stream can be continued with other content. */
 export interface Seam {
-  /** The bytes that add `plain` to the stream, and the seam after them. */
+  /** Returns the compressed bytes that append `plain` to the stream, and the seam after them. */
   add(plain: Buffer): { coded: Buffer; seam: Seam };
-  /** The bytes that end the stream well. */
+  /** Returns the bytes that end the stream validly. */
   end(): Buffer;
 }
 
-/** What a trailer must say of the content so far. */
+/** The checksum and length of the content so far, which the stream's trailer must state. */
 interface Position {
   checksum?: number;
   length: number;
 }
 
-/** What surrounds deflate's blocks. */
+/** The header and trailer around a stream of deflate blocks. */
 export interface Wrapper {
   header: Buffer;
-  /** Another header may follow its trailer. */
+  /** A new header may follow the trailer, as in a gzip stream with several members. */
   repeats?: boolean;
   advance(position: Position, plain: Buffer): Position;
   trailer(position: Position): Buffer;
@@ -42,7 +47,7 @@ function adler32(bytes: Buffer, before: number): number {
   return high * 0x1_0000 + low;
 }
 
-/** RFC 1952 and RFC 1950. */
+/** gzip is RFC 1952, zlib is RFC 1950, and `none` is raw deflate. */
 export const wrappers: Record<'gzip' | 'zlib' | 'none', Wrapper> = {
   gzip: {
     header: Buffer.from([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff]),
@@ -81,7 +86,9 @@ export function deflateSeam(wrapper: Wrapper, position: Position, hasHeader: boo
   };
 }
 
-/** RFC 7932. Only uncompressed blocks mean the same whatever came before them. */
+/**
+ * Writes uncompressed brotli blocks (RFC 7932), since compressed ones depend on earlier content.
+ */
 export function brotliSeam(hasHeader: boolean): Seam {
   const header = hasHeader ? EMPTY : BROTLI_HEADER;
   return {

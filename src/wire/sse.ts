@@ -10,8 +10,8 @@ const LINE_BREAK = /\r\n|\r|\n/;
 const BOM_LENGTH = 3;
 const UTF8_BOM = /^\xef\xbb\xbf/;
 
-/** The data of the usual event, which is one `data: ` line, with no copy made. */
-function soleData(block: Buffer): Buffer | undefined {
+/** A fast path that copies nothing, for the usual event with a single `data: ` line. */
+function singleDataLine(block: Buffer): Buffer | undefined {
   const end = block.length - 2;
   for (let at = 0; at < DATA.length; at++) if (block[at] !== DATA[at]) return undefined;
   const isOneLine = block.indexOf(LF) === end && block[end + 1] === LF && !block.includes(CR);
@@ -19,8 +19,8 @@ function soleData(block: Buffer): Buffer | undefined {
 }
 
 function parseBlock(block: Buffer): WireMessage | undefined {
-  const sole = soleData(block);
-  if (sole) return { content: readContent(sole) };
+  const singleLine = singleDataLine(block);
+  if (singleLine) return { content: readContent(singleLine) };
   const data: string[] = [];
   const fields: string[] = [];
   let name: string | undefined;
@@ -40,15 +40,17 @@ function parseBlock(block: Buffer): WireMessage | undefined {
 }
 
 /**
- * Finds where events end without changing a byte. Stock SSE parsers give the events but not their
- * byte ranges, which a proxy needs to pass one on or leave it out.
+ * Finds where server-sent events end, without changing a byte. SSE libraries return events but not
+ * their byte ranges, which a proxy needs in order to forward or drop one.
  */
 export class SseFramer implements Framer {
-  /** What earlier chunks held of the event that is being read. */
-  #begun: Collector | undefined;
+  /** The bytes of the current event that came in earlier chunks. */
+  #partialEvent: Collector | undefined;
   #unit: 'none' | 'comment' | 'event' = 'none';
   #atLineStart = true;
-  /** The last chunk ended in CR, so an LF that opens this one ends no line. */
+  /**
+   * The last chunk ended in CR, so an LF at the start of the next is the rest of that line break.
+   */
   #afterCr = false;
   #isAtStart = true;
 
@@ -56,7 +58,8 @@ export class SseFramer implements Framer {
     const pieces: Piece[] = [];
     let start = 0;
     let at = 0;
-    // The mark is the stream's: on an event that is copied or overtaken, it would spoil the first field.
+    // A byte order mark is a piece of its own. If it stayed on the first event, and that event were
+    // duplicated or overtaken, the mark would land mid-stream and corrupt a field name.
     if (this.#isAtStart && UTF8_BOM.test(chunk.toString('latin1', 0, BOM_LENGTH))) {
       start = at = BOM_LENGTH;
       pieces.push({ kind: 'ordered', bytes: chunk.subarray(0, start) });
@@ -87,7 +90,8 @@ export class SseFramer implements Framer {
     }
     if (start < chunk.length) {
       const bytes = chunk.subarray(start);
-      if (this.#unit === 'event') (this.#begun ??= new Collector(limits.messageBytes)).add(bytes);
+      if (this.#unit === 'event')
+        (this.#partialEvent ??= new Collector(limits.messageBytes)).add(bytes);
       pieces.push({ kind: 'part', bytes });
     }
     if (chunk.length > 0) this.#afterCr = chunk[chunk.length - 1] === CR;
@@ -108,10 +112,10 @@ export class SseFramer implements Framer {
     const unit = this.#unit;
     this.#unit = 'none';
     if (unit === 'comment') return { kind: 'heartbeat', bytes };
-    this.#begun?.add(bytes);
+    this.#partialEvent?.add(bytes);
     const whole = bytes.length <= limits.messageBytes ? bytes : undefined;
-    const block = this.#begun ? this.#begun.bytes() : whole;
-    this.#begun = undefined;
+    const block = this.#partialEvent ? this.#partialEvent.bytes() : whole;
+    this.#partialEvent = undefined;
     const message = block ? parseBlock(block) : { content: tooLarge(limits.messageBytes) };
     return message ? { kind: 'message', bytes, message } : { kind: 'ordered', bytes };
   }

@@ -1,4 +1,6 @@
-/** The headers that a client may follow, by their names in lower case, and where each has its URLs. */
+/**
+ * The headers whose URLs a client may follow, each with a pattern that finds the URLs in its value.
+ */
 export const urlsIn: ReadonlyMap<string, RegExp> = new Map([
   ['location', /.+/gs],
   ['content-location', /.+/gs],

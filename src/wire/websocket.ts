@@ -11,7 +11,7 @@ const MASKED = 0x80;
 const opcodes = { continuation: 0, text: 1, binary: 2, close: 8 } as const;
 const DEFLATE_TAIL = Buffer.from([0, 0, 0xff, 0xff]);
 const DEFLATE_WINDOW = 32 * 1024;
-const LONGEST_CONTROL_PAYLOAD = 125;
+const MAX_CONTROL_PAYLOAD = 125;
 
 interface Frame {
   flags: number;
@@ -60,7 +60,9 @@ export interface Close {
   reason?: string;
 }
 
-/** The codes that stand for a Close frame with no code, and for no Close frame. */
+/**
+ * RFC 6455 reserves these codes for a Close frame that has no code, and for a missing Close frame.
+ */
 const NO_CODE = 1005;
 export const NO_CLOSE_FRAME = 1006;
 
@@ -69,15 +71,18 @@ function readClose(payload: Buffer): Close {
   return { code: payload.readUInt16BE(0), reason: payload.toString('utf8', 2) || undefined };
 }
 
-/** A server's Close frame. A reason that is too long loses its last characters. */
+/** Encodes a server's Close frame. A reason that is too long is truncated. */
 export function closeFrame({ code, reason = '' }: Close): Buffer | undefined {
   if (code === NO_CLOSE_FRAME) return undefined;
-  const payload = Buffer.alloc(LONGEST_CONTROL_PAYLOAD);
+  const payload = Buffer.alloc(MAX_CONTROL_PAYLOAD);
   const length = payload.writeUInt16BE(code) + payload.write(reason, 2);
   return encodeFrame(opcodes.close, payload.subarray(0, code === NO_CODE ? 0 : length));
 }
 
-/** Finds the messages in one direction of a WebSocket (RFC 6455, RFC 7692) without ending it. */
+/**
+ * Finds the messages in one direction of a WebSocket (RFC 6455, RFC 7692). It only observes the
+ * frames: the connection stays between the client and the server.
+ */
 export class WebSocketFramer implements Framer {
   sawClose = false;
   /** An unfinished frame header or control frame. */
@@ -85,7 +90,9 @@ export class WebSocketFramer implements Framer {
   #frame: Frame | undefined;
   #firstFlags = 0;
   #payload = new Collector(limits.messageBytes);
-  /** What compressed messages may refer back to; undefined once one could not be read. */
+  /**
+   * The recent output that compressed messages may refer to. Undefined after one failed to decode.
+   */
   #window: Buffer | undefined = EMPTY;
 
   constructor(
@@ -119,7 +126,7 @@ export class WebSocketFramer implements Framer {
     if (this.#frame) return this.#readPayload(this.#frame, bytes, 0);
     const frame = readHeader(bytes);
     if (!frame) return undefined;
-    if (frame.opcode >= opcodes.close && frame.length <= LONGEST_CONTROL_PAYLOAD) {
+    if (frame.opcode >= opcodes.close && frame.length <= MAX_CONTROL_PAYLOAD) {
       const end = frame.headerLength + frame.length;
       if (bytes.length < end) return undefined;
       if (frame.opcode === opcodes.close && !this.sawClose)

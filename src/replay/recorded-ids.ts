@@ -1,3 +1,7 @@
+/**
+ * Sorts a recording's IDs by which side used them first. Only the client's own may be replaced in a
+ * replay.
+ */
 import type { GatheredExchange } from '../capture/exchanges.js';
 import { fieldsOfBody, textOf, type Fields } from './fields.js';
 import { idsOf, mayBeId, wordsOf } from './ids.js';
@@ -5,17 +9,17 @@ import { idsOf, mayBeId, wordsOf } from './ids.js';
 const NONE = new Set<string>();
 
 export interface RecordedIds {
-  /** Those that a client named before the server did, each with the line that first has it. */
-  invented: Map<string, number>;
-  /** Those that the server named first. A client that uses one has not made it up. */
-  said: Set<string>;
+  /** The IDs that the client used before the server did, each with the first line that has it. */
+  clientIds: Map<string, number>;
+  /** The IDs that the server used first. A client that sends one did not make it up. */
+  serverIds: Set<string>;
 }
 
 export function recordedIds(
   exchanges: GatheredExchange[],
   fieldsOf: (exchange: GatheredExchange) => Fields,
 ): RecordedIds {
-  const said = new Set<string>();
+  const serverIds = new Set<string>();
   const firstLines = new Map<string, number>();
   const sent = (fields: Fields, line: number): void => {
     for (const id of [...fields.values()].flatMap(idsOf))
@@ -24,7 +28,7 @@ export function recordedIds(
   const received = (text: string, line: number): void => {
     for (const word of wordsOf(text)) {
       if (line < (firstLines.get(word) ?? 0)) firstLines.delete(word);
-      if (!firstLines.has(word) && mayBeId(word)) said.add(word);
+      if (!firstLines.has(word) && mayBeId(word)) serverIds.add(word);
     }
   };
   for (const exchange of exchanges) {
@@ -32,7 +36,7 @@ export function recordedIds(
     for (const message of exchange.messages)
       if (message.direction !== 'to-client') sent(fieldsOfBody(textOf(message), NONE), message.seq);
   }
-  if (firstLines.size === 0) return { invented: firstLines, said };
+  if (firstLines.size === 0) return { clientIds: firstLines, serverIds };
   for (const { start, messages, response } of exchanges) {
     for (const head of [start, response])
       if (head) received(JSON.stringify(head.headers ?? ''), head.seq);
@@ -40,5 +44,5 @@ export function recordedIds(
       if (line && line.bodyEncoding !== 'base64') received(textOf(line), line.seq);
     for (const { fields, seq } of messages) if (fields) received(fields, seq);
   }
-  return { invented: firstLines, said };
+  return { clientIds: firstLines, serverIds };
 }

@@ -3,19 +3,21 @@ const MILLISECONDS_SINCE_1970 = /(?<![\w.-])\d{13}(?![\w.-])/g;
 const SKEW_MS = 60_000;
 
 /**
- * A client that dates its own message sorts the reply by the server's date, and would show a recorded
- * reply above the question. So the times of a turn that it has made its own become the present.
+ * Replaces recorded timestamps with the present time. A client dates its own prompt and sorts it
+ * among the server's messages, so a reply with its recorded date would appear above the question.
  */
-export class Times {
+export class Timestamps {
   #since = Infinity;
   #served = new Map<string, string>();
 
-  /** `time` is that of the recorded request that began the turn. */
+  /**
+   * Starts replacing timestamps from `time` on, which is when the recorded turn's request was made.
+   */
   renewFrom(time: string): void {
     this.#since = Math.min(this.#since, Date.parse(time));
   }
 
-  /** `time` is that of the line that holds the text. */
+  /** `time` is when the text was recorded. A much later number is not taken for a timestamp. */
   toLive(text: string, time: string): string {
     if (this.#since === Infinity) return text;
     const until = Date.parse(time) + SKEW_MS;

@@ -1,3 +1,7 @@
+/**
+ * Rewrites the recorded server's addresses in a reply, so that a client that follows them stays on
+ * the replay.
+ */
 import { isIP } from 'node:net';
 import { escapeRegExp } from '../model/text.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
@@ -6,7 +10,7 @@ import { urlsIn } from '../wire/url-headers.js';
 const ALLOWED_ORIGIN = 'access-control-allow-origin';
 const ADDRESS = /^(?:https?:)?\/\/[^\s/?#]+(\S*)/i;
 
-/** One spelling for a server, whichever of this machine's names it was reached by. */
+/** A server's host and port, with every loopback name written as `localhost`. */
 function serverOf({ hostname, port }: URL): string {
   const isLocal =
     ['localhost', '[::1]', '0.0.0.0'].includes(hostname) ||
@@ -20,14 +24,19 @@ function parse(address: string | undefined): URL | undefined {
 }
 
 export interface Addresses {
-  /** As the capture names it. */
+  /** The upstream's URL, as recorded in the capture. */
   upstream: string | undefined;
-  /** The `Host` of the recorded request: the proxy that recorded it. */
+  /**
+   * The `Host` header of the recorded request, which is the address of the proxy that recorded it.
+   */
   recordedHost: string | undefined;
   liveHost: string | undefined;
 }
 
-/** In any text, points at the replay the URLs with the very origin of the recorded server or its proxy. */
+/**
+ * Returns a function that rewrites URLs in any text. It takes only the exact origin of the recorded
+ * server or proxy.
+ */
 export function originMover({
   upstream,
   recordedHost,
@@ -46,7 +55,9 @@ export function originMover({
   return (text) => text.replace(pattern, `$1://${liveHost}`);
 }
 
-/** Points at the replay whatever pointed at the recorded server, or at the proxy before it. */
+/**
+ * Rewrites headers that point at the recorded server or proxy, so that they point at the replay.
+ */
 export function keepOnReplay(
   headers: RawHeaders,
   { upstream, recordedHost, liveHost }: Addresses,
@@ -74,7 +85,10 @@ export function keepOnReplay(
   });
 }
 
-/** The page that was allowed to read the reply may be served from another port now. */
+/**
+ * If the reply allowed the recorded page's origin, allow the live page's, which may be on another
+ * port.
+ */
 export function withOriginMoved(
   headers: RawHeaders,
   recorded: string | undefined,
