@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { wireText } from '../model/match.js';
 import { readableByPage } from '../wire/cors.js';
-import { endToEnd, headerValue } from '../wire/headers.js';
+import { endToEnd, headerValue, requiredUpgrade } from '../wire/headers.js';
 import { defineAction, EITHER_STAGE } from './action.js';
 import { toPayload, withBody } from './rewrite.js';
 
@@ -28,7 +28,8 @@ export const fail = defineAction(
       context,
     ) {
       context.fire();
-      const raw = endToEnd(Object.entries(headers).flat());
+      const given = Object.entries(headers).flat();
+      const raw = [...endToEnd(given), ...requiredUpgrade(status, given)];
       if (headerValue(raw, 'content-type') === undefined) {
         const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
         raw.push('content-type', type);

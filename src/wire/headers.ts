@@ -118,3 +118,9 @@ export function isNdjsonType(contentType: string | undefined): boolean {
     /^(application|text)\/(x-)?(ndjson|jsonl|jsonlines|json-lines|stream\+json)\s*(;|$)/i;
   return contentType !== undefined && names.test(contentType);
 }
+
+/** The `Upgrade` headers of a 426. They are hop-by-hop, but that reply must have them (RFC 9110, 15.5.22). */
+export function requiredUpgrade(status: number, headers: RawHeaders): RawHeaders {
+  if (status !== 426) return [];
+  return headerPairs(headers).flatMap((pair) => (pair[0].toLowerCase() === 'upgrade' ? pair : []));
+}
