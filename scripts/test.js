@@ -9,7 +9,8 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 
 const FILE_TIMEOUT_SECONDS = 900;
-const jobs = Number(process.env.TAP_JOBS) || availableParallelism();
+// One more than the cores, so that they stay busy while a test waits for a timeout or a child.
+const jobs = Number(process.env.TAP_JOBS) || availableParallelism() + 1;
 
 function testFilesAt(path) {
   if (!statSync(path).isDirectory()) return [path];

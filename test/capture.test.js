@@ -15,37 +15,40 @@ import {
 } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
 
-t.test('a capture is numbered by line, and sealed by its manifest', async (t) => {
-  const { proxy, upstream } = await proxyToMock(t, {
-    name: 'after',
-    meta: { model: 'm' },
-    seed: 7,
-  });
-  await send(proxy.proxy, '/api/info');
-  await proxy.t3().resolve('line\u2028break\n');
-  t.match(manifestOf(proxy.capture), { complete: false, opencodeVersion: '2.2.5' });
-  await proxy.close();
-  const records = proxy.records();
-  const bytes = readFileSync(captureFile(proxy.capture));
-  t.match(basename(proxy.capture), /^\d{4}-\d\d-\d\dT[\d-]+Z-after$/);
-  t.same(
-    records.map(({ seq }) => seq),
-    records.map((_, at) => at + 1),
-  );
-  t.notMatch(bytes.toString(), '\u2028', 'no character that some tools count as a line break');
-  t.match([records[0], records.at(-1)], [{ type: 'run.start', format: 1 }, { type: 'run.end' }]);
-  t.hasStrict(manifestOf(proxy.capture), {
-    run: records[0].run,
-    name: 'after',
-    upstream: upstream.url,
-    meta: { model: 'm' },
-    seed: 7,
-    injection: { armed: false, fired: false },
-    complete: true,
-    lines: records.length,
-    sha256: createHash('sha256').update(bytes).digest('hex'),
-  });
-});
+t.test(
+  'each record’s seq is its line number, and the manifest holds the file’s checksum',
+  async (t) => {
+    const { proxy, upstream } = await proxyToMock(t, {
+      name: 'after',
+      meta: { model: 'm' },
+      seed: 7,
+    });
+    await send(proxy.proxy, '/api/info');
+    await proxy.t3().resolve('line\u2028break\n');
+    t.match(manifestOf(proxy.capture), { complete: false, opencodeVersion: '2.2.5' });
+    await proxy.close();
+    const records = proxy.records();
+    const bytes = readFileSync(captureFile(proxy.capture));
+    t.match(basename(proxy.capture), /^\d{4}-\d\d-\d\dT[\d-]+Z-after$/);
+    t.same(
+      records.map(({ seq }) => seq),
+      records.map((_, at) => at + 1),
+    );
+    t.notMatch(bytes.toString(), '\u2028', 'no character that some tools count as a line break');
+    t.match([records[0], records.at(-1)], [{ type: 'run.start', format: 1 }, { type: 'run.end' }]);
+    t.hasStrict(manifestOf(proxy.capture), {
+      run: records[0].run,
+      name: 'after',
+      upstream: upstream.url,
+      meta: { model: 'm' },
+      seed: 7,
+      injection: { armed: false, fired: false },
+      complete: true,
+      lines: records.length,
+      sha256: createHash('sha256').update(bytes).digest('hex'),
+    });
+  },
+);
 
 t.test('two runs at once never share a directory', async (t) => {
   const captures = scratch();
@@ -53,7 +56,7 @@ t.test('two runs at once never share a directory', async (t) => {
   t.equal(new Set(proxies.map(({ capture }) => capture)).size, 3);
 });
 
-t.test('each line is in the file before what it tells of', async (t) => {
+t.test('a request or response is in the capture before the other side receives it', async (t) => {
   const late = [];
   const has = (type, exchange) =>
     proxy.records(type).some((record) => record.exchange === exchange);
@@ -210,31 +213,36 @@ t.test('200 attempts in a row give one sequence, with M ended before S2 starts',
   t.same([...outcomes], ['S1=[greet,other] M S2*:error P(greet) true']);
 });
 
-t.test('a new run is a restart in place', async (t) => {
-  const { proxy } = await proxyToMock(t, { meta: { model: 'm' } });
-  const first = proxy.capture;
-  const attempt = await proxy.client.attempt({ id: 'a' });
-  await t.rejects(proxy.client.nextRun('after'), { status: 409 });
-  await attempt.end();
-  await proxy.api('POST', '/rules/gate-s1/arm');
-  const stream = await openStream(proxy.proxy);
-  const held = proxy.t3().skills();
-  await proxy.wait({ type: 'fault' });
+t.test(
+  'a new run closes the open exchanges, disarms the rules and starts a new capture',
+  async (t) => {
+    const { proxy } = await proxyToMock(t, { meta: { model: 'm' } });
+    const first = proxy.capture;
+    const attempt = await proxy.client.attempt({ id: 'a' });
+    await t.rejects(proxy.client.nextRun('after'), { status: 409 });
+    await attempt.end();
+    await proxy.api('POST', '/rules/gate-s1/arm');
+    const stream = await openStream(proxy.proxy);
+    const held = proxy.t3().skills();
+    await proxy.wait({ type: 'fault' });
 
-  const { capture, armed } = await proxy.client.nextRun('after', { t3Commit: 'abc' });
-  await stream.closed;
-  t.ok((await held).error);
-  t.same(
-    recordsOf(first, 'response').map(({ outcome }) => outcome),
-    ['shutdown', 'shutdown'],
-  );
-  t.same(manifestOf(first).injection, { armed: true, fired: true });
-  t.equal((await cli(['verify', first])).code, 0);
-  t.same(
-    [capture, armed, manifestOf(capture).meta],
-    [proxy.capture, [], { model: 'm', t3Commit: 'abc' }],
-  );
-  await proxy.client.attempt({ id: 'a' });
-  await proxy.t3().skills();
-  t.match(proxy.records('response'), [{ exchange: 1, label: 'S1', attempt: 'a', injected: false }]);
-});
+    const { capture, armed } = await proxy.client.nextRun('after', { t3Commit: 'abc' });
+    await stream.closed;
+    t.ok((await held).error);
+    t.same(
+      recordsOf(first, 'response').map(({ outcome }) => outcome),
+      ['shutdown', 'shutdown'],
+    );
+    t.same(manifestOf(first).injection, { armed: true, fired: true });
+    t.equal((await cli(['verify', first])).code, 0);
+    t.same(
+      [capture, armed, manifestOf(capture).meta],
+      [proxy.capture, [], { model: 'm', t3Commit: 'abc' }],
+    );
+    await proxy.client.attempt({ id: 'a' });
+    await proxy.t3().skills();
+    t.match(proxy.records('response'), [
+      { exchange: 1, label: 'S1', attempt: 'a', injected: false },
+    ]);
+  },
+);

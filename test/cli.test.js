@@ -35,33 +35,36 @@ t.test('bad usage exits 2, names the cause, and starts no capture', async (t) =>
   t.same(readdirSync(cwd), []);
 });
 
-t.test('a port in use or an unwritable folder is one line, and leaves nothing', async (t) => {
-  const busy = String((await httpUpstream(t)).address().port);
-  const captures = scratch();
-  const failures = [
-    [['--listen', busy], /--listen.*already in use/],
-    [['--control', busy], /--control.*already in use/],
-    [
-      ['--captures', join(scratch({ file: '' }), 'file', 'below')],
-      /cannot write captures in .*below/,
-    ],
-    [['--captures', '/proc/faultline/captures'], /cannot write captures in \/proc/],
-  ];
-  for (const [args, message] of failures) {
-    const { code, stderr } = await cli([
-      'serve',
-      '--listen',
-      '0',
-      '--control',
-      '0',
-      '--captures',
-      captures,
-      ...args,
-    ]);
-    t.same([code, stderr.trim().split('\n').length, readdirSync(captures)], [1, 1, []]);
-    t.match(stderr, message);
-  }
-});
+t.test(
+  'a port in use or an unwritable folder gives a one-line error, and leaves no capture',
+  async (t) => {
+    const busy = String((await httpUpstream(t)).address().port);
+    const captures = scratch();
+    const failures = [
+      [['--listen', busy], /--listen.*already in use/],
+      [['--control', busy], /--control.*already in use/],
+      [
+        ['--captures', join(scratch({ file: '' }), 'file', 'below')],
+        /cannot write captures in .*below/,
+      ],
+      [['--captures', '/proc/faultline/captures'], /cannot write captures in \/proc/],
+    ];
+    for (const [args, message] of failures) {
+      const { code, stderr } = await cli([
+        'serve',
+        '--listen',
+        '0',
+        '--control',
+        '0',
+        '--captures',
+        captures,
+        ...args,
+      ]);
+      t.same([code, stderr.trim().split('\n').length, readdirSync(captures)], [1, 1, []]);
+      t.match(stderr, message);
+    }
+  },
+);
 
 t.test('variables set options, a flag wins, and options alone mean serve', async (t) => {
   const env = {
@@ -104,14 +107,17 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
   });
 }
 
-t.test('beyond loopback, a token is made up and shown once', async (t) => {
-  const proxy = await spawnProxy(t, ['--control', '0.0.0.0:0']);
-  const [, token] = /FAULTLINE_TOKEN=(\S+)/.exec(await proxy.stderr.until('FAULTLINE_TOKEN='));
-  const url = `${proxy.control.replace('0.0.0.0', '127.0.0.1')}/status`;
-  t.equal((await fetch(url)).status, 401);
-  t.equal((await fetch(url, { headers: { authorization: `Bearer ${token}` } })).status, 200);
-  t.equal(proxy.stderr.text.split(token).length, 2);
-});
+t.test(
+  'a control port that is not on loopback gets a generated token, which is printed once',
+  async (t) => {
+    const proxy = await spawnProxy(t, ['--control', '0.0.0.0:0']);
+    const [, token] = /FAULTLINE_TOKEN=(\S+)/.exec(await proxy.stderr.until('FAULTLINE_TOKEN='));
+    const url = `${proxy.control.replace('0.0.0.0', '127.0.0.1')}/status`;
+    t.equal((await fetch(url)).status, 401);
+    t.equal((await fetch(url, { headers: { authorization: `Bearer ${token}` } })).status, 200);
+    t.equal(proxy.stderr.text.split(token).length, 2);
+  },
+);
 
 t.test(
   'a terminal shows each labelled exchange, and no control character',

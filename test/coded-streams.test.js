@@ -71,7 +71,7 @@ for (const type of Object.keys(formats)) {
   }
 }
 
-/** A finished reply, written in these chunks. */
+/** Sends a reply in these chunks through a proxy that has `rule` armed for the event `b`. */
 async function served(t, headers, chunks, rule) {
   const upstream = await httpUpstream(t, (_request, response) => {
     response.writeHead(200, headers);
@@ -86,19 +86,22 @@ async function served(t, headers, chunks, rule) {
 const sse = (types) => [...types].map(formats['text/event-stream']).join('');
 const packed = (coding) => ({ 'content-type': 'text/event-stream', 'content-encoding': coding });
 
-t.test('a stream that is never flushed, or is one gzip member to an event', async (t) => {
-  const cases = [
-    ['gzip', [zlib.gzipSync(sse('abc'))], zlib.gunzipSync],
-    ['gzip', [...'abc'].map((type) => zlib.gzipSync(sse(type))), zlib.gunzipSync],
-    ['br', [zlib.brotliCompressSync(sse('abc'))], zlib.brotliDecompressSync],
-  ];
-  for (const [coding, chunks, unpack] of cases) {
-    const { reply } = await served(t, packed(coding), chunks, { action: 'drop' });
-    t.equal(unpack(reply.body).toString(), sse('ac'));
-    const untouched = await served(t, packed(coding), chunks, { action: 'drop', skip: 1 });
-    t.strictSame(untouched.reply.body, Buffer.concat(chunks));
-  }
-});
+t.test(
+  'a rule acts on a stream that is never flushed, or has one gzip member for each event',
+  async (t) => {
+    const cases = [
+      ['gzip', [zlib.gzipSync(sse('abc'))], zlib.gunzipSync],
+      ['gzip', [...'abc'].map((type) => zlib.gzipSync(sse(type))), zlib.gunzipSync],
+      ['br', [zlib.brotliCompressSync(sse('abc'))], zlib.brotliDecompressSync],
+    ];
+    for (const [coding, chunks, unpack] of cases) {
+      const { reply } = await served(t, packed(coding), chunks, { action: 'drop' });
+      t.equal(unpack(reply.body).toString(), sse('ac'));
+      const untouched = await served(t, packed(coding), chunks, { action: 'drop', skip: 1 });
+      t.strictSame(untouched.reply.body, Buffer.concat(chunks));
+    }
+  },
+);
 
 t.test('a corrupt stream passes as it is, and says that it was not read', async (t) => {
   const { proxy, reply } = await served(t, packed('gzip'), ['not ', 'gzip'], { action: 'drop' });
@@ -168,7 +171,8 @@ t.test(
       for (let at = 0; at < bytes.length; at += 30_011)
         chunks.push(bytes.subarray(at, at + 30_011));
       const { proxy, reply } = await served(t, packed(coding), chunks, { action: 'drop' });
-      // On a slow machine the wait for a seam can run out, and then the rule says that it skipped.
+      // The proxy waits only so long for a point where it can splice the compressed stream.
+      // On a slow machine it may give up, and then it records that the rule was skipped.
       const left = proxy.records('fault.skipped').length > 0 ? sse('b') : '';
       t.ok(
         unpack(reply.body).toString() === before + left + after,

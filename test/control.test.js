@@ -101,7 +101,7 @@ t.test('a 421 is warned about', async (t) => {
   t.match(json.warnings, [/again after a 421/]);
 });
 
-t.test('web pages are kept out', async (t) => {
+t.test('a request from another site’s page is refused, by its Origin or Host', async (t) => {
   const { control } = await proxyTo(t);
   const status = async (headers) => (await send(control, '/status', { headers })).status;
   for (const origin of ['https://example.test', 'null', 'http://127.0.0.1:1'])
@@ -124,7 +124,7 @@ t.test('a token guards every route but /health', async (t) => {
   t.equal(await status('/status', { authorization, origin: 'https://example.test' }), 403);
 });
 
-t.test('wait finds a record, whether written long ago or still to come', async (t) => {
+t.test('GET /wait finds a record, whether written long ago or still to come', async (t) => {
   const proxy = await proxyTo(t);
   const lines = [];
   while (lines.length < 100)
@@ -137,7 +137,7 @@ t.test('wait finds a record, whether written long ago or still to come', async (
   t.same(await coming, proxy.records()[seq - 1]);
 });
 
-t.test('records gives the capture, and follows it until the run ends', async (t) => {
+t.test('GET /records gives the capture, and follows it until the run ends', async (t) => {
   const { proxy } = await proxyToMock(t);
   await proxy.t3().skills();
   const attempt = await proxy.client.attempt();
@@ -161,40 +161,46 @@ t.test('records gives the capture, and follows it until the run ends', async (t)
   );
 });
 
-t.test('an ended attempt is frozen, also once it has left memory', async (t) => {
-  const { proxy } = await proxyToMock(t);
-  const first = await proxy.client.attempt({ id: 'first' });
-  const summary = await first.end();
-  await first.note('afterwards');
-  const text = 'x'.repeat(limits.finishedAttemptBytes / 4);
-  for (let round = 0; round < 5; round++) {
-    const attempt = await proxy.client.attempt();
-    await proxy.t3().prompt(text);
-    await attempt.end();
-  }
-  await proxy.client.attempt({ id: 'open', directory: '/d' });
-  t.same(await first.end(), summary);
-  await t.rejects(proxy.client.attempt({ id: 'first', directory: '/e' }), { status: 409 });
-  const { attempts } = (await proxy.api('GET', '/attempts')).json;
-  t.same(
-    attempts.map(({ id }) => id),
-    ['first', 'a1', 'a2', 'a3', 'a4', 'a5', 'open'],
-  );
-});
+t.test(
+  'an ended attempt’s summary never changes, even after it is evicted from memory',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const first = await proxy.client.attempt({ id: 'first' });
+    const summary = await first.end();
+    await first.note('afterwards');
+    const text = 'x'.repeat(limits.finishedAttemptBytes / 4);
+    for (let round = 0; round < 5; round++) {
+      const attempt = await proxy.client.attempt();
+      await proxy.t3().prompt(text);
+      await attempt.end();
+    }
+    await proxy.client.attempt({ id: 'open', directory: '/d' });
+    t.same(await first.end(), summary);
+    await t.rejects(proxy.client.attempt({ id: 'first', directory: '/e' }), { status: 409 });
+    const { attempts } = (await proxy.api('GET', '/attempts')).json;
+    t.same(
+      attempts.map(({ id }) => id),
+      ['first', 'a1', 'a2', 'a3', 'a4', 'a5', 'open'],
+    );
+  },
+);
 
-t.test('end waits for a step in flight, and gives up on one that hangs', async (t) => {
-  const { proxy, upstream } = await proxyToMock(t);
-  upstream.override = () => true;
-  const attempt = await proxy.client.attempt({ rules: ['fail-s2'] });
-  const replies = [proxy.t3().skills()];
-  const [, response] = await once(upstream, 'seen');
-  replies.push(proxy.t3().models());
-  await once(upstream, 'seen');
-  const ending = attempt.end();
-  await attempt.wait({ type: 'rule.disarmed' });
-  response.end('{"data":[]}');
-  t.equal((await ending).notation, 'S1=[] M:pending');
-  await proxy.close();
-  await Promise.all(replies);
-  t.match(proxy.records('response')[1], { attempt: attempt.id, outcome: 'shutdown' });
-});
+t.test(
+  'ending an attempt waits for a step in flight, and gives up on one that hangs',
+  async (t) => {
+    const { proxy, upstream } = await proxyToMock(t);
+    upstream.override = () => true;
+    const attempt = await proxy.client.attempt({ rules: ['fail-s2'] });
+    const replies = [proxy.t3().skills()];
+    const [, response] = await once(upstream, 'seen');
+    replies.push(proxy.t3().models());
+    await once(upstream, 'seen');
+    const ending = attempt.end();
+    await attempt.wait({ type: 'rule.disarmed' });
+    response.end('{"data":[]}');
+    t.equal((await ending).notation, 'S1=[] M:pending');
+    await proxy.close();
+    await Promise.all(replies);
+    t.match(proxy.records('response')[1], { attempt: attempt.id, outcome: 'shutdown' });
+  },
+);

@@ -52,7 +52,7 @@ const framed = ({ headers, body, isChunked }) => [
   ...(isChunked ? ['Transfer-Encoding', 'chunked'] : ['content-length', String(body.length)]),
 ];
 
-/** All but what belongs to one hop. */
+/** The headers without those that may differ on each connection. */
 function endToEnd(raw) {
   const pairs = raw.flatMap((name, at) => (at % 2 ? [] : [`${name}: ${raw[at + 1]}`]));
   return pairs.filter((pair) => !/^(connection|keep-alive|date):/i.test(pair));

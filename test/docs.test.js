@@ -23,7 +23,7 @@ const shell = (script, options) =>
   run('bash', ['-ec', `faultline() { "${process.execPath}" "${main}" "$@"; }\n${script}`], options);
 const unlisted = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
 
-t.test('every link leads somewhere', async (t) => {
+t.test('every link in the docs points to a file or heading that exists', async (t) => {
   const anchors = (file) =>
     [...readFileSync(file, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
       title.toLowerCase().replaceAll(' ', '-'),

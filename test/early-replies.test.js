@@ -12,7 +12,7 @@ const refusal = (more = '') => `HTTP/1.1 413 Too Large\r\n${more}Content-Length:
 const CLOSE = 'Connection: close\r\n';
 
 /** A proxy to a server that reads the start of a request, and leaves the rest to `answer`. */
-async function proxyToHasty(t, answer) {
+async function proxyToEarlyReplier(t, answer) {
   const server = net.createServer({ allowHalfOpen: true }, (socket) => {
     t.teardown(() => socket.destroy());
     socket.on('error', () => {}).once('data', () => answer(socket.pause()));
@@ -20,7 +20,7 @@ async function proxyToHasty(t, answer) {
   return proxyTo(t, await listening(t, server));
 }
 
-/** Sends the whole upload whatever it hears, as Python's client does. */
+/** Sends the whole upload even if a reply comes first, as Python's client does. */
 async function sendAll(t, proxy, head) {
   const port = new URL(proxy.proxy).port;
   const socket = net.connect({ port, host: '127.0.0.1', allowHalfOpen: true });
@@ -33,20 +33,20 @@ async function sendAll(t, proxy, head) {
 
 const cases = {
   'keeps the connection': [put(), (socket) => socket.resume().write(refusal())],
-  'closes, and reads on': [put(), (socket) => socket.resume().end(refusal(CLOSE))],
+  'closes its side, and keeps reading': [put(), (socket) => socket.resume().end(refusal(CLOSE))],
   'was asked to close': [put(CLOSE), (socket) => socket.resume().write(refusal())],
   'closes at once': [put(), (socket) => socket.write(refusal(CLOSE), () => socket.destroy())],
 };
 for (const [name, [head, answer]] of Object.entries(cases)) {
   t.test(`an upload is refused early by a server that ${name}`, async (t) => {
-    const proxy = await proxyToHasty(t, answer);
+    const proxy = await proxyToEarlyReplier(t, answer);
     t.strictSame(await sendAll(t, proxy, head), [undefined, 'HTTP/1.1 413']);
     t.match(await proxy.wait({ type: 'response' }), { outcome: 'complete', adapted: ['upload'] });
   });
 }
 
 t.test('a reply that ends by closing is whole though the upload has stalled', async (t) => {
-  const proxy = await proxyToHasty(t, (socket) =>
+  const proxy = await proxyToEarlyReplier(t, (socket) =>
     setTimeout(() => socket.end('HTTP/1.1 413 Too Large\r\n\r\nno'), 500),
   );
   t.strictSame(await sendAll(t, proxy, put()), [undefined, 'HTTP/1.1 413']);

@@ -60,7 +60,7 @@ t.test('fail takes a status, headers and a body', async (t) => {
   });
 });
 
-t.test('stage decides whether the upstream hears of it', async (t) => {
+t.test('stage decides whether the request reaches the upstream', async (t) => {
   for (const action of ['fail', 'reset']) {
     for (const [stage, seen] of [
       ['request', 0],
@@ -83,7 +83,7 @@ t.test('stage decides whether the upstream hears of it', async (t) => {
 });
 
 t.test(
-  'a rewritten body agrees with its headers, and the native facts stand beside it',
+  'a rewritten body agrees with its headers, and the record also keeps the original facts',
   async (t) => {
     const cases = [
       [{ action: 'empty-list' }, []],
@@ -117,17 +117,17 @@ t.test('empty-body is an error, not an empty list', async (t) => {
   t.equal((await attempt.end()).notation, 'S1*:error P*(-):error');
 });
 
-t.test('a rule that cannot apply has not fired', async (t) => {
+t.test('a rule that cannot apply to a reply is skipped, and does not count as fired', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   await proxy.arm({ action: 'empty-list', times: 1 });
-  const misfits = [
+  const unsuitableReplies = [
     (r) => sendJson(r, { data: [1] }, 401),
     (r) => sendJson(r, { data: {} }),
     (r) => r.end('text'),
     (r) => r.destroy(),
   ];
-  for (const misfit of misfits) {
-    upstream.override = (_request, response) => (misfit(response), true);
+  for (const answer of unsuitableReplies) {
+    upstream.override = (_request, response) => (answer(response), true);
     t.equal((await send(proxy.proxy, '/api/skill')).headers?.['x-harness'], undefined);
   }
   t.match(
@@ -141,7 +141,7 @@ t.test('a rule that cannot apply has not fired', async (t) => {
   t.equal(proxy.records('fault').length, 1, 'emptying an empty list is a firing');
 });
 
-t.test('a gate holds until it is released', async (t) => {
+t.test('hold-until-released holds a request until the control API releases it', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   const attempt = await proxy.client.attempt({ rules: ['gate-s1'] });
   const reply = proxy.t3().skills();
@@ -184,19 +184,22 @@ t.test('a request abandoned while held is never forwarded', async (t) => {
   );
 });
 
-t.test('ending an attempt releases its gates and resets its timeout holds', async (t) => {
-  const { proxy } = await proxyToMock(t);
-  const attempt = await proxy.client.attempt({ rules: ['gate-s1', 'hold-m'] });
-  const gated = proxy.t3().skills();
-  await attempt.wait({ type: 'fault', label: 'S1' });
-  const held = proxy.t3().models();
-  await attempt.wait({ type: 'fault', label: 'M' });
-  t.equal((await proxy.client.holds()).length, 1, 'a timeout hold cannot be released');
-  t.equal((await attempt.end()).notation, 'S1*=[greet,other] M*:pending');
-  t.equal((await gated).status, 200);
-  t.ok((await held).error);
-  t.match(proxy.records('release'), [{ by: 'end' }]);
-});
+t.test(
+  'ending an attempt releases hold-until-released requests, and resets hold-until-timeout ones',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const attempt = await proxy.client.attempt({ rules: ['gate-s1', 'hold-m'] });
+    const gated = proxy.t3().skills();
+    await attempt.wait({ type: 'fault', label: 'S1' });
+    const held = proxy.t3().models();
+    await attempt.wait({ type: 'fault', label: 'M' });
+    t.equal((await proxy.client.holds()).length, 1, 'a timeout hold cannot be released');
+    t.equal((await attempt.end()).notation, 'S1*=[greet,other] M*:pending');
+    t.equal((await gated).status, 200);
+    t.ok((await held).error);
+    t.match(proxy.records('release'), [{ by: 'end' }]);
+  },
+);
 
 t.test('a rule disarmed while the upstream is still answering holds nothing', async (t) => {
   const upstream = await httpUpstream(t, () => {});
@@ -210,19 +213,22 @@ t.test('a rule disarmed while the upstream is still answering holds nothing', as
   t.match(proxy.records('fault.skipped'), [{ reason: /disarmed/ }]);
 });
 
-t.test('delay and throttle give the real bytes, no sooner than they say', async (t) => {
-  const body = Buffer.alloc(2000, 'x');
-  const upstream = await httpUpstream(t, (_request, response) => response.end(body));
-  for (const rule of [
-    { action: 'delay', duration: '0.1s', jitter: 20 },
-    { action: 'throttle', bytesPerSecond: 20_000 },
-  ]) {
-    const proxy = await proxyTo(t, upstream);
-    await proxy.arm(rule);
-    t.same((await send(proxy.proxy, '/')).body, body);
-    t.ok(proxy.records('response')[0].durationMs >= 100, rule.action);
-  }
-});
+t.test(
+  'delay and throttle deliver the real bytes, and take at least the time that the rule sets',
+  async (t) => {
+    const body = Buffer.alloc(2000, 'x');
+    const upstream = await httpUpstream(t, (_request, response) => response.end(body));
+    for (const rule of [
+      { action: 'delay', duration: '0.1s', jitter: 20 },
+      { action: 'throttle', bytesPerSecond: 20_000 },
+    ]) {
+      const proxy = await proxyTo(t, upstream);
+      await proxy.arm(rule);
+      t.same((await send(proxy.proxy, '/')).body, body);
+      t.ok(proxy.records('response')[0].durationMs >= 100, rule.action);
+    }
+  },
+);
 
 t.test('truncate breaks the connection after exactly its bytes', async (t) => {
   const upstream = await httpUpstream(

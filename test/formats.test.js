@@ -24,16 +24,19 @@ const yamlOf = (file) => parse(readFileSync(file, 'utf8'));
 const sampleFiles = readdirSync(samples, { recursive: true }).map((path) => join(samples, path));
 
 for (const capture of sampleFiles.filter((path) => path.endsWith('manifest.json')).map(dirname)) {
-  t.test(`the capture ${relative(samples, capture)} still opens, whole`, async (t) => {
-    t.equal((await cli(['verify', capture])).code, 0);
-    t.equal((await cli(['export', capture])).code, 0);
-    const { attempts } = JSON.parse((await cli(['report', capture, '--format', 'json'])).stdout);
-    const recorded = new Map(
-      recordsOf(capture, 'attempt.end').map((end) => [end.attempt, end.summary ?? end.withheld]),
-    );
-    t.equal(attempts.length, recorded.size);
-    for (const attempt of attempts) t.has(attempt, recorded.get(attempt.id), attempt.id);
-  });
+  t.test(
+    `the capture ${relative(samples, capture)} still verifies, exports and gives the same summaries`,
+    async (t) => {
+      t.equal((await cli(['verify', capture])).code, 0);
+      t.equal((await cli(['export', capture])).code, 0);
+      const { attempts } = JSON.parse((await cli(['report', capture, '--format', 'json'])).stdout);
+      const recorded = new Map(
+        recordsOf(capture, 'attempt.end').map((end) => [end.attempt, end.summary ?? end.withheld]),
+      );
+      t.equal(attempts.length, recorded.size);
+      for (const attempt of attempts) t.has(attempt, recorded.get(attempt.id), attempt.id);
+    },
+  );
 }
 
 t.test('the sample rule files are still valid', async (t) => {
@@ -78,7 +81,7 @@ t.test('the JSON Schemas accept our files, and refuse mistakes', async (t) => {
   t.ok(manifest(manifestOf(capture)));
 });
 
-t.test('openapi.json is valid, and true of the replies', async (t) => {
+t.test('openapi.json is valid, and every route’s reply fits its schema', async (t) => {
   const { proxy } = await proxyToMock(t);
   const { json: document } = await proxy.api('GET', '/openapi.json');
   t.match(await new Validator().validate(document), { valid: true });

@@ -5,39 +5,42 @@ import { proxyToMock } from './support/proxy.js';
 const labels = (proxy) => proxy.records('request').map(({ label }) => label);
 const lastRequest = (proxy) => proxy.records('request').at(-1);
 
-t.test('labels are positional, with no attempt open', async (t) => {
-  const { proxy } = await proxyToMock(t);
-  const client = await proxy.t3().open();
-  const [s, m] = [client.skills, client.models];
-  const post = (verb) => () => client.post(verb);
-  const calls = [
-    m,
-    s,
-    m,
-    m,
-    s,
-    m,
-    s,
-    post('prompt'),
-    m,
-    m,
-    s,
-    s,
-    m,
-    post('command'),
-    m,
-    post('compact'),
-    m,
-    client.commands,
-    post('interrupt'),
-  ];
-  for (const call of calls) await call();
-  await send(proxy.proxy, '/api/skill', { method: 'POST' });
-  await send(proxy.proxy, '/api/skill/greet');
-  const expected =
-    'M:setup S1 M M:extra S2 M:extra S3 P M:post-turn M:setup S1 S2 M:extra command M:post-turn compact M:post-turn command-list interrupt';
-  t.same(labels(proxy), [undefined, ...expected.split(' '), undefined, undefined]);
-});
+t.test(
+  'a request’s label depends on its place in the turn, even with no attempt open',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const client = await proxy.t3().open();
+    const [s, m] = [client.skills, client.models];
+    const post = (verb) => () => client.post(verb);
+    const calls = [
+      m,
+      s,
+      m,
+      m,
+      s,
+      m,
+      s,
+      post('prompt'),
+      m,
+      m,
+      s,
+      s,
+      m,
+      post('command'),
+      m,
+      post('compact'),
+      m,
+      client.commands,
+      post('interrupt'),
+    ];
+    for (const call of calls) await call();
+    await send(proxy.proxy, '/api/skill', { method: 'POST' });
+    await send(proxy.proxy, '/api/skill/greet');
+    const expected =
+      'M:setup S1 M M:extra S2 M:extra S3 P M:post-turn M:setup S1 S2 M:extra command M:post-turn compact M:post-turn command-list interrupt';
+    t.same(labels(proxy), [undefined, ...expected.split(' '), undefined, undefined]);
+  },
+);
 
 t.test('a directory is one directory however it is spelled', async (t) => {
   const { proxy } = await proxyToMock(t);
@@ -56,7 +59,7 @@ t.test('a directory is one directory however it is spelled', async (t) => {
 });
 
 t.test(
-  'an attempt closes an open turn at both ends, and a post-turn read outlives it',
+  'the start and end of an attempt each close the open turn, but a read after a prompt stays post-turn',
   async (t) => {
     const { proxy } = await proxyToMock(t);
     const client = await proxy.t3().open();
@@ -99,32 +102,38 @@ t.test('a session’s directory is learned from replies, events and moves', asyn
   t.equal(
     (await placed(client)).directory,
     '/third',
-    'a move that the upstream never saw teaches nothing',
+    'a move that never reached the upstream does not change the directory',
   );
 });
 
-t.test('a prompt of an unknown session is never guessed among several', async (t) => {
-  const { proxy } = await proxyToMock(t);
-  const placed = async (session) => (await proxy.t3('', session).prompt('hi'), lastRequest(proxy));
-  await proxy.client.attempt({ id: 'a', directory: '/a' });
-  t.match(await placed('ses_1'), {
-    attempt: 'a',
-    directory: '/a',
-    attribution: 'only-open-attempt',
-  });
-  await proxy.client.attempt({ id: 'b', directory: '/b', session: 'ses_b' });
-  t.match(await placed('ses_1'), {
-    attempt: undefined,
-    directory: undefined,
-    attribution: 'ambiguous',
-  });
-  await proxy.t3('/a').skills();
-  t.match(await placed('ses_b'), { attempt: 'b', attribution: 'attempt-session' });
-  t.match(await placed('ses_1'), { attempt: 'a', attribution: 'only-open-turn' });
-  await proxy.t3('/a').skills();
-  await proxy.t3('/b').skills();
-  t.match(await placed('ses_1'), { attempt: undefined, attribution: 'ambiguous' });
-});
+t.test(
+  'a prompt of an unknown session is attributed only when one attempt could own it',
+  async (t) => {
+    const { proxy } = await proxyToMock(t);
+    const placed = async (session) => (
+      await proxy.t3('', session).prompt('hi'),
+      lastRequest(proxy)
+    );
+    await proxy.client.attempt({ id: 'a', directory: '/a' });
+    t.match(await placed('ses_1'), {
+      attempt: 'a',
+      directory: '/a',
+      attribution: 'only-open-attempt',
+    });
+    await proxy.client.attempt({ id: 'b', directory: '/b', session: 'ses_b' });
+    t.match(await placed('ses_1'), {
+      attempt: undefined,
+      directory: undefined,
+      attribution: 'ambiguous',
+    });
+    await proxy.t3('/a').skills();
+    t.match(await placed('ses_b'), { attempt: 'b', attribution: 'attempt-session' });
+    t.match(await placed('ses_1'), { attempt: 'a', attribution: 'only-open-turn' });
+    await proxy.t3('/a').skills();
+    await proxy.t3('/b').skills();
+    t.match(await placed('ses_1'), { attempt: undefined, attribution: 'ambiguous' });
+  },
+);
 
 t.test('attempts in different directories run side by side', async (t) => {
   const { proxy } = await proxyToMock(t);

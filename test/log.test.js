@@ -35,7 +35,7 @@ t.test('info has the addresses, warnings, and one redacted line for each exchang
   t.notMatch(proxy.stderr.text, SECRET);
 });
 
-t.test('a refusal is a line too, and an unknown level is refused', async (t) => {
+t.test('a usage error is logged as JSON too, and an unknown level is refused', async (t) => {
   const env = { FAULTLINE_LOG_LEVEL: 'error' };
   for (const args of [
     ['serve', '--seed', 'x'],
@@ -83,7 +83,7 @@ t.test("a tap logs messages at debug, and passes its agent's stderr on", async (
   t.notMatch(tap.stderr.text, SECRET);
 });
 
-t.test("a log line starts a line, though the agent's own is unfinished", async (t) => {
+t.test("a log entry starts on a new line when the agent's stderr ends in mid-line", async (t) => {
   const agent = ['sh', '-c', 'printf 50%% >&2; cat'];
   const tap = spawnTap(t, ['--captures', scratch(), '--log-level', 'debug'], agent);
   await tap.stderr.until('50%');
@@ -96,21 +96,24 @@ t.test("a log line starts a line, though the agent's own is unfinished", async (
   t.equal(messages.length, 2);
 });
 
-t.test('an unread stderr stops no tap, and what was dropped is counted', async (t) => {
-  const flags = ['--captures', scratch(), '--log-level', 'debug'];
-  const child = spawn(...unhooked([process.execPath, main, 'stdio', ...flags, '--', 'cat']));
-  t.teardown(() => child.kill('SIGKILL'));
-  const notification = (method) => `${JSON.stringify({ jsonrpc: '2.0', method })}\n`;
-  child.stdin.write(notification('tick').repeat(6000) + notification('last'));
-  await collect(child.stdout).until('last');
-  const stderr = collect(child.stderr);
-  await stderr.until('was not read');
-  child.stdin.end();
-  await once(child, 'close');
-  const lines = linesOf(stderr.text);
-  const { dropped } = lines.find(({ level }) => level === WARN);
-  t.equal(dropped + lines.filter(({ msg }) => msg === 'message').length, 2 * 6001);
-});
+t.test(
+  'a tap keeps working when nobody reads its stderr, and counts the lines that it drops',
+  async (t) => {
+    const flags = ['--captures', scratch(), '--log-level', 'debug'];
+    const child = spawn(...unhooked([process.execPath, main, 'stdio', ...flags, '--', 'cat']));
+    t.teardown(() => child.kill('SIGKILL'));
+    const notification = (method) => `${JSON.stringify({ jsonrpc: '2.0', method })}\n`;
+    child.stdin.write(notification('tick').repeat(6000) + notification('last'));
+    await collect(child.stdout).until('last');
+    const stderr = collect(child.stderr);
+    await stderr.until('was not read');
+    child.stdin.end();
+    await once(child, 'close');
+    const lines = linesOf(stderr.text);
+    const { dropped } = lines.find(({ level }) => level === WARN);
+    t.equal(dropped + lines.filter(({ msg }) => msg === 'message').length, 2 * 6001);
+  },
+);
 
 t.test('start() logs only when it is given a level', async (t) => {
   const { url } = await mockOpenCode(t);

@@ -83,13 +83,16 @@ t.test('skip and times count from arming', async (t) => {
   t.match(proxy.records('rule.disarmed'), [{ rule: 'r', fired: 4 }]);
 });
 
-t.test('an attempt’s rule comes first, then the first armed, and losers still count', async (t) => {
-  const proxy = await proxyTo(t, await httpUpstream(t));
-  await proxy.arm({ id: 'first', action: 'fail', status: 501, times: 1 });
-  await proxy.arm({ id: 'second', action: 'fail', status: 502, skip: 3 });
-  await proxy.client.attempt({ rules: [{ id: 'own', action: 'fail', status: 500, times: 1 }] });
-  t.same(await statuses(proxy, 4), [500, 501, 200, 502]);
-});
+t.test(
+  'an attempt’s rule wins, then the earliest armed, and a rule that loses still counts toward its skip',
+  async (t) => {
+    const proxy = await proxyTo(t, await httpUpstream(t));
+    await proxy.arm({ id: 'first', action: 'fail', status: 501, times: 1 });
+    await proxy.arm({ id: 'second', action: 'fail', status: 502, skip: 3 });
+    await proxy.client.attempt({ rules: [{ id: 'own', action: 'fail', status: 500, times: 1 }] });
+    t.same(await statuses(proxy, 4), [500, 501, 200, 502]);
+  },
+);
 
 t.test('the same seed gives the same faults, whatever else is armed', async (t) => {
   const upstream = await httpUpstream(t);
@@ -157,7 +160,7 @@ t.test('reload swaps the files’ rules, and a broken edit changes nothing', asy
   t.ok(json.rules.some(({ id }) => id === 'defined'));
 });
 
-t.test('an SSE event with no name and no type answers to `message`', async (t) => {
+t.test('an SSE event with no name and no type matches `event: message`', async (t) => {
   const events = [
     'data: plain',
     'event:\ndata: blank',

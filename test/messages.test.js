@@ -8,7 +8,7 @@ import { httpUpstream } from './support/servers.js';
 const limits = { queuedBytes: 4 << 20, messageBytes: 16 << 20 };
 const B = { message: { type: 'b' } };
 
-/** The stream is open before any rule is armed, as T3's is. */
+/** Opens an event stream and only then arms the rule, because T3 keeps one stream open for good. */
 async function streaming(t, rule, options) {
   const { proxy, upstream } = await proxyToMock(t, options);
   const stream = await openStream(proxy.proxy);
@@ -50,19 +50,22 @@ for (const [rule, delivered, recorded] of instant) {
   });
 }
 
-t.test('a patched event keeps its other fields, with the native one beside it', async (t) => {
-  const { proxy, stream, emit } = await streaming(
-    t,
-    { action: 'patch', patch: { type: 'x' } },
-    { bodies: 'full' },
-  );
-  emit('b');
-  t.match(await stream.until('"x"}\n\n'), 'id: 7\ndata: {"type":"x"}\n\n');
-  t.match(proxy.records('message').at(-1), {
-    body: { type: 'x' },
-    native: { event: 'b', body: { type: 'b' } },
-  });
-});
+t.test(
+  'a patched event keeps its other fields, and the record also keeps the original',
+  async (t) => {
+    const { proxy, stream, emit } = await streaming(
+      t,
+      { action: 'patch', patch: { type: 'x' } },
+      { bodies: 'full' },
+    );
+    emit('b');
+    t.match(await stream.until('"x"}\n\n'), 'id: 7\ndata: {"type":"x"}\n\n');
+    t.match(proxy.records('message').at(-1), {
+      body: { type: 'x' },
+      native: { event: 'b', body: { type: 'b' } },
+    });
+  },
+);
 
 t.test('skip and times count messages', async (t) => {
   const { emit, got } = await streaming(t, { action: 'drop', skip: 1, times: 1 });
@@ -157,7 +160,7 @@ t.test('an event belongs to the attempt of its own directory or session', async 
   ]);
 });
 
-t.test('a hold pushes back on the upstream, and loses nothing', async (t) => {
+t.test('a held event applies backpressure to the upstream, and no event is lost', async (t) => {
   const { upstream, stream, attempt, emit } = await streaming(t, {
     action: 'hold-until-released',
     times: 1,
@@ -168,7 +171,7 @@ t.test('a hold pushes back on the upstream, and loses nothing', async (t) => {
   emit('b');
   await attempt.wait({ type: 'fault' });
   let sent = 0;
-  // Stuck means that the socket has not drained over many round trips to the control API.
+  // Write until the socket stays full for 50 round trips to the control API.
   for (let stuck = 0; stuck < 50 && sent < 400; stuck++) {
     if (!response.writableNeedDrain) [stuck, sent] = [0, (response.write(event), sent + 1)];
     await attempt.release({ rule: 'none' });
@@ -196,7 +199,7 @@ t.test('an event past the limit passes whole, and no rule touches it', async (t)
   t.match(proxy.records('fault.skipped'), [{ reason: /16 MiB/ }]);
 });
 
-t.test('a stream that cannot be altered says so', async (t) => {
+t.test('the capture says why a stream could not be altered', async (t) => {
   const upstream = await httpUpstream(t, ({ url }, response) => {
     if (url === '/packed') response.setHeader('content-encoding', 'compress');
     response.setHeader('content-type', 'text/event-stream').end('data: 1\n\n');

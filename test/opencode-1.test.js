@@ -7,7 +7,7 @@ import { httpUpstream, PROVIDER_HEADER, PROVIDER_KEY, sendJson } from './support
 const HERE = '/work/a b';
 const IN_QUERY = `?${new URLSearchParams({ directory: HERE })}`;
 
-/** Enough of 1.x. `replies` maps a path to its JSON, and `emit` writes events to every stream. */
+/** A mock of OpenCode 1.x. `replies` maps a path to its JSON, and `emit` writes events to every stream. */
 async function firstGeneration(t, replies = {}, options = {}) {
   const streams = [];
   const upstream = await httpUpstream(t, (request, response) => {
@@ -177,7 +177,7 @@ const turns = [
   ['an error and an abort with no turn', 'error idle busy idle', 'turn-start succeeded'],
 ];
 for (const [name, events, edges] of turns) {
-  t.test(`each edge comes once: ${name}`, async (t) => {
+  t.test(`a turn starts once and ends once: ${name}`, async (t) => {
     const server = await firstGeneration(t);
     await server.listen();
     await server.emit(script(events));
@@ -194,7 +194,7 @@ t.test('an abort between retries is an interruption', async (t) => {
   t.strictSame(edges(), ['turn-start', 'interrupted']);
 });
 
-t.test('each of two streams has each edge once, however far one lags', async (t) => {
+t.test('each of two streams shows a turn’s start and end once, however far one lags', async (t) => {
   const { proxy, listen, emit, streams } = await firstGeneration(t);
   await listen();
   await listen('/global/event');
@@ -212,23 +212,26 @@ t.test('each of two streams has each edge once, however far one lags', async (t)
   }
 });
 
-t.test('a reconnect starts no turn, and an end that it missed hides none', async (t) => {
-  const { listen, emit, call, edges } = await firstGeneration(t);
-  const prompt = () => call('POST', '/session/ses_a/prompt_async', { parts: [] });
-  await listen();
-  await emit(script('busy'));
-  await listen();
-  await emit(script('busy'));
-  await prompt();
-  await emit(script('busy'));
-  t.strictSame(edges(), ['turn-start'], 'nor does a message in mid-turn');
-  await listen();
-  await prompt();
-  await emit(script('busy idle'));
-  t.strictSame(edges(), ['turn-start', 'turn-start', 'succeeded']);
-});
+t.test(
+  'a reconnect does not start a turn, and a missed end does not hide the next turn',
+  async (t) => {
+    const { listen, emit, call, edges } = await firstGeneration(t);
+    const prompt = () => call('POST', '/session/ses_a/prompt_async', { parts: [] });
+    await listen();
+    await emit(script('busy'));
+    await listen();
+    await emit(script('busy'));
+    await prompt();
+    await emit(script('busy'));
+    t.strictSame(edges(), ['turn-start'], 'nor does a message in mid-turn');
+    await listen();
+    await prompt();
+    await emit(script('busy idle'));
+    t.strictSame(edges(), ['turn-start', 'turn-start', 'succeeded']);
+  },
+);
 
-t.test('a child has its depth and parent, and belongs to its root’s attempt', async (t) => {
+t.test('a child session has its depth and parent, and belongs to its root’s attempt', async (t) => {
   const { proxy, listen, emit } = await firstGeneration(t);
   await listen('/event');
   const attempt = await proxy.client.attempt({ directory: HERE });

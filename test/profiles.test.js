@@ -165,96 +165,107 @@ t.test('a verdict blames the side that a wrong fact came from', async (t) => {
   }
 });
 
-t.test('the first matching label wins, and a session or directory places it', async (t) => {
-  const labels = [
-    {
-      id: 'rush',
-      match: { path: '/teams/*', body: { rush: true } },
-      directory: 'request.segments[1]',
-    },
-    { id: 'submit', match: { path: '/teams/*' }, directory: 'request.segments[1]' },
-    {
-      id: 'open',
-      match: { path: '/open' },
-      session: 'response.body.id',
-      directory: 'request.body.team',
-    },
-    { id: 'cancel', match: { path: '/cancel' }, session: 'request.body.job' },
-  ];
-  const upstream = await httpUpstream(t, (_request, response) => sendJson(response, { id: 'j-3' }));
-  const proxy = await proxyTo(t, upstream, {
-    profile: fileOf({ profile: { name: 'jobs', labels } }),
-  });
-  async function notations(places) {
-    const attempts = await Promise.all(places.map((place) => proxy.client.attempt(place)));
-    await post(proxy, '/teams/red', { rush: true });
-    await post(proxy, '/teams/blue', { rush: false });
-    await post(proxy, '/teams/green', {});
-    for (const job of ['j-1', 'j-2', 'j-2', 'j-3']) await post(proxy, '/cancel', { job });
-    return Promise.all(attempts.map(async (attempt) => (await attempt.end()).notation));
-  }
-  t.strictSame(await notations([{ directory: 'red' }, { directory: 'blue' }]), ['rush', 'submit']);
-  const bySession = ['j-1', 'j-2'].map((session) => ({ directory: `of-${session}`, session }));
-  t.strictSame(await notations(bySession), ['cancel', 'cancel cancel']);
-  await post(proxy, '/open', { team: 'red' });
-  t.strictSame(await notations([{ directory: 'red' }]), ['rush cancel']);
-});
-
-t.test('readers need no profile, and speak of no other service', async (t) => {
-  const proxy = await shopProxy(t, { bodies: 'full' });
-  for (const [id, retry] of [
-    ['twice', 'k-2'],
-    ['once', 'k-1'],
-  ]) {
-    await during(proxy, { id, scenario: 'lost-reply', side: 'any' }, async () => {
-      await charge(proxy, 'k-1');
-      await charge(proxy, retry);
-    });
-  }
-  t.strictSame(
-    (await proxy.client.scenarios()).map(({ id }) => id),
-    ['lost-reply'],
-  );
-  const timeline = (await proxy.api('GET', '/')).text;
-  await proxy.close();
-
-  const out = join(scratch(), 'public');
-  t.match(await cli(['publish', proxy.capture, '--out', out]), { code: 0 });
-  const [md, json, html, har, published, ...verified] = await Promise.all([
-    ...['md', 'json', 'html'].map((format) => cli(['report', proxy.capture, '--format', format])),
-    cli(['export', proxy.capture, '--format', 'har']),
-    cli(['report', out]),
-    cli(['verify', proxy.capture]),
-    cli(['verify', out]),
-  ]);
-  t.strictSame(
-    verified.map(({ code }) => code),
-    [0, 0],
-  );
-  for (const report of [md, json, html, published]) {
-    t.equal(report.code, 1);
-    for (const word of ['lost-reply', 'FAIL', 'PASS', 'charge']) t.match(report.stdout, word);
-  }
-  const files = [proxy.capture, out].flatMap((folder) =>
-    readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8')),
-  );
-  const outputs = [md, json, html, har, published].map(({ stdout }) => stdout);
-  for (const [at, text] of [...outputs, timeline, ...files].entries())
-    t.strictSame(
-      text.match(/.{0,30}(opencode|\bT3\b|t3Commit|\bR01\b|subagent-order|pin-8044).{0,30}/gi),
-      null,
-      `output ${at}`,
+t.test(
+  'the first matching label wins, and its session or directory decides the attempt',
+  async (t) => {
+    const labels = [
+      {
+        id: 'rush',
+        match: { path: '/teams/*', body: { rush: true } },
+        directory: 'request.segments[1]',
+      },
+      { id: 'submit', match: { path: '/teams/*' }, directory: 'request.segments[1]' },
+      {
+        id: 'open',
+        match: { path: '/open' },
+        session: 'response.body.id',
+        directory: 'request.body.team',
+      },
+      { id: 'cancel', match: { path: '/cancel' }, session: 'request.body.job' },
+    ];
+    const upstream = await httpUpstream(t, (_request, response) =>
+      sendJson(response, { id: 'j-3' }),
     );
-  t.notMatch(md.stdout, /never run/i);
+    const proxy = await proxyTo(t, upstream, {
+      profile: fileOf({ profile: { name: 'jobs', labels } }),
+    });
+    async function notations(places) {
+      const attempts = await Promise.all(places.map((place) => proxy.client.attempt(place)));
+      await post(proxy, '/teams/red', { rush: true });
+      await post(proxy, '/teams/blue', { rush: false });
+      await post(proxy, '/teams/green', {});
+      for (const job of ['j-1', 'j-2', 'j-2', 'j-3']) await post(proxy, '/cancel', { job });
+      return Promise.all(attempts.map(async (attempt) => (await attempt.end()).notation));
+    }
+    t.strictSame(await notations([{ directory: 'red' }, { directory: 'blue' }]), [
+      'rush',
+      'submit',
+    ]);
+    const bySession = ['j-1', 'j-2'].map((session) => ({ directory: `of-${session}`, session }));
+    t.strictSame(await notations(bySession), ['cancel', 'cancel cancel']);
+    await post(proxy, '/open', { team: 'red' });
+    t.strictSame(await notations([{ directory: 'red' }]), ['rush cancel']);
+  },
+);
 
-  const factsIn = (folder) => recordsOf(folder, 'request').map(({ facts }) => facts);
-  t.strictSame(factsIn(out), factsIn(proxy.capture));
-  t.match(JSON.parse(har.stdout).log.entries[1], {
-    _label: 'charge',
-    _origin: 'native shop',
-    _facts: { order: 'o-1', key: 'k-2', charge: 'ch-2' },
-  });
-});
+t.test(
+  'the commands that read a capture need no profile, and mention no other service',
+  async (t) => {
+    const proxy = await shopProxy(t, { bodies: 'full' });
+    for (const [id, retry] of [
+      ['twice', 'k-2'],
+      ['once', 'k-1'],
+    ]) {
+      await during(proxy, { id, scenario: 'lost-reply', side: 'any' }, async () => {
+        await charge(proxy, 'k-1');
+        await charge(proxy, retry);
+      });
+    }
+    t.strictSame(
+      (await proxy.client.scenarios()).map(({ id }) => id),
+      ['lost-reply'],
+    );
+    const timeline = (await proxy.api('GET', '/')).text;
+    await proxy.close();
+
+    const out = join(scratch(), 'public');
+    t.match(await cli(['publish', proxy.capture, '--out', out]), { code: 0 });
+    const [md, json, html, har, published, ...verified] = await Promise.all([
+      ...['md', 'json', 'html'].map((format) => cli(['report', proxy.capture, '--format', format])),
+      cli(['export', proxy.capture, '--format', 'har']),
+      cli(['report', out]),
+      cli(['verify', proxy.capture]),
+      cli(['verify', out]),
+    ]);
+    t.strictSame(
+      verified.map(({ code }) => code),
+      [0, 0],
+    );
+    for (const report of [md, json, html, published]) {
+      t.equal(report.code, 1);
+      for (const word of ['lost-reply', 'FAIL', 'PASS', 'charge']) t.match(report.stdout, word);
+    }
+    const files = [proxy.capture, out].flatMap((folder) =>
+      readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8')),
+    );
+    const outputs = [md, json, html, har, published].map(({ stdout }) => stdout);
+    for (const [at, text] of [...outputs, timeline, ...files].entries())
+      t.strictSame(
+        text.match(/.{0,30}(opencode|\bT3\b|t3Commit|\bR01\b|subagent-order|pin-8044).{0,30}/gi),
+        null,
+        `output ${at}`,
+      );
+    t.notMatch(md.stdout, /never run/i);
+
+    const factsIn = (folder) => recordsOf(folder, 'request').map(({ facts }) => facts);
+    t.strictSame(factsIn(out), factsIn(proxy.capture));
+    t.match(JSON.parse(har.stdout).log.entries[1], {
+      _label: 'charge',
+      _origin: 'native shop',
+      _facts: { order: 'o-1', key: 'k-2', charge: 'ch-2' },
+    });
+  },
+);
 
 t.test('check and the editor schema take a profile as it is', async (t) => {
   t.match(await cli(['check', SHOP]), { code: 0 });
@@ -267,7 +278,7 @@ t.test('check and the editor schema take a profile as it is', async (t) => {
 
 for (const bodies of ['facts', 'full']) {
   t.test(`with --bodies ${bodies}, a fact is redacted as its source is`, async (t) => {
-    // Each is too short to be remembered, so only its position can hide it.
+    // These secrets are too short for the proxy to learn, so they are redacted by position alone.
     const hidden = {
       a: 'request.headers.authorization',
       b: 'request.headers."x-pin"',

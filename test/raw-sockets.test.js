@@ -16,9 +16,10 @@ const CHUNKED = `${OK}Transfer-Encoding: chunked\r\n\r\n`;
 const packed = gzipSync('hello').toString('latin1');
 const PACKED = `Transfer-Encoding: gzip, chunked\r\n\r\n${packed.length.toString(16)}\r\n${packed}\r\n0\r\n\r\n`;
 
-const lessConnection = (text) => text.replaceAll(/^Connection: (close|keep-alive)\r\n/gm, '');
+const withoutConnectionHeader = (text) =>
+  text.replaceAll(/^Connection: (close|keep-alive)\r\n/gm, '');
 
-/** One end of a conversation: what it has got, and how the other end finished. */
+/** Wraps one end of a connection. `seen` holds the text that it received, and how its peer closed. */
 function party(socket) {
   const seen = { text: '' };
   const ending = new Promise((resolve) => {
@@ -45,7 +46,7 @@ function party(socket) {
   };
 }
 
-/** Plays lines such as `client say TEXT` in order, and gives what each side saw. */
+/** Performs steps such as ['client', 'say', TEXT] in order, and returns what each side saw. */
 async function play(upstream, url, script) {
   const accepted = once(upstream, 'connection').then(([socket]) => party(socket));
   const client = party(
@@ -55,7 +56,7 @@ async function play(upstream, url, script) {
     await (who === 'client' ? client : await accepted)[verb](text);
   const sides = [client, await accepted];
   for (const { socket } of sides) socket.destroy();
-  return sides.map(({ seen }) => ({ ...seen, text: lessConnection(seen.text) }));
+  return sides.map(({ seen }) => ({ ...seen, text: withoutConnectionHeader(seen.text) }));
 }
 
 const passes = (from, to) => (text) => [
@@ -85,7 +86,7 @@ const stages = {
   'in another tunnel': tunnel('other'),
 };
 
-/** Each is an outcome, and then the conversation. */
+/** Each case lists the outcome that the capture must record, and then the steps. */
 const cases = {
   'a half-close, and then the reply': [
     'complete',
@@ -224,14 +225,17 @@ for (const [name, [outcome, ...steps]] of Object.entries(cases)) {
   });
 }
 
-t.test('a reset that comes with the last bytes of a body that ends by closing', async (t) => {
-  const upstream = await listening(t, net.createServer());
-  const proxy = await proxyTo(t, upstream);
-  const script = [...asks(GET), ['server', 'say', `${OK}\r\nhalf`], ...server('reset')];
-  const [got] = await play(upstream, proxy.proxy, script);
-  t.equal(got.ending, 'reset');
-  t.match(await proxy.wait({ type: 'response' }), {
-    outcome: 'upstream-error',
-    adapted: ['chunked'],
-  });
-});
+t.test(
+  'a reset reaches the client even when it comes with the last bytes of a close-delimited body',
+  async (t) => {
+    const upstream = await listening(t, net.createServer());
+    const proxy = await proxyTo(t, upstream);
+    const script = [...asks(GET), ['server', 'say', `${OK}\r\nhalf`], ...server('reset')];
+    const [got] = await play(upstream, proxy.proxy, script);
+    t.equal(got.ending, 'reset');
+    t.match(await proxy.wait({ type: 'response' }), {
+      outcome: 'upstream-error',
+      adapted: ['chunked'],
+    });
+  },
+);

@@ -20,7 +20,7 @@ const ONE_LINE = [
 ];
 const SPACED = ['42\n', ' true ', '[1,\n 2]', '\ufeff1'];
 
-/** What `read` gets from a replay of a server that sends `body`. */
+/** Records a server that sends each of `bodies`, and returns what `read` gets from the replay. */
 async function replayed(t, type, bodies, read, { rule, ...options } = {}) {
   const upstream = await httpUpstream(t, ({ url }, response) => {
     response.writeHead(200, { 'content-type': type }).write(bodies[url.slice(1)]);

@@ -1,7 +1,10 @@
+import { Agent } from 'node:http';
 import { Session } from 'node:inspector/promises';
 import t from 'tap';
+import { send } from './support/clients.js';
 
-// Work is counted, not timed: V8 says how often each block ran, if it is asked before the code loads.
+// A timed test would be flaky, so this one counts how many blocks of code run. V8 counts only in code
+// that loads after coverage has started, which is why the proxy is imported late.
 const inspector = new Session();
 inspector.connect();
 await inspector.post('Profiler.enable');
@@ -19,10 +22,12 @@ async function blocksRun() {
 }
 
 async function workPerPoll(t, polls, pathOf = () => '/poll', options = {}) {
+  const agent = new Agent({ keepAlive: true });
+  t.teardown(() => agent.destroy());
   const visit = async ({ proxy }) => {
     const got = [];
     while (got.length < polls)
-      got.push(Number(await (await fetch(proxy + pathOf(got.length))).text()));
+      got.push(Number((await send(proxy, pathOf(got.length), { agent })).text));
     return got;
   };
   let count = 0;

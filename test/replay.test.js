@@ -89,7 +89,7 @@ t.test('one attempt replays in order, each event after its request', async (t) =
 });
 
 t.test(
-  'a client that skips requests still gets the events, and the unused are listed',
+  'a client that skips requests still gets the events, and the unused exchanges are listed',
   async (t) => {
     const proxy = await spawnProxy(
       t,
@@ -145,55 +145,58 @@ t.test('rules act on top of a replay', async (t) => {
   t.notMatch(stream.text, 'scan.ended');
 });
 
-t.test('recorded faults replay as such, and credentials stop no match', async (t) => {
-  const { proxy: source, upstream } = await proxyToMock(t, { bodies: 'full' });
-  const faults = {
-    fail: {},
-    reset: {},
-    truncate: { bytes: 5 },
-    'hold-until-timeout': {},
-    'hold-until-released': {},
-  };
-  for (const [action, more] of Object.entries(faults))
-    await source.arm({ id: action, match: { path: `/${action}` }, action, ...more });
-  await source.arm({ id: 'twice', match: { message: { type: 'a' } }, action: 'duplicate' });
-  await source.arm({ id: 'cut', match: { message: { type: 'b' } }, action: 'cut' });
-  async function visit(proxy, credential) {
-    const got = [];
-    for (const path of [
-      '/fail',
-      '/reset',
-      '/truncate',
-      `/auth/connect/${credential}`,
-      `/x?a=1&auth_token=${credential}`,
-    ]) {
-      const { status, text, error } = await send(proxy.proxy, path);
-      got.push([status, text, error]);
+t.test(
+  'recorded faults replay as faults, and a request still matches when its credential differs',
+  async (t) => {
+    const { proxy: source, upstream } = await proxyToMock(t, { bodies: 'full' });
+    const faults = {
+      fail: {},
+      reset: {},
+      truncate: { bytes: 5 },
+      'hold-until-timeout': {},
+      'hold-until-released': {},
+    };
+    for (const [action, more] of Object.entries(faults))
+      await source.arm({ id: action, match: { path: `/${action}` }, action, ...more });
+    await source.arm({ id: 'twice', match: { message: { type: 'a' } }, action: 'duplicate' });
+    await source.arm({ id: 'cut', match: { message: { type: 'b' } }, action: 'cut' });
+    async function visit(proxy, credential) {
+      const got = [];
+      for (const path of [
+        '/fail',
+        '/reset',
+        '/truncate',
+        `/auth/connect/${credential}`,
+        `/x?a=1&auth_token=${credential}`,
+      ]) {
+        const { status, text, error } = await send(proxy.proxy, path);
+        got.push([status, text, error]);
+      }
+      const giveUp = new AbortController();
+      const held = send(proxy.proxy, '/hold-until-timeout', { signal: giveUp.signal });
+      const { exchange } = await proxy.wait({ type: 'fault', rule: 'hold-until-timeout' });
+      const gated = send(proxy.proxy, '/hold-until-released');
+      await proxy.wait({ type: 'fault', rule: 'hold-until-released' });
+      giveUp.abort();
+      await Promise.all([held, proxy.wait({ type: 'response', exchange })]);
+      await send(proxy.proxy, '/interrupt');
+      await proxy.client.release();
+      await gated;
+      const stream = await openStream(proxy.proxy);
+      for (const type of 'ab') upstream.event(type);
+      await stream.closed;
+      await proxy.close();
+      const endings = proxy
+        .records('response')
+        .map(({ exchange, outcome, injected, rule }) => [exchange, outcome, injected, rule]);
+      return { got, types: stream.types(), endings: endings.sort(([a], [b]) => a - b) };
     }
-    const giveUp = new AbortController();
-    const held = send(proxy.proxy, '/hold-until-timeout', { signal: giveUp.signal });
-    const { exchange } = await proxy.wait({ type: 'fault', rule: 'hold-until-timeout' });
-    const gated = send(proxy.proxy, '/hold-until-released');
-    await proxy.wait({ type: 'fault', rule: 'hold-until-released' });
-    giveUp.abort();
-    await Promise.all([held, proxy.wait({ type: 'response', exchange })]);
-    await send(proxy.proxy, '/interrupt');
-    await proxy.client.release();
-    await gated;
-    const stream = await openStream(proxy.proxy);
-    for (const type of 'ab') upstream.event(type);
-    await stream.closed;
-    await proxy.close();
-    const endings = proxy
-      .records('response')
-      .map(({ exchange, outcome, injected, rule }) => [exchange, outcome, injected, rule]);
-    return { got, types: stream.types(), endings: endings.sort(([a], [b]) => a - b) };
-  }
-  const original = await visit(source, 'first-credential');
-  const replay = await replayOf(t, source);
-  t.same(await visit(replay, 'another-credential'), original);
-  t.equal((await cli(['verify', replay.capture])).code, 0);
-});
+    const original = await visit(source, 'first-credential');
+    const replay = await replayOf(t, source);
+    t.same(await visit(replay, 'another-credential'), original);
+    t.equal((await cli(['verify', replay.capture])).code, 0);
+  },
+);
 
 t.test('a WebSocket replays, each reply after what prompted it', async (t) => {
   const upstream = await httpUpstream(t);

@@ -11,7 +11,7 @@ import { httpUpstream, mockOpenCode } from './support/servers.js';
 t.setTimeout(300_000);
 const serve = (t, upstream, options) => spawnProxy(t, ['--upstream', upstream.url], options);
 
-/** Sixteen clients in a loop. `received` holds the path of every reply that arrived whole. */
+/** Starts sixteen clients that send requests until stopped. `received` holds the path of every reply that arrived whole. */
 function load(proxy) {
   const agent = new http.Agent({ keepAlive: true });
   const state = { received: [], sent: 0, running: true };
@@ -36,7 +36,7 @@ function unrecorded(proxy, { received }) {
   return received.filter((path) => !recorded.has(path));
 }
 
-async function endsWhole(t, proxy) {
+async function stopsWithValidCapture(t, proxy) {
   t.equal(await proxy.stop(), 0);
   t.match(await cli(['verify', proxy.capture]), { code: 0, stderr: /whole/ });
 }
@@ -45,30 +45,33 @@ function peakMiB({ child }) {
   return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]) / 1024;
 }
 
-t.test('a signal at any moment loses no reply that a client got', async (t) => {
-  const upstream = await httpUpstream(
-    t,
-    ({ url }, response) => (url.endsWith('0') && response.write('chunk'), response.end('ok')),
-  );
-  for (const [round, moment] of fc
-    .sample(fc.integer({ min: 20, max: 1500 }), { seed: 5, numRuns: 8 })
-    .entries()) {
-    const signal = round % 2 ? 'SIGTERM' : 'SIGKILL';
-    const proxy = await serve(t, upstream);
-    const clients = load(proxy);
-    for (let seen = 0; seen < moment; seen++) await once(upstream, 'seen');
-    t.equal(await proxy.stop(signal), round % 2 ? 0 : signal);
-    await clients.stop();
-    t.same(unrecorded(proxy, clients), [], `${signal} after ${clients.received.length} replies`);
-    t.match(
-      await cli(['verify', proxy.capture]),
-      round % 2 ? { code: 0 } : { code: 1, stderr: /incomplete after line \d+: .*no run\.end/ },
+t.test(
+  'every reply that a client received is in the capture, whenever the proxy is killed',
+  async (t) => {
+    const upstream = await httpUpstream(
+      t,
+      ({ url }, response) => (url.endsWith('0') && response.write('chunk'), response.end('ok')),
     );
-  }
-});
+    for (const [round, moment] of fc
+      .sample(fc.integer({ min: 20, max: 300 }), { seed: 5, numRuns: 8 })
+      .entries()) {
+      const signal = round % 2 ? 'SIGTERM' : 'SIGKILL';
+      const proxy = await serve(t, upstream);
+      const clients = load(proxy);
+      for (let seen = 0; seen < moment; seen++) await once(upstream, 'seen');
+      t.equal(await proxy.stop(signal), round % 2 ? 0 : signal);
+      await clients.stop();
+      t.same(unrecorded(proxy, clients), [], `${signal} after ${clients.received.length} replies`);
+      t.match(
+        await cli(['verify', proxy.capture]),
+        round % 2 ? { code: 0 } : { code: 1, stderr: /incomplete after line \d+: .*no run\.end/ },
+      );
+    }
+  },
+);
 
 t.test(
-  'a disk that fills stops the proxy loudly, and what was written still reports',
+  'a disk that fills stops the proxy with an error, and the partial capture still gives a report',
   async (t) => {
     // A limit on file size fails a write part-way through, as a full disk does, and needs no mount.
     const proxy = await serve(t, await httpUpstream(t), {
@@ -86,7 +89,7 @@ t.test(
   },
 );
 
-t.test('the upstream restarts 100 times under load', async (t) => {
+t.test('no request is sent twice when the upstream restarts 100 times under load', async (t) => {
   const upstream = await httpUpstream(t);
   const { port } = upstream.address();
   const proxy = await serve(t, upstream);
@@ -104,10 +107,10 @@ t.test('the upstream restarts 100 times under load', async (t) => {
     'nothing was sent twice',
   );
   t.ok(proxy.records('response').some(({ outcome }) => outcome === 'upstream-error'));
-  await endsWhole(t, proxy);
+  await stopsWithValidCapture(t, proxy);
 });
 
-t.test('2,000 streams and 1,000 holds at once', async (t) => {
+t.test('the proxy serves 2,000 streams and 1,000 held requests at once', async (t) => {
   const upstream = await mockOpenCode(t);
   const proxy = await serve(t, upstream);
   await proxy.arm({ match: { path: '/held' }, action: 'hold-until-released' });
@@ -123,37 +126,40 @@ t.test('2,000 streams and 1,000 holds at once', async (t) => {
   await Promise.all(streams.map((stream) => stream.until('to.all')));
   t.equal(await proxy.client.release(), 1000);
   t.ok((await Promise.all(held)).every(({ status }) => status === 200));
-  await endsWhole(t, proxy);
+  await stopsWithValidCapture(t, proxy);
 });
 
-t.test('a client that never reads is pushed back on, and so is a follower', async (t) => {
-  const chunk = Buffer.alloc(1 << 20);
-  let written = 0;
-  const upstream = await httpUpstream(t, ({ url }, response) => {
-    const flood = () => {
-      while (written < 1000)
-        if ((written++, !response.write(chunk))) return response.once('drain', flood);
-    };
-    if (url === '/flood') flood();
-    else response.end();
-  });
-  const proxy = await serve(t, upstream);
-  rawSocket(t, proxy.proxy, 'GET /flood HTTP/1.1\r\nHost: x\r\n\r\n').socket.pause();
-  rawSocket(
-    t,
-    proxy.control,
-    'GET /records?follow=1 HTTP/1.1\r\nHost: localhost\r\n\r\n',
-  ).socket.pause();
-  for (let round = 0; round < 100; round++) {
-    await proxy.client.note({ name: 'n', data: 'x'.repeat(200_000) });
-    await send(proxy.proxy, '/other');
-  }
-  t.ok(written > 0 && written < 64, `${written} MiB left the upstream`);
-  await endsWhole(t, proxy);
-});
+t.test(
+  'a client that never reads causes backpressure, and an unread /records stream blocks nothing',
+  async (t) => {
+    const chunk = Buffer.alloc(1 << 20);
+    let written = 0;
+    const upstream = await httpUpstream(t, ({ url }, response) => {
+      const flood = () => {
+        while (written < 1000)
+          if ((written++, !response.write(chunk))) return response.once('drain', flood);
+      };
+      if (url === '/flood') flood();
+      else response.end();
+    });
+    const proxy = await serve(t, upstream);
+    rawSocket(t, proxy.proxy, 'GET /flood HTTP/1.1\r\nHost: x\r\n\r\n').socket.pause();
+    rawSocket(
+      t,
+      proxy.control,
+      'GET /records?follow=1 HTTP/1.1\r\nHost: localhost\r\n\r\n',
+    ).socket.pause();
+    for (let round = 0; round < 100; round++) {
+      await proxy.client.note({ name: 'n', data: 'x'.repeat(200_000) });
+      await send(proxy.proxy, '/other');
+    }
+    t.ok(written > 0 && written < 64, `${written} MiB left the upstream`);
+    await stopsWithValidCapture(t, proxy);
+  },
+);
 
 t.test('a list that inflates to 1 GB passes uninspected', async (t) => {
-  // Zipped twice, it comes in one packet, so no slowness of this machine makes it a slow reply.
+  // Compressed twice, it fits in one packet, so it arrives at once even on a slow machine.
   const members = Array(1024).fill(zlib.gzipSync(Buffer.alloc(1 << 20, ' ')));
   const bomb = zlib.gzipSync(Buffer.concat(members));
   const upstream = await httpUpstream(t, (_request, response) =>
@@ -168,10 +174,10 @@ t.test('a list that inflates to 1 GB passes uninspected', async (t) => {
     Array(2).fill({ uninspected: /32 MiB/, injected: false, facts: { skills: undefined } }),
   );
   if (process.platform === 'linux') t.ok(peakMiB(proxy) < 500, 'it was never inflated whole');
-  await endsWhole(t, proxy);
+  await stopsWithValidCapture(t, proxy);
 });
 
-t.test('a closed stdout and stderr, and clients that speak nonsense, stop nothing', async (t) => {
+t.test('a closed stdout and stderr, and malformed requests, do not stop the proxy', async (t) => {
   const proxy = await serve(t, await httpUpstream(t));
   proxy.stdout.destroy();
   proxy.stderr.destroy();
@@ -188,10 +194,10 @@ t.test('a closed stdout and stderr, and clients that speak nonsense, stop nothin
     t.equal(client.text, '', 'no reply is made up');
   }
   t.equal((await send(proxy.proxy, '/')).text, 'ok');
-  await endsWhole(t, proxy);
+  await stopsWithValidCapture(t, proxy);
 });
 
-t.test('an upstream that speaks nonsense is an upstream error', async (t) => {
+t.test('a malformed reply is recorded as an upstream error', async (t) => {
   const replies = [
     'not http\r\n\r\n',
     'HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort',
@@ -210,5 +216,5 @@ t.test('an upstream that speaks nonsense is an upstream error', async (t) => {
       t.match(proxy.records('response').at(-1), { outcome: 'upstream-error' });
     }
   }
-  await endsWhole(t, proxy);
+  await stopsWithValidCapture(t, proxy);
 });

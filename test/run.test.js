@@ -21,7 +21,7 @@ const scenarios = [
 const profile = { name: 'p', labels: [{ id: 'ping', match: { path: '/ping' } }] };
 const PING = 'curl -sS "$FAULTLINE_PROXY_URL/ping"';
 
-function setting(files = {}) {
+function workspace(files = {}) {
   const cwd = scratch({ 'p.json': JSON.stringify({ profile, scenarios }), ...files });
   const args = ['run', '--profile', 'p.json', '--upstream', upstream.url];
   const run = async (...more) => {
@@ -64,8 +64,8 @@ t.test('the shop runs in one command, with the driver that the docs show', async
   }
 });
 
-t.test('each side gets a capture, and the last one the report', async (t) => {
-  const { cwd, run } = setting();
+t.test('each side gets a capture, and the report is written into the last one', async (t) => {
+  const { cwd, run } = workspace();
   const command = `${PING}; printf ' %s\\n' "$FAULTLINE_MESSAGE"; echo "password=hunter2-hunter2 oops" >&2`;
   const { code, captures, report, stdout } = await run(
     `--side=old=${command}`,
@@ -97,7 +97,7 @@ t.test('each side gets a capture, and the last one the report', async (t) => {
 t.test(
   'with no scenario named, it retries, gives up on a stuck client, and names what it cannot run',
   async (t) => {
-    const { cwd, run } = setting();
+    const { cwd, run } = workspace();
     const command = `sleep 600 & echo $! > pid; ${PING}`;
     const { code, captures, stderr } = await run(
       '--side',
@@ -131,7 +131,7 @@ t.test(
 );
 
 t.test('Ctrl-C leaves no process and no open attempt, and still reports', async (t) => {
-  const { cwd, args } = setting();
+  const { cwd, args } = workspace();
   const side = `a=trap '' TERM; sleep 600 & echo $! > pid; ${PING}; wait`;
   const child = spawn(
     ...unhooked([process.execPath, main, ...args, '--scenario', 'pings', '--side', side]),
@@ -147,7 +147,7 @@ t.test('Ctrl-C leaves no process and no open attempt, and still reports', async 
   t.ok(isGone(join(cwd, 'pid')));
 });
 
-t.test('a driver that throws or hangs is cleared up after', async (t) => {
+t.test('a driver’s cleanup runs even when it throws or hangs', async (t) => {
   const driver = `import { writeFileSync } from 'node:fs';
     export default (how, side) => {
       side.defer(() => writeFileSync(how, ''));
@@ -155,7 +155,7 @@ t.test('a driver that throws or hangs is cleared up after', async (t) => {
       const acts = { throws: () => JSON.parse('{'), mumbles: () => ({ status: 'done' }) };
       return { act: acts[how] ?? (({ signal }) => new Promise((end) => (signal.onabort = end))) };
     };`;
-  const { cwd, run } = setting({ 'd.mjs': driver });
+  const { cwd, run } = workspace({ 'd.mjs': driver });
   for (const [how, code, verdict, said] of [
     ['throws', 1, 'INSUFFICIENT', /the driver could not act in plain-a-1: .*JSON/],
     ['mumbles', 2, 'INSUFFICIENT', /outcome: status: unknown value "done"/],
@@ -177,31 +177,34 @@ t.test('a driver that throws or hangs is cleared up after', async (t) => {
   }
 });
 
-t.test("a driver's words and errors are scrubbed, before there is a proxy too", async (t) => {
-  const quoted = "'srv --api-key zq1z-0123456789 ' + process.env.KEY";
-  const { cwd, args } = setting({
-    'early.mjs': `export default (_, side) => { side.say(${quoted}); throw new Error(${quoted}); };`,
-    'late.mjs': `export default () => ({ act() { throw new Error(${quoted}); } });`,
-  });
-  for (const driver of ['./early.mjs', './late.mjs']) {
-    const more = [
-      '--driver',
-      driver,
-      '--side',
-      'a=x',
-      '--scenario',
-      'plain',
-      '--secret-env',
-      'KEY',
-    ];
-    const { stderr } = await cli([...args, ...more], { cwd, env: { KEY: 'zq1z-given-key' } });
-    t.match(stderr, /the driver could not .*: srv --api-key \[REDACTED\] \[REDACTED\]/);
-    t.notMatch(stderr, 'zq1z');
-  }
-});
+t.test(
+  "a driver's messages and errors are redacted, even before the proxy has started",
+  async (t) => {
+    const quoted = "'srv --api-key zq1z-0123456789 ' + process.env.KEY";
+    const { cwd, args } = workspace({
+      'early.mjs': `export default (_, side) => { side.say(${quoted}); throw new Error(${quoted}); };`,
+      'late.mjs': `export default () => ({ act() { throw new Error(${quoted}); } });`,
+    });
+    for (const driver of ['./early.mjs', './late.mjs']) {
+      const more = [
+        '--driver',
+        driver,
+        '--side',
+        'a=x',
+        '--scenario',
+        'plain',
+        '--secret-env',
+        'KEY',
+      ];
+      const { stderr } = await cli([...args, ...more], { cwd, env: { KEY: 'zq1z-given-key' } });
+      t.match(stderr, /the driver could not .*: srv --api-key \[REDACTED\] \[REDACTED\]/);
+      t.notMatch(stderr, 'zq1z');
+    }
+  },
+);
 
 t.test('bad input gets one clear message', async (t) => {
-  const { run } = setting({ 'empty.mjs': '' });
+  const { run } = workspace({ 'empty.mjs': '' });
   const side = ['--side', 'a=true'];
   const cases = [
     [[...side, '--scenario', 'plian'], 2, /unknown scenario "plian"; did you mean "plain"/],

@@ -6,7 +6,7 @@ import { root, scratch } from './support/proxy.js';
 
 const { scripts } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
-t.test('every script is programs and plain words, which any shell reads alike', async (t) => {
+t.test('every npm script uses only plain words, so it means the same in any shell', async (t) => {
   const commands = Object.values(scripts).flatMap((script) => script.split(' && '));
   const plain = /^(node|tap|tsc|oxlint|prettier)( [\w./-]+)*$/;
   t.strictSame(
@@ -17,7 +17,7 @@ t.test('every script is programs and plain words, which any shell reads alike', 
 
 t.test('a signal to npm start reaches the proxy', async (t) => {
   t.setTimeout(120_000);
-  // The built checkout, less the step that would build it again under the other tests.
+  // This copy has no `prestart`, which would rebuild dist/ while other tests use it.
   const cwd = scratch({ 'package.json': JSON.stringify({ scripts: { start: scripts.start } }) });
   mkdirSync(join(cwd, 'node_modules/.bin'), { recursive: true });
   symlinkSync(join(root, 'dist'), join(cwd, 'dist'));

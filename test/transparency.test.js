@@ -24,7 +24,7 @@ t.test('a 503 or a redirect passes once, as it is', async (t) => {
   );
 });
 
-t.test('a target passes as typed', async (t) => {
+t.test('a request target is forwarded exactly as it was sent', async (t) => {
   const upstream = await httpUpstream(t);
   const proxy = await proxyTo(t, upstream);
   const targets = [
@@ -156,7 +156,7 @@ t.test('trailers, early hints and close-delimited bodies pass', async (t) => {
   t.ok(reply.body.equals(body));
 });
 
-t.test('Expect is for the upstream to answer', async (t) => {
+t.test('the upstream, not the proxy, answers Expect: 100-continue', async (t) => {
   const upstream = await httpUpstream(t);
   upstream.on('checkContinue', (request, response) => {
     if (request.url === '/refused') return response.writeHead(417).end();
@@ -217,7 +217,7 @@ t.test('aborts pass both ways', async (t) => {
   });
 });
 
-t.test('streams are not buffered, and take nothing from other requests', async (t) => {
+t.test('streams are not buffered, and 130 open ones block no other request', async (t) => {
   const responses = [];
   const upstream = await httpUpstream(t, ({ url }, response) =>
     url === '/' ? response.end('ok') : (sse(response), responses.push(response)),
@@ -231,7 +231,7 @@ t.test('streams are not buffered, and take nothing from other requests', async (
   t.equal(await streams[0].until('ev'), 'data: half an ev');
 });
 
-t.test('an upload streams', async (t) => {
+t.test('an upload is forwarded before it is complete', async (t) => {
   const upstream = await listening(
     t,
     http.createServer((request, response) => request.pipe(response)),

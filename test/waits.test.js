@@ -16,7 +16,7 @@ async function streaming(t) {
   return { proxy, upstream, stream };
 }
 
-t.test('a delayed message goes on when its attempt ends', async (t) => {
+t.test('a delayed message is delivered when its attempt ends', async (t) => {
   const { proxy, upstream, stream } = await streaming(t);
   const rules = [{ id: 'r', match: B, action: 'delay', duration: '5s' }];
   const attempt = await proxy.client.attempt({ rules });
@@ -48,7 +48,7 @@ for (const rule of [
   });
 }
 
-t.test('a throttled stream is native again once its attempt has ended', async (t) => {
+t.test('a throttled stream is no longer tagged once its attempt has ended', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   const rules = [{ id: 'r', action: 'throttle', bytesPerSecond: 10 }];
   const attempt = await proxy.client.attempt({ rules });
@@ -80,13 +80,13 @@ t.test('an event that came while its stream’s head was held is tagged', async 
   ]);
 });
 
-t.test('what a gate dams up past the queue’s limit is tagged too', async (t) => {
+t.test('events that wait behind a held one are tagged, even past the queue’s limit', async (t) => {
   const { proxy, upstream, stream } = await streaming(t);
   await proxy.arm({ match: B, action: 'hold-until-released' });
   const [response] = upstream.streams;
   upstream.event('b');
   response.end(`data: ${'x'.repeat(4096)}\n\n`.repeat(3000));
-  // Stuck means that the socket has taken nothing over many round trips to the control API.
+  // Wait until the socket has accepted nothing for 50 round trips to the control API.
   for (let stuck = 0, left; stuck < 50; stuck++) {
     if (left !== response.writableLength) [stuck, left] = [0, response.writableLength];
     await proxy.client.holds();
@@ -96,20 +96,23 @@ t.test('what a gate dams up past the queue’s limit is tagged too', async (t) =
   t.equal(tags(proxy).filter(([, action]) => action === 'queued').length, 3000);
 });
 
-t.test('an attempt whose event still waits behind another’s gate proves nothing', async (t) => {
-  const { proxy, upstream, stream } = await streaming(t);
-  const rules = [{ id: 'r', match: B, action: 'hold-until-released' }];
-  await proxy.client.attempt({ directory: '/a', rules });
-  const scenario = { id: 'none', expect: { any: { events: [{ event: 'c', count: 0 }] } } };
-  const waiting = await proxy.client.attempt({ directory: '/b', scenario });
-  const bystander = await proxy.client.attempt({ directory: '/c', scenario });
-  upstream.event('b', undefined, { location: { directory: '/a' } });
-  upstream.event('c', undefined, { location: { directory: '/b' } });
-  upstream.write(': heartbeat\n\n');
-  await stream.until('heartbeat');
-  t.equal((await waiting.end()).verdict.result, 'INSUFFICIENT');
-  t.equal((await bystander.end()).verdict.result, 'PASS');
-});
+t.test(
+  'an attempt is INSUFFICIENT if its event still waits behind another attempt’s held event',
+  async (t) => {
+    const { proxy, upstream, stream } = await streaming(t);
+    const rules = [{ id: 'r', match: B, action: 'hold-until-released' }];
+    await proxy.client.attempt({ directory: '/a', rules });
+    const scenario = { id: 'none', expect: { any: { events: [{ event: 'c', count: 0 }] } } };
+    const waiting = await proxy.client.attempt({ directory: '/b', scenario });
+    const bystander = await proxy.client.attempt({ directory: '/c', scenario });
+    upstream.event('b', undefined, { location: { directory: '/a' } });
+    upstream.event('c', undefined, { location: { directory: '/b' } });
+    upstream.write(': heartbeat\n\n');
+    await stream.until('heartbeat');
+    t.equal((await waiting.end()).verdict.result, 'INSUFFICIENT');
+    t.equal((await bystander.end()).verdict.result, 'PASS');
+  },
+);
 
 async function connected(t, rule) {
   const server = await httpUpstream(t);
@@ -123,17 +126,20 @@ async function connected(t, rule) {
   return { peer, socket, got, closed: once(client, 'close') };
 }
 
-t.test('a Close waits for the message that others may overtake', async (t) => {
-  const { peer, got, closed } = await connected(t, {
-    action: 'delay',
-    duration: 50,
-    overtake: true,
-  });
-  for (const type of 'bc') peer.send(JSON.stringify({ type }));
-  peer.close();
-  await closed;
-  t.strictSame(got.map(String).toSorted(), ['b', 'c']);
-});
+t.test(
+  'a WebSocket Close waits for a delayed message, although other messages overtake it',
+  async (t) => {
+    const { peer, got, closed } = await connected(t, {
+      action: 'delay',
+      duration: 50,
+      overtake: true,
+    });
+    for (const type of 'bc') peer.send(JSON.stringify({ type }));
+    peer.close();
+    await closed;
+    t.strictSame(got.map(String).toSorted(), ['b', 'c']);
+  },
+);
 
 t.test('a dropped message may have any number of pongs inside it', async (t) => {
   const { peer, socket, got, closed } = await connected(t, { action: 'drop' });

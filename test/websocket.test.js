@@ -44,7 +44,7 @@ t.test('messages pass both ways, and are recorded', async (t) => {
   ]);
 });
 
-t.test('a refusal is the upstream’s own', async (t) => {
+t.test('the upstream’s refusal of a handshake reaches the client', async (t) => {
   const { url } = await connected(t);
   const [, response] = await once(new WebSocket(url), 'unexpected-response');
   t.equal(response.statusCode, 401);
@@ -90,7 +90,7 @@ for (const perMessageDeflate of [false, { threshold: 0 }]) {
       async (t) => {
         const { proxy, client, peer } = await connected(t, { perMessageDeflate });
         const [sender, receiver] = direction === 'to-client' ? [peer, client] : [client, peer];
-        // The repeated padding makes each compressed message lean on those before it.
+        // The repeated padding makes each compressed message refer back to the earlier ones.
         const message = (type, more) =>
           JSON.stringify({ type, pad: 'the same words again '.repeat(9), ...more });
         const match = (type) => ({ message: { type }, direction });
@@ -140,7 +140,7 @@ t.test('a cut breaks both sides', async (t) => {
   t.match(proxy.records('response'), [{ outcome: 'reset', injected: true, rule: 'r' }]);
 });
 
-t.test('a message to a client that may have left is in doubt', async (t) => {
+t.test('a message to a client that may have disconnected is an evidence gap', async (t) => {
   const upgrade = 'Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n';
   for (const [late, doubts] of [
     ['', []],

@@ -87,7 +87,7 @@ t.test('the client library that is fetched is the one whose types are checked', 
   t.strictSame([dependencies[SDK.name], devDependencies[SDK.name]], [undefined, SDK.version]);
 });
 
-t.test('a wrong --opencode is one clear line', async (t) => {
+t.test('a wrong --opencode gives a one-line error', async (t) => {
   const captures = scratch();
   t.match(await cli(['demo', '--opencode', './nope', '--captures', captures]), {
     code: 1,

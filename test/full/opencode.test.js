@@ -26,28 +26,31 @@ async function warmThread(t, options) {
   return { proxy, client, thread: await client.openThread(fixture.newProject()) };
 }
 
-t.test('a cold directory gives a native S1 M S2 P, and the turn completes', async (t) => {
-  const proxy = await proxyTo(t, opencode);
-  async function coldTurn(triesLeft) {
-    await opencode.restart();
-    const client = await connected(t, ClientAfter, proxy, fixture);
-    const directory = fixture.newProject();
-    const { id: sessionID } = await client.api.session.create({ location: { directory } });
-    const attempt = await proxy.client.attempt({ directory });
-    await client.send(turn({ directory, sessionID }, '$greet'));
-    const summary = await attempt.end();
-    // The scan is a real race, and can end before S1 or after S2.
-    const isCold = summary.steps[2]?.facts.skills?.includes('greet');
-    return isCold || triesLeft === 0 ? summary : coldTurn(triesLeft - 1);
-  }
-  const { sequence, injected, steps, events } = await coldTurn(5);
-  t.same([sequence, injected], [['S1', 'M', 'S2', 'P'], false]);
-  t.same(
-    [steps[0], steps[2], steps[3]].map(({ facts }) => facts.skills.includes('greet')),
-    [false, true, true],
-  );
-  t.equal(events.filter(({ event }) => event === ENDED).length, 1);
-});
+t.test(
+  'in a directory that OpenCode has not yet scanned, the skill is missing from S1 and present in S2',
+  async (t) => {
+    const proxy = await proxyTo(t, opencode);
+    async function coldTurn(triesLeft) {
+      await opencode.restart();
+      const client = await connected(t, ClientAfter, proxy, fixture);
+      const directory = fixture.newProject();
+      const { id: sessionID } = await client.api.session.create({ location: { directory } });
+      const attempt = await proxy.client.attempt({ directory });
+      await client.send(turn({ directory, sessionID }, '$greet'));
+      const summary = await attempt.end();
+      // The scan is a real race, and can end before S1 or after S2.
+      const isCold = summary.steps[2]?.facts.skills?.includes('greet');
+      return isCold || triesLeft === 0 ? summary : coldTurn(triesLeft - 1);
+    }
+    const { sequence, injected, steps, events } = await coldTurn(5);
+    t.same([sequence, injected], [['S1', 'M', 'S2', 'P'], false]);
+    t.same(
+      [steps[0], steps[2], steps[3]].map(({ facts }) => facts.skills.includes('greet')),
+      [false, true, true],
+    );
+    t.equal(events.filter(({ event }) => event === ENDED).length, 1);
+  },
+);
 
 t.test('with curl alone, a rule hits one step of one attempt', async (t) => {
   const { proxy, client, thread } = await warmThread(t);
@@ -113,7 +116,7 @@ t.test('a turn’s terminal event is held, dropped, or cut off', async (t) => {
   const { proxy, client, thread } = await warmThread(t);
   const { sessionID, directory } = thread;
   const prompt = () => client.api.session.prompt({ sessionID, text: 'hello' });
-  /** The terminal events that the real client gets, up to a session made after them. */
+  /** Counts the turn-ending events that the real client gets. A new session marks where to stop. */
   async function endingsDuring(act) {
     const events = client.api.event.subscribe()[Symbol.asyncIterator]();
     let next = events.next();

@@ -6,7 +6,7 @@ import { openCodeFixture } from '../support/real.js';
 
 t.setTimeout(900_000);
 
-// A copy of what OpenCode hears gives the tokens to look for.
+// A wrapper copies OpenCode's stdin to a file, so that the test knows which tokens to look for.
 const [cwd, temporary, spy] = [scratch(), scratch(), scratch()];
 const [heard, opencode] = [join(spy, 'heard'), join(spy, 'opencode')];
 const { binary } = (await openCodeFixture(t)).opencode;
@@ -20,23 +20,26 @@ const { code, stdout, stderr } = await cli(
 t.equal(code, 1, 'a scenario FAILs on this build', { stderr });
 const [capture] = JSON.parse(stdout).captures;
 
-t.test('each scenario has its verdict, and those for version 2 are named', async (t) => {
-  const rows = stderr.matchAll(/^ {2}(acp-\S+)-t3-\d+ +(\S+)/gm);
-  t.strictSame(Object.fromEntries([...rows].map(([, id, result]) => [id, result])), {
-    'acp-plain-turn': 'PASS',
-    'acp-prompt-fails': 'PASS',
-    'acp-follow-up': 'PASS',
-    'acp-reply-late': 'PASS',
-    'acp-reply-lost': 'FAIL',
-    'acp-agent-dies': 'PASS',
-  });
-  t.match(stderr, /Not run: acp-idle-error, .*written for ACP version 2/);
-  t.has(manifestOf(capture), { acpVersion: 1, agentVersion: '2.2.5' });
-  const plain = recordsOf(capture, 'note').find(
-    ({ attempt, name }) => attempt === 'acp-plain-turn-t3-1' && name === 'outcome',
-  );
-  t.strictSame(plain.data, { status: 'completed', text: 'Done.' });
-});
+t.test(
+  'each scenario has its verdict, and those that need ACP 2 are listed as not run',
+  async (t) => {
+    const rows = stderr.matchAll(/^ {2}(acp-\S+)-t3-\d+ +(\S+)/gm);
+    t.strictSame(Object.fromEntries([...rows].map(([, id, result]) => [id, result])), {
+      'acp-plain-turn': 'PASS',
+      'acp-prompt-fails': 'PASS',
+      'acp-follow-up': 'PASS',
+      'acp-reply-late': 'PASS',
+      'acp-reply-lost': 'FAIL',
+      'acp-agent-dies': 'PASS',
+    });
+    t.match(stderr, /Not run: acp-idle-error, .*written for ACP version 2/);
+    t.has(manifestOf(capture), { acpVersion: 1, agentVersion: '2.2.5' });
+    const plain = recordsOf(capture, 'note').find(
+      ({ attempt, name }) => attempt === 'acp-plain-turn-t3-1' && name === 'outcome',
+    );
+    t.strictSame(plain.data, { status: 'completed', text: 'Done.' });
+  },
+);
 
 t.test("the login's success is tagged, and is in no attempt", async (t) => {
   const logins = recordsOf(capture, 'request').filter(({ method }) => method === 'authenticate');
@@ -49,7 +52,7 @@ t.test("the login's success is tagged, and is in no attempt", async (t) => {
   );
 });
 
-t.test("T3's MCP token is in no output, and nothing is left", async (t) => {
+t.test("T3's MCP token is in no output, and no temporary folder is left", async (t) => {
   const tokens = [...readFileSync(heard, 'utf8').matchAll(/"Bearer ([^"]+)"/g)].map(([, it]) => it);
   t.ok(tokens.length > 0);
   const files = readdirSync(cwd, { recursive: true, withFileTypes: true })

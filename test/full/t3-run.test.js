@@ -28,11 +28,14 @@ const { code, stdout, stderr } = await cli(
 t.equal(code, 1, 'some scenarios FAIL on this build', { stderr });
 const [capture] = JSON.parse(stdout).captures;
 
-t.test('each scenario has its verdict, and those for 2.x are named', async (t) => {
-  const rows = stderr.matchAll(/^ {2}(t3-\S+)-t3-\d+ +(\S+)/gm);
-  t.strictSame(Object.fromEntries([...rows].map(([, id, result]) => [id, result])), VERDICTS);
-  t.match(stderr, /Not run: subagent-order.*R01-R19 and the subagents suite need OpenCode 2\.x/);
-});
+t.test(
+  'each scenario has its verdict, and those that need OpenCode 2.x are listed as not run',
+  async (t) => {
+    const rows = stderr.matchAll(/^ {2}(t3-\S+)-t3-\d+ +(\S+)/gm);
+    t.strictSame(Object.fromEntries([...rows].map(([, id, result]) => [id, result])), VERDICTS);
+    t.match(stderr, /Not run: subagent-order.*R01-R19 and the subagents suite need OpenCode 2\.x/);
+  },
+);
 
 t.test('the manifest says what was run', async (t) => {
   const { meta, opencodeVersion } = manifestOf(capture);

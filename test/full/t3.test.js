@@ -20,7 +20,8 @@ scenarios:
 t.setTimeout(600_000);
 const fixture = await realOpenCode(t, 1);
 const { opencode } = fixture;
-// One T3 serves both body modes: user → front → T3 → proxy → witness → OpenCode.
+// Two proxies in a row, one for each --bodies mode, let one start of T3 test both modes:
+// user → front → T3 → proxy (facts) → witness (full) → OpenCode.
 const witness = await proxyTo(t, opencode, { bodies: 'full' });
 const rules = [join(scratch({ 'one.yaml': SCENARIO }), 'one.yaml')];
 const proxy = await proxyTo(t, { url: witness.proxy }, { rules });
@@ -34,7 +35,7 @@ async function newThread(options) {
   return { thread, attempt: await proxy.client.attempt({ directory, ...options }) };
 }
 
-const edgesOf = ({ id }) =>
+const turnEventsOf = ({ id }) =>
   proxy
     .records('message')
     .filter(({ attempt, kind }) => attempt === id && kind?.startsWith('turn-'));
@@ -47,18 +48,18 @@ t.test('a turn shows P with its text, one start and one end, and passes', async 
   t.strictSame(sequence, ['P']);
   t.equal(steps.find(({ label }) => label === 'P').facts.text, 'hello');
   t.strictSame(
-    edgesOf(attempt).map(({ kind }) => kind),
+    turnEventsOf(attempt).map(({ kind }) => kind),
     ['turn-start', 'turn-end'],
   );
   t.strictSame(verdict, { result: 'PASS', reasons: [] });
   t.strictSame(
     proxy.records('request').filter(({ label }) => !label),
     [],
-    'all that T3 asked has a name',
+    'every request from T3 has a label',
   );
 });
 
-t.test('the second proxy has a transcript of that turn, with no bodies', async (t) => {
+t.test('the proxy in front of T3 has a transcript of that turn, with no bodies', async (t) => {
   const lines = front.records('message');
   const exits = lines.filter(({ facts }) => facts.frame === 'Exit' && facts.command);
   t.strictSame(
@@ -87,7 +88,7 @@ t.test('Stop is an interrupt, and the turn ends once', async (t) => {
   await attempt.wait({ type: 'request', label: 'interrupt', timeout: '60s' });
   await attempt.end();
   t.strictSame(
-    edgesOf(attempt).map(({ kind, facts }) => facts.outcome ?? kind),
+    turnEventsOf(attempt).map(({ kind, facts }) => facts.outcome ?? kind),
     ['turn-start', 'interrupted'],
   );
 });
@@ -98,7 +99,12 @@ t.test('turn-end-lost fires, and is tagged', async (t) => {
   await attempt.wait({ type: 'message', event: 'session.idle', timeout: '60s' });
   t.strictSame((await attempt.end()).rules.fired, ['turn-end-lost']);
   t.strictSame(
-    edgesOf(attempt).map(({ kind, origin, rule, delivered }) => [kind, origin, rule, delivered]),
+    turnEventsOf(attempt).map(({ kind, origin, rule, delivered }) => [
+      kind,
+      origin,
+      rule,
+      delivered,
+    ]),
     [
       ['turn-start', 'native OpenCode', undefined, undefined],
       ['turn-end', 'HARNESS / injected', 'turn-end-lost', false],

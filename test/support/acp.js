@@ -43,7 +43,7 @@ export function serveAgent(version, output, input) {
     .connect(streamOf(version, output, input));
 }
 
-/** A client of the official SDK, with a session open. A `naive` one takes every idle for a success. */
+/** A client of the official SDK, with a session open. A `naive` one treats any idle state as a success. */
 export async function openSession(
   version,
   output,

@@ -15,7 +15,7 @@ export function launchChromium() {
   return chromium.launch({ executablePath, args });
 }
 
-/** One browser for a whole test file. With none to be had the file is skipped, except in CI. */
+/** Starts one browser for a whole test file. Without Chromium the file is skipped, or fails in CI. */
 export async function sharedBrowser(t) {
   if (!executablePath && !process.env.CI) {
     t.plan(0, 'no Chromium on the PATH; set CHROMIUM to run these tests');

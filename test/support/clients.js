@@ -40,7 +40,7 @@ export function send(base, path, { body, ...options } = {}) {
   });
 }
 
-/** Collects a readable's text. `until` waits for a piece of it; `closed` for its end. */
+/** Collects a stream's text. `until(text)` waits for that text, and `closed` for the stream's end. */
 export function collect(stream) {
   const seen = { text: '', ended: false };
   stream.setEncoding('latin1').on('error', () => {});
@@ -70,7 +70,7 @@ export async function openStream(base, path = '/api/event') {
   return Object.assign(stream, { response });
 }
 
-/** The requests that T3 makes, for one directory and session. */
+/** A client that sends OpenCode the requests that T3 would, for one directory and session. */
 export function t3(base, directory = '/work/p', session = 'ses_x') {
   const call = async (path, init) => {
     try {
@@ -111,7 +111,7 @@ export function t3(base, directory = '/work/p', session = 'ses_x') {
       client.session = (await postTo('/api/session', { location: { directory } })).json.data.id;
       return client;
     },
-    /** S1, M, S2, P. */
+    /** Sends a turn's four requests: skills (S1), models (M), skills again (S2) and the prompt (P). */
     async resolve(text = '$greet', ids = ['greet']) {
       return [
         await client.skills(),

@@ -11,7 +11,10 @@ import { mockOpenCode } from './servers.js';
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const main = join(root, 'dist/cli/main.js');
 
-/** tap adds its loaders and signal handlers to every child's NODE_OPTIONS; `env` takes them off again. */
+/**
+ * Returns `spawn` arguments for a command. Under `npx tap`, every child inherits tap's loaders and
+ * signal handlers through NODE_OPTIONS, so this runs the command through `env`, which resets it.
+ */
 export function unhooked(command, { NODE_OPTIONS = '' } = {}) {
   return ['env', [`NODE_OPTIONS=${NODE_OPTIONS}`, ...command]];
 }
@@ -19,6 +22,7 @@ export function unhooked(command, { NODE_OPTIONS = '' } = {}) {
 const scratchRoot = mkdtempSync(join(tmpdir(), 'faultline-test-'));
 process.on('exit', () => rmSync(scratchRoot, { recursive: true, force: true }));
 
+/** Makes a temporary folder that holds these files. It is removed when the test file exits. */
 export function scratch(files = {}) {
   const folder = mkdtempSync(join(scratchRoot, 'x'));
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
@@ -32,7 +36,7 @@ export function captureFile(directory) {
   );
 }
 
-/** The finished lines of a capture, of one type or of all. */
+/** Reads a capture's records, or only those of one type. A half-written last line is left out. */
 export function recordsOf(directory, type) {
   const lines = readFileSync(captureFile(directory), 'utf8').split('\n').slice(0, -1);
   return lines.map((line) => JSON.parse(line)).filter((record) => !type || record.type === type);
@@ -62,7 +66,7 @@ function withHelpers(proxy) {
   });
 }
 
-/** The proxy in this process, on free ports. */
+/** Starts the proxy in this process, on free ports. It closes when the test ends. */
 export async function proxyTo(t, upstream, options = {}) {
   const proxy = await start({
     upstream: upstream?.url,
@@ -81,6 +85,7 @@ export async function proxyToMock(t, options) {
   return { upstream, proxy: await proxyTo(t, upstream, options) };
 }
 
+/** Runs a program and never rejects. An `isolated` one gets only the variables in `env`. */
 export function run(command, args, { isolated, ...options } = {}) {
   return new Promise((resolve) => {
     const settings = {
@@ -102,7 +107,7 @@ export function cli(args, options) {
   return run(process.execPath, [main, ...args], options);
 }
 
-/** The proxy as a process of its own. `prefix` is a command to run it under. */
+/** Starts the proxy as a child process. `prefix` is a command to run it under. */
 export async function spawnProxy(t, args, { env, prefix = [], command = 'serve' } = {}) {
   const defaults = { FAULTLINE_LISTEN: '0', FAULTLINE_CONTROL: '0', FAULTLINE_CAPTURES: scratch() };
   const line = unhooked([...prefix, process.execPath, main, command, ...args], env);

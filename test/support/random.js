@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 
-/** Fixed, so a failure repeats. FUZZ_SEED and FUZZ_FACTOR make a longer hunt. */
+/** The seed is fixed so that a failure repeats. FUZZ_SEED changes it; FUZZ_FACTOR multiplies the runs. */
 const seed = Number(process.env.FUZZ_SEED ?? 20261);
 const factor = Number(process.env.FUZZ_FACTOR ?? 1);
 
+/** Asserts that a fast-check property holds, and shows the counterexample if it does not. */
 export async function holds(t, name, property, runs = 200) {
   const details = await fc.check(property, { seed, numRuns: runs * factor });
   t.notOk(

@@ -21,7 +21,7 @@ export async function realOpenCode(t, generation = 2) {
   return fixture;
 }
 
-/** The real T3, which finds the fixture's OpenCode at `url`. */
+/** Starts the real T3, set up to reach the fixture's OpenCode at `url`. */
 export async function realT3(t, fixture, url) {
   const server = new T3Server({
     command: [await cachedT3((text) => t.comment(text))],
@@ -33,7 +33,7 @@ export async function realT3(t, fixture, url) {
   return server;
 }
 
-/** A user of that T3, who reaches it at `url`. */
+/** Connects to that T3 as a user would, directly or through a proxy at `url`. */
 export async function t3User(t, server, url = server.url) {
   const user = await T3Client.connect(url, server.token);
   t.teardown(() => user.close());

@@ -1,7 +1,7 @@
 import { proxyTo } from './proxy.js';
 import { httpUpstream } from './servers.js';
 
-/** Records what `act` does, and gives a replay of it. */
+/** Records the traffic that `act` sends to the server `handle`, and returns a proxy that replays it. */
 export async function replayOf(t, handle, act, replay = {}, options = {}) {
   const upstream = await httpUpstream(t, handle);
   const source = await proxyTo(t, upstream, { bodies: 'full', ...options });

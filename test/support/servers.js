@@ -55,7 +55,11 @@ export function sendJson(response, value, status = 200) {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
 }
 
-/** Enough of OpenCode for tests of the proxy's own logic. `emit` sends an event to every stream. */
+/**
+ * A mock of the few OpenCode routes that the proxy's tests need. `event()` sends an event to every
+ * open stream. `coldLists` are skill lists to serve before `skills`. A test can set `override` to a
+ * handler, which returns true for the requests that it has taken over.
+ */
 export async function mockOpenCode(t) {
   const streams = new Set();
   const server = await httpUpstream(t, (request, response, body) => {

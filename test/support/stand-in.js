@@ -6,10 +6,10 @@ import { cli, scratch } from './proxy.js';
 
 const quiet = () => undefined;
 
-/** OpenCode's own client library, at an address and with headers. */
+/** `connect(url, headers)` makes a client with OpenCode's own library. */
 export const connect = await loadSdk(quiet);
 
-/** A stand-in client with its event stream open. */
+/** Makes one of the demo's stand-ins for T3, and opens its event stream. */
 export async function connected(t, Client, proxy, fixture) {
   const client = new Client(connect(proxy.proxy, fixture.opencode.headers));
   t.teardown(() => client.events.close());
@@ -17,7 +17,7 @@ export async function connected(t, Client, proxy, fixture) {
   return client;
 }
 
-/** Runs scenarios on a stand-in as the side `after`. Gives the capture, and each one's last attempt. */
+/** Runs scenarios on a stand-in as the side `after`. Returns the capture, and each scenario's last attempt. */
 export async function audit(fixture, Client, scenarios, { tries = 20, adapt = (it) => it } = {}) {
   const { captures, error } = await run({
     profiles,

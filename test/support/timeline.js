@@ -3,7 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { sharedBrowser } from './browser.js';
 import { cli, scratch } from './proxy.js';
 
-/** Gives a function that opens a page. `problems` are its uncaught errors and foreign requests. */
+/** Returns a function that opens a page. `problems` collects uncaught errors and requests to other sites. */
 export async function pageOpener(root) {
   const browser = await sharedBrowser(root);
   return async (t, url, options) => {

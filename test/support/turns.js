@@ -3,9 +3,16 @@ import { openStream } from './clients.js';
 import { proxyToMock } from './proxy.js';
 
 /**
- * Plays attempts on the wire from a small script, such as `S M S P:greet settled`:
- * S, M, C (the command list), P:ids, command and compact are requests; a trailing `&` does not wait for
- * the reply, and `~` gives up on it. Any other word is a note, or one of the actions below.
+ * Starts a proxy to a mock OpenCode. `play` runs one attempt through it from a script of words, such as
+ * `S M S P:greet settled`, and returns the attempt's summary.
+ *
+ * - These words send a request: S (skills), M (models), C (commands), P:ids (a prompt with those skills),
+ *   steer, command and compact. With a trailing `&` the script does not wait for the reply, and with `~`
+ *   it aborts the request.
+ * - `release` frees what is held, and `abort` aborts the last request.
+ * - `refuse` and `hang` make the mock answer the next request with a 400, or not at all.
+ * - `event:TYPE` makes the mock send an event.
+ * - Any other word is recorded as a note.
  */
 export async function stage(t, options) {
   const { proxy, upstream } = await proxyToMock(t, options);
