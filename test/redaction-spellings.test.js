@@ -205,7 +205,7 @@ t.test('what is beside a credential keeps its digits and its spacing', async (t)
   }
 });
 
-t.test('a label, an error or a preference is not hunted in later text', async (t) => {
+t.test('a label, an error or a preference is not scrubbed from later text', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   const reply = {
     errors: { password: ['is required'] },
@@ -232,7 +232,7 @@ t.test('a word after -p is a password only where mysql is the command', async (t
     t.equal(await stored(`${lead}mysql -proot`), `${lead}mysql -p[REDACTED]`);
 });
 
-t.test('a cookie or a code is hunted only if it could be a login', async (t) => {
+t.test('a cookie or a code is scrubbed only if it could be a login', async (t) => {
   const { proxy, upstream } = await proxyToMock(t);
   const reply = { cookies: [{ name: 'view', value: 'compact-list' }] };
   upstream.override = (_request, response) => (sendJson(response, reply), true);
@@ -252,7 +252,7 @@ t.test('the lines after a private key keep their numbers', async (t) => {
   t.equal(proxy.records('request')[0].facts.text, `1: a\n2: ${begin}[REDACTED]${end}\n5: b`);
 });
 
-t.test('respelt JSON reads as the value that it was given', async (t) => {
+t.test('updated JSON text reads as the value that it was given', async (t) => {
   const value = fc.jsonValue({ maxDepth: 3 }).map((each) => JSON.parse(JSON.stringify(each)));
   const agrees = (source, other, indent) =>
     [other, mapTexts(source, (text) => text.toUpperCase())].every((shown) =>

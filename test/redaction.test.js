@@ -142,7 +142,7 @@ t.test('harmless values are stored as they came', async (t) => {
     t.equal(await post(type, body), body);
 });
 
-t.test('an ordinary word is never hunted', async (t) => {
+t.test('an ordinary word is never scrubbed', async (t) => {
   const { proxy, upstream } = await stored(t);
   const headers = { 'X-Title': 'opencode', 'HTTP-Referer': 'https://opencode.ai/' };
   const data = [{ headers, settings: { apiKey: 'lmstudio' }, form: [{ key: 'location' }] }];

@@ -1,24 +1,24 @@
+// Turns a body into the fields that a capture stores for it, or only remembers its credentials.
 import type { StoredBody } from '../model/records.js';
 import type { Content } from '../wire/content.js';
 import { isJsonType } from '../wire/headers.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
-import { learnJson, redactJson } from './json.js';
-import { hasMark } from './marks.js';
+import { learnJson, redactJson, redactQuery } from './index.js';
+import { mayHoldCredential } from './name-search.js';
 import type { SecretScope } from './policy.js';
 import { updateText } from '../wire/json-text.js';
 import type { Secrets } from './secrets.js';
-import { redactQuery } from './text.js';
 import { maskUrls } from './urls.js';
 
 /** A number of this many digits would lose some if its JSON were parsed and written again. */
 const MANY_DIGITS = 16;
 /** Escapes that could hide a name or a secret from a search of the raw text. */
-const DISGUISE = /\\[u/]/;
+const HIDING_ESCAPE = /\\[u/]/;
 const NUMBER = /[:,[]\s*(-?\d[\d.eE+-]*)(?=\s*[,\]}])/g;
 
 function hasLongNumber(text: string): boolean {
   const isDigit = (at: number): boolean => text.charCodeAt(at) >= 48 && text.charCodeAt(at) <= 57;
-  // Any such run covers one of these places.
+  // A run of 16 digits must include every 16th position, so only those are tested.
   for (let at = MANY_DIGITS - 1; at < text.length; at += MANY_DIGITS) {
     if (!isDigit(at)) continue;
     let [start, end] = [at, at + 1];
@@ -29,8 +29,8 @@ function hasLongNumber(text: string): boolean {
   return false;
 }
 
-/** Whether JSON has a number, such as 1.10, that would be written again in another way. */
-function hasOddNumber(text: string): boolean {
+/** Whether JSON has a number, such as 1.10, that JSON.stringify would write differently. */
+function hasReformattedNumber(text: string): boolean {
   for (const [, number] of text.matchAll(NUMBER))
     if (String(Number(number)) !== number) return true;
   return false;
@@ -46,20 +46,21 @@ function countQuotes(json: string): number {
   return count;
 }
 
-/** A repeated key hides its first value from the walk. */
+/** JSON.parse keeps only the last value of a repeated key, so the walker never sees the others. */
 function repeatsKey(text: string, json: unknown): boolean {
   const rewritten = JSON.stringify(json);
   return rewritten !== text && countQuotes(rewritten) !== countQuotes(text);
 }
 
-/** Whether JSON text plainly holds nothing to redact. Most does, and is spared the walk. */
+/** Whether a scan of the raw JSON shows that it holds nothing to redact, as is true of most bodies. */
 function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean {
-  if (scope.carriesSecrets || scope.fields.size > 0 || hasMark(text, secrets.names)) return false;
-  if (text.includes('\\') && DISGUISE.test(text)) return false;
+  if (scope.carriesSecrets || scope.fields.size > 0 || mayHoldCredential(text, secrets.names))
+    return false;
+  if (text.includes('\\') && HIDING_ESCAPE.test(text)) return false;
   return maskUrls(text, secrets) === text && secrets.scrub(text) === text;
 }
 
-/** JSON that the journal copies into its line as it is spelt here. */
+/** JSON that the journal copies into its line as text, without parsing it again. */
 export class VerbatimJson {
   readonly text: string;
 
@@ -74,6 +75,7 @@ export class VerbatimJson {
   }
 }
 
+/** Remembers the credentials in a body that will not be stored. */
 export function learnBody(
   { text, json }: Content,
   scope: SecretScope,
@@ -81,7 +83,7 @@ export function learnBody(
   contentType?: string,
 ): void {
   if (text === undefined) return;
-  if (!scope.carriesSecrets && !hasMark(text, secrets.names)) return;
+  if (!scope.carriesSecrets && !mayHoldCredential(text, secrets.names)) return;
   if (json !== undefined) learnJson(json, scope, secrets);
   else if (isForm(contentType)) redactQuery(text, secrets, scope);
 }
@@ -98,25 +100,25 @@ function storeJson(
   if (!isHarmless(text, scope, secrets)) {
     const json = redactJson(content.json, scope, secrets);
     if (json !== content.json || repeatsKey(text, json)) {
-      const keepsSpelling = isLong || hasOddNumber(text);
+      const keepsSpelling = isLong || hasReformattedNumber(text);
       const body = new VerbatimJson(keepsSpelling ? updateText(text, json) : JSON.stringify(json));
       return { body, bodyEncoding: 'json' };
     }
   }
-  // Readers of a line's own JSON would round a long number.
+  // A program that parses the capture line would round a long number, so the body is stored as text.
   if (isLong) return { body: text, bodyEncoding: 'text' };
   const body = new VerbatimJson(text);
-  // Under another type than JSON, the spacing may matter.
+  // If the content type is not JSON, the line breaks may matter, so they are kept.
   return body.text === text || contentType === undefined || isJsonType(contentType)
     ? { body, bodyEncoding: 'json' }
     : { body: text, bodyEncoding: 'text' };
 }
 
-/** For a place in a line that no text is copied into. There, only text keeps a number's spelling. */
+/** For a nested field of a line, where the journal cannot copy in a `VerbatimJson`. */
 export function asPlainValue(stored: StoredBody): StoredBody {
   if (!(stored.body instanceof VerbatimJson)) return stored;
   const { text } = stored.body;
-  return hasOddNumber(text)
+  return hasReformattedNumber(text)
     ? { body: text, bodyEncoding: 'text' }
     : { body: JSON.parse(text), bodyEncoding: 'json' };
 }

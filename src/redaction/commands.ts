@@ -1,6 +1,6 @@
 // Hides the credentials that a command's flags give. programs.ts says which flags those are.
 import { applyEdits, type Edit } from '../wire/text-edits.js';
-import { learnField } from './learning.js';
+import { learnField } from './hiding.js';
 import { REDACTED } from './names.js';
 import {
   COMMON_FLAGS,
@@ -13,7 +13,7 @@ import {
 import { matchAt } from './search.js';
 import type { Secrets } from './secrets.js';
 import { commandWords, insideQuotes, wordAt } from './shell.js';
-import { isOpaque } from './values.js';
+import { looksGenerated } from './values.js';
 
 /** Stands for a piece that was taken out of a text, such as JSON. It is never removed or moved. */
 export const HOLE = '\uffff';
@@ -158,7 +158,7 @@ export class CommandRedactor {
       case 'user':
         return /^[^:]*:(?!\d+$|\/\/|\$)/.test(value) ? this.#login(value) : value;
       case 'key':
-        return isOpaque(value) ? String(this.parts.field('apiKey', value)) : value;
+        return looksGenerated(value) ? String(this.parts.field('apiKey', value)) : value;
       case 'password':
         return this.#password(value);
     }

@@ -1,4 +1,5 @@
-// One decoder for each kind of body. Each keeps the spelling of whatever it does not redact.
+// Redacts bodies that are not JSON: YAML, multipart, gzip files, UTF-16 and other text. Whatever is
+// not redacted keeps its bytes.
 import { isUtf8 } from 'node:buffer';
 import { parseMultipart } from '@remix-run/multipart-parser';
 import { isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
@@ -7,16 +8,16 @@ import { limits } from '../model/limits.js';
 import { utf16Order } from '../model/text.js';
 import { decodeContent } from '../wire/content.js';
 import { applyEdits, type Edit } from '../wire/text-edits.js';
-import { hasMark } from './marks.js';
+import { mayHoldCredential } from './name-search.js';
 import { WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
-import { redactQuery, redactText } from './text.js';
-import { redacting } from './walk.js';
+import { redactQuery, redactText } from './index.js';
+import { inTwoPasses } from './json-walker.js';
 
 const BOUNDARY = /^multipart\/.*?;\s*boundary=(?:"([^"]+)"|([^\s;]+))/i;
 const YAML = /^[\w-]+\/(?:[\w.-]+[+-])?ya?ml\b/i;
 /** How many parts or archives may lie inside one another. */
-const NESTING = 3;
+const MAX_NESTING = 3;
 
 type MediaType = string | undefined;
 
@@ -25,7 +26,7 @@ export const isForm = (type: MediaType): boolean =>
 
 /** Text that is too long or is not YAML comes back as it is. */
 function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
-  if (text.length > limits.yamlBodyBytes || !hasMark(text, secrets.names)) return text;
+  if (text.length > limits.yamlBodyBytes || !mayHoldCredential(text, secrets.names)) return text;
   const edits: Edit[] = [];
   const splice = (node: unknown, shown: unknown): void => {
     if (isSeq(node)) node.items.forEach((item, at) => splice(item, isList(shown) && shown[at]));
@@ -40,7 +41,7 @@ function maskYaml(text: string, scope: SecretScope, secrets: Secrets): string {
     for (const document of parseAllDocuments(text, { uniqueKeys: false, logLevel: 'silent' })) {
       const value: unknown = document.toJS();
       if (document.errors.length > 0 || isTooDeep(value)) continue;
-      const shown = redacting(scope, secrets, (walk) => walk.value(value));
+      const shown = inTwoPasses(scope, secrets, (walker) => walker.value(value));
       splice(document.contents, shown);
     }
   } catch {
@@ -54,11 +55,11 @@ function redactParts(
   boundary: string,
   scope: SecretScope,
   secrets: Secrets,
-  room: number,
+  depthLeft: number,
 ): Buffer | undefined {
   const delimiter = `\r\n--${boundary}`;
   const first = Math.max(0, bytes.indexOf(`--${boundary}`));
-  // A body that was cut lacks its end.
+  // A body that was cut short lacks the closing delimiter that the parser needs.
   const closed = Buffer.concat([bytes, Buffer.from(`${delimiter}--`)]);
   let parts;
   try {
@@ -73,19 +74,22 @@ function redactParts(
   } catch {
     return undefined;
   }
-  return redacting(scope, secrets, (walk) => {
+  return inTwoPasses(scope, secrets, (walker) => {
     const between = (start: number, end?: number): Buffer =>
-      Buffer.from(walk.text(bytes.toString('latin1', start, end)), 'latin1');
+      Buffer.from(walker.text(bytes.toString('latin1', start, end)), 'latin1');
     const pieces: Buffer[] = [];
     let done = 0;
     for (const { name, type, content } of parts) {
       const start = closed.indexOf('\r\n\r\n', Math.max(done, first)) + 4;
       if (!content.equals(closed.subarray(start, start + content.length))) return undefined;
       const text = content.toString();
-      const named = walk.path(name, /\s/.test(text) ? text : String(walk.parameter(name, text)));
+      const named = walker.path(
+        name,
+        /\s/.test(text) ? text : String(walker.parameter(name, text)),
+      );
       const shown =
-        named === walk.text(text)
-          ? redactBytes(content, type, scope, secrets, room - 1)
+        named === walker.text(text)
+          ? redactBytes(content, type, scope, secrets, depthLeft - 1)
           : Buffer.from(named);
       if (!shown) return undefined;
       pieces.push(between(done, start), shown);
@@ -95,14 +99,14 @@ function redactParts(
   });
 }
 
-/** Undefined if it may hold a credential that cannot be taken out. */
+/** Redacts a text body. Undefined if it may hold a credential that cannot be taken out. */
 export function redactDocument(
   text: string,
   type: MediaType,
   scope: SecretScope,
   secrets: Secrets,
 ): string | undefined {
-  // A client that names no type often sends JSON as a form.
+  // curl labels JSON as a form unless it is told otherwise.
   if (isForm(type) && !/^\s*[[{]/.test(text)) return redactQuery(text, secrets, scope);
   if (BOUNDARY.test(type ?? '') || text.includes('\0'))
     return redactBytes(Buffer.from(text), type, scope, secrets)?.toString();
@@ -115,15 +119,16 @@ export function redactBytes(
   type: MediaType,
   scope: SecretScope,
   secrets: Secrets,
-  room = NESTING,
+  depthLeft = MAX_NESTING,
 ): Buffer | undefined {
-  if (room < 0) return undefined;
+  if (depthLeft < 0) return undefined;
   const [, quoted, bare] = BOUNDARY.exec(type ?? '') ?? [];
   const boundary = quoted ?? bare;
-  if (boundary) return redactParts(bytes, boundary, scope, secrets, room);
+  if (boundary) return redactParts(bytes, boundary, scope, secrets, depthLeft);
   if (bytes[0] === 0x1f && bytes[1] === 0x8b) {
     const inner = decodeContent(bytes, 'gzip').bytes;
-    const isClean = inner && redactBytes(inner, undefined, scope, secrets, room - 1)?.equals(inner);
+    const isClean =
+      inner && redactBytes(inner, undefined, scope, secrets, depthLeft - 1)?.equals(inner);
     return isClean ? bytes : undefined;
   }
   if (isUtf8(bytes) && !bytes.includes(0)) {
@@ -131,12 +136,12 @@ export function redactBytes(
     return text === undefined ? undefined : Buffer.from(text);
   }
   const redact = isForm(type) ? redactQuery : redactText;
-  const narrow = Buffer.from(redact(bytes.toString('latin1'), secrets, scope), 'latin1');
+  const asBytes = Buffer.from(redact(bytes.toString('latin1'), secrets, scope), 'latin1');
   const order = utf16Order(bytes);
-  if (!order || narrow.length % 2 === 1) return narrow;
+  if (!order || asBytes.length % 2 === 1) return asBytes;
   const ordered = (wide: Buffer): Buffer => (order === 'BE' ? wide.swap16() : wide);
-  const wide = redact(ordered(narrow).toString('utf16le'), secrets, scope);
-  return ordered(Buffer.from(wide, 'utf16le'));
+  const asUtf16 = redact(ordered(asBytes).toString('utf16le'), secrets, scope);
+  return ordered(Buffer.from(asUtf16, 'utf16le'));
 }
 
 /**

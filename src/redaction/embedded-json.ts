@@ -1,11 +1,11 @@
-// JSON inside other text: NDJSON, event streams, log lines, strings, and a body that was cut.
+// Finds JSON inside other text: NDJSON, event streams, log lines, strings, and a body that was cut short.
 import { parse, type ParseError } from 'jsonc-parser';
 import { parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
 
 const COMMENT = /\/\/[^\r\n]{0,1024}[\r\n]|\/\*(?:(?!\*\/)[^]){0,1024}\*\//y;
 const GAP = String.raw`\s{0,64}(?:(?:${COMMENT.source})\s{0,64}){0,32}`;
-/** An index such as `map["key"]` is no list. */
+/** The start of an object or a list that holds a string. An index such as `map["key"]` is not one. */
 const START = new RegExp(String.raw`(?:\{|(?<![\w\])])\[)${GAP}(?:[{[]\s{0,64}){0,8}"`, 'g');
 const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
 const IN_STRING = /["\\\r\n]/g;
@@ -15,10 +15,10 @@ export interface EmbeddedJson {
   start: number;
   end: number;
   value: unknown;
-  /** What was added to make it whole. */
+  /** The quote and brackets that were added to complete JSON that was cut short. */
   closing: string;
   /** It has comments or trailing commas, as a settings file may. */
-  isLoose: boolean;
+  isJsonc: boolean;
 }
 
 /** Where a string's characters end: at its quote, or where it was cut. */
@@ -32,8 +32,8 @@ function stringEnd(text: string, from: number): number {
   return text.length;
 }
 
-/** Reads up to the last value that can be made whole, and gives what would close it. */
-function extent(text: string, start: number): { end: number; closing: string } {
+/** Reads as far as the text looks like JSON, and returns the characters that would complete it. */
+function scanJson(text: string, start: number): { end: number; closing: string } {
   let closing = '';
   let end = start;
   let isKey = false;
@@ -66,7 +66,7 @@ function extent(text: string, start: number): { end: number; closing: string } {
   return { end, closing };
 }
 
-function parseLoose(source: string): unknown {
+function parseJsonc(source: string): unknown {
   const errors: ParseError[] = [];
   const value: unknown = parse(source, errors, { allowTrailingComma: true });
   return errors.length === 0 ? value : undefined;
@@ -77,14 +77,14 @@ export function findJson(text: string): EmbeddedJson[] {
   START.lastIndex = 0;
   for (let opening = START.exec(text); opening; opening = START.exec(text)) {
     const start = opening.index;
-    const { end, closing } = extent(text, start);
+    const { end, closing } = scanJson(text, start);
     START.lastIndex = end;
     // A bracket alone may open something else, such as a table of TOML.
     if (end === start + 1) continue;
     const source = text.slice(start, end) + closing;
     const strict = parseJson(source);
-    const value = strict ?? parseLoose(source);
-    if (value !== undefined) found.push({ start, end, value, closing, isLoose: !strict });
+    const value = strict ?? parseJsonc(source);
+    if (value !== undefined) found.push({ start, end, value, closing, isJsonc: !strict });
   }
   return found;
 }

@@ -1,17 +1,18 @@
+// Redacts the capture lines, and the rules and scenarios that are recorded in them.
 import { dig, digText, isList, isObject, mapTexts, type JsonObject } from '../model/json.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import { redactJson } from './json.js';
+import { redactJson, redactText } from './index.js';
 import { REDACTED } from './names.js';
 import { PLAIN, WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
-import { mapValues } from './shapes.js';
-import { redactText } from './text.js';
+import { mapValues } from './json-maps.js';
 
 /** Settings of a rule that hold a piece of traffic, and are redacted as that traffic would be. */
 const payloadFields = new Set(['body', 'patch', 'data', 'message']);
-const identityFields = new Set([
+/** Settings that name things, which readers of the capture must be able to match. */
+const unredactedRuleFields = new Set([
   'action',
   'ids',
   'session',
@@ -23,7 +24,7 @@ const identityFields = new Set([
 
 function redactSettings(settings: JsonObject, scope: SecretScope, secrets: Secrets): JsonObject {
   return mapValues(settings, (value, key) => {
-    if (identityFields.has(key)) return value;
+    if (unredactedRuleFields.has(key)) return value;
     if (key === 'match' && isObject(value)) return redactSettings(value, scope, secrets);
     if (key === 'facts') return redactFacts(value, secrets);
     if (payloadFields.has(key)) return redactJson(value, scope, secrets);
@@ -36,7 +37,7 @@ export function redactRule(rule: RuleDefinition, secrets: Secrets): RuleDefiniti
     ...secrets.policy.scopeOf(digText(rule, 'match', 'path') ?? ''),
     holdsSettings: true,
   };
-  // The first pass learns what the second scrubs from the description.
+  // The first pass learns the rule's secrets, so that the second can scrub them from its description.
   redactSettings(rule, scope, secrets);
   return { ...redactSettings(rule, scope, secrets), id: rule.id, action: rule.action };
 }
@@ -70,7 +71,7 @@ export function redactScenario(scenario: RecordedScenario, secrets: Secrets): Re
   };
 }
 
-/** A fact's name is its profile's choice, and says nothing of what it holds. */
+/** A profile can give a fact any name, so only the values are judged. */
 function redactFacts<T>(facts: T, secrets: Secrets): T {
   if (!isObject(facts)) return facts;
   return mapValues(facts, (value, name) => {
@@ -81,8 +82,8 @@ function redactFacts<T>(facts: T, secrets: Secrets): T {
 }
 
 /**
- * Redacts an entry in place, on its way into the journal. URLs, headers and bodies arrive redacted:
- * that takes their route, which only the call knows.
+ * Redacts an entry in place, on its way into the journal. Its URL, headers and bodies are
+ * already redacted, because that depends on the route, which only the caller knows.
  */
 export function redactEntry(entry: Entry, secrets: Secrets): void {
   switch (entry.type) {

@@ -1,9 +1,10 @@
+// Redacts HTTP headers, and remembers the credentials in them.
 import type { RecordedHeaders } from '../model/records.js';
 import { headerPairs, type RawHeaders } from '../wire/headers.js';
-import { learnHeader, maskHeader } from './learning.js';
+import { learnHeader, maskHeader } from './hiding.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { redactText } from './text.js';
+import { redactText } from './index.js';
 
 const PROTOCOL_TOKEN = /((?:bearer|token|authorization|api-key)(?:, *|\.))[^\s,]+/gi;
 
@@ -17,13 +18,13 @@ export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
 
 function redactHeader(name: string, value: string, secrets: Secrets): string {
   if (secrets.names.isCredentialHeader(name)) return secrets.scrub(maskHeader(name, value));
-  // A browser cannot set a WebSocket's headers, so a token travels as the protocol after its name.
+  // A browser cannot set a WebSocket's headers, so clients send a token as a protocol: `bearer, X`.
   if (name === 'sec-websocket-protocol')
     return redactText(value.replace(PROTOCOL_TOKEN, `$1${REDACTED}`), secrets);
   return secrets.policy.directoryNames?.includes(name) ? value : redactText(value, secrets);
 }
 
-/** Names in lower case; a repeated header becomes a list. */
+/** The names are put in lower case, and a repeated header becomes a list. */
 export function redactHeaders(headers: RawHeaders, secrets: Secrets): RecordedHeaders {
   const recorded = new Map<string, string | string[]>();
   for (const [typed, value] of headerPairs(headers)) {

@@ -6,16 +6,17 @@ export interface SecretScope {
   fields: ReadonlySet<string>;
   /** Fields that hold what a user typed into a login form, whatever its questions are called. */
   answers?: ReadonlySet<string>;
-  /** `variables` is an environment. */
+  /** A field named `variables` holds environment variables. */
   holdsSettings: boolean;
 }
 
+/** For a route of which nothing special is known. */
 export const PLAIN: SecretScope = {
   carriesSecrets: false,
   fields: new Set(),
   holdsSettings: false,
 };
-/** For what a driver writes, which may quote anything. */
+/** For notes, logs and other data that may quote a program's settings. */
 export const WARY: SecretScope = { ...PLAIN, holdsSettings: true };
 
 /** What a profile knows of its service's secrets. */
@@ -24,15 +25,15 @@ export interface PrivacyPolicy {
   scopeOf: (route: string) => SecretScope;
   /** Names of headers, parameters and fields that look like credentials and are not. */
   public?: string[];
-  /** And the reverse. */
+  /** Names that hold credentials, although they look ordinary. */
   secret?: string[];
-  /** A global pattern for a path that ends in a credential: what leads up to it, and the credential. */
+  /** A global pattern for a credential in a path. Group 1 is what precedes it, and group 2 is the credential. */
   secretSegment?: RegExp;
   /** The query parameter that carries Basic credentials. */
   basicParameter?: string;
   /** Headers and query parameters that name a directory, which is never scrubbed. */
   directoryNames?: string[];
-  /** Facts that are read from a credential, so that a value expected of one is a credential too. */
+  /** Facts that are read from a credential. A scenario's expected value for one is hidden too. */
   secretFacts?: string[];
   /** Facts that hold IDs, which a capture is searched and joined by, and so are never scrubbed. */
   identityFacts?: string[];

@@ -1,5 +1,95 @@
+// Fast searches of text, on which the rest of this folder is built.
 /** What a sticky pattern matches at exactly this place in a text. */
 export function matchAt(pattern: RegExp, text: string, at: number): string | undefined {
   pattern.lastIndex = at;
   return pattern.exec(text)?.[0];
+}
+
+// V8 reads a buffer several times faster than a string, so a search copies its text into this
+// window, one part at a time.
+const WINDOW_LENGTH = 4096;
+/** Up to this length, a loop copies faster than a call of `write`. */
+const SHORT = 32;
+
+/** A gram is this many characters, read as one integer. */
+export const GRAM = 4;
+
+const window = Buffer.alloc(WINDOW_LENGTH + GRAM);
+const grams = new DataView(window.buffer, window.byteOffset, window.length);
+
+/** Fills the window with the low byte of each character from `from` on, and gives their number. */
+export function fillWindow(text: string, from: number): number {
+  const length = text.length - from;
+  if (length > SHORT) return window.write(text.slice(from, from + WINDOW_LENGTH), 'latin1');
+  for (let at = 0; at < length; at++) window[at] = text.charCodeAt(from + at);
+  return length;
+}
+
+/** Beyond the length that `fillWindow` returned, the window holds leftover bytes. */
+export function gramAt(at: number): number {
+  return grams.getInt32(at, true);
+}
+
+/** What `gramAt` would give for this place in a text. */
+export function gramOf(text: string, at: number): number {
+  let gram = 0;
+  for (let next = at + GRAM - 1; next >= at; next--)
+    gram = (gram << 8) | (text.charCodeAt(next) & 0xff);
+  return gram;
+}
+
+/** Hashes a gram to an index in a table of `2 ** bits` entries. */
+export function slotOf(gram: number, bits: number): number {
+  return Math.imul(gram, 0x9e3779b1) >>> (32 - bits);
+}
+
+const SLOT_BITS = 17;
+/** Keeps a gram's first three characters, without the bit that tells upper case from lower. */
+const TRIGRAM = 0x5f5f5f;
+/** Every character that can follow a word, as far as the mask can tell. */
+const ANY = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
+
+const trigramSlot = (gram: number): number => slotOf(gram & TRIGRAM, SLOT_BITS);
+
+/** Finds any of a few words, in either case. Its table makes it twice as fast as a pattern alone. */
+export class WordSearch {
+  /** Holds the trigrams at each word's first and second character, so every second position is enough. */
+  #trigrams = new Uint8Array(1 << SLOT_BITS);
+  #pattern: RegExp;
+  /** Used in place of the table if there are loose words, whose trigrams cannot be listed. */
+  #loose: RegExp | undefined;
+
+  /** `words` have three characters or more. `loose` ones may have separators anywhere in them. */
+  constructor(words: string[], loose: string[]) {
+    for (const word of words)
+      for (const next of ANY)
+        for (const at of [0, 1]) this.#trigrams[trigramSlot(gramOf(word + next, at))] = 1;
+    this.#pattern = new RegExp(words.join('|'), 'iy');
+    const spaced = loose.map((word) => word.split('').join('[^a-z\\d"]{0,4}'));
+    if (loose.length > 0) this.#loose = new RegExp([...words, ...spaced].join('|'), 'gi');
+  }
+
+  find(text: string, from: number): RegExpExecArray | undefined {
+    if (this.#loose) return matchFrom(this.#loose, text, from);
+    const trigrams = this.#trigrams;
+    for (let offset = from, at = 0; offset + 1 < text.length; offset += at) {
+      const length = fillWindow(text, offset);
+      // A word may end the text, and then what follows its last two characters does not matter.
+      const end = offset + length === text.length ? length - 1 : length - 2;
+      for (at = 0; at < end; at += 2) {
+        if (trigrams[trigramSlot(gramAt(at))] === 0) continue;
+        const place = offset + at;
+        const found =
+          (place > from && matchFrom(this.#pattern, text, place - 1)) ||
+          matchFrom(this.#pattern, text, place);
+        if (found) return found;
+      }
+    }
+    return undefined;
+  }
+}
+
+function matchFrom(pattern: RegExp, text: string, at: number): RegExpExecArray | undefined {
+  pattern.lastIndex = at;
+  return pattern.exec(text) ?? undefined;
 }

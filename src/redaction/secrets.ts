@@ -1,3 +1,4 @@
+// The credentials that have been seen so far, and the search for them in later text.
 import { LRUCache } from 'lru-cache';
 import { limits } from '../model/limits.js';
 import { applyEdits } from '../wire/text-edits.js';
@@ -8,7 +9,8 @@ import { isPlaceholder } from './values.js';
 
 /**
  * Each kind has its own pool, so a flood of one-off tokens cannot push a password out.
- * `given` is what the user named at start-up, and is never forgotten.
+ * `given` is what the user named at start-up, and is never forgotten. `lasting` is for passwords
+ * and keys, and `passing` for values that often change, such as cookies and bearer tokens.
  */
 export type SecretKind = 'given' | 'lasting' | 'passing';
 export type KnownSecret = [secret: string, kind: SecretKind];
@@ -25,6 +27,7 @@ function base64Forms(secret: string): string[] {
   });
 }
 
+/** The ways in which a secret can appear: plain, in base64, as UTF-8 bytes and escaped in JSON. */
 function formsOf(secret: string): string[] {
   const forms = [secret];
   for (const form of base64Forms(secret)) {
@@ -69,7 +72,7 @@ export class Secrets {
   learned = 0;
   readonly names: Names;
   #needles = new Needles();
-  /** Spelling a secret out is the costly part, and waits for a text long enough to hold one. */
+  /** Indexing a secret's forms is slow, so it waits for a text that is long enough to hold one. */
   #waiting = new Set<Remembered>();
   #shortestWaiting = Infinity;
   #given: string[] = [];
@@ -119,7 +122,7 @@ export class Secrets {
 
   scrub(text: string): string {
     if (this.learned === 0 || text.length < NEEDLE_WIDTH) return text;
-    if (text.length >= this.#shortestWaiting) this.#spellOut();
+    if (text.length >= this.#shortestWaiting) this.#indexWaiting();
     let spans = this.#needles.find(text);
     if (text.includes('%')) spans = spans.concat(findEncoded(this.#needles, text));
     if (spans.length === 0) return text;
@@ -129,7 +132,7 @@ export class Secrets {
     );
   }
 
-  #spellOut(): void {
+  #indexWaiting(): void {
     for (const remembered of this.#waiting) {
       remembered.forms = formsOf(remembered.secret);
       for (const form of remembered.forms) this.#needles.add(form);

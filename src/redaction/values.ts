@@ -1,29 +1,29 @@
-// What a value's own look says. It decides only where a name leaves doubt.
+// Tests of what a value looks like. They decide only when its name leaves doubt, as in `token: string`.
 
 const PLACEHOLDER =
   /^(?:\{[\w:./~ -]+\}|\$?\{\{.*\}\}|\$\{.*\}|\$[A-Z_]+|\$\d|\$\([a-z].*|<[\w -]+>|\*+|x+|\.+|(?:your|not?)[-_ ][a-z_ -]+|password|changeme|placeholder|undefined|null|none|true|false|string|number|boolean|required|optional|postgres|read|write)$/;
 const GENERATED = /[a-z]\d+[a-z]|\d[a-z]+\d|\d{6}|[a-z]{20}|secret|token|passw/i;
 
-/** Stands where a credential would, and is none. */
+/** A stand-in for a credential, such as `${TOKEN}`, `<your key>` or `changeme`. */
 export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value);
 
 const FETCH_MODE = /^(?:include|omit|same-origin)$/;
 const ISSUE = /^(?:[A-Z]{2,10}-|#)?\d{1,6}(?:-[a-z][a-z-]*)?$|^https?:\/\/[^?#@]*$/;
 const VERSION = /^(?:[~^]|[<>]=?|==)?\d{1,3}\.\d{1,3}(?:\.[\dx]{1,3})?$|^workspace:|^catalog:/;
-const ABOUT_CREDENTIALS =
+const LABEL_OR_ERROR =
   /^(?=.*\b(?:password|token|required|invalid|must|your)\b)(?:\p{Lu}\p{Ll}+|\p{L}+(?:[ ,'’]+\p{L}+)+)[.?!:…]?$/iu;
 
-/** The other thing that a credential's name can mean: a mode of `fetch`, an issue, or a package. */
-export function isNamesake(name: string, value: unknown, parent = ''): boolean {
+/** As in `credentials: include`, `ticket: PROJ-12` or a dependency named `jsonwebtoken`. */
+export function hasOtherMeaning(name: string, value: unknown, parent = ''): boolean {
   if (typeof value !== 'string' && typeof value !== 'number') return false;
   if (name === 'credentials') return FETCH_MODE.test(String(value));
   if (/^ticket$/i.test(name)) return ISSUE.test(String(value));
   return /dependencies$/i.test(parent) && VERSION.test(String(value));
 }
 
-/** A label or an error that sits under a credential's name. */
-export const isAboutCredentials = (value: string): boolean =>
-  value.length < 200 && ABOUT_CREDENTIALS.test(value);
+/** As in `{"password": "is required"}` or `{"password": "Password"}`. */
+export const isLabelOrError = (value: string): boolean =>
+  value.length < 200 && LABEL_OR_ERROR.test(value);
 
 export const isWord = (value: string): boolean => /^[A-Za-z][a-z]{0,11}$/.test(value);
 
@@ -35,8 +35,8 @@ export const isReadable = (value: string): boolean =>
 
 export const isVariableName = (value: string): boolean => /^[A-Z]+(?:_[A-Z]+)+$/.test(value);
 
-/** Unlike a word, a title, a version, a path or a URL, so no harmless text is likely to hold it. */
-export function isOpaque(value: string): boolean {
+/** Not a word, a title, a version, a path or a URL, so harmless text is unlikely to contain it. */
+export function looksGenerated(value: string): boolean {
   if (/\s|:\/\/|^[/~.]/.test(value)) return false;
   return GENERATED.test(value) || /[a-z][A-Z]{2}|[A-Za-z]\d{3}|^[A-Z\d_-]{12,}$/.test(value);
 }
@@ -44,16 +44,19 @@ export function isOpaque(value: string): boolean {
 /** A word or a small number, as a sentence would have after a colon. */
 export function isProse(value: string): boolean {
   const isPlain = /^[a-z]+(?:[A-Z'-][a-z]+)*:?$|^\d{1,3}$/.test(value) || isWord(value);
-  return isPlain && !isOpaque(value);
+  return isPlain && !looksGenerated(value);
 }
 
 const REFERENCE =
   /^(?:self|this|os|process|config|settings|args|options)(?:\.[A-Za-z_]+)+[[!]?$|^[&@:][a-z_]+(?:\[\w*\]?)?$/;
-/** A call, a member or a type. */
+/** A function call, a property or a generic type. */
 const EXPRESSION = /^\$?(?:[\w.]|\?\.|->){1,64}[(<[]|^[a-z]+(?:\??\.[a-z_]+)+$|^[[{(]/i;
 
-/** Code that passes a credential on. Where a value `isSure` to stand, only a bracket at an end shows it. */
-export function isSourceCode(name: string, value: string, isSure: boolean): boolean {
+/**
+ * Code that only refers to a credential, such as `self.token` or `getToken()`. If it is certain that
+ * a value follows the name, an expression must start or end with a bracket to count as code.
+ */
+export function isSourceCode(name: string, value: string, isCertain: boolean): boolean {
   if (REFERENCE.test(value) || (value === name && /[_A-Z]/.test(name))) return true;
-  return EXPRESSION.test(value) && (!isSure || /^[[{(]|\($/.test(value));
+  return EXPRESSION.test(value) && (!isCertain || /^[[{(]|\($/.test(value));
 }

@@ -1,6 +1,6 @@
-// Maps over JSON that give the same value back if nothing in it changed.
+// Functions that map over JSON. Each returns the very same object if nothing in it changed, so
+// callers can test for a change with `===`.
 import { isList, isObject, type JsonObject } from '../model/json.js';
-import { REDACTED, type Names } from './names.js';
 
 export function mapValues(
   object: JsonObject,
@@ -23,7 +23,7 @@ export function mapItems(list: unknown[], map: (item: unknown, at: number) => un
 
 export const isPairValue = (key: string): boolean => /^values?$/i.test(key);
 
-/** The name in `{name, value}`, `{key, value}` or a JSON Patch. Of several, one that is `preferred`. */
+/** The name in `{name, value}`, `{key, value}` or a JSON Patch. `preferred` picks among several. */
 export function pairName(
   object: JsonObject,
   preferred?: (name: string) => boolean,
@@ -65,21 +65,4 @@ export function mapPairs(
     return lead + String(map(name, pair.slice(lead.length)));
   });
   return other(mapped);
-}
-
-/** Blanks every text and number and keeps the shape, so a client's schema still accepts it. */
-export function blank(
-  value: unknown,
-  key: string,
-  names: Names,
-  learn: (secret: string, key: string) => unknown,
-): unknown {
-  if (typeof value === 'string' || typeof value === 'number') learn(String(value), key);
-  if (typeof value === 'string') return value === '' ? value : REDACTED;
-  if (typeof value === 'number') return 0;
-  if (isList(value)) return mapItems(value, (item) => blank(item, key, names, learn));
-  if (!isObject(value)) return value;
-  return mapValues(value, (child, name) =>
-    names.fieldKind(name) === 'identity' ? child : blank(child, name, names, learn),
-  );
 }

@@ -1,16 +1,17 @@
-// Settings files that mark a credential by where it stands, and not by a sign after its name.
-import { blankLines } from './gutters.js';
-import { learnField } from './learning.js';
+// In some configuration files, the place of a value shows that it is a credential and its own name
+// does not: TOML or INI under `[env]`, TOML's `env.A = "X"`, and a `.netrc` file.
+import { blankLines } from './line-prefixes.js';
+import { learnField } from './hiding.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
-import { isPairValue, pairName } from './shapes.js';
+import { isPairValue, pairName } from './json-maps.js';
 
-/** The end is optional, because a body can be cut. */
+/** TOML's string of several lines. The closing quotes are optional, because a body can be cut short. */
 export const LONG_STRING = String.raw`"""(?:\\[^]|(?!""")[^\\]){0,16384}(?:"""|(?![^]))|'''(?:(?!''')[^]){0,16384}(?:'''|(?![^]))`;
 const STRING = String.raw`${LONG_STRING}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'`;
 const KEY = String.raw`(?:[\w-]{1,64}|"[^"\n]{1,256}"|'[^'\n]{1,256}')`;
 const NAME = String.raw`(?:(?:[\w.-]|"[^"\n]{1,256}"|'[^'\n]{1,256}'){1,256}|["'][\w.-]{1,256})`;
-/** Matched whole, because a line of a nested one looks like a heading. */
+/** An array is matched whole, because a line of a nested array looks like a table's heading. */
 const array = (depth: number): string =>
   String.raw`\[(?:"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*\n|[^[\]"'#]${depth > 1 ? `|${array(depth - 1)}` : ''}){0,2048}\]`;
 const HEADING = String.raw`[ \t\ufeff]*\[\[? *(?:[^\]\r\n]{0,256}\.)?"?([\w-]{1,64})"? *\]\]?[ \t]*(?:[#;].*)?\r?\n`;
@@ -21,7 +22,10 @@ const SETTING = new RegExp(
   String.raw`^([ \t]*(?:[#;] *(?=${NAME} *=))?(${NAME})[ \t]*(?:=|:(?= *\S+ *$))[ \t]*)(${STRING}|[^\s[].*)`,
   'gm',
 );
-/** `a.env.B = "c"`, found by its sign, which is quick. Source code has `process` or a semicolon. */
+/**
+ * A dotted key such as `a.env.B = "c"`. The pattern starts at the `=` and looks back, which is
+ * faster than trying every line. A line with `process.` or a final semicolon is source code.
+ */
 const DOTTED = new RegExp(
   String.raw`(=(?= *["'])(?<=^[ \t\ufeff]*(?!process\.)(?:${KEY}\.){0,8}([\w-]{1,64})\.(${KEY}) *=) *)(${STRING})(?=[ \t]*(?:#|$))`,
   'gm',
@@ -35,8 +39,8 @@ export function unquoted(typed: string): string {
   return quote && rest.endsWith(quote) ? rest.slice(0, -quote.length) : rest;
 }
 
-/** In `[[headers]]`, the name that the table's `value` goes by. */
-function pairIn(lines: string): string | undefined {
+/** The `name` of a table such as `[[headers]]`, which says what its `value` is. */
+function nameOfPair(lines: string): string | undefined {
   const settings = Array.from(
     lines.matchAll(SETTING),
     ([, , name = '', typed = '']) => [unquoted(name), unquoted(typed)] as const,
@@ -44,22 +48,22 @@ function pairIn(lines: string): string | undefined {
   return pairName(Object.fromEntries(settings));
 }
 
-/** `shown` is asked for each setting of a table whose name says that it holds credentials. */
-export function maskSettings(
+/** `redact` gives the new value of each setting in a table that holds credentials. */
+export function maskConfigFile(
   text: string,
   secrets: Secrets,
-  shown: (table: string, name: string, value: string) => string,
+  redact: (table: string, name: string, value: string) => string,
 ): string {
   const maskValue = (table: string, name: string, typed: string): string => {
-    // Its table can make a credential of `key` alone, as `[tls]` does.
+    // `key` is checked in every table, because it is a credential in some, such as `[tls]`.
     if (!secrets.names.holdsSecrets(table) && name !== 'key') return typed;
     const value = unquoted(typed).trim();
-    const masked = shown(table, name, value);
+    const masked = redact(table, name, value);
     if (masked === value) return typed;
     return typed.replace(value, () => (masked === REDACTED ? blankLines(value) : masked));
   };
   const maskTable = (_: string, heading: string, table: string, lines: string): string => {
-    const pair = heading.includes('[[') ? pairIn(lines) : undefined;
+    const pair = heading.includes('[[') ? nameOfPair(lines) : undefined;
     const maskSetting = (setting: string, lead: string, key: string, typed: string): string => {
       const name = unquoted(key);
       if (unquoted(typed) === pair) return setting;
