@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, statSync } from 'node:fs';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { errorFacts, FaultlineError } from './errors.js';
 import { formatBytes, limits } from './limits.js';
 
@@ -23,16 +23,32 @@ export function decodeText(bytes: Buffer, source: string): string {
   return text.replace(/\r\n?/g, '\n');
 }
 
-export function readTextFile(file: string): string {
-  let bytes: Buffer | undefined;
+/** Reads to the end, or until past the limit. A pipe has no size that could be checked beforehand. */
+function readUpTo(file: string, limit: number): Buffer {
+  const descriptor = openSync(file, 'r');
   try {
-    if (statSync(file).size <= limits.ruleFileBytes) bytes = readFileSync(file);
+    const buffer = Buffer.allocUnsafe(limit + 1);
+    let length = 0;
+    let read: number;
+    do {
+      read = readSync(descriptor, buffer, length, buffer.length - length, null);
+      length += read;
+    } while (read > 0 && length <= limit);
+    return buffer.subarray(0, length);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+export function readTextFile(file: string, limit: number = limits.ruleFileBytes): string {
+  let bytes: Buffer;
+  try {
+    bytes = readUpTo(file, limit);
   } catch (error) {
     throw new FaultlineError('invalid', `${file}: cannot be read (${errorFacts(error).code})`);
   }
-  if (bytes) return decodeText(bytes, file);
-  const limit = formatBytes(limits.ruleFileBytes);
-  throw new FaultlineError('invalid', `${file}: larger than the limit of ${limit}`);
+  if (bytes.length <= limit) return decodeText(bytes, file);
+  throw new FaultlineError('invalid', `${file}: larger than the limit of ${formatBytes(limit)}`);
 }
 
 export function unicodeEscape(character: string): string {

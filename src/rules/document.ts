@@ -12,13 +12,12 @@ import {
 import type { z } from 'zod';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
-import { isTooDeep, parseJson } from '../model/json.js';
+import { parseJson } from '../model/json.js';
 import { limits } from '../model/limits.js';
+import { limitPassedBy, limitPassedInText, TOO_DEEP, TOO_MANY_ALIASES } from './document-limits.js';
 import { parsedAhead } from './parsed-ahead.js';
 
 const MOST_PROBLEMS = 20;
-const TOO_DEEP = `nested deeper than the limit of ${limits.jsonDepth} levels`;
-const TOO_MANY_ALIASES = `YAML aliases exceed the limit of ${limits.yamlAliases}`;
 
 export interface Located<T> {
   value: T;
@@ -49,51 +48,19 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
   return offset;
 }
 
-/** The YAML parser recurses, and slows badly, on a long run of opening brackets. */
-function deepBracketAt(text: string): number | undefined {
-  let depth = 0;
-  for (const { 0: bracket, index } of text.matchAll(/[[\]{}]/g)) {
-    depth = bracket === '[' || bracket === '{' ? depth + 1 : Math.max(0, depth - 1);
-    if (depth > 2 * limits.jsonDepth) return index;
-  }
-  return undefined;
-}
-
-/**
- * Returns how much of `room` is left. An alias counts at each use, and a text once per 32
- * characters.
- */
-function valuesLeft(value: unknown, room: number, depth = 0): number {
-  if (depth > limits.jsonDepth) throw new RangeError(TOO_DEEP);
-  let left = room - (typeof value === 'string' ? Math.ceil(value.length / 32) || 1 : 1);
-  if (left < 0)
-    throw new RangeError(`holds more than the limit of ${limits.documentValues} values`);
-  if (typeof value !== 'object' || value === null) return left;
-  for (const child of Object.values(value)) left = valuesLeft(child, left, depth + 1);
-  return left;
-}
-
-/**
- * Finds a repeated key or too many aliases. The parser's own handling of both takes quadratic time.
- */
-function firstExcess(document: Document): { offset: number; cause: string } | undefined {
-  let excess: { offset: number; cause: string } | undefined;
-  let aliases = 0;
+/** The offset of the first repeated key. The parser's own check for one takes quadratic time. */
+function repeatedKeyAt(document: Document): number | undefined {
+  let offset: number | undefined;
   visit(document, {
-    Alias(_key, { range }) {
-      if (++aliases > limits.yamlAliases)
-        excess ??= { offset: range?.[0] ?? 0, cause: TOO_MANY_ALIASES };
-    },
     Map(_key, { items }) {
       const seen = new Set<unknown>();
       for (const key of items.map((item) => item.key).filter(isScalar)) {
-        if (seen.has(key.value))
-          excess ??= { offset: key.range?.[0] ?? 0, cause: 'keys must be unique in a mapping' };
+        if (seen.has(key.value)) offset ??= key.range?.[0] ?? 0;
         seen.add(key.value);
       }
     },
   });
-  return excess;
+  return offset;
 }
 
 const yamlAdvice: Record<string, string> = {
@@ -117,9 +84,8 @@ export function parseYaml(text: string, source: string): Located<unknown> {
     const { line, col } = lineCounter.linePos(offset);
     return `${source}:${Math.max(line, 1)}:${Math.max(col, 1)}`;
   };
-  const deep = deepBracketAt(text);
-  if (deep !== undefined)
-    refuse([`${source}:${text.slice(0, deep).split('\n').length}: ${TOO_DEEP}`]);
+  const passed = limitPassedInText(text);
+  if (passed) refuse([`${source}:${text.slice(0, passed.offset).split('\n').length}: ${passed.cause}`]);
   // Pretty errors would quote the line, and it may hold a credential.
   const options = {
     lineCounter,
@@ -137,18 +103,19 @@ export function parseYaml(text: string, source: string): Located<unknown> {
       error.message.replace(/: .*/s, '');
     refuse([`${place(error.pos[0])}: not valid YAML or JSON: ${cause}`]);
   }
-  const excess = firstExcess(document);
-  if (excess) refuse([`${place(excess.offset)}: ${excess.cause}`]);
+  const repeated = repeatedKeyAt(document);
+  if (repeated !== undefined) refuse([`${place(repeated)}: keys must be unique in a mapping`]);
+  let value: unknown;
   try {
-    const value: unknown = document.toJS({ maxAliasCount: limits.yamlAliases });
-    valuesLeft(value, limits.documentValues);
-    return { value, locate: (path) => place(offsetOf(document, path)) };
+    // The parser counts the anchor itself as one use.
+    value = document.toJS({ maxAliasCount: limits.yamlAliases + 1 });
   } catch (thrown) {
     const { message } = errorFacts(thrown);
-    return refuse([
-      `${place(0)}: ${/excessive alias/i.test(message) ? TOO_MANY_ALIASES : message}`,
-    ]);
+    refuse([`${place(0)}: ${/excessive alias/i.test(message) ? TOO_MANY_ALIASES : message}`]);
   }
+  const cause = limitPassedBy(value);
+  if (cause) refuse([`${place(0)}: ${cause}`]);
+  return { value, locate: (path) => place(offsetOf(document, path)) };
 }
 
 function parse(text: string, source: string): Located<unknown> {
@@ -183,6 +150,7 @@ export function readDocument<T>(schema: z.ZodType<T>, text: string, source: stri
 export function readBody<T>(schema: z.ZodType<T>, text: string): T {
   const json = parseJson(text);
   if (json === undefined) return readDocument(schema, text, 'body').value;
-  if (isTooDeep(json)) refuse([`body: ${TOO_DEEP}`]);
+  const cause = limitPassedBy(json);
+  if (cause) refuse([`body: ${cause}`]);
   return checked(schema, json);
 }

@@ -14,26 +14,26 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Declaration } from '../model/declaration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { formatProblem } from '../model/issues.js';
+import { limits } from '../model/limits.js';
 import { unknownWord } from '../model/suggest.js';
 import { readTextFile } from '../model/text.js';
 import { checkScenario, type Dialect } from './dialect.js';
 import { readDocument, refuse } from './document.js';
 import { schemasOf, warningsFor, type Rule, type Scenario } from './schema.js';
+import { isShippedFile, keepShippedRules, shadow, type RulesById, type Sourced } from './shipped.js';
 
 const RULE_FILE = /\.(ya?ml|json)$/i;
 
-export interface Sourced<T> {
-  value: T;
-  /** Where it is written, as `file:line:column`. */
-  source: string;
-}
-
 export interface RuleSet {
   files: string[];
-  rules: Map<string, Sourced<Rule>>;
+  rules: RulesById;
+  /** Every shipped rule, even one that a user's rule shadows. */
+  shippedRules: RulesById;
   scenarios: Map<string, Sourced<Scenario>>;
   warnings: string[];
 }
+
+type Definitions = Pick<RuleSet, 'rules' | 'scenarios'>;
 
 /** A file or folder reached twice, by name or by link, counts once. */
 export function filesUnder(path: string, seen: Set<string>, named: boolean): string[] {
@@ -79,28 +79,32 @@ function profileClash(named: string | Declaration, dialect: Dialect): string | u
 export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   const seen = new Set<string>();
   const files = [...dialect.ruleFiles, ...paths].flatMap((path) => filesUnder(path, seen, true));
-  const set: RuleSet = { files, rules: new Map(), scenarios: new Map(), warnings: [] };
+  const shipped: Definitions = { rules: new Map(), scenarios: new Map() };
+  const users: Definitions = { rules: new Map(), scenarios: new Map() };
+  const warnings: string[] = [];
   const problems: string[] = [];
   const references: Sourced<string>[] = [];
   const warn = (rule: Rule, source: string): void => {
-    set.warnings.push(...warningsFor(rule).map((warning) => `${source}: ${warning}`));
+    warnings.push(...warningsFor(rule).map((warning) => `${source}: ${warning}`));
   };
 
   for (const file of files) {
     try {
       const { value, locate } = readDocument(schemasOf(dialect).file, readTextFile(file), file);
+      const isShipped = isShippedFile(file);
+      const set = isShipped ? shipped : users;
       const clash = value.profile && profileClash(value.profile, dialect);
       if (clash) problems.push(`${locate(['profile'])}: profile: ${clash}`);
       for (const [at, rule] of (value.rules ?? []).entries()) {
         const source = locate(['rules', at, 'id']);
-        problems.push(...register(set.rules, 'rule', { value: rule, source }));
+        problems.push(...register(set.rules, 'rule', { value: rule, source, isShipped }));
         warn(rule, source);
       }
       for (const [at, scenario] of (value.scenarios ?? []).entries()) {
         const source = locate(['scenarios', at, 'id']);
-        problems.push(...register(set.scenarios, 'scenario', { value: scenario, source }));
+        problems.push(...register(set.scenarios, 'scenario', { value: scenario, source, isShipped }));
         for (const warning of checkScenario(dialect, scenario)) {
-          set.warnings.push(
+          warnings.push(
             `${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`,
           );
         }
@@ -117,13 +121,20 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
       if (!(error instanceof FaultlineError)) throw error;
       problems.push(error.message);
     }
+    const unshadowed = [...shipped.rules.keys()].filter((id) => !users.rules.has(id)).length;
+    if (users.rules.size + unshadowed > limits.definedRules) {
+      const counted = `counting ${unshadowed} shipped ones`;
+      refuse([`${file}: more than the limit of ${limits.definedRules} rules, ${counted}`]);
+    }
   }
   // Stop here, or the rules of a broken file would also be reported as unknown references.
   if (problems.length > 0) refuse(problems);
-  const unknown = references.filter(({ value }) => !set.rules.has(value));
-  if (unknown.length === 0) return set;
-  return refuse(
-    unknown,
-    ({ value, source }) => `${source}: ${unknownWord('rule', value, set.rules.keys())}`,
-  );
+  const rules = shadow(shipped.rules, users.rules);
+  const unknown = references.filter(({ value }) => !rules.has(value));
+  if (unknown.length > 0)
+    refuse(unknown, ({ value, source }) => `${source}: ${unknownWord('rule', value, rules.keys())}`);
+  for (const [id, scenario] of shipped.scenarios)
+    shipped.scenarios.set(id, keepShippedRules(scenario, shipped.rules, rules));
+  const scenarios = shadow(shipped.scenarios, users.scenarios);
+  return { files, rules, shippedRules: shipped.rules, scenarios, warnings };
 }

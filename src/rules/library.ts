@@ -2,8 +2,9 @@ import { FaultlineError, type ErrorCode } from '../model/errors.js';
 import { limits } from '../model/limits.js';
 import { unknownWord } from '../model/suggest.js';
 import { refuse } from './document.js';
-import type { RuleSet, Sourced } from './files.js';
+import type { RuleSet } from './files.js';
 import type { Rule, Scenario } from './schema.js';
+import { keepShippedRules, shadow, type RulesById, type Sourced } from './shipped.js';
 
 const FROM_API = 'control API';
 
@@ -11,11 +12,13 @@ const FROM_API = 'control API';
  * The rules and scenarios that one run can look up by ID. A rule in the library is not yet armed.
  */
 export class Library {
-  #rules: Map<string, Sourced<Rule>>;
+  #rules: RulesById;
+  #shippedRules: RulesById;
   #scenarios: RuleSet['scenarios'];
 
-  constructor({ rules, scenarios }: RuleSet) {
+  constructor({ rules, shippedRules, scenarios }: RuleSet) {
     this.#rules = new Map(rules);
+    this.#shippedRules = shippedRules;
     this.#scenarios = scenarios;
   }
 
@@ -24,7 +27,7 @@ export class Library {
   }
 
   get scenarios(): Scenario[] {
-    return [...this.#scenarios.values()].map(({ value }) => value);
+    return [...this.#scenarios.keys()].map((id) => this.scenario(id));
   }
 
   find(id: string): Rule | undefined {
@@ -39,35 +42,45 @@ export class Library {
 
   scenario(id: string): Scenario {
     const found = this.#scenarios.get(id);
-    return found?.value ?? refuse([unknownWord('scenario', id, this.#scenarios.keys())]);
+    if (!found) refuse([unknownWord('scenario', id, this.#scenarios.keys())]);
+    return keepShippedRules(found, this.#shippedRules, this.#rules).value;
   }
 
   define(rule: Rule): void {
     const earlier = this.#rules.get(rule.id);
-    if (earlier) {
+    if (earlier && !earlier.isShipped) {
       throw new FaultlineError(
         'conflict',
         `duplicate rule ID "${rule.id}", from ${earlier.source}`,
       );
     }
-    if (this.#rules.size >= limits.definedRules) {
+    if (!earlier && this.#rules.size >= limits.definedRules) {
       refuse([`the limit of ${limits.definedRules} rules is reached; delete some first`]);
     }
     this.#rules.set(rule.id, { value: rule, source: FROM_API });
   }
 
+  /** Removing a user's rule uncovers the shipped one that it shadowed. */
   remove(id: string): void {
-    this.#rules.delete(id);
+    const shadowed = this.#rules.get(id)?.isShipped ? undefined : this.#shippedRules.get(id);
+    if (shadowed) this.#rules.set(id, shadowed);
+    else this.#rules.delete(id);
   }
 
   /** Swaps in reread files, and keeps what the control API defined. */
-  replaceFiles({ rules, scenarios }: RuleSet): void {
+  replaceFiles({ rules, shippedRules, scenarios }: RuleSet): void {
     const defined = [...this.#rules].filter(([, { source }]) => source === FROM_API);
     for (const [id] of defined) {
       const clash = rules.get(id);
-      if (clash) refuse([`${clash.source}: duplicate rule ID "${id}", from the ${FROM_API}`]);
+      if (clash && !clash.isShipped) refuse([`${clash.source}: duplicate rule ID "${id}", from the ${FROM_API}`]);
     }
-    this.#rules = new Map([...rules, ...defined]);
+    const all = shadow(rules, new Map(defined));
+    if (all.size > limits.definedRules) {
+      const counted = `counting ${defined.length} from the ${FROM_API}`;
+      refuse([`more than the limit of ${limits.definedRules} rules, ${counted}`]);
+    }
+    this.#rules = all;
+    this.#shippedRules = shippedRules;
     this.#scenarios = scenarios;
   }
 }

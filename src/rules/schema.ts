@@ -5,6 +5,7 @@ import { actions } from '../faults/index.js';
 import { attemptFields } from '../model/control.js';
 import { profileKey } from '../model/declaration.js';
 import type { Problem } from '../model/issues.js';
+import { limits } from '../model/limits.js';
 import { isForMessages } from '../model/match.js';
 import { scenarioFields } from '../model/scenario.js';
 import { checkMatch, checkScenario, type Dialect, type RuleProblem } from './dialect.js';
@@ -57,7 +58,7 @@ function buildSchemas(dialect: Dialect) {
   const rule = anyRule.superRefine((value, context) =>
     refuseAll([...ignoredSettings(value), ...checkMatch(dialect, value.match)], context),
   );
-  const rules = z.array(z.union([z.string(), rule], 'expected a rule ID or a rule')).optional();
+  const rules = z.array(z.union([z.string(), rule], 'expected a rule ID or a rule')).max(limits.definedRules, `more than the limit of ${limits.definedRules} rules`).optional();
   const scenario = z
     .strictObject({ ...scenarioFields(dialect.shorthand ?? {}), rules })
     .superRefine((value, context) => refuseAll(checkScenario(dialect, value), context));
