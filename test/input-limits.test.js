@@ -31,7 +31,10 @@ t.test('a rule past a limit is refused as JSON, as YAML and in a file', async (t
   const atLimit = ruleWith(`[&a 1${', *a'.repeat(limits.yamlAliases)}]`);
   t.equal((await proxy.api('POST', '/rules', atLimit)).status, 201);
   const brackets = `# YAML\n{name: n, data: "${'['.repeat(1000)}"}`;
-  t.ok((await proxy.api('POST', '/notes', brackets)).status < 300, 'brackets in a text are no depth');
+  t.ok(
+    (await proxy.api('POST', '/notes', brackets)).status < 300,
+    'brackets in a text are no depth',
+  );
 });
 
 t.test('the number of rules is limited in files and in an attempt', async (t) => {
@@ -51,17 +54,20 @@ t.test('a rule file that has no size is read only up to the limit', async (t) =>
   });
 });
 
-t.test('too many values are found before the YAML is parsed, however they are written', async (t) => {
-  const half = limits.documentValues / 2;
-  for (const text of [
-    '-\n'.repeat(2 * half),
-    `[${'[[]],'.repeat(half)}]`,
-    `[${'a: 1,'.repeat(half)}]`,
-    `[${'{a},'.repeat(half)}]`,
-  ])
-    t.match(limitPassedInText(text), { cause: /values/ });
-  t.equal(limitPassedInText(`[${'{a: 1},'.repeat(half - 1)}1]`), undefined, 'exactly the limit');
-});
+t.test(
+  'too many values are found before the YAML is parsed, however they are written',
+  async (t) => {
+    const half = limits.documentValues / 2;
+    for (const text of [
+      '-\n'.repeat(2 * half),
+      `[${'[[]],'.repeat(half)}]`,
+      `[${'a: 1,'.repeat(half)}]`,
+      `[${'{a},'.repeat(half)}]`,
+    ])
+      t.match(limitPassedInText(text), { cause: /values/ });
+    t.equal(limitPassedInText(`[${'{a: 1},'.repeat(half - 1)}1]`), undefined, 'exactly the limit');
+  },
+);
 
 t.test('no text inside a scalar counts toward a limit', async (t) => {
   const piece = fc.constantFrom('[', '{', '- ', '*a ', ': ', ',', '\n', '"', "'", '#', 'x');

@@ -27,6 +27,7 @@ const label = z.strictObject({
     directory: true,
     session: true,
     message: true,
+    text: true,
     event: true,
     facts: true,
     direction: true,

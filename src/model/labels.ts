@@ -10,6 +10,9 @@ export const NO_VOCABULARY: Vocabulary = { name: '', title: '', labels: [], kind
  */
 export const UNREAD_LABEL = '(label)';
 
+/** The request fact in which a profile gives a write's idempotency key. */
+export const IDEMPOTENCY_KEY = 'idempotencyKey';
+
 const UNKNOWN: LabelTraits = { id: '', background: true };
 
 export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | undefined {

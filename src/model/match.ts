@@ -34,14 +34,18 @@ export const match = z.strictObject({
   headers: z.record(z.string(), wireText).optional(),
   body: z.unknown().describe("A subset of the request's JSON; arrays compare whole").optional(),
   message: jsonObject.describe("A subset of a message's JSON; {} is any message").optional(),
+  text: z
+    .string('expected text; put it in quotes')
+    .describe('The whole text of a message that is not JSON, such as [DONE]')
+    .optional(),
   event: z.string().min(1).describe("A message's own type, or its kind").optional(),
   facts: jsonObject.describe("A subset of a message's facts").optional(),
   direction: direction.optional(),
 });
 export type Match = z.infer<typeof match>;
 
-export function isForMessages({ message, event, facts }: Match): boolean {
-  return message !== undefined || event !== undefined || facts !== undefined;
+export function isForMessages({ message, text, event, facts }: Match): boolean {
+  return message !== undefined || text !== undefined || event !== undefined || facts !== undefined;
 }
 
 /** What every rule has, whatever its action. */

@@ -29,6 +29,9 @@ const stepFields = {
   status: z.int().optional(),
   attachment: z.boolean().describe('The prompt has files, or text after the message').optional(),
   during: z.string().describe('A note that the driver makes while this step is held').optional(),
+  notBefore: duration
+    .describe('It starts at least this long after the step before it ended')
+    .optional(),
   optional: z.boolean().describe('The step may be absent').optional(),
   repeats: z.boolean().describe('Later steps with this label are ignored').optional(),
 };

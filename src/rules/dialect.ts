@@ -106,6 +106,8 @@ function* checkSteps(
   for (const [at, step] of steps.entries()) {
     const traits = findLabel(dialect.vocabulary, step.label);
     yield* checkLabel(dialect, step.label, [...path, at, 'label']);
+    if (at === 0 && step.notBefore !== undefined)
+      yield { path: [...path, at, 'notBefore'], message: 'needs a step before this one' };
     if (!traits) continue;
     yield* checkFacts(step.facts, factsOfLabel(traits), step.label, [...path, at]);
     for (const field of inapplicableFields(step, dialect.vocabulary)) {

@@ -85,7 +85,8 @@ export function parseYaml(text: string, source: string): Located<unknown> {
     return `${source}:${Math.max(line, 1)}:${Math.max(col, 1)}`;
   };
   const passed = limitPassedInText(text);
-  if (passed) refuse([`${source}:${text.slice(0, passed.offset).split('\n').length}: ${passed.cause}`]);
+  if (passed)
+    refuse([`${source}:${text.slice(0, passed.offset).split('\n').length}: ${passed.cause}`]);
   // Pretty errors would quote the line, and it may hold a credential.
   const options = {
     lineCounter,

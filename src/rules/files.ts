@@ -20,7 +20,13 @@ import { readTextFile } from '../model/text.js';
 import { checkScenario, type Dialect } from './dialect.js';
 import { readDocument, refuse } from './document.js';
 import { schemasOf, warningsFor, type Rule, type Scenario } from './schema.js';
-import { isShippedFile, keepShippedRules, shadow, type RulesById, type Sourced } from './shipped.js';
+import {
+  isShippedFile,
+  keepShippedRules,
+  shadow,
+  type RulesById,
+  type Sourced,
+} from './shipped.js';
 
 const RULE_FILE = /\.(ya?ml|json)$/i;
 
@@ -102,11 +108,11 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
       }
       for (const [at, scenario] of (value.scenarios ?? []).entries()) {
         const source = locate(['scenarios', at, 'id']);
-        problems.push(...register(set.scenarios, 'scenario', { value: scenario, source, isShipped }));
+        problems.push(
+          ...register(set.scenarios, 'scenario', { value: scenario, source, isShipped }),
+        );
         for (const warning of checkScenario(dialect, scenario)) {
-          warnings.push(
-            `${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`,
-          );
+          warnings.push(`${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`);
         }
         const own = new Map<string, Sourced<{ id: string }>>();
         for (const [index, rule] of (scenario.rules ?? []).entries()) {
@@ -132,7 +138,10 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   const rules = shadow(shipped.rules, users.rules);
   const unknown = references.filter(({ value }) => !rules.has(value));
   if (unknown.length > 0)
-    refuse(unknown, ({ value, source }) => `${source}: ${unknownWord('rule', value, rules.keys())}`);
+    refuse(
+      unknown,
+      ({ value, source }) => `${source}: ${unknownWord('rule', value, rules.keys())}`,
+    );
   for (const [id, scenario] of shipped.scenarios)
     shipped.scenarios.set(id, keepShippedRules(scenario, shipped.rules, rules));
   const scenarios = shadow(shipped.scenarios, users.scenarios);

@@ -72,7 +72,8 @@ export class Library {
     const defined = [...this.#rules].filter(([, { source }]) => source === FROM_API);
     for (const [id] of defined) {
       const clash = rules.get(id);
-      if (clash && !clash.isShipped) refuse([`${clash.source}: duplicate rule ID "${id}", from the ${FROM_API}`]);
+      if (clash && !clash.isShipped)
+        refuse([`${clash.source}: duplicate rule ID "${id}", from the ${FROM_API}`]);
     }
     const all = shadow(rules, new Map(defined));
     if (all.size > limits.definedRules) {

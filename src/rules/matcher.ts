@@ -25,7 +25,7 @@ export interface Subject {
   transport?: string;
   connection?: number;
   direction?: Direction;
-  message?: NamedMessage & { direction: Direction; json: unknown; facts?: Facts };
+  message?: NamedMessage & { direction: Direction; json: unknown; text?: string; facts?: Facts };
 }
 
 export interface Difference {
@@ -126,13 +126,24 @@ export function compilePath(glob: string): (path: string | undefined) => boolean
     (fits(path) || (path.includes('%') && fits(percentDecode(path.replace(/%2f/gi, '%252F')))));
 }
 
-function messageConditions({ direction = 'to-client', event, message, facts }: Match): Condition[] {
+function messageConditions({
+  direction = 'to-client',
+  event,
+  message,
+  text,
+  facts,
+}: Match): Condition[] {
   const conditions = [plainCondition('direction', direction, (it) => it.message?.direction)];
   if (event !== undefined) {
     const holds = (it: Subject): boolean => answersTo(it.message ?? {}, event);
     conditions.push(plainCondition('event', event, (it) => it.message?.event, holds));
   }
   if (message) conditions.push(messageCondition(message));
+  if (text !== undefined) {
+    conditions.push(
+      secretCondition('text', (it) => (it.message?.text === text ? undefined : 'text')),
+    );
+  }
   if (facts) conditions.push(factsCondition(facts));
   return conditions;
 }

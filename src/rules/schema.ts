@@ -58,7 +58,10 @@ function buildSchemas(dialect: Dialect) {
   const rule = anyRule.superRefine((value, context) =>
     refuseAll([...ignoredSettings(value), ...checkMatch(dialect, value.match)], context),
   );
-  const rules = z.array(z.union([z.string(), rule], 'expected a rule ID or a rule')).max(limits.definedRules, `more than the limit of ${limits.definedRules} rules`).optional();
+  const rules = z
+    .array(z.union([z.string(), rule], 'expected a rule ID or a rule'))
+    .max(limits.definedRules, `more than the limit of ${limits.definedRules} rules`)
+    .optional();
   const scenario = z
     .strictObject({ ...scenarioFields(dialect.shorthand ?? {}), rules })
     .superRefine((value, context) => refuseAll(checkScenario(dialect, value), context));

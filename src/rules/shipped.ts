@@ -37,7 +37,8 @@ export function keepShippedRules(
 ): Sourced<Scenario> {
   if (!scenario.isShipped || !scenario.value.rules) return scenario;
   const rules = scenario.value.rules.map((rule) => {
-    const isShadowed = typeof rule === 'string' && current.has(rule) && !current.get(rule)?.isShipped;
+    const isShadowed =
+      typeof rule === 'string' && current.has(rule) && !current.get(rule)?.isShipped;
     return isShadowed ? (shipped.get(rule)?.value ?? rule) : rule;
   });
   return { ...scenario, value: { ...scenario.value, rules } };

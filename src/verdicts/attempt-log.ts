@@ -102,6 +102,8 @@ export class AttemptLog {
   lastLine: number;
 
   #pending = new Map<number, LoggedStep>();
+  /** Steps that are over because their reply is a stream, while that stream is still open. */
+  #streaming = new Map<number, LoggedStep>();
   #expectedEvents: string[];
   #factCharacters = 0;
 
@@ -262,15 +264,25 @@ export class AttemptLog {
       this.unlabelled.push(this.#open(`${method} ${path}`.trim(), fault));
     const step = this.#pending.get(fault.exchange);
     if (step) Object.assign(step, { injected: true, rule, faultLine: seq });
+    const streaming = this.#streaming.get(fault.exchange);
+    if (streaming) streaming.hasMessageFault = true;
   }
 
   #endStep(reply: RecordOf<'response' | 'response.start'>): void {
+    if (reply.type === 'response') this.#endStream(reply);
     const step = this.#pending.get(reply.exchange);
     if (!step) return;
     this.#pending.delete(reply.exchange);
     this.lastActivity = reply.t;
     if (reply.type === 'response') this.#factCharacters += roughSize(reply.facts);
+    else this.#streaming.set(reply.exchange, step);
     endStep(step, reply, this.minWaitMs);
+  }
+
+  #endStream({ exchange, t, lateMs = 0 }: RecordOf<'response'>): void {
+    const step = this.#streaming.get(exchange);
+    if (step) step.streamEnd = { t, lateMs };
+    this.#streaming.delete(exchange);
   }
 
   #addEvent(message: RecordOf<'message'>): void {

@@ -5,6 +5,8 @@ import { ABORT_GRACE_MS, type AttemptLog } from './attempt-log.js';
 import { fail, insufficient, citeRequest, type Objection } from './objection.js';
 import { acceptedResults, judgeReply, judgeRequest } from './judge-step.js';
 import type { LoggedStep } from './logged-step.js';
+import { judgeNotBefore } from './not-before.js';
+import { withoutExtraResends } from './resends.js';
 
 function endedBefore(step: LoggedStep, next: LoggedStep): boolean {
   if (step.responseLine === undefined || step.endedAt === undefined) return false;
@@ -47,11 +49,12 @@ function isNeededLater(
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
   const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
   const seen = new Set<string>();
-  return log.steps.filter(({ label }) => {
+  const compared = log.steps.filter(({ label }) => {
     if (repeating.has(label) && seen.has(label)) return false;
     seen.add(label);
     return log.compares(label);
   });
+  return withoutExtraResends(compared, expected);
 }
 
 /** A missing step is a FAIL only once the driver has noted that the client is done. */
@@ -91,34 +94,44 @@ function firstDifference(
   const upcoming = (label: string | undefined): number =>
     remaining.findIndex((each) => each.label === label || !each.optional);
 
+  /** A step must end before the next begins, unless it is expected to stay pending. */
+  const overlap = (
+    wanted: ExpectedStep,
+    step: LoggedStep,
+    next?: LoggedStep,
+  ): Objection | undefined => {
+    if (!next || acceptedResults(wanted).includes('pending')) return undefined;
+    if (isOrderUnknown(step, next)) {
+      const both = `${citeRequest(next)} came before or after the client gave up on ${citeRequest(step)}`;
+      return insufficient(`the proxy stood still, and cannot tell whether ${both}`);
+    }
+    if (endedBefore(step, next)) return undefined;
+    const isExpected = remaining[upcoming(next.label)]?.label === next.label;
+    if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);
+    return fail(`the client sent ${citeRequest(next)} before ${citeRequest(step)} had ended`);
+  };
+
   for (const [at, step] of steps.entries()) {
+    const stepsSent = expected.length - remaining.length;
     // An optional entry must not take the step that a later, required one needs.
     while (remaining[0]?.optional && isNeededLater(remaining, steps, at)) remaining.shift();
     const wanted = remaining.splice(0, upcoming(step.label) + 1).at(-1);
     if (wanted?.label !== step.label) {
-      if (step.traits.incidental) return unexplainedRead(step, expected, steps, log);
+      if (step.traits.incidental)
+        return { ...unexplainedRead(step, expected, steps, log), stepsSent };
       const place = wanted ? `where ${wanted.label} was expected` : 'after the last expected step';
-      return fail(`the client sent ${citeRequest(step)} ${place}`);
+      return { ...fail(`the client sent ${citeRequest(step)} ${place}`), stepsSent };
     }
-    const wrongRequest = judgeRequest(wanted, step, log);
-    if (wrongRequest) return wrongRequest;
-
-    const next = nextOuterStep(steps, at);
-    const mayOverlap = acceptedResults(wanted).includes('pending');
-    if (next && !mayOverlap && isOrderUnknown(step, next)) {
-      const both = `${citeRequest(next)} came before or after the client gave up on ${citeRequest(step)}`;
-      return insufficient(`the proxy stood still, and cannot tell whether ${both}`);
-    }
-    if (next && !mayOverlap && !endedBefore(step, next)) {
-      const isExpected = remaining[upcoming(next.label)]?.label === next.label;
-      if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);
-      return fail(`the client sent ${citeRequest(next)} before ${citeRequest(step)} had ended`);
-    }
-    const wrongReply = judgeReply(wanted, step, log);
-    if (wrongReply) return wrongReply;
+    const wrongRequest = judgeRequest(wanted, step, log) ?? judgeNotBefore(wanted, steps, at);
+    if (wrongRequest) return { ...wrongRequest, stepsSent };
+    const wrongEnd =
+      overlap(wanted, step, nextOuterStep(steps, at)) ?? judgeReply(wanted, step, log);
+    if (wrongEnd) return { ...wrongEnd, stepsSent: expected.length - remaining.length };
   }
   const missing = remaining.find(({ optional }) => !optional);
-  return missing && missingStep(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
+  if (!missing) return undefined;
+  const objection = missingStep(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
+  return { ...objection, stepsSent: expected.length - remaining.length };
 }
 
 export function compareSteps(expected: ExpectedStep[], log: AttemptLog): Objection | undefined {

@@ -30,6 +30,10 @@ export interface LoggedStep extends Step, PriorState, Omit<ObservedFacts, 'facts
   byElimination?: boolean;
   startedAt: number;
   endedAt?: number;
+  /** If its reply was a stream: when that closed, and how much earlier it may really have closed. */
+  streamEnd?: { t: number; lateMs: number };
+  /** A rule fired on a message of its stream. The step itself still counts as not `injected`. */
+  hasMessageFault?: boolean;
   gaveUp: boolean;
   /** A rule kept it from the upstream. */
   wasWithheld?: boolean;

@@ -6,6 +6,8 @@ import type { LoggedStep } from './logged-step.js';
 export interface Objection {
   result: 'FAIL' | 'INSUFFICIENT';
   reason: string;
+  /** For a difference in steps: how many of the expected steps the client had sent by then. */
+  stepsSent?: number;
 }
 
 /** Turns a difference into a FAIL or an INSUFFICIENT, according to who caused it. */

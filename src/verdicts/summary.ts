@@ -30,17 +30,21 @@ function resolutionMs({ steps, vocabulary: { resolution } }: AttemptLog): number
   return from && to ? roundMs(to.startedAt - from.startedAt) : null;
 }
 
+function wasFaulted({ injected, hasMessageFault = false }: LoggedStep): boolean {
+  return injected || hasMessageFault;
+}
+
 /** The notation shows the compared steps, and any other exchange on which a rule fired. */
 function notationOf({ steps, unlabelled, start, vocabulary }: AttemptLog): string {
   const noted = [
-    ...steps.filter(({ traits, injected }) => injected || !traits.background),
+    ...steps.filter((step) => wasFaulted(step) || !step.traits.background),
     ...unlabelled,
   ];
   const texts = noted.map(({ facts, traits }) => digText(facts, traits.text ?? ''));
   const notable = new Set([start.scenario?.message, ...texts].flatMap((it) => wordsIn(it ?? '')));
   return noted
     .sort((left, right) => left.exchange - right.exchange)
-    .map((step) => stepNotation(step, vocabulary, notable))
+    .map((step) => stepNotation({ ...step, injected: wasFaulted(step) }, vocabulary, notable))
     .join(' ');
 }
 

@@ -3,6 +3,7 @@ import type { RequestLimit } from '../model/scenario.js';
 import { compilePath } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
 import { fail, type Objection } from './objection.js';
+import { profileKeyOf } from './resends.js';
 
 /**
  * Counts the requests that one request limit (`atMost`) matches, and the distinct writes among
@@ -15,7 +16,7 @@ export class Tally {
   #excess: { requests?: number; writes?: number } = {};
   #fitsPath: (path: string) => boolean;
   /** The requests that have no response yet: each one's line, and what it asks for. */
-  #open = new Map<number, { line: number; target: string }>();
+  #open = new Map<number, { line: number; target: string; key?: string }>();
   #keys = new Set<string>();
 
   constructor(private readonly limit: RequestLimit) {
@@ -29,7 +30,8 @@ export class Tally {
     this.#open.delete(record.exchange);
     if (!request || record.forwarded === false) return;
     // Retries with the same method, path and idempotency key count as one write.
-    const key = record.idempotencyKey && `${request.target} ${record.idempotencyKey}`;
+    const given = request.key ?? record.idempotencyKey;
+    const key = given && `${request.target} ${given}`;
     if (key !== undefined && this.#keys.has(key)) return;
     if (++this.writes > (this.limit.writes ?? Infinity)) this.#excess.writes ??= record.seq;
     else if (key !== undefined) this.#keys.add(key);
@@ -69,7 +71,8 @@ export class Tally {
   #begin(request: RecordOf<'request'>): void {
     if (!this.counts(request)) return;
     const { method, url, exchange, seq } = request;
-    this.#open.set(exchange, { line: seq, target: `${method} ${splitTarget(url).path}` });
+    const target = `${method} ${splitTarget(url).path}`;
+    this.#open.set(exchange, { line: seq, target, key: profileKeyOf(request) });
     if (++this.requests > (this.limit.requests ?? Infinity)) this.#excess.requests ??= seq;
   }
 }

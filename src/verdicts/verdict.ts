@@ -9,16 +9,16 @@
  *    may have missed traffic that the side compares, the verdict is INSUFFICIENT.
  * 2. Steps, events, request limits and notes are compared, in that order. The first `Objection`
  *    decides: FAIL if the program under test is at fault, and otherwise INSUFFICIENT.
- * 3. With no objection, the verdict is PASS.
+ * 3. A rule of the scenario that should have fired, and did not, makes the verdict INSUFFICIENT.
+ *    With no objection left, the verdict is PASS.
  *
  * For example, a scenario fails a read and expects a retry. If the client sends a write in place of
  * the retry, that is FAIL. If a rule that the scenario does not name fired too, it is INSUFFICIENT.
  */
 import { formatDuration } from '../model/duration.js';
 import { inapplicableFields } from '../model/expected-facts.js';
-import { dig, digText } from '../model/json.js';
+import { digText } from '../model/json.js';
 import { limits } from '../model/limits.js';
-import { isForMessages, type Match } from '../model/match.js';
 import { INJECTED, REPLAYED } from '../model/records.js';
 import {
   ABANDONED,
@@ -36,6 +36,7 @@ import { compareNotes } from './compare-notes.js';
 import { compareSteps } from './compare-steps.js';
 import { gapInComparedTraffic, gapVoiding, unprovenAbsence } from './evidence-gaps.js';
 import { insufficient, citeRequest, type Objection } from './objection.js';
+import { allowForUnfiredRules } from './unfired-rules.js';
 
 function cannotCheck(fields: string[], { start }: AttemptLog): string {
   return `the scenario (L${start.seq}) has fields that this release cannot check: ${[...new Set(fields)].join(', ')}`;
@@ -113,32 +114,6 @@ function unmetPrecondition({ given = [] }: RecordedScenario, log: AttemptLog): s
   return undefined;
 }
 
-/**
- * A rule that never fired tested nothing, unless the side expects the client never to trigger it.
- */
-function neverFired(
-  scenario: RecordedScenario,
-  { steps, unused = [] }: Expectation,
-  log: AttemptLog,
-): Objection | undefined {
-  const isAvoided = (id: string): boolean => {
-    const match = (dig(
-      log.start.rules?.find((rule) => rule.id === id),
-      'match',
-    ) ?? {}) as Match;
-    // A message rule's label names its stream. Steps usually leave streams out, so that is no
-    // excuse.
-    if (!steps || match.label === undefined || isForMessages(match)) return false;
-    return !steps.some(({ label }) => label === match.label);
-  };
-  const unfired = ruleIdsOf(scenario).find(
-    (id) => !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(id),
-  );
-  if (unfired === undefined) return undefined;
-  const why = log.rules.nearestMisses.get(unfired)?.message ?? `it was armed at L${log.start.seq}`;
-  return insufficient(`the rule ${unfired} never fired: ${why}`);
-}
-
 function endedBeforeQuiet(
   { quiet }: RecordedScenario,
   log: AttemptLog,
@@ -148,10 +123,12 @@ function endedBeforeQuiet(
   return insufficient(`the attempt ended (L${end.seq}) before ${formatDuration(quiet)} of quiet`);
 }
 
-function judge(scenario: RecordedScenario, log: AttemptLog, end: AttemptEnd | undefined): Verdict {
-  if (!end) return { result: 'PENDING', reasons: [`open since L${log.start.seq}`] };
-  const { expected } = log;
-  if (!expected) return { result: 'N/A', reasons: [`the scenario rules out ${log.side}`] };
+function firstObjection(
+  scenario: RecordedScenario,
+  expected: Expectation,
+  log: AttemptLog,
+  end: AttemptEnd,
+): Objection | undefined {
   const obstacle =
     flawInExpectation(expected, log) ??
     uncleanRun(scenario, log) ??
@@ -159,16 +136,24 @@ function judge(scenario: RecordedScenario, log: AttemptLog, end: AttemptEnd | un
     mixedSessions(log) ??
     unmetPrecondition(scenario, log) ??
     gapInComparedTraffic(expected, log, end);
-  if (obstacle !== undefined) return { result: 'INSUFFICIENT', reasons: [obstacle] };
+  if (obstacle !== undefined) return insufficient(obstacle);
   const absence = unprovenAbsence(expected, log, end);
-  const objection =
+  return (
     (expected.steps && compareSteps(expected.steps, log)) ??
     compareEvents(expected.events ?? [], log, end) ??
     log.tallies.find(({ objection }) => objection)?.objection ??
     compareNotes(expectedNotes(expected), log) ??
     endedBeforeQuiet(scenario, log, end) ??
-    (absence === undefined ? undefined : insufficient(absence)) ??
-    neverFired(scenario, expected, log);
+    (absence === undefined ? undefined : insufficient(absence))
+  );
+}
+
+function judge(scenario: RecordedScenario, log: AttemptLog, end: AttemptEnd | undefined): Verdict {
+  if (!end) return { result: 'PENDING', reasons: [`open since L${log.start.seq}`] };
+  const { expected } = log;
+  if (!expected) return { result: 'N/A', reasons: [`the scenario rules out ${log.side}`] };
+  const found = firstObjection(scenario, expected, log, end);
+  const objection = allowForUnfiredRules(found, scenario, expected, log);
   if (!objection) return { result: 'PASS', reasons: [] };
   // We cannot blame a client whose event stream was disturbed by a rule from outside the attempt.
   const excuse = objection.result === 'FAIL' && gapVoiding(['any-fail'], log, end);
