@@ -28,7 +28,7 @@ const PLANTED = {
 };
 
 for (const [bug, [kind, description]] of Object.entries(PLANTED)) {
-  t.test(`${bug} is found once, and its scenario FAILs until it is mended`, async (t) => {
+  t.test(`${bug} is found once, and its scenario FAILs until it is fixed`, async (t) => {
     const found = await explore(bug);
     t.equal(found.code, 1, 'exit code', { stderr: found.stderr });
     t.match(found.findings, [{ kind, description }]);
@@ -40,9 +40,9 @@ for (const [bug, [kind, description]] of Object.entries(PLANTED)) {
     t.ok(found.markdown.includes(`--rules ${found.scenarios} --scenario ${scenario}`));
 
     const run = (side) => faultline('run', ...driver, '--rules', found.scenarios, '--side', side);
-    const [broken, mended] = [await run(`app=${bug}`), await run('app=none')];
+    const [broken, fixed] = [await run(`app=${bug}`), await run('app=none')];
     t.strictSame([broken.code, verdicts(broken)], [1, ['FAIL']]);
-    t.strictSame([mended.code, verdicts(mended).at(-1)], [0, 'PASS']);
+    t.strictSame([fixed.code, verdicts(fixed).at(-1)], [0, 'PASS']);
   });
 }
 
@@ -61,13 +61,13 @@ t.test('a correct client gives no finding, and the same plan each time', async (
   t.match(readFileSync(join(dirname(first.report), 'report.html'), 'utf8'), 'Steps by faults');
 });
 
-t.test('a result that varies by itself is told, and is no finding', async (t) => {
+t.test('a result that varies by itself is reported, and is no finding', async (t) => {
   const { code, findings, markdown } = await explore('varies');
   t.strictSame([code, findings], [0, []]);
   t.match(markdown, 'result varies with no fault');
 });
 
-t.test('what the depth or the budget leaves out is not called sound', async (t) => {
+t.test('what the depth or the budget leaves out is not reported as correct', async (t) => {
   const shallow = await explore('fallback', '--depth', '1');
   t.strictSame(shallow.findings, []);
   const hurried = await explore('no-timeout', '--budget', '1ms');
@@ -101,7 +101,7 @@ t.test('a command is explored, and its cache is emptied between trials', async (
   });
 });
 
-t.test('side by side, a hang that holds up other trials is not laid to their faults', async (t) => {
+t.test('side by side, a hang that holds up other trials is not blamed on their faults', async (t) => {
   const { url } = await httpUpstream(t, (_request, response) => response.end('ok'));
   // It takes one job at a time, and has a timeout only for the second of a job's two reads.
   const module = `export default () => {

@@ -2,7 +2,7 @@ import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../integrations/demo/index.js';
 import { profiles } from '../integrations/profiles.js';
 import { loadScenarios, run } from '../runner/run.js';
-import { conclude, stopSignal } from './run.js';
+import { finishRun, stopSignal } from './run.js';
 import { say } from './terminal.js';
 
 export interface DemoFlags {
@@ -10,7 +10,7 @@ export interface DemoFlags {
   captures: string;
 }
 
-/** Rows that wait for a timeout start first. */
+/** Scenarios that wait for a timeout are the slowest, so they start first. */
 function startOrder(scenario: RecordedScenario): number {
   return JSON.stringify(scenario.expect).includes('"timeout"') ? 0 : 1;
 }
@@ -38,6 +38,6 @@ export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
     say(['Captures:', ...result.captures].join('\n  '));
     say("The client was faultline's stand-in for T3, not T3 itself.");
   }
-  // With no report to name, stdout stays empty.
-  conclude({ ...result, report: undefined }, signal);
+  // The demo prints nothing on stdout, so it passes no report.
+  finishRun({ ...result, report: undefined }, signal);
 }

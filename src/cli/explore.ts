@@ -1,7 +1,7 @@
 import { duration } from '../model/duration.js';
 import { refuse } from '../rules/document.js';
 import { explore } from '../explore/index.js';
-import { runnerOptions, conclude, count, flagValue, readSides, type ClientFlags } from './run.js';
+import { runnerOptions, finishRun, count, flagValue, readSides, type ClientFlags } from './run.js';
 
 export interface ExploreFlags extends ClientFlags {
   scenario?: string;
@@ -9,7 +9,7 @@ export interface ExploreFlags extends ClientFlags {
   budget: string;
 }
 
-const quoted = (word: string): string =>
+const shellQuote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 export async function exploreCommand(flags: ExploreFlags): Promise<void> {
@@ -18,7 +18,7 @@ export async function exploreCommand(flags: ExploreFlags): Promise<void> {
   const depth = flagValue('--depth', count, flags.depth);
   const budgetMs = flagValue('--budget', duration, flags.budget);
   const options = await runnerOptions(flags);
-  const repeat = (rules: string, scenario: string): string => {
+  const repeatCommand = (rules: string, scenario: string): string => {
     const { driver, opencode, patience } = flags;
     const given = {
       driver,
@@ -30,12 +30,12 @@ export async function exploreCommand(flags: ExploreFlags): Promise<void> {
       scenario,
     };
     const words = Object.entries(given).flatMap(([flag, value]) =>
-      value === undefined ? [] : [`--${flag}`, quoted(value)],
+      value === undefined ? [] : [`--${flag}`, shellQuote(value)],
     );
     return `faultline run ${words.join(' ')}`;
   };
-  conclude(
-    await explore({ ...options, side, scenario: flags.scenario, depth, budgetMs, repeat }),
+  finishRun(
+    await explore({ ...options, side, scenario: flags.scenario, depth, budgetMs, repeatCommand }),
     options.signal,
   );
 }

@@ -5,9 +5,9 @@ import { INJECTED, type CaptureRecord, type UnusedExchange } from '../model/reco
 import { printable } from '../model/text.js';
 import type { Faultline } from '../daemon/start.js';
 
-const MOST_UNUSED_SHOWN = 200;
+const MAX_UNUSED_SHOWN = 200;
 
-/** An address that means every interface is not one to paste. */
+/** A client cannot connect to a wildcard address such as 0.0.0.0, so show loopback instead. */
 const reachable = (url: string): string => url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:');
 
 export function banner({ capture, upstream, token, profile, ...ports }: Faultline): string {
@@ -25,7 +25,7 @@ export function banner({ capture, upstream, token, profile, ...ports }: Faultlin
 
 export function unusedList(unused: UnusedExchange[]): string {
   const lines = unused
-    .slice(0, MOST_UNUSED_SHOWN)
+    .slice(0, MAX_UNUSED_SHOWN)
     .map(({ line, label, method, url }) => `  L${line} ${label ?? '-'} ${method} ${url}`);
   return [`Unused exchanges of the recording, also in run.end: ${unused.length}`, ...lines].join(
     '\n',

@@ -1,13 +1,13 @@
 import { parseArgs } from 'node:util';
 import { FaultlineError } from '../model/errors.js';
 import { logLevels } from '../daemon/defaults.js';
-import { sayThrough } from './terminal.js';
+import { useLogger } from './terminal.js';
 
-const COMMANDS = ['serve', 'replay', 'stdio', 'run', 'explore'];
+const COMMANDS_WITH_LOG = ['serve', 'replay', 'stdio', 'run', 'explore'];
 
-/** Starts the log before the arguments are checked, so that a mistake in them is a line of it too. */
+/** Starts the JSON log if it is asked for. This precedes parsing, so that usage errors are logged too. */
 export async function startLog([command = '', ...args]: string[]): Promise<void> {
-  if (!COMMANDS.includes(command)) return;
+  if (!COMMANDS_WITH_LOG.includes(command)) return;
   const options = { 'log-level': { type: 'string' } } as const;
   const flag = parseArgs({ args, options, strict: false }).values['log-level'];
   const wanted = flag ?? (process.env['FAULTLINE_LOG_LEVEL']?.trim() || undefined);
@@ -18,7 +18,7 @@ export async function startLog([command = '', ...args]: string[]): Promise<void>
     throw new FaultlineError('invalid', `${source}: expected one of ${logLevels.join(', ')}`);
   }
   const log = (await import('../daemon/log.js')).createLog(level);
-  sayThrough(log);
+  useLogger(log);
   // Node would print these itself, as plain text.
   process.removeAllListeners('warning').on('warning', ({ message }) => log.warn(message));
   process.on('uncaughtException', (error: unknown) => {

@@ -1,7 +1,15 @@
 #!/usr/bin/env node
+/**
+ * The `faultline` command. `program.ts` declares every subcommand and its flags, and loads the code
+ * for one only when it is chosen. That code turns the flags into options and calls the library.
+ *
+ * This folder owns the process: its signals, its exit code and its output. Stdout carries only what
+ * programs read, such as a report or one line of JSON. Text for people goes to stderr, through
+ * `terminal.ts`. To fail, a subcommand throws a FaultlineError, which is printed without a stack.
+ */
 import { CommanderError } from 'commander';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { keepFootprintSmall } from './footprint.js';
+import { limitHeapGrowth } from './heap-tuning.js';
 import { startLog } from './logging.js';
 import { createProgram } from './program.js';
 import { complain, surviveClosedOutput } from './terminal.js';
@@ -9,7 +17,7 @@ import { complain, surviveClosedOutput } from './terminal.js';
 function exitCodeFor(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
   const { code, message } = errorFacts(error);
-  // Anything but our own errors and the system's is a bug, and its stack is worth having.
+  // An error that is neither ours nor the operating system's is a bug, so let Node print its stack.
   if (!(error instanceof FaultlineError) && !/^E[A-Z]+$/.test(code)) throw error;
   complain(message);
   return error instanceof FaultlineError ? error.exitCode : 1;
@@ -21,10 +29,10 @@ function withCommand(args: string[]): string[] {
   return startsWithOption ? ['serve', ...args] : args;
 }
 
-// Once a V8 flag has changed, Node cannot use its compiled form of these, so they load first.
+// Changing a V8 flag invalidates Node's code cache for built-in modules, so load the large ones first.
 for (const name of ['child_process', 'crypto', 'http2', 'https', 'stream/consumers', 'zlib'])
   process.getBuiltinModule(name);
-keepFootprintSmall();
+limitHeapGrowth();
 surviveClosedOutput();
 try {
   const args = withCommand(process.argv.slice(2));

@@ -1,7 +1,7 @@
 import { Argument, Command, Option } from 'commander';
 import { version } from '../model/package.js';
 import { defaults, logLevels } from '../daemon/defaults.js';
-import type { ReportFlags } from './commands.js';
+import type { ReportFlags } from './file-commands.js';
 import type { DemoFlags } from './demo.js';
 import type { ExploreFlags } from './explore.js';
 import type { RunFlags } from './run.js';
@@ -17,7 +17,7 @@ const PROFILE = [
 const CAPTURE = "a capture's directory or its .ndjson";
 
 // Each command loads only its own code, which keeps start-up short.
-const commands = (): Promise<typeof import('./commands.js')> => import('./commands.js');
+const fileCommands = (): Promise<typeof import('./file-commands.js')> => import('./file-commands.js');
 const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
@@ -124,7 +124,7 @@ export function createProgram(): Command {
     .argument('<path...>', 'rule files or folders')
     .option(...PROFILE)
     .action(async (paths: string[], flags: { profile?: string }) =>
-      (await commands()).check(paths, flags),
+      (await fileCommands()).check(paths, flags),
     );
 
   program
@@ -137,13 +137,13 @@ export function createProgram(): Command {
     .option('--strict', 'exit 1 unless every capture is whole and every cell is PASS or N/A')
     .option('--out <file>', 'write here instead of to stdout')
     .option('--rules <path>', 'more scenarios to list if they were never run; repeatable', collect)
-    .action(async (paths: string[], flags: ReportFlags) => (await commands()).report(paths, flags));
+    .action(async (paths: string[], flags: ReportFlags) => (await fileCommands()).report(paths, flags));
 
   program
     .command('verify')
     .description('check that a capture is whole and unaltered')
     .argument('<capture>', CAPTURE)
-    .action(async (path: string) => (await commands()).verify(path));
+    .action(async (path: string) => (await fileCommands()).verify(path));
 
   program
     .command('publish')
@@ -152,7 +152,7 @@ export function createProgram(): Command {
     .requiredOption('--out <dir>', 'a new or empty directory')
     .option('--attempt <id>', 'keep only this attempt; repeatable', collect)
     .action(async (path: string, flags: { out: string; attempt?: string[] }) =>
-      (await commands()).publish(path, flags),
+      (await fileCommands()).publish(path, flags),
     );
 
   program
@@ -162,7 +162,7 @@ export function createProgram(): Command {
     .addOption(new Option('--format <format>').choices(['har']).default('har'))
     .option('--out <file>', 'write here instead of to stdout')
     .action(async (path: string, flags: { out?: string }) =>
-      (await commands()).exportHar(path, flags),
+      (await fileCommands()).exportHar(path, flags),
     );
 
   withServeOptions(
@@ -205,7 +205,7 @@ export function createProgram(): Command {
     .addArgument(new Argument('<name>').choices(['rules', 'record', 'manifest']))
     .option(...PROFILE)
     .action(async (name: 'rules' | 'record' | 'manifest', flags: { profile?: string }) =>
-      (await commands()).schema(name, flags),
+      (await fileCommands()).schema(name, flags),
     );
 
   return program;

@@ -43,8 +43,8 @@ export function readSides(given: string[]): RunOptions['sides'] {
       /^([^=]*)=(.*\S.*)$/s.exec(pair) ?? refuse(['--side: expected NAME=COMMAND']);
     return [flagValue('--side', sideName, name), command ?? ''];
   });
-  const twice = sides.find(([name], at) => sides.findIndex(([other]) => other === name) !== at);
-  return twice ? refuse([`--side: ${twice[0]} is given twice`]) : sides;
+  const repeated = sides.find(([name], at) => sides.findIndex(([other]) => other === name) !== at);
+  return repeated ? refuse([`--side: ${repeated[0]} is given twice`]) : sides;
 }
 
 export function stopSignal(): AbortSignal {
@@ -68,8 +68,8 @@ export async function runnerOptions(flags: ClientFlags): Promise<RunnerOptions> 
   };
 }
 
-/** Prints stdout's one line, if there is anything to tell of, and sets the exit code. */
-export function conclude({ passed, error, ...line }: RunResult, signal: AbortSignal): void {
+/** Prints the line of JSON on stdout if a report was written, and sets the exit code. */
+export function finishRun({ passed, error, ...line }: RunResult, signal: AbortSignal): void {
   if (line.report !== undefined) process.stdout.write(`${JSON.stringify(line)}\n`);
   // A driver may have left a timer or a socket behind.
   exitSoon();
@@ -82,7 +82,7 @@ export async function runCommand(flags: RunFlags): Promise<void> {
   const sides = readSides(flags.side);
   const tries = flagValue('--tries', count, flags.tries);
   const options = await runnerOptions(flags);
-  conclude(
+  finishRun(
     await run({ ...options, sides, tries, scenarios: flags.scenario ?? [] }),
     options.signal,
   );

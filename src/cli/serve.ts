@@ -7,7 +7,7 @@ import { startDaemon, type Faultline } from '../daemon/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
 import { exitSoon, isLogging, onStopSignal, say, warn } from './terminal.js';
 
-const MOST_WARNINGS = 200;
+const MAX_REMEMBERED_WARNINGS = 200;
 
 export interface ServeFlags {
   upstream?: string;
@@ -76,25 +76,29 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
   return input as ServiceInput;
 }
 
+/** Returns a function that prints each distinct warning only once. */
 export function warnOnce(): (message: string) => void {
   const warned = new Set<string>();
   return (message) => {
     if (warned.has(message)) return;
-    if (warned.size >= MOST_WARNINGS) warned.clear();
+    if (warned.size >= MAX_REMEMBERED_WARNINGS) warned.clear();
     warned.add(message);
     warn(message);
   };
 }
 
-function tellToken({ token }: Faultline, options: ServiceInput): void {
+function showGeneratedToken({ token }: Faultline, options: ServiceInput): void {
   if (!token || options.token) return;
-  const tell = isLogging() ? warn : say;
-  tell(
+  const show = isLogging() ? warn : say;
+  show(
     `The control port is open beyond loopback, so it needs this token: FAULTLINE_TOKEN=${token}`,
   );
 }
 
-/** A tap's own proxy. Many may run at once, and stdout is the agent's. */
+/**
+ * Starts the proxy for `faultline stdio` without `--attach`. Several may run at once, so it takes a
+ * free port. Stdout belongs to the agent, so the ready line goes to stderr.
+ */
 export async function recordStdio(flags: ServeFlags): Promise<Faultline> {
   const options = readOptions(flags);
   const bringsProfile = profileFiles(options.rules ?? []).length > 0;
@@ -105,7 +109,7 @@ export async function recordStdio(flags: ServeFlags): Promise<Faultline> {
     stdioOnly: true,
     onWarning: warnOnce(),
   });
-  tellToken(faultline, options);
+  showGeneratedToken(faultline, options);
   const ready = { control: faultline.control, capture: faultline.capture };
   say(JSON.stringify(ready), { ...ready, msg: 'recording' });
   return faultline;
@@ -125,7 +129,7 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
   });
   const { proxy, control, capture, upstream } = faultline;
   say(banner(faultline), { proxy, control, capture, upstream, msg: 'recording' });
-  tellToken(faultline, options);
+  showGeneratedToken(faultline, options);
   process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
   try {
     await Promise.race([stopped, faultline.closed]);

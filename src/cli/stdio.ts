@@ -11,12 +11,12 @@ import type { ServeFlags } from './serve.js';
 import { complain, isLogging } from './terminal.js';
 
 const PASSED_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'] as const;
-/** How long what a rule holds may keep a tap alive after a signal has ended its agent. */
+/** After a signal has ended the agent, how long to wait for output that a rule still holds. */
 const LINGER_MS = 1000;
-/** As a shell has it. */
+/** The exit code that a shell uses for a command it cannot find. */
 const NOT_STARTED = 127;
 
-const breakages = {
+const KILL_REASONS = {
   reset: 'a rule reset the connection, so the agent was ended',
   'proxy-gone':
     'the proxy went away, so the agent was ended: what cannot be recorded is not forwarded',
@@ -29,12 +29,12 @@ export interface StdioFlags extends ServeFlags {
 type Agent = ChildProcessByStdio<Writable, Readable, Readable | null>;
 type Exit = [code: number | null, signal: NodeJS.Signals | null];
 
-interface Recorder {
+interface ProxyConnection {
   sockets: Sockets;
   close?(): Promise<void>;
 }
 
-async function attached({ attach: url = '', ...others }: StdioFlags): Promise<Recorder> {
+async function attachToProxy({ attach: url = '', ...others }: StdioFlags): Promise<ProxyConnection> {
   const unused = Object.keys(others).find((flag) => flag !== 'logLevel');
   if (unused)
     throw new FaultlineError(
@@ -50,8 +50,8 @@ async function attached({ attach: url = '', ...others }: StdioFlags): Promise<Re
   return { sockets: await attach(new URL(full), process.env['FAULTLINE_TOKEN']?.trim()) };
 }
 
-/** The tap's own proxy is attached to like any other, so there is one way for bytes to go. */
-async function alone(flags: ServeFlags): Promise<Recorder> {
+/** Starts a proxy in this process and attaches to it, so that both modes share one code path. */
+async function startOwnProxy(flags: ServeFlags): Promise<ProxyConnection> {
   const { recordStdio } = await import('./serve.js');
   const faultline = await recordStdio(flags);
   faultline.closed.catch((error: unknown) => complain(errorFacts(error).message));
@@ -60,7 +60,8 @@ async function alone(flags: ServeFlags): Promise<Recorder> {
 }
 
 async function startAgent([executable = '', ...args]: string[]): Promise<Agent | undefined> {
-  // A pipe that a child inherits starts to block, and an unread log would then stop the conversation.
+  // A pipe becomes blocking when a child inherits it. If nobody read our log, writing to it would
+  // then freeze the traffic, so in that case the agent gets a pipe of its own.
   const stderr = isLogging() && !process.stderr.isTTY ? 'pipe' : 'inherit';
   const agent = spawn(executable, args, { stdio: ['pipe', 'pipe', stderr] }) as Agent;
   if (agent.stderr) shareStderr(agent.stderr);
@@ -79,16 +80,16 @@ async function passStderrOn(stderr: Readable): Promise<void> {
   await new Promise((done) => process.stderr.write('', done));
 }
 
-/** Gives the agent's exit, or undefined if it was the tap that ended it. */
-async function converse(
+/** Relays traffic until the agent exits, and returns how it did. Returns undefined if we killed it. */
+async function relay(
   agent: Agent,
-  recording: Promise<Recorder> | Recorder,
+  recording: Promise<ProxyConnection> | ProxyConnection,
 ): Promise<Exit | undefined> {
   const exited = once(agent, 'exit') as Promise<Exit>;
   const signalled = new Promise((resolve) => {
     for (const signal of PASSED_SIGNALS) process.on(signal, () => resolve(agent.kill(signal)));
   });
-  // Node drops what an agent wrote and nobody was reading when it exited.
+  // Start reading at once, because Node discards a child's unread output when the child exits.
   const says = agent.stdout
     .pipe(new PassThrough(), { end: false })
     .on('close', () => agent.stdout.destroy());
@@ -103,11 +104,11 @@ async function converse(
   const passedOn = outputEnded.then(() =>
     Promise.race([clientLeft, new Promise((done) => process.stdout.end(() => done(true)))]),
   );
-  const impatient = Promise.all([signalled, exited]).then(() => sleep(LINGER_MS));
-  const finished = Promise.race([passedOn, impatient]).then(() => exited);
+  const gaveUpWaiting = Promise.all([signalled, exited]).then(() => sleep(LINGER_MS));
+  const finished = Promise.race([passedOn, gaveUpWaiting]).then(() => exited);
   const ending = await Promise.race([finished, broken]);
   if (typeof ending === 'string') {
-    complain(breakages[ending]);
+    complain(KILL_REASONS[ending]);
     agent.kill('SIGKILL');
     const flushed = new Promise((done) => process.stdout.write('', done));
     await Promise.all([exited, Promise.race([flushed, sleep(LINGER_MS)])]);
@@ -120,11 +121,11 @@ async function converse(
 
 export async function stdio(command: string[], flags: StdioFlags): Promise<never> {
   const url = flags.attach ?? (process.env['FAULTLINE_ATTACH']?.trim() || undefined);
-  // With no proxy to attach to, no agent is started. The tap's own proxy loads while the agent does.
-  const recorder = url === undefined ? undefined : await attached({ ...flags, attach: url });
+  // Attach first, so that a failure starts no agent. A proxy of our own can start alongside the agent.
+  const recorder = url === undefined ? undefined : await attachToProxy({ ...flags, attach: url });
   const agent = await startAgent(command);
   if (!agent) return process.exit(NOT_STARTED);
-  const [code, signal] = (await converse(agent, recorder ?? alone(flags)).catch(
+  const [code, signal] = (await relay(agent, recorder ?? startOwnProxy(flags)).catch(
     (error: unknown) => {
       agent.kill('SIGKILL');
       throw error;

@@ -15,8 +15,8 @@ export function surviveClosedOutput(): void {
   [process.stdout, process.stderr].forEach(surviveClosing);
 }
 
-/** From now on, all that is said is a line of this log. */
-export function sayThrough(logger: Logger): void {
+/** Sends all later messages to this JSON log, in place of plain text. */
+export function useLogger(logger: Logger): void {
   log = logger;
 }
 
@@ -24,7 +24,7 @@ export function isLogging(): boolean {
   return log !== undefined;
 }
 
-/** Everything for people goes to stderr. `inLog` is what a log gets in place of the text. */
+/** Prints a message on stderr. If the JSON log is on, `inLog` is logged in place of the text. */
 export function say(text: string, inLog?: { msg: string; [field: string]: unknown }): void {
   if (!log) writeStderr(`${text.split('\n').map(printable).join('\n')}\n`);
   else if (text.startsWith(WARNING)) log.warn(text.slice(WARNING.length));
@@ -35,12 +35,13 @@ export function warn(message: string): void {
   say(WARNING + message);
 }
 
+/** Prints an error, whatever the log level. */
 export function complain(message: string, prefix = 'faultline: '): void {
   if (log) log[log.isLevelEnabled('error') ? 'error' : 'fatal'](message);
   else say(message.replace(/^/gm, prefix));
 }
 
-/** To a file, or to stdout. A reader that has seen enough, such as `head`, is no error. */
+/** Writes to a file, or else to stdout. It is no error if the reader stops early, as `head` does. */
 export async function output(
   chunks: AsyncIterable<string> | Iterable<string>,
   file?: string,
@@ -59,12 +60,12 @@ export async function output(
   }
 }
 
-/** Calls back on the first SIGINT, SIGTERM or SIGHUP, and ignores any more of them. */
+/** Calls `stop` on every SIGINT, SIGTERM or SIGHUP, so that a second one cannot cut a clean-up short. */
 export function onStopSignal(stop: () => void): void {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, stop);
 }
 
-/** Exits in a moment, if something that has no more to do would keep the process alive. */
+/** Forces an exit shortly, in case a leftover timer or socket keeps the process alive. */
 export function exitSoon(): void {
   setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
 }

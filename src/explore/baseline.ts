@@ -1,44 +1,49 @@
 import type { Outcome } from '../runner/driver.js';
-import type { Seen, Sighting } from './sightings.js';
+import type { Observation } from './observation.js';
+import type { Usage } from './targets.js';
 
+/** A retry storm has over 5 times as many requests as a fault-free run, and over 20 more. */
 const STORM_FACTOR = 5;
 const STORM_MARGIN = 20;
 
-/** What the client does with no fault. Whatever varies there can be no finding. */
+/** What can differ between fault-free runs: the result, whether it succeeds, and whether it ends. */
+export type Variation = 'text' | 'success' | 'finishing';
+
+/** What the client does with no fault. The oracles compare usage trial with this. */
 export class Baseline {
-  readonly seen = new Map<string, Seen>();
-  readonly varies = new Set<'text' | 'success' | 'ending'>();
-  /** The text of its first success. */
+  readonly usages = new Map<string, Usage>();
+  readonly varies = new Set<Variation>();
+  /** The result of the first run that completed. */
   text: string | undefined;
   runs = 0;
   fewestRequests = Infinity;
-  #requests = 0;
-  #writes = new Map<string, number>();
+  #mostRequests = 0;
+  #mostWrites = new Map<string, number>();
 
-  get stormBound(): number {
-    return Math.max(STORM_FACTOR * this.#requests, this.#requests + STORM_MARGIN);
+  get stormThreshold(): number {
+    return Math.max(STORM_FACTOR * this.#mostRequests, this.#mostRequests + STORM_MARGIN);
   }
 
-  /** One that it never made before may still be made once. */
-  mostWrites(step: string): number {
-    return Math.max(1, this.#writes.get(step) ?? 0);
+  /** The most writes of this step in any fault-free run. Any step is allowed at least one. */
+  allowedWrites(step: string): number {
+    return Math.max(1, this.#mostWrites.get(step) ?? 0);
   }
 
   isHealthy({ status, text }: Outcome): boolean {
     return status === 'completed' && (text === this.text || this.varies.has('text'));
   }
 
-  /** Takes a run that no fault can have had a hand in. */
-  add({ seen, outcome, requests }: Sighting): void {
+  /** Adds a run from before the first trial, which no fault can have affected. */
+  add({ usages, outcome, requests }: Observation): void {
     this.runs++;
-    this.#requests = Math.max(this.#requests, requests);
+    this.#mostRequests = Math.max(this.#mostRequests, requests);
     this.fewestRequests = Math.min(this.fewestRequests, requests);
-    for (const [name, each] of seen) {
-      const first = this.seen.get(name) ?? each;
-      this.seen.set(name, first);
-      first.isSteady =
-        this.runs === 1 || (first !== each && first.isSteady && first.count === each.count);
-      this.#writes.set(name, Math.max(this.#writes.get(name) ?? 0, each.tally?.writes ?? 0));
+    for (const [name, usage] of usages) {
+      const first = this.usages.get(name) ?? usage;
+      this.usages.set(name, first);
+      first.hasSteadyCount =
+        this.runs === 1 || (first !== usage && first.hasSteadyCount && first.count === usage.count);
+      this.#mostWrites.set(name, Math.max(this.#mostWrites.get(name) ?? 0, usage.tally?.writes ?? 0));
     }
     if (outcome.status === 'completed') this.text ??= outcome.text;
     this.noteVariation(outcome);
@@ -46,20 +51,20 @@ export class Baseline {
 
   noteVariation({ status, text }: Outcome): void {
     if (status !== 'completed') this.varies.add('success');
-    if (status === 'stuck') this.varies.add('ending');
+    if (status === 'stuck') this.varies.add('finishing');
     if (status === 'completed' && text !== this.text) this.varies.add('text');
   }
 
-  /** What a report must say about it. */
-  get caveats(): string[] {
+  /** Tells the user which bugs cannot be detected, because the client varies. */
+  get warnings(): string[] {
     if (this.text === undefined) return [];
     return [
       this.varies.has('text') &&
         "The client's result varies with no fault, so no wrong result can be told.",
       this.varies.has('success') &&
         "The client's success varies with no fault, so no poisoning can be told.",
-      this.varies.has('ending') &&
+      this.varies.has('finishing') &&
         'The client can be stuck with no fault, so being stuck is no finding.',
-    ].filter((caveat) => typeof caveat === 'string');
+    ].filter((warning) => typeof warning === 'string');
   }
 }

@@ -1,59 +1,68 @@
 import type { Outcome } from '../runner/driver.js';
 import type { Baseline } from './baseline.js';
-import type { Probe, Prober } from './prober.js';
+import type { ClientRunner } from './client-runner.js';
+import type { ObservedAttempt } from './observation.js';
 
-/** How many attempts with no fault a client gets in which to recover. */
+/** The search gives up on a client after this many bad fault-free attempts. */
 const RECOVERY_TRIES = 5;
 
-/** Knows whether the client is as it was at the start, and brings it back if it can. */
+/** Checks between trials that the client still behaves as it did in the baseline. */
 export class Health {
-  /** Why nothing more can be tried, once that is so. */
-  lost: string | undefined;
-  /** The cause is the upstream, and not the client. */
+  /** Set once no more trials can run, to the reason. */
+  stopReason: string | undefined;
+  /** The search stopped because of the upstream, and not because of the client. */
   isUpstreamDown = false;
 
   constructor(
-    private readonly prober: Prober,
+    private readonly client: ClientRunner,
     private readonly baseline: Baseline,
   ) {}
 
-  /** Runs the client with no fault, and gives that attempt if it went wrong. */
-  async check(): Promise<Probe | undefined> {
-    // Where it fails by itself, a failure says nothing of its health.
+  /** Runs the client with no fault, and returns that attempt only if it went wrong. */
+  async findUnhealthyAttempt(): Promise<ObservedAttempt | undefined> {
+    // If the client sometimes fails anyway, one more failure would tell us nothing.
     if (this.baseline.varies.has('success')) return undefined;
-    const probe = await this.prober.plain();
-    const { outcome, nativeError } = probe.sighting;
+    const attempt = await this.client.runWithoutFaults();
+    const { outcome, upstreamRefusedAt } = attempt.observation;
     if (this.baseline.isHealthy(outcome)) return undefined;
-    if (nativeError === undefined) return probe;
+    if (upstreamRefusedAt === undefined) return attempt;
     this.isUpstreamDown = true;
-    this.lost = `the upstream refuses connections (L${nativeError})`;
+    this.stopReason = `the upstream refuses connections (L${upstreamRefusedAt})`;
     return undefined;
   }
 
-  /** True once it has worked twice in a row. `cause` is what it may not have got over. */
+  async recoverIfNeeded(cause: string): Promise<void> {
+    if (await this.findUnhealthyAttempt()) await this.recover(cause);
+  }
+
+  /**
+   * Resets and reruns the client until it works twice in a row, and returns whether it did.
+   * `cause` describes the faults that came before, for the message if it never does.
+   */
   async recover(cause: string): Promise<boolean> {
-    const outcomes: Outcome[] = [];
+    const badOutcomes: Outcome[] = [];
     let skipsRequests = false;
-    for (let good = 0; outcomes.length < RECOVERY_TRIES && !this.lost;) {
-      if (good === 0) await this.prober.reset();
-      const wrong = await this.check();
-      if (wrong) outcomes.push(wrong.sighting.outcome);
-      if (wrong && wrong.sighting.requests < this.baseline.fewestRequests) skipsRequests = true;
-      good = wrong ? 0 : good + 1;
-      if (good === 2) return !this.lost;
-      if (wrong?.sighting.outcome.status === 'stuck' && outcomes.length >= 2) break;
+    let goodInARow = 0;
+    while (badOutcomes.length < RECOVERY_TRIES && !this.stopReason) {
+      if (goodInARow === 0) await this.client.reset();
+      const bad = (await this.findUnhealthyAttempt())?.observation;
+      goodInARow = bad ? 0 : goodInARow + 1;
+      if (goodInARow === 2) return !this.stopReason;
+      if (!bad) continue;
+      badOutcomes.push(bad.outcome);
+      if (bad.requests < this.baseline.fewestRequests) skipsRequests = true;
+      // Each hang costs the whole patience, so a stuck client gets fewer tries.
+      if (bad.outcome.status === 'stuck' && badOutcomes.length >= 2) break;
     }
-    // A result that goes on changing, or that is new though all was read afresh, is a clock's or the server's doing.
-    const texts = new Set(outcomes.map(({ text }) => text));
-    if (
-      !this.lost &&
-      (texts.size > 2 || !skipsRequests) &&
-      outcomes.every(({ status }) => status === 'completed')
-    ) {
+    // A bad cache gives the same wrong text each time, and saves requests. If the text keeps
+    // changing, or the client still makes all its requests, a clock or the server changed it.
+    const keepsChanging = new Set(badOutcomes.map(({ text }) => text)).size > 2;
+    const alwaysCompletes = badOutcomes.every(({ status }) => status === 'completed');
+    if (!this.stopReason && alwaysCompletes && (keepsChanging || !skipsRequests)) {
       this.baseline.varies.add('text');
       return true;
     }
-    this.lost ??= `the client did not recover after ${cause}`;
+    this.stopReason ??= `the client did not recover after ${cause}`;
     return false;
   }
 }

@@ -1,30 +1,40 @@
-import { createWriteStream, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { stringify } from 'yaml';
-import { htmlReport } from '../reports/html.js';
-import { captureSection } from '../reports/markdown.js';
-import { buildReport } from '../reports/report.js';
+/**
+ * `explore` looks for a client's bugs without any hand-written rule. Take a client that sends
+ * POST /orders, and retries if that fails:
+ *
+ * 1. Baseline (`baseline.ts`). The client runs a few times with no fault. That shows its result and
+ *    its targets, which are the requests and events that can be given a fault.
+ * 2. Plan (`plan.ts`). Each fault in `faults/` is aimed at each target that it applies to. One of
+ *    them is "POST /orders loses its reply".
+ * 3. Trials (`trial-runner.ts`). The client runs once for each entry of the plan, and an observation
+ *    of what it did is built from the capture's records. This one shows two POSTs.
+ * 4. Judging (`judge.ts`). Each oracle in `oracles/` compares the observation with the baseline.
+ *    Here `repeated-write` reports a violation.
+ * 5. Confirmation (`confirm.ts`). The violation is written as a scenario and run again. If that
+ *    FAILs, it is a finding.
+ * 6. Report (`report/`).
+ *
+ * `search.ts` repeats steps 2 to 5 for each depth. A deeper trial keeps the faults of an earlier one,
+ * and adds a fault on something that only happened because of them, such as the retry.
+ */
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
-import type { Faultline } from '../daemon/start.js';
-import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
 import { loadScenarios, type RunResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
-import { Explorer } from './explorer.js';
-import { Prober } from './prober.js';
-import { countsOf, storyAsHtml, storyAsMarkdown, storyOf } from './report.js';
-import { Sightings } from './sightings.js';
-import { sentenceOf } from './symptoms.js';
+import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
+import { ClientRunner } from './client-runner.js';
+import { Observer } from './observation.js';
+import { writeReport, type ReportOptions } from './report/index.js';
+import { countTrials } from './result.js';
+import { Search } from './search.js';
+import { sentenceOf } from './violation.js';
 
-export interface ExploreOptions extends RunnerOptions {
+export interface ExploreOptions extends RunnerOptions, ReportOptions {
   side: [name: string, command: string];
-  /** The scenario whose message and set-up every attempt has. */
+  /** The ID of a scenario whose message and setup every attempt uses. */
   scenario: string | undefined;
   depth: number;
   budgetMs: number;
-  /** The command that runs one scenario of a rule file on this same client. */
-  repeat(file: string, scenario: string): string;
 }
 
 export interface ExploreResult extends RunResult {
@@ -35,110 +45,61 @@ export interface ExploreResult extends RunResult {
   scenarios?: string;
 }
 
-/** Only its message and set-up: a run with no fault has none of its rules. */
-async function baseScenario({
-  profiles,
-  serve,
-  scenario,
-}: ExploreOptions): Promise<RecordedScenario> {
-  const [named] = namedScenarios(
-    (await loadScenarios(profiles, serve)).known,
-    scenario === undefined ? [] : [scenario],
-  );
+/** Takes only the scenario's message and setup. Its rules would spoil the fault-free runs. */
+async function loadWorkload(options: ExploreOptions): Promise<RecordedScenario> {
+  const { known } = await loadScenarios(options.profiles, options.serve);
+  const [named] = namedScenarios(known, options.scenario === undefined ? [] : [options.scenario]);
   return { id: named?.id ?? 'explore', message: named?.message, setup: named?.setup };
 }
 
-async function writeResults(
-  explorer: Explorer,
-  { capture, scrub }: Faultline,
-  options: ExploreOptions,
-): Promise<ExploreResult> {
-  const { profile, rules = [] } = options.serve;
-  const { declaration, vocabulary } = await options.profiles.choose(profile, rules);
-  const found = explorer.findings.all;
-  const [report, scenarios] = [join(capture, 'report.md'), join(capture, 'findings.yaml')];
-  const file = {
-    profile: declaration ?? vocabulary.name,
-    scenarios: found.map(({ scenario }) => scenario),
-  };
-  writeFileSync(scenarios, stringify(file, { aliasDuplicateObjects: false }));
-
-  const story = storyOf(explorer, (id) => scrub(options.repeat(scenarios, id)));
-  const opened = options.profiles.openCapture(capture);
-  const built = await buildReport([opened], () => []);
-  writeFileSync(report, storyAsMarkdown(story, captureSection(built), opened.file));
-  await pipeline(
-    htmlReport(built, storyAsHtml(story)),
-    createWriteStream(join(capture, 'report.html')),
-  );
-  const warnings = story.lists.find(({ title }) => title === 'Warnings')?.items ?? [];
-  const told = story.findings.map(({ title, sentence }) => `  ${title}: ${sentence}`);
-  options.say(
-    ['', story.headline, ...told, ...warnings, `Report: ${report}, and report.html beside it`].join(
-      '\n',
-    ),
-  );
-
-  const findings = found.map(({ symptom, scenario, probe }) => ({
-    kind: symptom.kind,
-    scenario: scenario.id,
-    cite: probe.summary.cite,
-    description: sentenceOf(symptom),
-  }));
-  return {
-    captures: [capture],
-    report,
-    passed: found.length === 0,
-    ...countsOf(explorer),
-    findings,
-    scenarios,
-  };
-}
-
-/** Looks for one client's bugs, and reports on whatever was tried, however the search ends. */
+/** Looks for one client's bugs. However the search ends, it reports on what was tried. */
 export async function explore(options: ExploreOptions): Promise<ExploreResult> {
-  const {
-    side: [name, command],
-    depth,
-    patienceMs,
-    say,
-    signal,
-  } = options;
+  const { depth, patienceMs, say, signal } = options;
+  const [name, command] = options.side;
   const deadline = performance.now() + options.budgetMs;
-  const base = await baseScenario(options);
-  const sightings = new Sightings();
-  const runner = new SideRunner(name, {
+  const workload = await loadWorkload(options);
+  const observer = new Observer();
+  const side = new SideRunner(name, {
     ...options,
-    serve: { ...options.serve, onRecord: sightings.onRecord },
+    serve: { ...options.serve, onRecord: observer.onRecord },
   });
-  let explorer: Explorer | undefined;
+  let search: Search | undefined;
   let failure: unknown;
   try {
-    const client = await runner.open(command);
-    const obstacle = client.cannot?.(base);
-    if (obstacle) throw new FaultlineError('invalid', `cannot explore ${base.id}: ${obstacle}`);
-    explorer = new Explorer(new Prober(runner, client, sightings, base), {
-      depth,
-      deadline,
-      patienceMs,
-      say,
-    });
-    await explorer.explore();
+    const client = await side.open(command);
+    const obstacle = client.cannot?.(workload);
+    if (obstacle) throw new FaultlineError('invalid', `cannot explore ${workload.id}: ${obstacle}`);
+    const clientRunner = new ClientRunner(side, client, observer, workload);
+    search = new Search(clientRunner, { depth, deadline, patienceMs, say });
+    await search.run();
   } catch (error) {
     failure = error;
   }
-  await runner.close().catch((error: unknown) => (failure ??= error));
-  const error = signal.aborted ? undefined : failure;
-  if (!explorer || !runner.proxy) return { captures: [], report: undefined, passed: false, error };
-  // A search that its upstream's death cut short has not shown the client to be sound.
-  const { lost, isUpstreamDown } = explorer.health;
+  await side.close().catch((error: unknown) => (failure ??= error));
+  let error = signal.aborted ? undefined : failure;
+  if (!search || !side.proxy) return { captures: [], report: undefined, passed: false, error };
+
+  const { result } = search;
+  // If the upstream went down, having no findings does not show that the client is correct.
+  if (result.isUpstreamDown && result.stopReason)
+    error ??= new FaultlineError('failed', result.stopReason);
   if (failure)
-    explorer.health.lost ??= signal.aborted
+    result.stopReason ??= signal.aborted
       ? 'it was interrupted'
-      : runner.proxy.scrub(errorFacts(failure).message);
-  const result = await writeResults(explorer, runner.proxy, options);
+      : side.proxy.scrub(errorFacts(failure).message);
+  const { report, scenarios } = await writeReport(result, side.proxy, options);
   return {
-    ...result,
-    error: error ?? (isUpstreamDown && lost ? new FaultlineError('failed', lost) : undefined),
+    captures: [side.proxy.capture],
+    report,
+    passed: result.findings.length === 0,
+    ...countTrials(result),
+    findings: result.findings.map(({ violation, scenario, attempt }) => ({
+      kind: violation.oracle.name,
+      scenario: scenario.id,
+      cite: attempt.summary.cite,
+      description: sentenceOf(violation),
+    })),
+    scenarios,
+    error,
   };
 }

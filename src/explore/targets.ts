@@ -3,37 +3,58 @@ import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import { REDACTED } from '../redaction/names.js';
+import type { Tally } from '../verdicts/tally.js';
 import { splitTarget } from '../wire/http.js';
 
-/** Requests that are one step of the client. */
+/** All the requests with one label, or else with one method and path. */
 export interface StepTarget {
-  sort: 'step';
+  type: 'step';
   name: string;
   match: Pick<Match, 'label' | 'method' | 'path'>;
-  /** Sending it twice may do it twice. */
+  /** Sending it twice may do the work twice, as with a POST. */
   isWrite: boolean;
-  /** It makes the upstream do something, so its reply can be lost after the fact. */
-  acts: boolean;
+  /** It changes something upstream, even if it is safe to repeat, as a PUT is. */
+  hasSideEffects: boolean;
   isStdio: boolean;
 }
 
-/** Messages of one kind or type, on one stream. */
+/** All the messages of one kind or type on one stream. */
 export interface EventTarget {
-  sort: 'event';
+  type: 'event';
   name: string;
   match: Match;
   stream: string;
-  /** Its profile gave it a kind, so the client likely depends on it. */
+  /** The profile recognises this event, so the client probably depends on it. */
   hasKind: boolean;
 }
 
+/** Something in the client's traffic that can be given a fault. */
 export type Target = StepTarget | EventTarget;
+
+/** How the client used one target in an attempt. */
+export interface Usage<T extends Target = Target> {
+  target: T;
+  count: number;
+  /** Counts the writes of a step that reached the upstream. Events have none. */
+  tally?: Tally;
+  hasJsonReply?: boolean;
+  /** The count was the same in every fault-free run. Only the baseline sets this. */
+  hasSteadyCount?: boolean;
+}
+
+export const isStep = (usage: Usage): usage is Usage<StepTarget> => usage.target.type === 'step';
+export const isEvent = (usage: Usage): usage is Usage<EventTarget> => usage.target.type === 'event';
+
+/** Compares by code unit, so that the order is the same in every locale. */
+export function byTargetName(left: { target: Target }, right: { target: Target }): number {
+  return left.target.name < right.target.name ? -1 : Number(left.target.name > right.target.name);
+}
 
 const READS = /^(GET|HEAD|OPTIONS)$/;
 const UNSAFE_TO_REPEAT = /^(POST|PATCH)$/;
 
-/** Numbers, UUIDs, hashes, and IDs with a prefix such as `ch_1`; but not `v2` or `oauth2`. */
-function namesOneRecord(segment: string): boolean {
+/** True for numbers, UUIDs, hashes and prefixed IDs such as `ch_1`, but not for `v2` or `oauth2`. */
+function looksLikeId(segment: string): boolean {
   if (segment.includes(REDACTED) || segment.includes('*')) return true;
   if (!/\d/.test(segment)) return /^[a-z]+_\w{16,}$/i.test(segment);
   return (
@@ -43,8 +64,9 @@ function namesOneRecord(segment: string): boolean {
   );
 }
 
+/** Replaces each ID in a path with `*`, so that `/users/1` and `/users/2` are one step. */
 export function foldPath(path: string): string {
-  return path.replace(/[^/]+/g, (segment) => (namesOneRecord(segment) ? '*' : segment));
+  return path.replace(/[^/]+/g, (segment) => (looksLikeId(segment) ? '*' : segment));
 }
 
 export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): StepTarget {
@@ -52,14 +74,14 @@ export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): St
   const isStdio = transport !== undefined;
   const traits = traitsOf(vocabulary, label);
   const path = isStdio ? undefined : foldPath(splitTarget(url).path);
-  // What a profile calls background may be sent as often as the client likes.
+  // A request that the profile marks as background is safe to send any number of times.
   const mayRepeat = label !== undefined && traits.background === true;
   return {
-    sort: 'step',
+    type: 'step',
     name: label ?? [method, path].filter(Boolean).join(' '),
     match: label === undefined ? { method, ...(path && { path }) } : { label },
     isWrite: !mayRepeat && (isStdio ? label !== undefined : UNSAFE_TO_REPEAT.test(method)),
-    acts: isStdio ? !traits.background : !READS.test(method),
+    hasSideEffects: isStdio ? !traits.background : !READS.test(method),
     isStdio,
   };
 }
@@ -70,7 +92,7 @@ export function eventOf({ kind, event, label, path, direction }: RecordOf<'messa
   const type = kind ?? event;
   const isSent = direction === 'to-upstream';
   return {
-    sort: 'event',
+    type: 'event',
     name: `${type ?? 'a message'} ${isSent ? 'sent on' : 'on'} ${stream}`,
     match: {
       ...(label === undefined ? folded && { path: folded } : { label }),

@@ -9,7 +9,7 @@ export interface ChildOptions {
   cwd?: string;
   env: NodeJS.ProcessEnv;
   shell?: boolean;
-  /** Takes out of whole lines of its output what must not be shown. */
+  /** Removes secrets from the output that errors quote. It is given whole lines. */
   censor?: (lines: string) => string;
 }
 
@@ -17,10 +17,10 @@ const TAIL_CHARS = 2000;
 const GRACE_MS = 2000;
 const hasGroups = process.platform !== 'win32';
 
-/** A process in a group of its own, so that nothing it starts outlives it, or us. */
+/** A child process in its own process group, so that stopping it also stops all that it started. */
 export class Child {
   readonly process: ChildProcess;
-  /** Why it ended, once its output has closed. */
+  /** Resolves when the output has closed, with the reason why the process ended. */
   readonly #ended: Promise<string>;
   readonly #censor: ChildOptions['censor'];
   #tail = '';
@@ -57,20 +57,20 @@ export class Child {
   /** The end of what it has printed, on either stream. */
   get tail(): string {
     if (!this.#censor) return this.#tail;
-    // A line that has lost its start may have lost the word that marks a secret.
+    // Drop a partial first line: without its start, such as `password=`, a secret would be missed.
     const isCut = this.#tail.length === TAIL_CHARS;
     return this.#censor(isCut ? this.#tail.replace(/.*/, '') : this.#tail);
   }
 
-  /** Waits for it to print `sign`. If it ends or is late instead, the error has its last words. */
-  ready(sign: RegExp, timeoutMs: number): Promise<RegExpExecArray> {
+  /** Waits for output that matches `pattern`. On an exit or a timeout, the error quotes the output. */
+  ready(pattern: RegExp, timeoutMs: number): Promise<RegExpExecArray> {
     return new Promise<RegExpExecArray>((resolve, reject) => {
       const fail = (cause: string): void => {
         const message = `cannot start ${this.command[0]}: ${cause}\n${this.tail}`;
         reject(new FaultlineError('failed', message.trim()));
       };
       this.#watch = (text) => {
-        const found = sign.exec(text);
+        const found = pattern.exec(text);
         if (found) resolve(found);
       };
       this.#watch(this.#tail);
@@ -79,29 +79,29 @@ export class Child {
     }).finally(() => (this.#watch = undefined));
   }
 
-  /** Waits for it to exit, and ends what it left running. Gives its code; undefined if it never started. */
+  /** Waits for the exit and stops any descendants. Returns the code, or undefined if it never started. */
   async finished(): Promise<number | undefined> {
     const { pid, stdout, stderr } = this.process;
     if (pid !== undefined && this.#isRunning) await once(this.process, 'exit');
     await this.stop();
     // A descendant that left the group can hold the pipes open for ever.
-    const impatience = setTimeout(
+    const timer = setTimeout(
       () => [stdout, stderr].forEach((pipe) => pipe?.destroy()),
       GRACE_MS,
     );
     await this.#ended;
-    clearTimeout(impatience);
+    clearTimeout(timer);
     return pid === undefined ? undefined : (this.process.exitCode ?? 128);
   }
 
-  /** For a short command, called as it starts: all that it printed. It is stopped if it takes longer. */
+  /** Returns all the output of a short command, which is killed on a timeout. Call it right away. */
   async result(timeoutMs: number): Promise<{ code?: number; stdout: string; stderr: string }> {
     const printed = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr'] as const)
       this.process[name]?.on('data', (chunk: string) => (printed[name] += chunk));
-    const impatience = setTimeout(this.#killNow, timeoutMs);
+    const timer = setTimeout(this.#killNow, timeoutMs);
     const code = await this.finished();
-    clearTimeout(impatience);
+    clearTimeout(timer);
     return { code, ...printed };
   }
 
@@ -111,10 +111,10 @@ export class Child {
 
   async stop(): Promise<void> {
     if (this.process.pid !== undefined && this.#isRunning) {
-      const impatience = setTimeout(this.#killNow, GRACE_MS);
+      const timer = setTimeout(this.#killNow, GRACE_MS);
       this.#kill('SIGTERM');
       await once(this.process, 'exit');
-      clearTimeout(impatience);
+      clearTimeout(timer);
     }
     this.#killNow();
     process.off('exit', this.#killNow);
@@ -125,12 +125,12 @@ export class Child {
     try {
       if (pid !== undefined) process.kill(hasGroups ? -pid : pid, signal);
     } catch {
-      // It has already gone.
+      // The process has already exited.
     }
   }
 }
 
-/** An environment with nothing of the user's but the PATH. */
+/** An environment with its own home directory. Only PATH is inherited from the user's. */
 export function isolated(home: string): NodeJS.ProcessEnv {
   return { PATH: process.env['PATH'], HOME: home, USERPROFILE: home, TMPDIR: home };
 }

@@ -6,10 +6,10 @@ import { limits } from '../model/limits.js';
 import { Child } from './child.js';
 import type { Driver, Outcome, Turn } from './driver.js';
 
-/** What a shell exits with when it cannot run a command, or find it; the last is cmd.exe's. */
+/** A shell's exit codes for a command that it cannot run or find. 9009 is from cmd.exe. */
 const NOT_STARTED = [126, 127, 9009];
 
-/** Keeps the start of what a stream prints, or its end. */
+/** Collects a stream's text. If there is too much, it keeps only the first or the last part. */
 function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () => string {
   let text = '';
   stream?.on('data', (chunk: string) => {
@@ -20,7 +20,7 @@ function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () 
 }
 
 async function runCommand(command: string, state: string, turn: Turn): Promise<Outcome> {
-  // Users' text reaches the command only here, and never passes through a shell.
+  // The scenario's text goes in variables and never into the command, so a shell cannot run it.
   const env = {
     ...process.env,
     FAULTLINE_PROXY_URL: turn.proxyUrl,
@@ -47,7 +47,7 @@ async function runCommand(command: string, state: string, turn: Turn): Promise<O
 /** Hints that ask for more than running a command once. */
 const UNSERVED_HINTS = ['opencode', 'project', 'thread', 'attach', 'stopAt', 'pollFor', 'followUp'];
 
-/** Any client in any language: a shell command, run once for each attempt. */
+/** Drives a client in any language, by running a shell command once for each attempt. */
 export const commandDriver: Driver = (command, side) => {
   const state = mkdtempSync(join(tmpdir(), 'faultline-state-'));
   const removeState = (): void => rmSync(state, { recursive: true, force: true, maxRetries: 5 });

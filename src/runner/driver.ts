@@ -3,71 +3,72 @@ import type { RecordedScenario } from '../model/scenario.js';
 
 type Maybe<T> = T | Promise<T>;
 
-/** How one act of the client ended, and what the user got. */
+/** How one call of `act` ended. `text` is the result that the client's user would see. */
 export interface Outcome {
   status: 'completed' | 'failed' | 'stuck';
   text: string;
 }
 
-/** One side's proxy, once it is recording. */
+/** The addresses of a side's running proxy. */
 export interface Recorder {
   /** The address to give the client. */
   proxyUrl: string;
   controlUrl: string;
-  /** The control token, if one is in force. */
+  /** The control token, if the control API needs one. */
   token: string | undefined;
   control: ControlClient;
 }
 
-/** All that a driver gets for one act. */
+/** The argument of `act`: everything that a driver needs to make the client act once. */
 export interface Turn extends Recorder {
   scenario: RecordedScenario;
   /** What the user types: the scenario's `message`, or else a greeting. */
   message: string;
   attempt: AttemptHandle;
-  /** Aborts once the attempt has ended, which for a stuck client is before `act` has. */
+  /** Aborts when the attempt has ended. Use it to stop a client that is stuck. */
   signal: AbortSignal;
-  /** Keeps a text, such as a log, as evidence of this attempt. It is scrubbed. */
+  /** Saves a text, such as a log, as evidence for this attempt. Credentials are removed from it. */
   keep: (name: string, text: string) => Promise<void>;
 }
 
 /** Makes the client act once. */
 export interface Actor {
-  /** Where its traffic will be. Attempts that name a directory can run side by side. */
+  /** The project directory that its requests name. Attempts need one each to run in parallel. */
   directory?: string;
   session?: string;
-  /** Throws only if the driver itself broke; a client's failure is an outcome. */
+  /** Return `failed` if the client fails. Throw only if the driver itself is broken. */
   act(turn: Turn): Maybe<Outcome>;
-  /** Called after the attempt has ended, however it did. */
+  /** Called after the attempt has ended, whatever its outcome. */
   tidy?(turn: Turn): Maybe<void>;
 }
 
 export interface ClientTraits {
-  /** Why it cannot serve a scenario, if that is so. */
+  /** Returns the reason why the driver cannot run a scenario, or undefined if it can. */
   cannot?(scenario: RecordedScenario): string | undefined;
   /** How many attempts may be open at once, each in its own directory. One by default. */
   lanes?: number;
-  /** Whether a scenario must run with no other attempt open, as one that restarts the server must. */
+  /** Whether a scenario must run alone, for example because it restarts the server. */
   needsQuiet?(scenario: RecordedScenario): boolean;
   /** Makes the client forget what it has kept, such as a cache. `explore` calls it between trials. */
   reset?(): Maybe<void>;
   close?(): Maybe<void>;
 }
 
-/** A client that needs a set-up before each attempt has `prepare`; any other acts as it is. */
+/** What a driver returns. It has `act`, or `prepare` if each attempt needs a setup first. */
 export type Client = ClientTraits &
   (Actor | { prepare(scenario: RecordedScenario, signal: AbortSignal): Maybe<Actor> });
 
-/** What a driver may settle for its side's proxy. The user's own options win. */
+/** The proxy options that a driver may choose. The user's own options override them. */
 export interface Recording {
   upstream?: string;
   profile?: string;
   listen?: number;
   meta?: Record<string, string>;
-  /** Scrubbed from the start, as `--secret-env` would have them. */
+  /** Values to scrub from the first line on, like those of `--secret-env`. */
   secrets?: string[];
 }
 
+/** What the runner offers a driver for one build of the client. */
 export interface Side {
   name: string;
   /** The user's options of these names, if given. */
@@ -83,9 +84,9 @@ export interface Side {
   signal: AbortSignal;
   /** Shows progress. */
   say: (text: string) => void;
-  /** Starts the side's proxy, once. A driver calls it only if it needs the proxy before it can act. */
+  /** Starts the side's proxy. Call it only to choose its options, or to get its address early. */
   record(recording?: Recording): Promise<Recorder>;
-  /** Runs when the side is over, however that comes, latest first. */
+  /** Registers a clean-up for when the side ends, even by an error. The last registered runs first. */
   defer(cleanUp: () => unknown): void;
 }
 

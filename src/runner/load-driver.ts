@@ -7,8 +7,8 @@ import { refuse } from '../rules/document.js';
 import type { RunnerOptions } from './side-runner.js';
 import type { Driver } from './driver.js';
 
-/** A module that is slow to start is given at least this long, however short the patience. */
-const LEAST_SET_UP_MS = 10_000;
+/** A driver module gets at least this long to start, even if the patience is shorter. */
+const MIN_SET_UP_MS = 10_000;
 
 export type ShippedDrivers = ReadonlyMap<string, () => Promise<Driver>>;
 
@@ -28,7 +28,7 @@ async function loadModule(file: string, shipped: ShippedDrivers): Promise<Driver
   ]);
 }
 
-/** A shipped driver bounds its own waits. A module is held to the patience. */
+/** A shipped driver has timeouts of its own, so only a user's module is given a time limit. */
 export async function loadDriver(
   shipped: ShippedDrivers,
   name: string,
@@ -38,6 +38,6 @@ export async function loadDriver(
   if (load) return { driver: await load(), setUpMs: Infinity };
   return {
     driver: await loadModule(name, shipped),
-    setUpMs: Math.max(patienceMs, LEAST_SET_UP_MS),
+    setUpMs: Math.max(patienceMs, MIN_SET_UP_MS),
   };
 }

@@ -1,6 +1,10 @@
+/** What `within` returns when the time is up. */
 export const LATE: unique symbol = Symbol('late');
 
-/** What the work gives, or `LATE` after so long. Rejects as soon as the signal aborts. */
+/**
+ * Returns the result of `work`, or `LATE` if it takes longer than `ms`. It rejects as soon as the
+ * signal aborts. In neither case is the work itself stopped.
+ */
 export function within<T>(
   ms: number,
   signal: AbortSignal | undefined,

@@ -7,7 +7,7 @@ import { buildReport, type Report } from '../reports/report.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import type { CaptureFile } from '../capture/reader.js';
 
-/** Writes `report.md` and `report.html` beside the last capture, and gives the first one's path. */
+/** Writes `report.md` and `report.html` beside the last capture, and returns the path of `report.md`. */
 export async function writeReports(
   captures: CaptureFile[],
   scenarios: RecordedScenario[],

@@ -1,3 +1,17 @@
+/**
+ * The runner makes a client go through scenarios, so that nobody has to operate it by hand.
+ *
+ * A side is one build of the client, such as `before` or `after`. A driver (`driver.ts`) knows how to
+ * start that build and make it act once. For each side in turn, `run`:
+ *
+ * 1. starts the driver, and a proxy with a capture of its own (`side-runner.ts`);
+ * 2. picks the scenarios that apply to the side and that the driver can serve (`selection.ts`);
+ * 3. opens an attempt for each, lets the client act, and notes its outcome (`attempt.ts`), several at
+ *    once if the driver allows it (`scheduler.ts`);
+ * 4. stops everything that the side started.
+ *
+ * Then it writes one report on all the captures. `explore` reuses steps 1, 3 and 4.
+ */
 import { realpathSync } from 'node:fs';
 import { cellsOf, isGood } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
@@ -6,15 +20,15 @@ import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { SideRunner, type RunnerOptions } from './side-runner.js';
 import type { Client } from './driver.js';
-import { Lanes } from './lanes.js';
+import { Scheduler } from './scheduler.js';
 import { writeReports } from './reports.js';
 import { scenariosFor, servedBy } from './selection.js';
-import { prepare, runTrial, type Trial } from './trial.js';
+import { prepare, runAttempt, type AttemptResult } from './attempt.js';
 
 export interface RunOptions extends RunnerOptions {
   /** Each side's name and command, in order. */
   sides: [name: string, command: string][];
-  /** IDs. With none, every scenario that the driver can serve. */
+  /** The IDs of the scenarios to run. If empty, every scenario that the driver can serve is run. */
   scenarios: string[];
   tries: number;
 }
@@ -31,8 +45,8 @@ export interface RunResult {
 
 interface Scenarios {
   known: RecordedScenario[];
-  /** Those that `--rules` brings. */
-  usersOwn: RecordedScenario[];
+  /** The scenarios from the files given with `--rules`. */
+  fromUser: RecordedScenario[];
 }
 
 export async function loadScenarios(
@@ -40,7 +54,7 @@ export async function loadScenarios(
   { profile, rules = [] }: RunnerOptions['serve'],
 ): Promise<Scenarios> {
   const { files, scenarios } = loadRuleFiles(await profiles.choose(profile, rules), rules);
-  // The profile may have brought one of them first, under another name.
+  // Compare real paths, because the profile may have loaded the same file by another path.
   const given = new Set(
     rules.flatMap((path) => filesUnder(path, new Set(), true)).map((file) => realpathSync(file)),
   );
@@ -48,13 +62,13 @@ export async function loadScenarios(
   const all = [...scenarios.values()];
   return {
     known: all.map(({ value }) => value),
-    usersOwn: all.flatMap(({ value, source }) =>
+    fromUser: all.flatMap(({ value, source }) =>
       usersFiles.some((file) => source.startsWith(`${file}:`)) ? value : [],
     ),
   };
 }
 
-function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): string {
+function progressLine({ summary: { id, verdict, notation }, outcome }: AttemptResult): string {
   const result = verdict?.result ?? '';
   const why = result === 'FAIL' || result === 'INSUFFICIENT' ? verdict?.reasons[0] : undefined;
   const ending = outcome && outcome.status !== 'completed' ? `  (${outcome.status})` : '';
@@ -62,35 +76,40 @@ function progressLine({ summary: { id, verdict, notation }, outcome }: Trial): s
   return why ? `${line}\n      ${why}` : line;
 }
 
-/** Tries each scenario again, under a new ID, for as long as it is INSUFFICIENT. */
+/** Runs the scenarios on one side. One that is INSUFFICIENT is tried again under a new attempt ID. */
 async function runSide(
   runner: SideRunner,
   client: Client,
   scenarios: RecordedScenario[],
   tries: number,
 ): Promise<void> {
-  const lanes = new Lanes(client);
-  const isQuiet = (scenario: RecordedScenario): boolean => client.needsQuiet?.(scenario) ?? false;
+  const scheduler = new Scheduler(client);
+  const mustRunAlone = (scenario: RecordedScenario): boolean => client.needsQuiet?.(scenario) ?? false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
-    const acts = expectationOf(scenario, runner.name) !== undefined;
+    const applies = expectationOf(scenario, runner.name) !== undefined;
     for (let attempt = 1; attempt <= tries; attempt++) {
       const id = `${scenario.id.slice(0, 56)}-${runner.name}-${attempt}`;
-      const trial = await lanes.run(
-        isQuiet(scenario),
-        async () => (acts ? prepare(runner, client, scenario) : undefined),
+      const finished = await scheduler.run(
+        mustRunAlone(scenario),
+        async () => (applies ? prepare(runner, client, scenario) : undefined),
         (actor) =>
-          runTrial(runner, client, actor, { id, scenario }).catch((error: unknown) =>
+          runAttempt(runner, client, actor, { id, scenario }).catch((error: unknown) =>
             runner.abandon(error),
           ),
       );
-      runner.options.say(progressLine(trial));
-      if (trial.summary.verdict?.result !== 'INSUFFICIENT') return;
+      runner.options.say(progressLine(finished));
+      if (finished.summary.verdict?.result !== 'INSUFFICIENT') return;
     }
   };
-  // One that is ruled out names no directory, so it would hold up the lanes.
-  const rank = (it: RecordedScenario): number =>
-    expectationOf(it, runner.name) ? Number(isQuiet(it)) : -1;
-  for (const group of [-1, 0, 1].map((turn) => scenarios.filter((it) => rank(it) === turn))) {
+  // An N/A attempt has no directory, so it runs alone too. Keeping both kinds apart from the rest
+  // lets the rest run in parallel without interruption.
+  const applicable = scenarios.filter((it) => expectationOf(it, runner.name));
+  const groups = [
+    scenarios.filter((it) => !applicable.includes(it)),
+    applicable.filter((it) => !mustRunAlone(it)),
+    applicable.filter(mustRunAlone),
+  ];
+  for (const group of groups) {
     const runs = group.map((it) =>
       runScenario(it).catch((error: unknown) => runner.abandon(error)),
     );
@@ -99,11 +118,11 @@ async function runSide(
   }
 }
 
-/** Runs each side in turn, and reports on whatever was captured, however the run ends. */
+/** Runs each side in turn. However the run ends, it reports on what was captured. */
 export async function run(options: RunOptions): Promise<RunResult> {
   const { sides, tries, say, signal } = options;
-  const { known, usersOwn } = await loadScenarios(options.profiles, options.serve);
-  const offered = options.scenarios.length === 0 && usersOwn.length > 0 ? usersOwn : known;
+  const { known, fromUser } = await loadScenarios(options.profiles, options.serve);
+  const offered = options.scenarios.length === 0 && fromUser.length > 0 ? fromUser : known;
   if (offered.length < known.length)
     say("Running the scenarios of --rules. Name any of the profile's own with --scenario.");
   const chosen = new Map(

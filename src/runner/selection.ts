@@ -3,7 +3,7 @@ import { unknownWord } from '../model/suggest.js';
 import { refuse } from '../rules/document.js';
 import type { Client } from './driver.js';
 
-function judges(scenario: RecordedScenario, side: string): boolean {
+function hasExpectationFor(scenario: RecordedScenario, side: string): boolean {
   return sidesOf(scenario).some((name) => name === side || name === ANY_SIDE);
 }
 
@@ -14,24 +14,27 @@ export function namedScenarios(all: RecordedScenario[], ids: string[]): Recorded
   );
 }
 
-/** The scenarios that were asked for, or all that judge this side. It needs no client, so it can refuse early. */
+/**
+ * Returns the scenarios with these IDs or, with no IDs, all that have an expectation for the side.
+ * It needs no client, so a mistake is refused before anything has started.
+ */
 export function scenariosFor(
   all: RecordedScenario[],
   ids: string[],
   side: string,
 ): RecordedScenario[] {
   const asked = ids.length > 0 ? namedScenarios(all, ids) : all;
-  const explored = ids.length > 0 ? asked.find(({ expect }) => !expect) : undefined;
-  if (explored) refuse([`--scenario: ${explored.id} has no "expect", so it can only be explored`]);
-  const judging = asked.filter((scenario) => judges(scenario, side));
-  const stranger =
-    ids.length > 0 || judging.length === 0
-      ? asked.find((it) => it.expect && !judges(it, side))
+  const withoutExpect = ids.length > 0 ? asked.find(({ expect }) => !expect) : undefined;
+  if (withoutExpect) refuse([`--scenario: ${withoutExpect.id} has no "expect", so it can only be explored`]);
+  const applicable = asked.filter((scenario) => hasExpectationFor(scenario, side));
+  const forOtherSides =
+    ids.length > 0 || applicable.length === 0
+      ? asked.find((it) => it.expect && !hasExpectationFor(it, side))
       : undefined;
-  if (stranger) refuse([`--side: ${stranger.id}: ${unknownWord('side', side, sidesOf(stranger))}`]);
-  if (judging.length === 0)
+  if (forOtherSides) refuse([`--side: ${forOtherSides.id}: ${unknownWord('side', side, sidesOf(forOtherSides))}`]);
+  if (applicable.length === 0)
     refuse(['there is no scenario to run; give some with --rules or --profile']);
-  return judging;
+  return applicable;
 }
 
 /** Splits scenarios into those that the client can serve, and the IDs of the rest by reason. */

@@ -7,7 +7,7 @@ import { startDaemon, type Faultline, type StartOptions } from '../daemon/start.
 import type { Client, Driver, Recorder, Recording } from './driver.js';
 import { LATE, within } from './patience.js';
 
-/** How long each piece of clearing up may take before the next goes ahead. */
+/** How long to wait for one clean-up function before going on to the next. */
 export const CLEAN_UP_MS = 10_000;
 
 export interface RunnerOptions {
@@ -15,7 +15,7 @@ export interface RunnerOptions {
   driver: Driver;
   /** How long the driver may take to start, or to prepare an attempt. */
   setUpMs: number;
-  /** As the user gave them. */
+  /** The proxy's options, as the user gave them. */
   serve: StartOptions;
   opencode?: string;
   patienceMs: number;
@@ -23,12 +23,12 @@ export interface RunnerOptions {
   signal: AbortSignal;
 }
 
-/** One side of a run: its proxy, its client, and all that must be gone afterwards. */
+/** One side of a run: it starts the driver and the proxy, and cleans up after both. */
 export class SideRunner {
   /** Aborts when the run is stopped, or this side's capture cannot be written. */
   readonly signal: AbortSignal;
   proxy: Faultline | undefined;
-  #over = new AbortController();
+  #stop = new AbortController();
   #recorder: Promise<Recorder> | undefined;
   #deferred: (() => unknown)[] = [];
   #isClosed = false;
@@ -38,12 +38,12 @@ export class SideRunner {
     readonly name: string,
     readonly options: RunnerOptions,
   ) {
-    this.signal = AbortSignal.any([options.signal, this.#over.signal]);
+    this.signal = AbortSignal.any([options.signal, this.#stop.signal]);
   }
 
   async open(command: string): Promise<Client> {
     const { driver, serve, opencode, patienceMs } = this.options;
-    const client = await this.setUp('start', () =>
+    const client = await this.callDriver('start', () =>
       driver(command, {
         name: this.name,
         given: {
@@ -71,8 +71,8 @@ export class SideRunner {
     return (this.#recorder ??= this.#startProxy(recording));
   }
 
-  /** Runs a piece of the driver's own work, within its time, and words its errors for the user. */
-  async setUp<T>(what: string, work: () => T | Promise<T>): Promise<T> {
+  /** Calls the driver with a time limit. `what` completes the error "the driver could not ...". */
+  async callDriver<T>(what: string, work: () => T | Promise<T>): Promise<T> {
     const { setUpMs } = this.options;
     const result = await within(setUpMs, this.signal, work).catch((error: unknown) => {
       throw this.driverError(error, what);
@@ -84,14 +84,14 @@ export class SideRunner {
     );
   }
 
-  /** Stops every attempt of this side, for the first error that any of them met. */
+  /** Stops all of this side's attempts because one of them has failed, and rethrows its error. */
   abandon(error: unknown): never {
-    this.#over.abort(error);
+    this.#stop.abort(error);
     throw error;
   }
 
   async close(): Promise<void> {
-    this.#over.abort();
+    this.#stop.abort();
     for (let next = this.#deferred.pop(); next; next = this.#deferred.pop()) {
       await within(CLEAN_UP_MS, undefined, next).catch((error: unknown) =>
         this.#say(`faultline: warning: ${this.driverError(error, 'clear up').message}`),
@@ -113,12 +113,12 @@ export class SideRunner {
     this.options.say(this.#scrub(text));
   }
 
-  /** A driver may quote a command line or a reply, even before there is a proxy that knows the secrets. */
+  /** A driver's messages may quote a secret, even before the proxy and its scrubber have started. */
   #scrub(text: string): string {
     return this.proxy?.scrub(text) ?? redactText(text, givenSecrets(this.options.serve));
   }
 
-  /** A driver that was given up on may still be starting things. */
+  /** A driver that timed out may still start things after `close`. Those are cleaned up at once. */
   #defer(cleanUp: () => unknown): void {
     if (this.#isClosed) within(CLEAN_UP_MS, undefined, cleanUp).catch(() => undefined);
     else this.#deferred.push(cleanUp);
@@ -144,7 +144,7 @@ export class SideRunner {
       secrets,
     });
     this.proxy = proxy;
-    proxy.closed.catch((error: unknown) => this.#over.abort(error));
+    proxy.closed.catch((error: unknown) => this.#stop.abort(error));
     const { proxy: proxyUrl, control: controlUrl, token, client: control } = proxy;
     return { proxyUrl, controlUrl, token, control };
   }

@@ -10,10 +10,11 @@ import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { LATE, within } from './patience.js';
 
-const GREETING = 'hello';
-/** A longer text is kept as a file. */
-const LONGEST_NOTE = 2000;
+const DEFAULT_MESSAGE = 'hello';
+/** `keep` saves a text up to this length as a note, and a longer one as a file. */
+const MAX_NOTE_LENGTH = 2000;
 
+/** The names of the notes that record how the client's first and second runs ended. */
 export const OUTCOME = 'outcome';
 export const NEXT_OUTCOME = 'next-outcome';
 
@@ -22,33 +23,34 @@ const outcomeSchema = z.object({
   text: z.string().default(''),
 });
 
-/** The `setup` hints that the runner follows itself, so that any driver can serve them. */
-const ownHints = z.object({
+/** The `setup` hints that the runner follows itself, so that they work with every driver. */
+const runnerHints = z.object({
   release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
   again: z.boolean().optional(),
 });
-type Release = NonNullable<z.infer<typeof ownHints>['release']>;
+type Release = NonNullable<z.infer<typeof runnerHints>['release']>;
 
-export interface Trial {
+export interface AttemptResult {
   summary: Summary;
-  /** Absent on a side that the scenario rules out. */
+  /** Absent if the scenario is N/A for this side, because the client then does not run. */
   outcome?: Outcome;
 }
 
-export interface TrialPlan {
+export interface AttemptPlan {
   id: string;
-  /** As the driver sees it. */
+  /** The scenario that the driver is given. */
   scenario: RecordedScenario;
-  /** What the attempt opens with, if not that scenario's ID. */
-  opening?: Pick<AttemptInput, 'scenario' | 'rules'>;
+  /** What the proxy is given to open the attempt. The default is the scenario's ID. */
+  input?: Pick<AttemptInput, 'scenario' | 'rules'>;
 }
 
-function checked<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
+function parseOrThrow<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const result = validate(schema, value);
   if (!result.problems) return result.value;
   throw new FaultlineError('invalid', `${what}: ${result.problems.map(formatProblem).join('; ')}`);
 }
 
+/** Waits for a fault to fire and for `count` events to pass, and then releases the held traffic. */
 async function releaseWhenDue(
   attempt: AttemptHandle,
   { after: event, count }: Release,
@@ -61,24 +63,24 @@ async function releaseWhenDue(
   await attempt.release();
 }
 
-/** One act of the client, from its start until nothing of it is left. */
-class Act {
+/** One call of the driver's `act`, from its start until it has been stopped and tidied up. */
+class ClientAction {
   readonly turn: Turn;
-  #over = new AbortController();
+  #ended = new AbortController();
   #acting: Promise<unknown>;
 
   constructor(
     private readonly runner: SideRunner,
     private readonly actor: Actor,
-    setting: Recorder & Pick<Turn, 'scenario' | 'attempt'>,
+    context: Recorder & Pick<Turn, 'scenario' | 'attempt'>,
   ) {
-    const { attempt, scenario } = setting;
+    const { attempt, scenario } = context;
     this.turn = {
-      ...setting,
-      message: scenario.message ?? GREETING,
-      signal: this.#over.signal,
+      ...context,
+      message: scenario.message ?? DEFAULT_MESSAGE,
+      signal: this.#ended.signal,
       async keep(name, text) {
-        if (text.length > LONGEST_NOTE)
+        if (text.length > MAX_NOTE_LENGTH)
           await attempt.file(name, Buffer.from(text).subarray(-limits.fileBytes));
         else if (text.trim() !== '') await attempt.note(name, text);
       },
@@ -87,14 +89,14 @@ class Act {
     this.#acting.catch(() => undefined);
   }
 
-  /** Waits within the patience, and notes what came of it. */
+  /** Waits for the client for as long as the patience allows, and records the outcome as a note. */
   async outcome(note: string): Promise<Outcome> {
     const acted = await within(
       this.runner.options.patienceMs,
       this.runner.signal,
       () => this.#acting,
     );
-    const { status, text } = checked(
+    const { status, text } = parseOrThrow(
       outcomeSchema,
       acted === LATE ? { status: 'stuck' } : acted,
       "the driver's outcome",
@@ -105,37 +107,38 @@ class Act {
   }
 
   async end(): Promise<void> {
-    if (this.#over.signal.aborted) return;
+    if (this.#ended.signal.aborted) return;
     const { runner, turn } = this;
-    this.#over.abort();
+    this.#ended.abort();
     await within(CLEAN_UP_MS, undefined, () => this.#acting).catch(() => undefined);
     if (!runner.signal.aborted)
-      await runner.setUp(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
+      await runner.callDriver(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
   }
 }
 
+/** Has the driver set up for one attempt, if it needs to. */
 export function prepare(
   runner: SideRunner,
   client: Client,
   scenario: RecordedScenario,
 ): Promise<Actor> {
-  return runner.setUp(`prepare ${scenario.id}`, () =>
+  return runner.callDriver(`prepare ${scenario.id}`, () =>
     'prepare' in client ? client.prepare(scenario, runner.signal) : client,
   );
 }
 
 /** Opens an attempt, lets the client act in it, and ends it whatever happens. */
-export async function runTrial(
+export async function runAttempt(
   runner: SideRunner,
   client: Client,
   actor: Actor | undefined,
-  { id, scenario, opening = { scenario: scenario.id } }: TrialPlan,
-): Promise<Trial> {
-  const { release, again } = checked(ownHints, scenario.setup ?? {}, `${scenario.id}: setup`);
+  { id, scenario, input = { scenario: scenario.id } }: AttemptPlan,
+): Promise<AttemptResult> {
+  const { release, again } = parseOrThrow(runnerHints, scenario.setup ?? {}, `${scenario.id}: setup`);
   const recorder = await runner.record();
   const { directory, session } = actor ?? {};
   const attempt = await recorder.control
-    .attempt({ id, ...opening, side: runner.name, directory, session })
+    .attempt({ id, ...input, side: runner.name, directory, session })
     .catch((error: unknown) => {
       throw error instanceof ControlError
         ? new FaultlineError('invalid', `${id}: ${error.message}`)
@@ -143,16 +146,16 @@ export async function runTrial(
     });
   if (!actor || !expectationOf(scenario, runner.name)) return { summary: await attempt.end() };
 
-  const setting = { ...recorder, scenario, attempt };
-  let act = new Act(runner, actor, setting);
-  if (release) releaseWhenDue(attempt, release, act.turn.signal).catch(() => undefined);
+  const context = { ...recorder, scenario, attempt };
+  let action = new ClientAction(runner, actor, context);
+  if (release) releaseWhenDue(attempt, release, action.turn.signal).catch(() => undefined);
   try {
-    const outcome = await act.outcome(OUTCOME);
+    const outcome = await action.outcome(OUTCOME);
     if (again) {
       for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
-      await act.end();
-      act = new Act(runner, await prepare(runner, client, scenario), setting);
-      await act.outcome(NEXT_OUTCOME);
+      await action.end();
+      action = new ClientAction(runner, await prepare(runner, client, scenario), context);
+      await action.outcome(NEXT_OUTCOME);
     }
     if (outcome.status !== 'stuck') await attempt.note('settled');
     return { outcome, summary: await attempt.end() };
@@ -161,7 +164,8 @@ export async function runTrial(
     await attempt.end().catch(() => undefined);
     throw runner.driverError(error, `act in ${id}`);
   } finally {
-    // Only now: a stuck client that was stopped inside its attempt would seem to have given up by itself.
-    await act.end();
+    // Stop the client only after the attempt has ended. Otherwise the capture would show a stuck
+    // client closing its connections, as if it had timed out by itself.
+    await action.end();
   }
 }

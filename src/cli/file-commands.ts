@@ -1,3 +1,4 @@
+// The subcommands that only read and write files, and start no proxy.
 import { existsSync, realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import { harExport } from '../reports/har.js';
@@ -43,8 +44,11 @@ function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void
   }
 }
 
-/** Files of several profiles are checked one by one, and the rest by themselves. */
-function checkedTogether(paths: string[]): string[][] {
+/**
+ * Groups the paths for checking. Two profiles cannot be loaded together, so if the files name several,
+ * each file with a profile is a group of its own, and the other files form one more.
+ */
+function groupByProfile(paths: string[]): string[][] {
   const own = profileFiles(paths);
   const names = own.map(({ value }) => (typeof value === 'string' ? value : value.name));
   if (new Set(names).size <= 1) return [paths];
@@ -59,7 +63,7 @@ function checkedTogether(paths: string[]): string[][] {
 export async function check(paths: string[], flags: { profile?: string }): Promise<void> {
   const empty = paths.filter((path) => filesUnder(path, new Set(), true).length === 0);
   if (empty.length > 0) refuse(empty, (path) => `${path}: holds no .yaml, .yml or .json file`);
-  for (const group of flags.profile ? [paths] : checkedTogether(paths)) {
+  for (const group of flags.profile ? [paths] : groupByProfile(paths)) {
     const profile = await profiles.choose(flags.profile, group);
     const { files, rules, scenarios, warnings } = loadRuleFiles(profile, group);
     for (const warning of warnings) say(`faultline: warning: ${warning}`);
@@ -68,7 +72,8 @@ export async function check(paths: string[], flags: { profile?: string }): Promi
   }
 }
 
-function strictShortfall(built: Report): string | undefined {
+/** Returns the reason why `--strict` fails this report, if it does. */
+function strictFailure(built: Report): string | undefined {
   const broken = built.headers.find(({ verified }) => verified !== 'whole');
   if (broken) return `${broken.file} is ${broken.verified}`;
   const cells = cellsOf(built);
@@ -88,11 +93,11 @@ export async function report(
     async (vocabulary) =>
       new Library(loadRuleFiles(await profiles.dialectOf(vocabulary), rules)).scenarios,
   );
-  for (const { alteration } of built.readings) if (alteration) say(alteration);
+  for (const { alteration } of built.captures) if (alteration) say(alteration);
   await output(reportFormats[format](built), out);
-  const shortfall = strict && strictShortfall(built);
-  if (shortfall) say(`faultline: --strict: ${shortfall}`);
-  if (shortfall || built.totals.FAIL > 0 || built.readings.some(({ alteration }) => alteration))
+  const failure = strict && strictFailure(built);
+  if (failure) say(`faultline: --strict: ${failure}`);
+  if (failure || built.totals.FAIL > 0 || built.captures.some(({ alteration }) => alteration))
     process.exitCode = 1;
 }
 

@@ -1,0 +1,59 @@
+import type { RuleInput } from '../rules/schema.js';
+import type { Fault, RuleSettings } from './faults/fault.js';
+import type { Target } from './targets.js';
+
+/** A fault from the registry, aimed at one target. */
+export interface PlannedFault {
+  fault: Fault;
+  target: Target;
+  /** It hits the client's retry of the request, and not its first try. */
+  isRetry?: boolean;
+  /** Which of the step's requests it hits, if not the first. */
+  nth?: number;
+  rule: RuleSettings;
+  /** Lower numbers run first. */
+  priority: number;
+}
+
+/**
+ * The faults of one trial, which are armed together. The last is the one under test. Any before it
+ * lead the client there, as an error leads it to a retry or to a fallback server.
+ */
+export type Chain = PlannedFault[];
+
+export const lastOf = (chain: Chain): PlannedFault => chain.at(-1) as PlannedFault;
+
+/** A held request can block the client's other work, so these trials run apart from the rest. */
+export function holdsRequest(chain: Chain): boolean {
+  return lastOf(chain).rule.action === 'hold-until-timeout';
+}
+
+/** Whether the client gets a false answer that it cannot tell from a true one. */
+export function misleadsClient(chain: Chain): boolean {
+  return chain.some(({ fault }) => fault.looksLikeValidReply);
+}
+
+function targetName({ target, nth }: PlannedFault): string {
+  return nth ? `${target.name} no. ${nth}` : target.name;
+}
+
+function subjectOf(planned: PlannedFault): string {
+  if (planned.isRetry) return 'its retry';
+  return planned.target.type === 'event' ? `the event ${planned.target.name}` : targetName(planned);
+}
+
+/** For example, "GET /items gets an error and then its retry gets no answer". */
+export function describeChain(chain: Chain): string {
+  return chain.map((planned) => planned.fault.describe(subjectOf(planned))).join(' and then ');
+}
+
+/** Where the last fault hits. For example, "GET /mirror, once GET /items gets an error". */
+export function describePlace(chain: Chain): string {
+  const last = lastOf(chain);
+  const after = chain.length > 1 ? `, once ${describeChain(chain.slice(0, -1))}` : '';
+  return `${last.isRetry ? 'the retry of ' : ''}${targetName(last)}${after}`;
+}
+
+export function rulesOf(chain: Chain): RuleInput[] {
+  return chain.map(({ fault, rule }, index) => ({ id: `${fault.name}-${index + 1}`, ...rule }));
+}

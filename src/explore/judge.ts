@@ -1,0 +1,40 @@
+import type { Outcome } from '../runner/driver.js';
+import type { Baseline } from './baseline.js';
+import { misleadsClient, type Chain } from './chain.js';
+import { oracles } from './oracles/index.js';
+import type { Oracle, TrialEvidence } from './oracles/oracle.js';
+import { isExplainedByVariation, type Violation } from './violation.js';
+
+function oraclesFor(chain: Chain): Oracle[] {
+  return oracles.filter((oracle) => !(oracle.excusesMisledClient && misleadsClient(chain)));
+}
+
+/** Keeps one bug from being reported under several names. See `role` in `oracles/oracle.ts`. */
+function withoutEffects(violations: Violation[]): Violation[] {
+  const causes = violations.filter(({ oracle }) => oracle.role === 'cause');
+  const ordinary = violations.filter(({ oracle }) => oracle.role === undefined);
+  if (causes.length > 0) return causes;
+  return ordinary.length > 0 ? ordinary : violations;
+}
+
+/** Asks every oracle about one trial. */
+export function judgeTrial(evidence: TrialEvidence): Violation[] {
+  const { chain, baseline } = evidence;
+  const violations = oraclesFor(chain).flatMap((oracle) =>
+    (oracle.judge?.(evidence) ?? []).map((problem) => ({ ...problem, oracle, chain })),
+  );
+  return withoutEffects(violations).filter((each) => !isExplainedByVariation(each, baseline));
+}
+
+/** Asks every oracle about the fault-free attempt that followed the trial of `chain`. */
+export function judgeNextAttempt(
+  chain: Chain,
+  nextOutcome: Outcome,
+  baseline: Baseline,
+): Violation[] {
+  if (baseline.isHealthy(nextOutcome)) return [];
+  return oraclesFor(chain).flatMap((oracle) => {
+    const problems = oracle.judgeNextAttempt?.(nextOutcome, baseline) ?? [];
+    return problems.map((problem) => ({ ...problem, oracle, chain, nextOutcome }));
+  });
+}

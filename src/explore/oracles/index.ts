@@ -1,0 +1,12 @@
+import type { Oracle } from './oracle.js';
+import { poisoned } from './poisoned.js';
+import { repeatedWrite } from './repeated-write.js';
+import { retryStorm } from './retry-storm.js';
+import { stuck } from './stuck.js';
+import { wrongResult } from './wrong-result.js';
+
+/**
+ * Every kind of bug that `explore` recognises. To add one, write a file in this folder and list it
+ * here. `oracle.ts` explains the fields, and `stuck.ts` is a short example.
+ */
+export const oracles: readonly Oracle[] = [retryStorm, stuck, repeatedWrite, wrongResult, poisoned];

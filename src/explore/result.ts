@@ -1,0 +1,38 @@
+import type { RecordedScenario } from '../model/scenario.js';
+import type { Baseline } from './baseline.js';
+import type { Chain } from './chain.js';
+import type { ObservedAttempt } from './observation.js';
+import type { Trial } from './trial.js';
+import type { Violation } from './violation.js';
+
+/** One bug in the client. */
+export interface Finding {
+  violation: Violation;
+  /** The same bug, seen under other faults. */
+  duplicates: Violation[];
+  /** The latest attempt that showed the bug. */
+  attempt: ObservedAttempt;
+  /** A regression test for the bug. */
+  scenario: RecordedScenario;
+  /** False only if the client never recovered from the fault, so that it could not be run again. */
+  isReproduced: boolean;
+}
+
+/** All that a search learned. The report is built from this alone. */
+export interface SearchResult {
+  baseline: Baseline;
+  trials: Trial[];
+  findings: Finding[];
+  /** The chains whose violation was seen once and did not come back. */
+  unconfirmed: ReadonlySet<Chain>;
+  /** A sentence for each violation whose confirmation was INSUFFICIENT. */
+  unproven: string[];
+  /** Why the search ended early, unless it only ran out of time. */
+  stopReason: string | undefined;
+  isUpstreamDown: boolean;
+}
+
+export function countTrials({ trials }: SearchResult): { tried: number; skipped: number } {
+  const skipped = trials.filter((trial) => trial.skipped).length;
+  return { tried: trials.length - skipped, skipped };
+}

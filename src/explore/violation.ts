@@ -1,0 +1,58 @@
+import type { RecordedScenario } from '../model/scenario.js';
+import type { Outcome } from '../runner/driver.js';
+import type { Baseline } from './baseline.js';
+import { describeChain, lastOf, rulesOf, type Chain } from './chain.js';
+import type { Oracle, Problem } from './oracles/oracle.js';
+
+/** A problem that an oracle saw in one trial. It becomes a finding once it has been confirmed. */
+export interface Violation extends Problem {
+  oracle: Oracle;
+  chain: Chain;
+  /** Set if the problem showed in the fault-free attempt after the trial: how that one ended. */
+  nextOutcome?: Outcome;
+}
+
+/** Whether the client does the same thing with no fault, so that the fault cannot be blamed. */
+export function isExplainedByVariation({ oracle }: Violation, { varies }: Baseline): boolean {
+  return oracle.unreliableIfVaries !== undefined && varies.has(oracle.unreliableIfVaries);
+}
+
+/**
+ * Violations with the same signature are treated as one bug: the same oracle, on the same step or
+ * stream. A fault that an intact connection cannot cause is kept apart from those that it can.
+ */
+export function signatureOf({ oracle, chain, step }: Violation): string {
+  const { fault, target } = lastOf(chain);
+  const place =
+    target.type === 'step'
+      ? target.name
+      : `${target.stream} ${fault.impossibleOnIntactConnection ? fault.name : ''}`;
+  return `${oracle.name} ${step ?? place}`;
+}
+
+export function sentenceOf({ chain, whatHappened }: Violation): string {
+  const caution = chain.some(({ fault }) => fault.impossibleOnIntactConnection)
+    ? ' An intact connection cannot cause this fault.'
+    : '';
+  return `When ${describeChain(chain)}, ${whatHappened}.${caution}`;
+}
+
+/** Builds a regression test, which FAILs for this client and PASSes once the client is fixed. */
+export function scenarioOf(
+  violation: Violation,
+  id: string,
+  { message, setup }: RecordedScenario,
+): RecordedScenario {
+  const rules = rulesOf(violation.chain);
+  // A fixed client may never reach the later faults, so those rules are allowed to stay unused.
+  const unused = rules.slice(1).map((rule) => rule.id);
+  const hints = violation.nextOutcome ? { ...setup, again: true } : setup;
+  return {
+    id,
+    description: sentenceOf(violation),
+    ...(message !== undefined && { message }),
+    ...(hints && { setup: hints }),
+    rules,
+    expect: { any: { ...violation.expect, ...(unused.length > 0 && { unused }) } },
+  };
+}
