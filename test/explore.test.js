@@ -101,10 +101,12 @@ t.test('a command is explored, and its cache is emptied between trials', async (
   });
 });
 
-t.test('side by side, a hang that holds up other trials is not blamed on their faults', async (t) => {
-  const { url } = await httpUpstream(t, (_request, response) => response.end('ok'));
-  // It takes one job at a time, and has a timeout only for the second of a job's two reads.
-  const module = `export default () => {
+t.test(
+  'side by side, a hang that holds up other trials is not blamed on their faults',
+  async (t) => {
+    const { url } = await httpUpstream(t, (_request, response) => response.end('ok'));
+    // It takes one job at a time, and has a timeout only for the second of a job's two reads.
+    const module = `export default () => {
     let [queue, count] = [Promise.resolve(), 0];
     const job = async (directory, { proxyUrl, signal }) => {
       const read = (path, signal) => fetch(proxyUrl + path + '?location[directory]=' + directory, { signal });
@@ -117,20 +119,21 @@ t.test('side by side, a hang that holds up other trials is not blamed on their f
       return { directory, act: (turn) => (queue = queue.then(() => job(directory, turn)).catch(failed)) };
     } };
   }`;
-  const file = join(scratch({ 'lanes.mjs': module }), 'lanes.mjs');
-  const { findings, markdown } = await faultline(
-    'explore',
-    `--driver=${file}`,
-    `--upstream=${url}`,
-    '--patience=8s',
-    '--side=a=x',
-  );
-  t.strictSame(
-    findings.map(({ scenario }) => scenario),
-    ['stuck-GET-first-no-answer'],
-  );
-  t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){3} \| failed \(L/);
-});
+    const file = join(scratch({ 'lanes.mjs': module }), 'lanes.mjs');
+    const { findings, markdown } = await faultline(
+      'explore',
+      `--driver=${file}`,
+      `--upstream=${url}`,
+      '--patience=8s',
+      '--side=a=x',
+    );
+    t.strictSame(
+      findings.map(({ scenario }) => scenario),
+      ['stuck-GET-first-no-answer'],
+    );
+    t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){3} \| failed \(L/);
+  },
+);
 
 /** Explores a client whose `act` is this code. `call(path, method)` throws unless it gets a 200. */
 async function exploreCode(t, code) {

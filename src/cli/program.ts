@@ -17,7 +17,8 @@ const PROFILE = [
 const CAPTURE = "a capture's directory or its .ndjson";
 
 // Each command loads only its own code, which keeps start-up short.
-const fileCommands = (): Promise<typeof import('./file-commands.js')> => import('./file-commands.js');
+const fileCommands = (): Promise<typeof import('./file-commands.js')> =>
+  import('./file-commands.js');
 const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
@@ -137,7 +138,9 @@ export function createProgram(): Command {
     .option('--strict', 'exit 1 unless every capture is whole and every cell is PASS or N/A')
     .option('--out <file>', 'write here instead of to stdout')
     .option('--rules <path>', 'more scenarios to list if they were never run; repeatable', collect)
-    .action(async (paths: string[], flags: ReportFlags) => (await fileCommands()).report(paths, flags));
+    .action(async (paths: string[], flags: ReportFlags) =>
+      (await fileCommands()).report(paths, flags),
+    );
 
   program
     .command('verify')

@@ -34,7 +34,10 @@ interface ProxyConnection {
   close?(): Promise<void>;
 }
 
-async function attachToProxy({ attach: url = '', ...others }: StdioFlags): Promise<ProxyConnection> {
+async function attachToProxy({
+  attach: url = '',
+  ...others
+}: StdioFlags): Promise<ProxyConnection> {
   const unused = Object.keys(others).find((flag) => flag !== 'logLevel');
   if (unused)
     throw new FaultlineError(

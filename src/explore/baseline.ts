@@ -43,7 +43,10 @@ export class Baseline {
       this.usages.set(name, first);
       first.hasSteadyCount =
         this.runs === 1 || (first !== usage && first.hasSteadyCount && first.count === usage.count);
-      this.#mostWrites.set(name, Math.max(this.#mostWrites.get(name) ?? 0, usage.tally?.writes ?? 0));
+      this.#mostWrites.set(
+        name,
+        Math.max(this.#mostWrites.get(name) ?? 0, usage.tally?.writes ?? 0),
+      );
     }
     if (outcome.status === 'completed') this.text ??= outcome.text;
     this.noteVariation(outcome);

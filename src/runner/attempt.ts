@@ -8,6 +8,7 @@ import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
+import { runnerHints } from './hints.js';
 import { LATE, within } from './patience.js';
 
 const DEFAULT_MESSAGE = 'hello';
@@ -23,11 +24,6 @@ const outcomeSchema = z.object({
   text: z.string().default(''),
 });
 
-/** The `setup` hints that the runner follows itself, so that they work with every driver. */
-const runnerHints = z.object({
-  release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
-  again: z.boolean().optional(),
-});
 type Release = NonNullable<z.infer<typeof runnerHints>['release']>;
 
 export interface AttemptResult {
@@ -134,7 +130,11 @@ export async function runAttempt(
   actor: Actor | undefined,
   { id, scenario, input = { scenario: scenario.id } }: AttemptPlan,
 ): Promise<AttemptResult> {
-  const { release, again } = parseOrThrow(runnerHints, scenario.setup ?? {}, `${scenario.id}: setup`);
+  const { release, again } = parseOrThrow(
+    runnerHints,
+    scenario.setup ?? {},
+    `${scenario.id}: setup`,
+  );
   const recorder = await runner.record();
   const { directory, session } = actor ?? {};
   const attempt = await recorder.control

@@ -85,10 +85,7 @@ export class Child {
     if (pid !== undefined && this.#isRunning) await once(this.process, 'exit');
     await this.stop();
     // A descendant that left the group can hold the pipes open for ever.
-    const timer = setTimeout(
-      () => [stdout, stderr].forEach((pipe) => pipe?.destroy()),
-      GRACE_MS,
-    );
+    const timer = setTimeout(() => [stdout, stderr].forEach((pipe) => pipe?.destroy()), GRACE_MS);
     await this.#ended;
     clearTimeout(timer);
     return pid === undefined ? undefined : (this.process.exitCode ?? 128);

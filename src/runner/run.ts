@@ -84,7 +84,8 @@ async function runSide(
   tries: number,
 ): Promise<void> {
   const scheduler = new Scheduler(client);
-  const mustRunAlone = (scenario: RecordedScenario): boolean => client.needsQuiet?.(scenario) ?? false;
+  const mustRunAlone = (scenario: RecordedScenario): boolean =>
+    client.needsQuiet?.(scenario) ?? false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
     const applies = expectationOf(scenario, runner.name) !== undefined;
     for (let attempt = 1; attempt <= tries; attempt++) {

@@ -22,7 +22,9 @@ export class Scheduler {
     work: (prepared: Prepared) => Promise<Result>,
   ): Promise<Result> {
     const started = this.#queue.then(async () => {
-      await this.#untilRunningAtMost(mustRunAlone || this.#isExclusive ? 0 : (this.client.lanes ?? 1) - 1);
+      await this.#untilRunningAtMost(
+        mustRunAlone || this.#isExclusive ? 0 : (this.client.lanes ?? 1) - 1,
+      );
       const prepared = await setUp();
       this.#isExclusive = mustRunAlone || prepared?.directory === undefined;
       if (this.#isExclusive) await this.#untilRunningAtMost(0);

@@ -25,13 +25,15 @@ export function scenariosFor(
 ): RecordedScenario[] {
   const asked = ids.length > 0 ? namedScenarios(all, ids) : all;
   const withoutExpect = ids.length > 0 ? asked.find(({ expect }) => !expect) : undefined;
-  if (withoutExpect) refuse([`--scenario: ${withoutExpect.id} has no "expect", so it can only be explored`]);
+  if (withoutExpect)
+    refuse([`--scenario: ${withoutExpect.id} has no "expect", so it can only be explored`]);
   const applicable = asked.filter((scenario) => hasExpectationFor(scenario, side));
   const forOtherSides =
     ids.length > 0 || applicable.length === 0
       ? asked.find((it) => it.expect && !hasExpectationFor(it, side))
       : undefined;
-  if (forOtherSides) refuse([`--side: ${forOtherSides.id}: ${unknownWord('side', side, sidesOf(forOtherSides))}`]);
+  if (forOtherSides)
+    refuse([`--side: ${forOtherSides.id}: ${unknownWord('side', side, sidesOf(forOtherSides))}`]);
   if (applicable.length === 0)
     refuse(['there is no scenario to run; give some with --rules or --profile']);
   return applicable;

@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import type { RecordedScenario } from '../model/scenario.js';
+import { unknownWord } from '../model/suggest.js';
+
+/** The `setup` hints that the runner follows itself, so that they work with every driver. */
+export const runnerHints = z.object({
+  release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
+  again: z.boolean().optional(),
+});
+
+/**
+ * For a driver's `cannot`: names the first hint that neither the driver nor the runner knows. Ignoring
+ * a misspelt hint would run a different scenario from the one written, and it might PASS.
+ */
+export function unknownHint(
+  { setup = {} }: RecordedScenario,
+  driverHints: string[],
+): string | undefined {
+  const known = [...driverHints, ...Object.keys(runnerHints.shape)];
+  const hint = Object.keys(setup).find((name) => !known.includes(name));
+  return hint === undefined ? undefined : `setup: ${unknownWord('hint', hint, known)}`;
+}
