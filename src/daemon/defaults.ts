@@ -1,4 +1,5 @@
-// Apart from the options' schema, so that the command line can show them without loading zod.
+// These are kept apart from the options' schema, so that the command line can show them without loading
+// zod.
 export const defaults = {
   upstream: 'http://127.0.0.1:4096',
   listen: '127.0.0.1:4097',

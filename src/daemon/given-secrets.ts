@@ -5,7 +5,10 @@ import { refuse } from '../rules/document.js';
 import { percentDecode } from '../wire/http.js';
 import type { ServiceInput, ServiceOptions } from './options.js';
 
-/** The secrets that the options give, which need not have been checked yet. */
+/**
+ * The secrets that the options reveal. It accepts unchecked options, so that an error about them can be
+ * scrubbed.
+ */
 export function givenSecrets(
   {
     secrets: values = [],
@@ -28,7 +31,7 @@ export function checkGivenSecrets(
 ): void {
   for (const name of secretEnv) {
     const value = process.env[name];
-    // A value passed by mistake for a name must not be echoed.
+    // The user may have passed the secret itself instead of its name, so do not echo that.
     const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? name : 'a named variable';
     if (!value) refuse([`--secret-env: ${shown} is not set`]);
     if (value.length < NEEDLE_WIDTH)

@@ -29,7 +29,10 @@ const LOGGED = [
 ] as const;
 type Fields = Partial<Record<(typeof LOGGED)[number], unknown>>;
 
-/** pino's JSON lines on stderr. Those that nobody reads are dropped, and then counted in a warning. */
+/**
+ * Logs pino's JSON lines on stderr. While nobody reads stderr, lines are dropped, and a later warning
+ * counts them.
+ */
 export function createLog(level: LogLevel): Logger {
   surviveClosing(process.stderr);
   let dropped = 0;
@@ -50,7 +53,7 @@ function fieldsOf(record: CaptureRecord): Fields {
   return fields;
 }
 
-/** Logs from the records, which are already redacted, and only once each is in the file. */
+/** Logs the records, which are already redacted, each after it is in the file. */
 export function logRecords(parent: Logger, journal: Journal, name: string): void {
   if (!parent.isLevelEnabled('info')) return;
   const log = parent.child({ run: name });

@@ -47,14 +47,14 @@ export class Runs implements Controlled {
     const [open] = this.run.attempts.open.keys();
     if (open) throw new FaultlineError('conflict', `attempt ${open} is open; end it first`);
     if (this.run.journal.closed) throw new FaultlineError('conflict', 'the proxy is stopping');
-    // The next capture comes first: if it cannot be made, this run goes on.
+    // Open the next capture first, so that this run can go on if that fails.
     const next = this.#open(name, meta);
     this.run.finish();
     this.run = next;
   }
 
-  /** A listener's mistake is its own: the exchange and the capture go on. */
-  #tell: RecordListener = (record) => {
+  /** Calls `onRecord`. If that throws, we warn, and the exchange and the capture go on. */
+  #notify: RecordListener = (record) => {
     const complain = (error: unknown): void =>
       this.warn(
         `onRecord threw at line ${record.seq}: ${this.secrets.scrub(errorFacts(error).message)}`,
@@ -84,8 +84,8 @@ export class Runs implements Controlled {
       secrets,
       this.rules,
     );
-    this.#tell(run.capture.start);
-    if (hooks.onRecord) run.journal.listeners.add(this.#tell);
+    this.#notify(run.capture.start);
+    if (hooks.onRecord) run.journal.listeners.add(this.#notify);
     if (hooks.log) logRecords(hooks.log, run.journal, run.capture.facts.name);
     run.armMarkedRules();
     run.journal.write();

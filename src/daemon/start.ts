@@ -1,3 +1,10 @@
+/**
+ * The daemon is the running proxy. `startDaemon` checks the options, loads the profile and rules, and
+ * opens two kinds of port: one for each endpoint's traffic, and one for the control API (control/).
+ *
+ * The ports stay open while runs come and go. `Runs` holds the current one, and `POST /runs` replaces it
+ * with a new one that has its own capture.
+ */
 import { randomBytes } from 'node:crypto';
 import { ControlClient } from './control/client.js';
 import { isLoopback } from './control/guards.js';
@@ -13,7 +20,7 @@ import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
-import { listen, type OpenPort } from './listener.js';
+import { listen, type OpenPort } from './ports.js';
 import { createLog } from './log.js';
 import { serviceOptions, type Address, type ServiceInput, type ServiceOptions } from './options.js';
 import { Runs } from './runs.js';
@@ -27,19 +34,19 @@ export interface StartOptions extends ServiceInput {
 }
 
 export interface Faultline {
-  /** The Server URL to give the client. */
+  /** The URL to give the client in place of the upstream's. */
   readonly proxy: string;
   readonly control: string;
   /** The current run's directory. */
   readonly capture: string;
-  /** With its credentials redacted. */
+  /** The upstream's URL, with its credentials redacted. */
   readonly upstream: string;
   /** The name of the profile in use, and one of its rules to try, if it has any. */
   readonly profile: { name: string; exampleRule: string | undefined };
-  /** The control token in force, given or made up. */
+  /** The control token, whether it was given or generated. */
   readonly token: string | undefined;
   readonly client: ControlClient;
-  /** A text as a capture would hold it: with its credentials, and all that are known by now, redacted. */
+  /** Redacts a text as a capture would, including every secret that has been seen so far. */
   readonly scrub: (text: string) => string;
   /** Settles once it has stopped, and rejects if that was because it could not write. */
   readonly closed: Promise<void>;

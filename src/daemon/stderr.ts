@@ -1,27 +1,27 @@
 import type { Readable } from 'node:stream';
 
-/** Past this, stderr's reader has stopped reading, and the proxy must not grow for it. */
-const MOST_UNREAD = 1 << 20;
+/** With this much unread, stderr's reader has stopped, and buffering more would only use up memory. */
+const MAX_UNREAD_BYTES = 1 << 20;
 
-let isInAnothersLine = false;
+let isMidLine = false;
 
-/** Never waits for a reader. False if the text was dropped. */
+/** Writes without waiting for the reader. Returns false if the text was dropped. */
 export function writeStderr(text: string): boolean {
-  if (process.stderr.writableLength > MOST_UNREAD) return false;
-  process.stderr.write(isInAnothersLine ? `\n${text}` : text);
-  isInAnothersLine = false;
+  if (process.stderr.writableLength > MAX_UNREAD_BYTES) return false;
+  process.stderr.write(isMidLine ? `\n${text}` : text);
+  isMidLine = false;
   return true;
 }
 
-/** Passes another program's stderr on as it is. What is written between still starts a line. */
+/** Passes on another program's stderr unchanged. Our own messages still start on a new line. */
 export function shareStderr(other: Readable): void {
-  other.on('data', (chunk: Buffer) => (isInAnothersLine = chunk.at(-1) !== 0x0a));
+  other.on('data', (chunk: Buffer) => (isMidLine = chunk.at(-1) !== 0x0a));
   other.pipe(process.stderr, { end: false });
 }
 
 const ignore = (): void => undefined;
 
-/** A reader that goes away takes nothing down with it. */
+/** Keeps the process from crashing when the reader of this stream goes away. */
 export function surviveClosing(stream: NodeJS.WriteStream): void {
   stream.off('error', ignore).on('error', ignore);
 }

@@ -1,6 +1,6 @@
 import type { FaultTag } from '../wire/http.js';
 
-/** A backlog arrives as fast as it is read, so a sender that is slower than this has none left. */
+/** A backlog arrives as fast as we read it. A sender that is slower than this has no backlog left. */
 const CAUGHT_UP = { bytes: 32 * 1024, ms: 100 };
 
 /** A fault that makes other messages late, and the tag that they get for it. */
@@ -10,8 +10,9 @@ export interface Cause {
 }
 
 /**
- * What a fault has dammed up on the sender's side, where the proxy cannot see it. All of it comes
- * late, and nothing marks its end but that the rush is over.
+ * Tracks the data that piles up at the sender while a fault keeps us from reading. We cannot see that
+ * data, but all of it arrives late and must be tagged. Nothing marks where it ends, so we take it to
+ * have ended when the sender slows down again.
  */
 export class Backlog {
   cause: Cause | undefined;
@@ -25,12 +26,12 @@ export class Backlog {
     this.cause = cause;
   }
 
-  /** The fault is over, and what it dammed up starts to come. */
+  /** The fault is over, and the backlog starts to arrive. */
   drain(): void {
     if (!this.cause || this.#timer) return;
     this.#bytes = 0;
     const timer = setTimeout(() => {
-      // After a pause of this process, what waits in a socket is read first.
+      // If this process was stalled, data may be waiting in a socket. Let that be read first.
       setImmediate(() => {
         if (this.#timer !== timer) return;
         if (this.isSenderPaused()) this.#restart();

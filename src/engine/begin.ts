@@ -52,7 +52,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   const claim = run.arming.pick(subject, attempt, profile.vocabulary);
 
   const exchange = run.nextExchangeNumber();
-  // Before the headers and facts, which may quote a secret that the URL marks.
+  // Redact the URL first, because the headers and facts may quote a secret from it.
   const url = redactTarget(target, secrets, label !== undefined);
   const { facts = {}, factProblems } = route.requestFacts();
   const entry: EntryOf<'request'> = {
@@ -72,7 +72,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   };
   if (inspection?.readMs !== undefined) {
     entry.readMs = inspection.readMs;
-    // The client began to wait that much earlier.
+    // The client started waiting before this line, by the time that its body took to inspect.
     if (label !== undefined) entry.lateMs = Math.ceil((entry.lateMs ?? 0) + inspection.readMs);
   }
   if (transport) {
@@ -105,7 +105,10 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   return new Call(run, { endpoint, subject, route, scope, request, ids, claim });
 }
 
-/** A connection that carries messages though no request opened it. It has a number, and no lines of its own. */
+/**
+ * Makes a call for a connection that carries messages although no request opened it, such as an agent's
+ * stdio. It has an exchange number, but no `request` or `response` line.
+ */
 export function openChannel(run: BeginContext, endpoint: Endpoint, transport: string): Call {
   const observed = run.observed(endpoint);
   const exchange = run.nextExchangeNumber();

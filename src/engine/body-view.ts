@@ -1,4 +1,4 @@
-// A body as a profile's expressions see it: already redacted, so that a fact hides whatever its source would.
+// A body as a profile's expressions see it. It is already redacted, so no fact can reveal a secret.
 import { isForm, redactDocument } from '../redaction/decoders.js';
 import { redactJson } from '../redaction/json.js';
 import { PLAIN } from '../redaction/policy.js';
@@ -7,7 +7,7 @@ import { redactQuery } from '../redaction/text.js';
 import type { Content } from '../wire/content.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 
-/** A name that is repeated has a list. */
+/** A redacted query or form as an object. A repeated name gets a list of its values. */
 export function parameters(query: string, secrets: Secrets): object {
   const all = new URLSearchParams(redactQuery(query, secrets));
   const names = [...new Set(all.keys())];

@@ -46,15 +46,17 @@ interface EndTime {
   lateMs: number | undefined;
 }
 
+/** How an exchange ended. */
 export interface Ending {
   outcome: ExchangeOutcome;
   error?: ErrorFacts;
+  /** What ended a `hold-until-timeout` before the client gave up. */
   cutBy?: Releaser;
-  /** The reply was whole, and said that the call had failed. */
+  /** The reply was complete, and was a JSON-RPC error. */
   rpcError?: EntryOf<'response'>['rpcError'];
 }
 
-/** What is settled about a call once its `request` line is appended. */
+/** What `begin` knows about a request once it has appended its line. */
 export interface Beginning {
   endpoint: ObservedEndpoint;
   subject: Subject;
@@ -69,8 +71,8 @@ export interface Beginning {
 }
 
 /**
- * A request that has begun, on any transport, until that transport ends it with `respond`. It writes
- * the exchange's remaining lines, and is the one place that tags an exchange as injected.
+ * The record of one request on any transport, from `begin` until `respond`. The transport tells it what
+ * happens, and it writes the exchange's remaining lines. Only this class tags an exchange as injected.
  */
 export class Call implements Beginning {
   readonly endpoint: ObservedEndpoint;
@@ -83,23 +85,23 @@ export class Call implements Beginning {
   claim: Claim | undefined;
   /** The first fault on the exchange, or on any of its messages. */
   tag: FaultTag | undefined;
-  /** The latest fault on one of its messages, whichever attempt's that was. */
+  /** The latest fault on one of its messages, even if the rule belongs to another attempt. */
   lastMessageFault: FaultTag | undefined;
-  /** For a request whose body streams past after its line. */
+  /** Set if the request's body streams to the upstream after the `request` line. */
   requestTap: BodyTap | undefined;
   replyTap: BodyTap | undefined;
   /** Why a stream's messages are not being read. */
   uninspected: string | undefined;
-  /** What its transport could not leave as it was, with no rule at work. */
+  /** What the transport had to change although no rule fired, such as the `Host` header. */
   adapted: string[] | undefined;
   /** How a WebSocket was closed, once either side has sent a Close frame. */
   close: EntryOf<'response'>['close'];
-  /** How long the upstream's own large body was read for, before a rule acted. */
+  /** How long it took to inspect the upstream's own body before a rule acted on it. */
   nativeReadMs = 0;
-  /** The error that the callee itself answered with. */
+  /** The JSON-RPC error that the called side sent, before any rule changed its reply. */
   nativeRpcError: Ending['rpcError'];
 
-  /** Under replay: the rules that had changed the stream's messages, by their number. */
+  /** In a replay, the faults that were recorded on the stream's messages, by message number. */
   readonly recordedFaults = new Map<number, FaultTag>();
 
   #mismatch: string | undefined;
@@ -126,12 +128,12 @@ export class Call implements Beginning {
     return this.run.storesBodies || this.scope.carriesSecrets;
   }
 
-  /** Whether the upstream's own body has something to tell, even if the client never gets it. */
+  /** Whether the upstream's own body must be read for facts or secrets, even if a rule replaces it. */
   get readsNativeBody(): boolean {
     return this.route.readsReply || this.scope.carriesSecrets;
   }
 
-  /** The head that the client got. */
+  /** The status and headers that the client got. */
   get head(): ReplyHead | undefined {
     return this.#head;
   }
@@ -143,12 +145,12 @@ export class Call implements Beginning {
     return { json: readsReply || this.ids.label !== undefined, keys: replyKeys };
   }
 
-  /** Whether a verdict could rest on it. */
+  /** Whether a verdict could depend on this call. */
   get isJudged(): boolean {
     return this.ids.label !== undefined || this.tag !== undefined;
   }
 
-  /** Says that the proxy itself disturbed this step. */
+  /** Reports that the proxy itself disturbed this step, which makes a verdict on steps INSUFFICIENT. */
   raiseGap(reason: string): void {
     if (this.isJudged)
       this.run.gaps.raise(this.ids.attempt, { about: 'steps', line: this.request.seq, reason });
@@ -170,6 +172,7 @@ export class Call implements Beginning {
     this.route.forwarded?.();
   }
 
+  /** Records that the picked rule fires. */
   fire(): RecordOf<'fault'> {
     const { armed } = this.claim as Claim;
     this.claim = undefined;
@@ -178,6 +181,7 @@ export class Call implements Beginning {
     return this.#writeFault(armed.tag);
   }
 
+  /** Records that the picked rule will not fire after all, and gives the firing back to the rule. */
   skip(reason: string): void {
     if (!this.claim) return;
     const { armed } = this.claim;
@@ -186,13 +190,17 @@ export class Call implements Beginning {
     this.run.journal.append({ type: 'fault.skipped', ...this.ids, ...armed.tag, reason });
   }
 
-  /** Another attempt's own rule marks the stream only if it ends up breaking it. */
+  /**
+   * Notes a fault on one of this stream's messages. Several attempts can share a stream, so a rule of
+   * another attempt tags the exchange only if it goes on to break the connection.
+   */
   messageWasInjected(tag: FaultTag, attempt: string | undefined): void {
     const isOwn = attempt === this.ids.attempt || this.ids.attempt === undefined;
     if (isOwn || this.run.arming.of(undefined).some((armed) => armed.tag === tag)) this.tag ??= tag;
     this.lastMessageFault = tag;
   }
 
+  /** In a replay, carries over what the original capture said about this reply. */
   asRecorded({ fault, message, mismatch }: ReplayNote): void {
     if (mismatch) this.#mismatch = this.#mismatch ? `${this.#mismatch}; ${mismatch}` : mismatch;
     if (!fault) return;
@@ -201,14 +209,17 @@ export class Call implements Beginning {
     this.#writeFault(fault, true);
   }
 
-  /** A fault on an exchange that is ahead on the same connection has reached this one too. */
+  /**
+   * Tags this exchange with a fault that affected it indirectly, as when it queued behind a held
+   * request.
+   */
   shareFault(tag: FaultTag | undefined): void {
     if (!tag || this.tag) return;
     this.tag = tag;
     this.#writeFault(tag);
   }
 
-  /** The upstream's reply, seen by a rule before the client gets anything. */
+  /** Notes the upstream's own reply, before a rule changes it. */
   sawNative(head: ReplyHead, content: Content = {}): void {
     learnHeaders(head.headers, this.run.secrets);
     learnBody(content, this.scope, this.run.secrets);
@@ -218,13 +229,13 @@ export class Call implements Beginning {
     if (this.nativeRpcError) this.#native.rpcError = this.nativeRpcError;
   }
 
-  /** The head that the client gets. */
+  /** Notes the head that the client is about to get. A stream gets its `response.start` line here. */
   sawHead(head: ReplyHead, isStream: boolean): void {
     const { run, ids } = this;
     this.#head = head;
     this.#isStream = isStream;
     learnHeaders(head.headers, run.secrets);
-    // A rule's own reply to a step is read too, to tell whether a client could use it.
+    // A reply that a rule made for a step is read too, to tell whether a client could use it.
     const isNeeded = this.#readsAllBodies || this.route.readsReply || (!!this.tag && !!ids.label);
     this.replyTap = new BodyTap(head.headers, isNeeded && !isStream);
     if (!isStream) return;
@@ -306,12 +317,12 @@ export class Call implements Beginning {
     const { run, ids, replyTap, requestTap } = this;
     const tag = this.tag ?? (outcome === 'reset' ? this.lastMessageFault : undefined);
     const head = this.#head;
-    // Any other transport's heads are made up, for the faults' sake.
+    // Other transports make up a head so that the faults work on them. It is not recorded.
     const httpHead = ids.transport ? undefined : head;
     const sentFields = sent?.fields();
     const replyFields = reply?.fields();
     const content = reply?.content;
-    // A client that gave up had waited through any reading that came before.
+    // The duration leaves out our own reading time, unless the client gave up: it did wait that long.
     const ownMs = outcome === 'client-abort' ? 0 : this.nativeReadMs;
     const readMs = this.nativeReadMs + waitedMs;
     const whole = outcome === 'complete' ? head : undefined;

@@ -25,35 +25,40 @@ export type FaultContext = WaitContext & RunContext<'bodies' | 'gaps'>;
 /** What the runner needs of its exchange. */
 export interface FaultedExchange extends ReplySink {
   readonly call: Call;
-  /** Sends the request on. */
+  /** Sends the request to the upstream. */
   forward(sink: ReplySink): Flow;
   errorBody(wanted: ErrorWanted): unknown;
-  /** How the reply that follows differs from the upstream's. */
+  /** Says whether the rule replaced the upstream's head in the reply that follows. */
   differs(how: { head: boolean }): void;
-  /** Whether the messages that follow are late. */
+  /** Says whether the fault is making the stream's next messages late. */
   pace(pace: Pace): void;
   finish(ending: Ending): void;
 }
 
-/** A reply that comes whole within this has not been kept waiting by being read ahead. */
-const UNNOTICED_MS = 100;
+/** Reading a reply ahead for no longer than this does not count as delaying it. */
+const HARMLESS_READ_AHEAD_MS = 100;
 
-class HoldCut extends BreakConnection {
+/** A `hold-until-timeout` was ended from outside, before the client gave up. */
+class HoldEnded extends BreakConnection {
   constructor(readonly by: Releaser) {
     super();
   }
 }
 
-/** Stands between an exchange and the upstream while one rule acts. To each it looks like the other. */
+/**
+ * Runs one rule's action on one exchange. The exchange treats it as the upstream (a `Flow`), and the
+ * upstream treats it as the exchange (a `ReplySink`). The action gets an `ExchangeContext` and returns a
+ * reply, which this class delivers. If the action cannot apply, the real reply is delivered instead.
+ */
 export class FaultRunner implements Flow, ReplySink {
-  #over = new AbortController();
+  #aborter = new AbortController();
   #upstream: Flow | undefined;
   #real: Promise<BufferedReply> | undefined;
   #reply: BufferedReply | undefined;
-  #settleReal: { resolve(reply: BufferedReply): void; reject(error: Error): void } | undefined;
+  #realResolvers: { resolve(reply: BufferedReply): void; reject(error: Error): void } | undefined;
   #drained: (() => void) | undefined;
   #cleanUps: (() => void)[] = [];
-  /** Set once the fault has made the reply wait; `lasts` while it goes on doing so. */
+  /** Set once the fault has made a stream wait. `lasts` is true for a fault that keeps slowing it. */
   #lateness: (Cause & { lasts: boolean }) | undefined;
 
   constructor(
@@ -65,12 +70,12 @@ export class FaultRunner implements Flow, ReplySink {
 
   start(claim: Claim): void {
     this.#apply(claim)
-      .then((reply) => this.#pump(reply))
+      .then((reply) => this.#deliver(reply))
       .catch((error: unknown) => {
         if (error instanceof BreakConnection) {
           this.exchange.finish({
             outcome: 'reset',
-            cutBy: error instanceof HoldCut ? error.by : undefined,
+            cutBy: error instanceof HoldEnded ? error.by : undefined,
           });
         } else {
           this.sink.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
@@ -83,8 +88,8 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   abort(): void {
-    this.#ownUpToWait();
-    this.#over.abort();
+    this.#recordReadAheadDelay();
+    this.#aborter.abort();
     for (const cleanUp of this.#cleanUps) cleanUp();
     this.#upstream?.abort();
     this.fail({ code: 'ABORTED', message: 'the exchange is over' });
@@ -101,14 +106,14 @@ export class FaultRunner implements Flow, ReplySink {
 
   reset(): void {
     if (this.#reply) this.#reply.close(new BreakConnection());
-    else this.#settleReal?.reject(new BreakConnection());
+    else this.#realResolvers?.reject(new BreakConnection());
   }
 
   head(head: ReplyHead): void {
     this.#reply = new BufferedReply(head, this.exchange.call.subject.method, {
       resume: () => this.#upstream?.resume(),
     });
-    this.#settleReal?.resolve(this.#reply);
+    this.#realResolvers?.resolve(this.#reply);
   }
 
   data(chunk: Buffer): boolean {
@@ -122,7 +127,7 @@ export class FaultRunner implements Flow, ReplySink {
 
   fail(error: ErrorFacts): void {
     if (this.#reply) this.#reply.close(new UpstreamFailure(error));
-    else this.#settleReal?.reject(new UpstreamFailure(error));
+    else this.#realResolvers?.reject(new UpstreamFailure(error));
   }
 
   async #apply(claim: Claim): Promise<Reply> {
@@ -138,7 +143,7 @@ export class FaultRunner implements Flow, ReplySink {
       return await onExchange(this.#context(claim));
     } catch (error) {
       if (!(error instanceof CannotApply)) throw error;
-      this.#ownUpToWait();
+      this.#recordReadAheadDelay();
       call.skip(error.message);
       return this.#forward();
     }
@@ -166,20 +171,21 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   /**
-   * A rule that read a reply ahead, and then did not fire, has still made it late. The proxy's own
-   * reading of a large one does not count: that is `readMs`, as with no rule.
+   * A rule that buffered a reply and then did not fire has still delayed it, so the exchange is tagged.
+   * The time spent inspecting a large body does not count: that is `readMs`, as it is with no rule.
    */
-  #ownUpToWait(): void {
+  #recordReadAheadDelay(): void {
     const { call } = this.exchange;
     const rule = call.claim?.armed.rule.id;
-    if (!rule || !this.#reply || this.#reply.waitedMs - call.nativeReadMs <= UNNOTICED_MS) return;
+    if (!rule || !this.#reply || this.#reply.waitedMs - call.nativeReadMs <= HARMLESS_READ_AHEAD_MS)
+      return;
     call.shareFault({ rule, action: 'read-ahead' });
     const reason = `the rule ${rule} kept this request's reply waiting, and then did not fire`;
     this.run.gaps.raise(call.ids.attempt, { about: 'all', line: call.request.seq, reason });
   }
 
   #context({ armed, chance }: Claim): ExchangeContext {
-    const { signal } = this.#over;
+    const { signal } = this.#aborter;
     const fire = (): ReturnType<Call['fire']> => {
       signal.throwIfAborted();
       if (armed.disarmed) throw new CannotApply('it was disarmed before the reply came');
@@ -187,7 +193,7 @@ export class FaultRunner implements Flow, ReplySink {
     };
     const wait = (ms?: number): Promise<void> => {
       const fault = fire();
-      this.#makesLate(fault, false);
+      this.#markStreamLate(fault, false);
       return new Promise((onEnd) => {
         this.#cleanUps.push(startWait(this.run, { fault, armed }, ms, () => onEnd()));
       });
@@ -205,13 +211,16 @@ export class FaultRunner implements Flow, ReplySink {
       hang: () => {
         const fault = fire();
         return new Promise((_resolve, reject) => {
-          const onEnd = (by: Releaser): void => reject(new HoldCut(by));
-          this.#cleanUps.push(this.run.holds.add({ fault, armed, isGate: false, onEnd }));
+          const onEnd = (by: Releaser): void => reject(new HoldEnded(by));
+          this.#cleanUps.push(this.run.holds.add({ fault, armed, isReleasable: false, onEnd }));
         });
       },
     };
   }
 
+  /**
+   * Returns a sleep function for a throttle. Its promise gives false once the throttle has been ended.
+   */
   #slow(fault: RecordOf<'fault'>, armed: Claim['armed']): (ms: number) => Promise<boolean> {
     const ended = new AbortController();
     const onEnd = (by: Releaser): void => {
@@ -219,25 +228,26 @@ export class FaultRunner implements Flow, ReplySink {
       ended.abort();
       this.#catchUp();
     };
-    this.#makesLate(fault, true);
-    this.#cleanUps.push(this.run.holds.add({ fault, armed, isGate: false, onEnd }), () =>
+    this.#markStreamLate(fault, true);
+    this.#cleanUps.push(this.run.holds.add({ fault, armed, isReleasable: false, onEnd }), () =>
       ended.abort(),
     );
     return (ms) => sleep(atLeast(ms), true, { signal: ended.signal }).catch(() => false);
   }
 
-  /** A stream that is already open goes on filling while the fault makes it wait. */
-  #makesLate({ rule, action, seq: line }: RecordOf<'fault'>, lasts: boolean): void {
+  /** An open stream keeps sending while the fault waits, so those messages reach the client late. */
+  #markStreamLate({ rule, action, seq: line }: RecordOf<'fault'>, lasts: boolean): void {
     const reply = this.#reply;
     if (!reply?.isStream) return;
     this.#lateness = { tag: { rule, action }, line, lasts };
     const reason = 'a message that may be its own was still unread behind a fault on its stream';
-    const doubt = { about: 'messages', line, reason } as const;
+    const gap = { about: 'messages', line, reason } as const;
     this.#cleanUps.push(
-      this.run.gaps.watch(() => (this.#lateness && reply.isBehind ? doubt : undefined)),
+      this.run.gaps.watch(() => (this.#lateness && reply.isBehind ? gap : undefined)),
     );
   }
 
+  /** Stops tagging messages as late once those that were buffered have been delivered. */
   #catchUp(): void {
     const reply = this.#reply;
     reply?.whenTaken(() => {
@@ -246,11 +256,12 @@ export class FaultRunner implements Flow, ReplySink {
     });
   }
 
+  /** Sends the request, at most once, and resolves when the head of the reply arrives. */
   #forward(): Promise<BufferedReply> {
     this.#real ??= new Promise((resolve, reject) => {
-      this.#settleReal = { resolve, reject };
+      this.#realResolvers = { resolve, reject };
       this.run.journal.whenWritten(() => {
-        if (this.#over.signal.aborted) return;
+        if (this.#aborter.signal.aborted) return;
         this.exchange.call.forwarded();
         this.#upstream = this.exchange.forward(this);
       });
@@ -258,7 +269,7 @@ export class FaultRunner implements Flow, ReplySink {
     return this.#real;
   }
 
-  async #pump({ head, body }: Reply): Promise<void> {
+  async #deliver({ head, body }: Reply): Promise<void> {
     const { exchange, sink } = this;
     const real = this.#reply?.head === head ? this.#reply : undefined;
     if (!this.run.journal.write()) return;
@@ -267,7 +278,7 @@ export class FaultRunner implements Flow, ReplySink {
     if (this.#lateness) exchange.pace(this.#lateness);
     if (this.#lateness?.lasts === false) this.#catchUp();
     for await (const chunk of body) {
-      if (this.#over.signal.aborted) return;
+      if (this.#aborter.signal.aborted) return;
       if (chunk.length === 0 || sink.data(chunk)) continue;
       await new Promise<void>((resolve) => (this.#drained = resolve));
     }

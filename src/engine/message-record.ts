@@ -17,19 +17,19 @@ export type RecordContext = RunContext<
 >;
 
 const LONGEST_NAME = 200;
-/** A message has no type of its own, and its spacing may matter. */
+/** Messages are stored as plain text: they have no content type, and their spacing may matter. */
 const AS_SENT = 'text/plain';
 /** What the SSE standard calls an event with no `event:` name. */
 const UNNAMED = 'message';
 
-/** A message, placed in its directory and attempt at the moment it arrived. */
+/** A message with the directory and attempt that it belonged to when it arrived. */
 export interface SeenMessage {
   wire: WireMessage;
   attempt: string | undefined;
   directory: string | undefined;
   session: string | undefined;
   meaning: Meaning & { eventName?: string };
-  /** What changed it before any message rule saw it. */
+  /** A fault that affected it before any message rule saw it, such as a hold that it queued behind. */
   tag?: FaultTag;
 }
 
@@ -47,12 +47,15 @@ type MessageIds = Pick<
   | 'session'
 >;
 
-/** A terminal's route carries secrets in its JSON, but its frames are free text. */
+/**
+ * The scope for a stream's messages. A route such as a terminal's has secrets in its JSON bodies, but
+ * free text in its messages.
+ */
 export function freeTextScope(scope: SecretScope): SecretScope {
   return { ...scope, carriesSecrets: false };
 }
 
-/** Writes the lines of one direction of a stream. It is the one place that tags a message. */
+/** Writes the lines for one direction of a stream. Only this class tags a message as injected. */
 export class MessageRecord {
   #stream: Subject;
   #scope: SecretScope;
@@ -77,6 +80,7 @@ export class MessageRecord {
     return this.run.arming.watches(this.#stream);
   }
 
+  /** Asks the profile what a message is, and finds its attempt. */
   see(wire: WireMessage, native = true): SeenMessage {
     const { direction } = this;
     const meaning: SeenMessage['meaning'] = this.call.route.message(
@@ -94,7 +98,7 @@ export class MessageRecord {
     return { wire, attempt, directory, session, meaning };
   }
 
-  /** Called once as each message arrives. Under replay, gives the rule that had changed it. */
+  /** Call once for each message that arrives. In a replay, returns the fault that was recorded on it. */
   nextRecordedFault(): FaultTag | undefined {
     return this.direction === 'to-client'
       ? this.call.recordedFaults.get(++this.#arrived)
@@ -129,14 +133,14 @@ export class MessageRecord {
     armed.unclaim(reason, this.#stream, seq);
   }
 
-  /** `native` is the message that a rule made this one from. */
+  /** Appends a `message` line. If a rule changed the message, `native` is the original. */
   write(seen: SeenMessage, tag = seen.tag, delivered = true, native?: SeenMessage): void {
     const { run } = this;
     const { content, fields, binary } = seen.wire;
     const { transport, exchange, label, path } = this.call.ids;
     const original = native && this.#native(native);
     const stored = bodyFields(content, AS_SENT, this.#scope, run);
-    // Spelt out, because a spread is slow and this runs for every message.
+    // The fields are listed one by one, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
       transport,
@@ -178,7 +182,7 @@ export class MessageRecord {
     const { direction } = this;
     const { event, eventName, kind, facts } = meaning;
     const message = { direction, event, eventName, kind, facts, json: wire.content.json };
-    // On a channel, a message brings its own method.
+    // On stdio no request opened the stream, so the method is the message's own.
     const method = this.#stream.method || (wire.name ?? '');
     const { label, path, query, headers, body, transport, connection } = this.#stream;
     return {

@@ -13,44 +13,65 @@ import { startWait, type WaitContext } from './waits.js';
 
 export type RelayContext = WaitContext & RunContext<'gaps'>;
 
-/** A call or a reply among a stream's messages. It keeps its place in the queue, and then leaves the relay. */
+/**
+ * A JSON-RPC call or reply on a stream. It waits in the queue like any message, and is then handed to
+ * the transport, which treats it as an exchange.
+ */
 export interface Diverted {
   bytes: Buffer;
   message: WireMessage;
   lateBy: FaultTag | undefined;
-  /** Sends it on: in its own place if that is at once, and else as the next whole line. */
+  /**
+   * Sends it on. It keeps its position if this is called at once, and otherwise follows the current
+   * message.
+   */
   deliver: (bytes: Buffer) => void;
 }
 
-/** All that a relay knows of its transport. */
+/** What a relay needs from its transport. */
 export interface RelayEnds {
-  /** False asks for a pause. The transport resumes the sender when that is over, if `hasRoom`. */
+  /**
+   * Returns false if the receiver is full. Once it drains, the transport resumes the sender if
+   * `hasRoom`.
+   */
   write(bytes: Buffer): boolean;
   resumeSender(): void;
+  /** Breaks the connection. */
   cut(): void;
   /** Why no rule can change the stream just now, if that is so. */
   unalterable?(): string | undefined;
-  /** A rule fires: from here on, what is written may differ from what was pushed. */
+  /** Called as a rule fires. From then on, the output may differ from the input. */
   alter?(): void;
-  /** `take` gives false for one that turns out to be a plain message. */
+  /** Lets the transport take messages out of the stream. `take` returns false to hand one back. */
   diversion?: { wants(message: WireMessage): boolean; take(diverted: Diverted): boolean };
 }
 
-/** How a fault on the whole exchange stands to its stream: slowing it, just over, or over. */
+/**
+ * The state of a fault on the whole exchange, such as a throttle. It is slowing the stream (a `Cause`),
+ * or it has ended and a backlog is still arriving, or the stream is back to normal.
+ */
 export type Pace = Cause | 'catching-up' | 'on-time';
 
-/** Carries one direction of a stream, message by message, and acts out message rules on it. */
+/**
+ * Carries one direction of a stream (SSE, NDJSON, WebSocket or stdio), and applies message rules to it.
+ *
+ *     push > UnitReader > WaitingRoom > rule > MessageSender > Outbox > ends.write
+ *
+ * The reader splits chunks into messages. The waiting room keeps them in order behind any that a rule
+ * holds. The sender appends each one's line through `MessageRecord`, and the outbox sends the bytes once
+ * those lines are in the file.
+ */
 export class MessageRelay {
   readonly #reader: UnitReader;
   readonly #outbox: Outbox;
   readonly #sender: MessageSender;
   readonly #room = new WaitingRoom();
-  readonly #dammed = new Backlog(() => !this.#outbox.hasRoom);
-  readonly #slowed = new Backlog(() => !this.#outbox.hasRoom || this.#room.isFull);
+  readonly #heldBacklog = new Backlog(() => !this.#outbox.hasRoom);
+  readonly #slowedBacklog = new Backlog(() => !this.#outbox.hasRoom || this.#room.isFull);
   readonly #stopWatching: () => void;
-  /** Releases that came while another message was half sent. */
+  /** Set while a message is partly sent. It collects the sends that must wait for that message's end. */
   #deferred: (() => void)[] | undefined;
-  /** A function once the sender is done: what to call when nothing waits any more. */
+  /** After the sender has finished, this is the function to call once nothing is held. */
   #state: 'open' | (() => void) | 'cut' | 'closed' = 'open';
 
   constructor(
@@ -74,7 +95,7 @@ export class MessageRelay {
         record.isWatched,
     );
     this.#stopWatching = run.gaps.watch((attempt) => {
-      const cause = this.#room.keeping(attempt)?.cause ?? this.#dammed.cause;
+      const cause = this.#room.keeping(attempt)?.cause ?? this.#heldBacklog.cause;
       const reason = 'a message that may be its own was still behind a hold';
       return (
         cause && { about: ends.diversion ? 'traffic' : 'disturbance', line: cause.line, reason }
@@ -82,7 +103,7 @@ export class MessageRelay {
     });
   }
 
-  /** False while so much waits behind a hold that the sender must be pushed back. */
+  /** False while so much is queued behind a hold that the sender must be paused. */
   get hasRoom(): boolean {
     return !this.#room.isFull;
   }
@@ -91,26 +112,26 @@ export class MessageRelay {
     return this.#state === 'cut' || this.#state === 'closed';
   }
 
-  /** False asks for a pause. */
+  /** Returns false if the sender should pause. */
   push(chunk: Buffer): boolean {
-    this.#dammed.saw(chunk.length);
-    this.#slowed.saw(chunk.length);
+    this.#heldBacklog.saw(chunk.length);
+    this.#slowedBacklog.saw(chunk.length);
     this.#reader.read(chunk, (unit) => this.#accept(unit));
-    this.#settle();
+    this.#advance();
     return this.#outbox.hasRoom && this.hasRoom;
   }
 
   pace(pace: Pace): void {
-    if (pace === 'on-time') this.#slowed.clear();
-    else if (pace === 'catching-up') this.#slowed.drain();
-    else this.#slowed.grow(pace);
+    if (pace === 'on-time') this.#slowedBacklog.clear();
+    else if (pace === 'catching-up') this.#slowedBacklog.drain();
+    else this.#slowedBacklog.grow(pace);
   }
 
-  /** Lets the first part of a message go on, though no rule can change that message then. */
+  /** Sends the first part of an unfinished message. No rule can change that message afterwards. */
   passPart(): void {
     const part = this.#reader.giveUpPart();
     if (part) this.#accept(part);
-    this.#settle();
+    this.#advance();
   }
 
   /** The sender broke off, so the rest of a message will never come. */
@@ -119,7 +140,7 @@ export class MessageRelay {
     onRead();
   }
 
-  /** Keeps the next place for a line that is not ready, or does not come from the sender. */
+  /** Reserves the next position for bytes that are not ready yet, or do not come from the sender. */
   reserve(): Diverted['deliver'] {
     const fill = this.#deferred ? undefined : this.#outbox.reserve();
     return (bytes) => {
@@ -139,7 +160,7 @@ export class MessageRelay {
   end(onEnd: () => void): void {
     this.#accept(this.#reader.rest());
     if (!this.#isOver) this.#state = onEnd;
-    this.#settle();
+    this.#advance();
   }
 
   /** The exchange is over: what still waits is recorded as never delivered. */
@@ -147,15 +168,15 @@ export class MessageRelay {
     if (this.#state === 'closed') return;
     this.#state = 'closed';
     this.#stopWatching();
-    this.#dammed.clear();
-    this.#slowed.clear();
+    this.#heldBacklog.clear();
+    this.#slowedBacklog.clear();
     this.#outbox.sendNow();
     for (const { seen, tag, cancel } of this.#room.held) {
       cancel?.();
       this.record.write(seen, tag, false);
     }
     for (const item of this.#room.queued) {
-      // A call that never had its turn is no exchange, and must still have a line.
+      // A call that never left the queue did not become an exchange, so it is recorded as a message.
       if (item.isDiverted) this.#see(item);
       if (item.seen) this.record.write(item.seen, item.seen.tag, false);
     }
@@ -163,7 +184,7 @@ export class MessageRelay {
 
   #accept(item: Item): void {
     if (this.#isOver) return;
-    item.lateBy = (this.#dammed.cause ?? this.#slowed.cause)?.tag;
+    item.lateBy = (this.#heldBacklog.cause ?? this.#slowedBacklog.cause)?.tag;
     if (item.message && this.ends.diversion?.wants(item.message)) item.isDiverted = true;
     else this.#see(item);
     if (!this.#room.keeps(item)) this.#process(item);
@@ -200,7 +221,7 @@ export class MessageRelay {
     }
   }
 
-  /** Undefined, and recorded as skipped, if the rule cannot apply. */
+  /** Asks the rule's action what to do. If it cannot apply, records that and returns undefined. */
   #plan({ begun }: Item, seen: SeenMessage, claim: Claim): MessagePlan | undefined {
     const { content } = seen.wire;
     const { onMessage } = claim.armed.fault;
@@ -231,7 +252,7 @@ export class MessageRelay {
     const ms = typeof plan.wait === 'number' ? plan.wait : undefined;
     firing.cancel = startWait(this.run, { fault, armed }, ms, () => {
       this.#betweenMessages(() => this.#act(firing));
-      this.#settle();
+      this.#advance();
     });
   }
 
@@ -247,12 +268,12 @@ export class MessageRelay {
     if (firing.plan.cut) this.#state = 'cut';
   }
 
-  /** Moves on whatever can move. */
-  #settle(): void {
+  /** Processes the queued messages that no hold blocks any more, and schedules a send. */
+  #advance(): void {
     for (let item; !this.#isOver && (item = this.#room.next());) this.#process(item);
-    const dam = this.#room.isFull && this.#state === 'open' && this.#room.foremost;
-    if (dam) this.#dammed.grow(dam.cause);
-    else this.#dammed.drain();
+    const blocker = this.#room.isFull && this.#state === 'open' && this.#room.foremost;
+    if (blocker) this.#heldBacklog.grow(blocker.cause);
+    else this.#heldBacklog.drain();
     this.#outbox.sendSoon();
   }
 

@@ -5,9 +5,12 @@ import type { MessageRecord } from './message-record.js';
 import type { Outbox } from './outbox.js';
 import type { Firing, Item } from './waiting-room.js';
 
-/** Puts what is to go on into the outbox, each message with its line. */
+/** Puts outgoing messages into the outbox, and appends a line for each. */
 export class MessageSender {
-  /** A compressed message was meddled with, so later ones cannot lean on the shared history. */
+  /**
+   * A rule fired on a compressed WebSocket message. Later ones may refer back to it through the shared
+   * compression history, so they are sent uncompressed.
+   */
   historyBroken = false;
 
   constructor(
@@ -31,9 +34,9 @@ export class MessageSender {
 
   #send(outgoing: Outgoing, { item, seen, tag, plan }: Firing): void {
     if (outgoing.kind === 'original' || outgoing.kind === 'copy') {
-      // An original that went on time is as the upstream sent it, whatever follows it.
+      // An original that is sent on time is not tagged, even if the rule adds messages after it.
       const untouched = outgoing.kind === 'original' && plan.wait === undefined;
-      // A last line may lack the line end that would part it from what follows.
+      // A stream's last line may have no line ending, and needs one if the rule sends more after it.
       const needsEnd = item.kind === 'last' && plan.send.length > 1;
       const isBareCopy = outgoing.kind === 'copy' && item.pings !== undefined;
       const payload = (needsEnd || isBareCopy) && seen.wire.content.bytes;
@@ -44,7 +47,8 @@ export class MessageSender {
     const model = isChange ? seen.wire : { crlf: seen.wire.crlf };
     const wire = { ...model, content: readContent(outgoing.payload) };
     this.outbox.add(this.framer.encode(outgoing.payload, wire));
-    // It stays with the attempt of the message that set it off, so that attempt shows the fault.
+    // The new message belongs to the attempt of the one that triggered the rule, so the fault shows
+    // there.
     const made = { ...this.record.see(wire, false), attempt: seen.attempt };
     this.record.write(made, tag, true, isChange ? seen : undefined);
   }

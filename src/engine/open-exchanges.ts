@@ -1,15 +1,15 @@
 import type { OpenExchange } from '../model/control.js';
 
 export interface Closable {
-  /** Its place in the list, which the list keeps up to date. */
+  /** Its index in `OpenExchanges`, which keeps this up to date. */
   slot: number;
   describe(): OpenExchange;
   shutDown(): void;
 }
 
 /**
- * Not a Set: under churn V8 chains a Set's discarded tables together, which carries every finished
- * exchange into the old heap and doubles the proxy's memory.
+ * The exchanges in progress. This is an array because a Set doubles the proxy's memory under load: V8
+ * chains a Set's discarded tables together, which moves every finished exchange into the old heap.
  */
 export class OpenExchanges {
   #open: Closable[] = [];

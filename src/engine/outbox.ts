@@ -3,7 +3,7 @@ import { joinChunks } from '../wire/content.js';
 
 const BATCH_BYTES = 256 * 1024;
 
-/** Bytes on their way to a receiver. They leave together, once their lines are in the file. */
+/** Bytes on their way to a receiver. They are sent together, once their lines are in the file. */
 export class Outbox {
   #chunks: Buffer[] = [];
   #size = 0;
@@ -13,7 +13,7 @@ export class Outbox {
   constructor(
     private readonly journal: Journal,
     private readonly write: (bytes: Buffer) => boolean,
-    /** Told whether the receiver takes more. If not, its own `drain` resumes the sender. */
+    /** Called after each send. If the receiver is full, its own `drain` event must resume the sender. */
     private readonly onSent: (hasRoom: boolean) => void,
   ) {}
 
@@ -26,7 +26,9 @@ export class Outbox {
     this.#size += bytes.length;
   }
 
-  /** Keeps a place. Filling it gives false if the bytes around it have left meanwhile. */
+  /**
+   * Reserves the next position. The function that fills it returns false if that batch was already sent.
+   */
   reserve(): (bytes: Buffer) => boolean {
     const chunks = this.#chunks;
     const at = chunks.push(Buffer.alloc(0)) - 1;
@@ -38,7 +40,7 @@ export class Outbox {
     };
   }
 
-  /** Sends with the journal's next write, which the lines of one turn of the loop share. */
+  /** Sends after the journal's next write, which all lines of one event loop iteration share. */
   sendSoon(): void {
     if (this.#isDue) return;
     this.#isDue = true;

@@ -1,7 +1,10 @@
 /**
- * A profile says what a service's traffic means. The engine asks it six things about a request or
- * message: where it belongs, its label, its facts, whether its body is needed, where its secrets sit,
- * and what an error looks like. What verdicts need of it is its vocabulary, which the capture keeps.
+ * A profile tells the engine what a service's traffic means. For each request or message, it gives the
+ * session and directory, the label, the facts to record, whether the body is needed, where the secrets
+ * are, and what an error reply looks like.
+ *
+ * A `Profile` has no state. It makes an `Observer` for each run, which makes a `Route` for each request.
+ * Verdicts and reports never call a profile. They read its vocabulary, which the capture stores.
  */
 import type { AttributionHints } from './attempts/placement.js';
 import type { Sessions } from './attempts/sessions.js';
@@ -18,26 +21,26 @@ import type { ReplyHead } from '../wire/http.js';
 
 export interface Profile extends Dialect {
   privacy: PrivacyPolicy;
-  /** A shipped rule for the banner's example. */
+  /** The ID of a built-in rule, which the start-up banner suggests trying. */
   exampleRule?: string;
-  /** Called once for each run. */
+  /** Called once for each endpoint in each run. */
   observe(knowledge: Knowledge): Observer;
 }
 
-/** What a run knows, and a profile adds to. */
+/** The state of a run that profiles read and add to. */
 export interface Knowledge {
   sessions: Sessions;
   secrets: Secrets;
   /** Puts one of the vocabulary's `about` facts in the manifest. */
   learn(key: string, value: string | number): void;
-  /** Says that a bounded table has let go of something that a directory's labels rest on. */
+  /** Reports that a size limit made the profile drop state that a directory's labels depend on. */
   forgot(directory: string, reason: string): void;
 }
 
 export interface Observer {
-  /** Changes nothing: it may be asked before the body is read, and again after. */
+  /** Must have no side effects, because it may be called before the body is read and again after. */
   route(request: Subject, body: Content | undefined): Route;
-  /** Where labels are counted by turn. */
+  /** Set by a profile whose labels depend on the position of a request in an agent's turn. */
   turns?: AgentTurns;
 }
 
@@ -47,6 +50,7 @@ export interface ExtractedFacts {
   factProblems?: Record<string, string>;
 }
 
+/** What a profile makes of one message on a stream. */
 export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory'> {
   /** The message's own type. */
   event?: string;
@@ -58,23 +62,26 @@ export interface Route {
   /** The request's body must be read before the request can be recorded. */
   readonly readsRequest: boolean;
   readonly readsReply: boolean;
-  /** It reads bodies through `bodyView`. Any other route gets only the `json` of a large body. */
+  /** The route reads bodies through `bodyView`. Other routes can rely only on a body's `json`. */
   readonly readsView?: boolean;
-  /** Every key, at any depth, that it reads in a reply. A large one's `json` has no others. */
+  /** Every key that the route reads in a reply, at any depth. The reply's `json` may lack all others. */
   readonly replyKeys?: string[];
   readonly attributionHints: AttributionHints;
-  /** Called once, as the request is recorded. `takesAll` says that its attempt names no directory. */
+  /** Called once, as the request is recorded. `takesAll` is true if its attempt takes all traffic. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;
   requestFacts(): ExtractedFacts;
-  /** Called as the request goes to the upstream, which one that a rule answered never does. */
+  /**
+   * Called as the request goes to the upstream. It is not called if a rule answers the request instead.
+   */
   forwarded?(): void;
-  /** Of a whole reply. `injected` says that a rule had a hand in it. */
+  /** The facts of a complete reply. `injected` is true if a rule changed it. */
   replyFacts(head: ReplyHead, body: Content, injected: boolean): ExtractedFacts;
   /** Called with the upstream's own reply, if that is a success. */
   learn(head: ReplyHead, body: Content): void;
   /**
-   * Of a message on this request's stream. One that a rule made is not `native`, and teaches nothing.
-   * `unnamed` is what it answers to if it has neither a name nor a type.
+   * Interprets a message on this request's stream. `native` is false for a message that a rule made, and
+   * the profile must learn nothing from such a message. `unnamed` is the name to use for a message that
+   * has neither a name nor a type.
    */
   message(message: WireMessage, direction: Direction, native: boolean, unnamed?: string): Meaning;
   errorBody(status: number, message: string): unknown;

@@ -6,7 +6,8 @@ import { bodyCoding, contentLength, type RawHeaders } from '../wire/headers.js';
 import { isBodyless, isStream, type Flow, type ReplyHead } from '../wire/http.js';
 
 const BUFFERED_BYTES = 64 * 1024;
-const BRISK_BYTES_PER_MS = 25_000;
+/** The transfer rate that `waitedMs` allows for. */
+const FAST_TRANSFER_BYTES_PER_MS = 25_000;
 
 export class UpstreamFailure extends Error {
   constructor(readonly facts: ErrorFacts) {
@@ -14,12 +15,15 @@ export class UpstreamFailure extends Error {
   }
 }
 
-/** The upstream's reply as a fault reads it: by pulling, with read-ahead that loses nothing. */
+/**
+ * The upstream's reply in a form that a fault can pull from. Looking ahead consumes nothing, so a fault
+ * that gives up can still pass on the whole reply.
+ */
 export class BufferedReply implements RealReply {
   readonly isStream: boolean;
   readonly isBodyless: boolean;
   trailers: RawHeaders | undefined;
-  /** The upstream was pushed back on, so more than was read ahead may be waiting. */
+  /** The buffer filled and the upstream was paused, so more data may be waiting on its side. */
   hasOverflowed = false;
 
   #chunks: Buffer[] = [];
@@ -42,17 +46,17 @@ export class BufferedReply implements RealReply {
     this.isStream = isStream(method, head);
   }
 
-  /** Since its head came, less what its size explains. */
+  /** The time since the head arrived, less what transferring this many bytes would take anyway. */
   get waitedMs(): number {
-    return performance.now() - this.#beganAt - this.#received / BRISK_BYTES_PER_MS;
+    return performance.now() - this.#beganAt - this.#received / FAST_TRANSFER_BYTES_PER_MS;
   }
 
-  /** Whether bytes have come that its reader is not done with. */
+  /** Whether bytes have arrived that the reader has not finished with. */
   get isBehind(): boolean {
     return !this.#isTaken;
   }
 
-  /** Calls back once its reader is done with all that has come. */
+  /** Calls back once the reader has finished with all the bytes that have arrived. */
   whenTaken(onTaken: () => void): void {
     if (this.#isTaken) onTaken();
     else this.#onTaken = onTaken;
@@ -87,7 +91,7 @@ export class BufferedReply implements RealReply {
       : undefined;
   }
 
-  /** Spares a rule finding that out again. */
+  /** Makes `content` report this reason without trying to read the body. */
   markUnreadable(uninspected: string): void {
     this.#content = { uninspected };
   }

@@ -107,17 +107,20 @@ export class Run {
     for (const { value } of this.library.rules) if (value.armed) this.arming.arm(value);
   }
 
-  /** A rule that the edit left alone keeps its state. Open attempts keep their own copies. */
+  /**
+   * Takes edited rule files. An unchanged rule keeps its counts, and open attempts keep their own
+   * copies.
+   */
   reload(rules: RuleSet): void {
     const before = new Map(this.library.rules.map(({ value }) => [value.id, value]));
     this.library.replaceFiles(rules);
     const changed = (id: string): boolean =>
       !isDeepStrictEqual(before.get(id), this.library.find(id));
     const stale = this.arming.of(undefined).filter(({ rule }) => changed(rule.id));
-    const armedByHand = stale.filter(({ rule }) => !rule.armed).map(({ rule }) => rule.id);
+    const armedThroughApi = stale.filter(({ rule }) => !rule.armed).map(({ rule }) => rule.id);
     this.arming.disarm(stale, 'disarm');
     for (const { value } of this.library.rules) {
-      if (changed(value.id) && (value.armed || armedByHand.includes(value.id)))
+      if (changed(value.id) && (value.armed || armedThroughApi.includes(value.id)))
         this.arming.arm(value);
     }
   }
@@ -125,7 +128,7 @@ export class Run {
   finish(): void {
     this.isFinishing = true;
     this.bodies.close();
-    // Exchanges go first: disarming would release their gates, and forward them.
+    // Close the exchanges before disarming, which would release the held ones and forward them.
     for (const exchange of this.exchanges.list()) exchange.shutDown();
     for (const close of this.onFinish) close();
     this.attempts.abandonAll();

@@ -2,20 +2,21 @@ import { limits } from '../model/limits.js';
 import { joinChunks } from '../wire/content.js';
 import type { Framer, Piece, WireMessage } from '../wire/framing.js';
 
-/** What a relay passes on, holds or changes as one. */
+/** A piece of a stream that a relay handles as a whole: a message, a part of one, or a heartbeat. */
 export interface Unit {
   kind: Exclude<Piece['kind'], 'ping'>;
   bytes: Buffer;
   message?: WireMessage;
-  /** Its first bytes have already gone on, so the rest must follow as they are. */
+  /** Its first bytes have already been sent, so the rest must follow unchanged. */
   begun: boolean;
-  /** Pings that sit among its bytes, and must go on even if it does not. */
+  /** WebSocket pings that arrived between its fragments. They must be sent even if it is dropped. */
   pings?: Buffer;
 }
 
 /**
- * Turns chunks into units. While no rule could fire, the parts of a message go on as they arrive;
- * otherwise they wait for its end, which its receiver has to wait for anyway.
+ * Splits chunks into units. While no rule could fire, the parts of a message are passed on as they
+ * arrive. Otherwise they are kept until the message is complete, which the receiver has to wait for
+ * anyway.
  */
 export class UnitReader {
   #parts: Buffer[] = [];
@@ -28,7 +29,7 @@ export class UnitReader {
     private readonly needsWholeMessages: () => boolean,
   ) {}
 
-  /** Each unit is given before the next is made, because a rule that it sets off bears on the next. */
+  /** Hands over each unit before making the next, because a rule that it triggers affects the next. */
   read(chunk: Buffer, accept: (unit: Unit) => void): void {
     for (const piece of this.framer.split(chunk)) {
       const unit = this.#add(piece);
@@ -42,7 +43,7 @@ export class UnitReader {
     return this.#take('last', this.framer.lastMessage?.());
   }
 
-  /** The part that waits for the rest of its message, if one does. */
+  /** Stops waiting for the rest of a message, and returns the part that has arrived. */
   giveUpPart(): Unit | undefined {
     if (this.#parts.length === 0) return undefined;
     this.#begun = true;

@@ -7,7 +7,7 @@ import type { Unit } from './unit-reader.js';
 
 export interface Item extends Unit {
   seen?: SeenMessage;
-  /** It is no message, but its transport's own business. */
+  /** It is a JSON-RPC call or reply, which the transport handles itself. */
   isDiverted?: boolean;
   /** The fault that kept it waiting. */
   lateBy?: FaultTag;
@@ -19,17 +19,21 @@ export interface Firing {
   seen: SeenMessage;
   tag: FaultTag;
   plan: MessagePlan;
-  /** What it does to the messages that wait for it. */
+  /** The tag and line for the messages that have to wait behind this one. */
   cause: Cause;
+  /** Later messages may pass this one while it is held. */
   overtake: boolean;
   cancel?: () => void;
 }
 
-/** The messages that rules hold, and all that queues behind them. It only keeps order and count. */
+/**
+ * The messages that rules are holding, and those that queue behind them. This class only tracks their
+ * order and size. The relay decides what is sent.
+ */
 export class WaitingRoom {
   readonly held = new Set<Firing>();
   #blocker: Firing | undefined;
-  /** Those before `#next` have left; taking from the front of a long list would copy it. */
+  /** Items before `#next` have left. They are removed in batches, because `shift` copies a long array. */
   #queue: Item[] = [];
   #next = 0;
   #bytes = 0;
@@ -43,7 +47,7 @@ export class WaitingRoom {
     return this.#bytes > limits.queuedBytes || count > limits.queuedMessages;
   }
 
-  /** The hold that the queue waits for. */
+  /** The held message that the queue is waiting for. */
   get foremost(): Firing | undefined {
     return this.#blocker ?? this.held.values().next().value;
   }
@@ -59,7 +63,10 @@ export class WaitingRoom {
     if (this.#blocker === firing) this.#blocker = undefined;
   }
 
-  /** Queues a newcomer, if it may not pass. */
+  /**
+   * Queues a new item and returns true, unless the item may pass at once. Heartbeats pass all but a
+   * stall.
+   */
   keeps(item: Item): boolean {
     if (this.held.size === 0) return false;
     const isHeartbeat = item.kind === 'heartbeat' && !item.begun;
@@ -74,7 +81,7 @@ export class WaitingRoom {
     return true;
   }
 
-  /** The first in the queue, if its way is free. */
+  /** Takes the first queued item, unless a hold still blocks it. */
   next(): Item | undefined {
     const item = this.#queue[this.#next];
     if (!item || this.#isBlocked(item)) return undefined;
@@ -86,7 +93,7 @@ export class WaitingRoom {
     return item;
   }
 
-  /** The hold that keeps a message of this attempt from its receiver. */
+  /** The hold, if any, that is keeping one of this attempt's messages from its receiver. */
   keeping(attempt: string): Firing | undefined {
     for (const firing of this.held) if (firing.seen.attempt === attempt) return firing;
     return this.queued.some(({ seen, isDiverted }) => isDiverted || seen?.attempt === attempt)
@@ -94,7 +101,9 @@ export class WaitingRoom {
       : undefined;
   }
 
-  /** Nothing is heard after a stream's last word, so that overtakes no message. */
+  /**
+   * A receiver ignores whatever follows a stream's closing message, so that never overtakes a held one.
+   */
   #isBlocked({ kind, begun }: Item): boolean {
     return this.#blocker !== undefined || (kind === 'last' && !begun && this.held.size > 0);
   }

@@ -4,30 +4,33 @@ import type { RunContext } from './context.js';
 
 export type WaitContext = RunContext<'journal' | 'holds'>;
 
-/** A timer can fire a fraction of a millisecond early. */
+/** A timer delay that lasts at least `ms`. Node's timers can fire a fraction of a millisecond early. */
 export const atLeast = (ms: number): number => Math.max(0, Math.ceil(ms) + 1);
 
-/** Records that a wait by the clock was ended before its time. */
+/** Records that a timed wait was ended early. */
 export function recordCutShort(run: WaitContext, fault: RecordOf<'fault'>, by: Releaser): void {
   const { attempt, exchange, label, session, path, rule } = fault;
   run.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
 }
 
-/** Waits for `ms`, or else for a release; never longer than the rule is armed. Gives its cancel. */
+/**
+ * Waits for `ms`, or until it is released if `ms` is undefined. Disarming the rule ends either kind of
+ * wait. Returns a function that cancels the wait without calling `onEnd`.
+ */
 export function startWait(
   run: WaitContext,
   held: { fault: RecordOf<'fault'>; armed: ArmedRule },
   ms: number | undefined,
   onEnd: () => void,
 ): () => void {
-  if (ms === undefined) return run.holds.add({ ...held, isGate: true, onEnd });
+  if (ms === undefined) return run.holds.add({ ...held, isReleasable: true, onEnd });
   const timer = setTimeout(() => {
     forget();
     onEnd();
   }, atLeast(ms));
   const forget = run.holds.add({
     ...held,
-    isGate: false,
+    isReleasable: false,
     onEnd(by) {
       clearTimeout(timer);
       recordCutShort(run, held.fault, by);

@@ -37,7 +37,7 @@ function search(query: object): string {
   ).toString();
 }
 
-/** Not `fetch`, which gives up on a long wait, and stalls a proxy in this process while it loads. */
+/** We avoid `fetch`: it times out on a long wait, and loading it stalls a proxy in the same process. */
 async function send(
   url: URL,
   options: http.RequestOptions,
@@ -91,12 +91,12 @@ export class ControlClient {
     return this.#call('GET', `/wait?${search(query)}`, undefined, signal);
   }
 
-  /** Gives the number released. */
+  /** Returns how many holds were released. */
   async release(filter: HoldFilter = {}): Promise<number> {
     return (await this.#call<{ released: number }>('POST', '/holds/release', filter)).released;
   }
 
-  /** Gives the note's line. */
+  /** Returns the note's line number. */
   async note(note: { attempt?: string; name: string; data?: unknown }): Promise<number> {
     return (await this.#call<{ seq: number }>('POST', '/notes', note)).seq;
   }
@@ -146,7 +146,7 @@ export class ControlClient {
     signal?: AbortSignal,
   ): Promise<Reply> {
     const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
-    // A kept connection could have closed unseen, and a call is never sent twice.
+    // Use a new connection each time. A reused one may have closed unnoticed, and we never retry a call.
     const options = { method, signal, headers: this.#headers, agent: false };
     const reply = await send(new URL(path, this.url), options, payload).catch((error: unknown) => {
       signal?.throwIfAborted();

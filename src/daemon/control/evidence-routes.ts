@@ -9,7 +9,7 @@ import { refuse } from '../../rules/document.js';
 import { requireAttempt } from './attempt-routes.js';
 import { route, type ControlRoute } from './route.js';
 
-/** The attempt that is named, or else the open one that takes everything. */
+/** The attempt that is named, or else the open attempt that takes all traffic. */
 async function ownerOf(run: Run, attempt: string | undefined): Promise<string | undefined> {
   await requireAttempt(run, attempt);
   if (run.journal.closed) throw new FaultlineError('conflict', 'the run has ended');

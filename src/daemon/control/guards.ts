@@ -6,7 +6,10 @@ export function isLoopback(host: string): boolean {
   return /^(localhost|127(\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
 }
 
-/** Keeps web pages out: another site's by its Origin, and a rebound DNS name by its Host. */
+/**
+ * Keeps web pages out. The Origin header gives away another site, and the Host header gives away DNS
+ * rebinding.
+ */
 export function refuseForeigners(
   { host = '', origin }: IncomingHttpHeaders,
   token: string | undefined,

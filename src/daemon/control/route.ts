@@ -13,18 +13,18 @@ export interface Controlled {
   readonly endpoints: Endpoints;
   /** The labels and message kinds that rules and queries may use. */
   readonly dialect: Dialect;
-  /** Where clients reach it, once it listens. */
+  /** The first endpoint's URL for clients, once its port is open. */
   readonly url?: string;
   warn(message: string): void;
   reloadRules(): RuleSet;
   nextRun(name: string, meta: Record<string, string>): void;
 }
 
-export interface Call<Body, Query> {
+export interface ControlRequest<Body, Query> {
   proxy: Controlled;
   run: Run;
   body: Body;
-  /** The body as it came. */
+  /** The raw body. */
   bytes: Buffer;
   query: Query;
   /** The value of `{name}` in the path. */
@@ -41,14 +41,14 @@ export interface ControlRoute<Body = unknown, Query = unknown> {
   path: string;
   summary: string;
   status?: 201;
-  /** What a body may say depends on the profile. */
+  /** The body's schema, which depends on the labels and kinds that the profile has. */
   body?: (dialect: Dialect) => z.ZodType<Body>;
-  /** It takes any bytes, up to this many. */
+  /** Set for a route that takes a raw body: the limit on its size. */
   rawBody?: number;
   query?: z.ZodType<Query>;
   reply: z.ZodType;
   contentType?: string;
-  handle(call: Call<Body, Query>): Answer | Promise<Answer>;
+  handle(call: ControlRequest<Body, Query>): Answer | Promise<Answer>;
 }
 
 /** Refuses a label or kind that no profile has. */
@@ -56,8 +56,8 @@ export function requireWords(
   dialect: Dialect,
   { label, event }: { label?: string; event?: string },
 ): void {
-  const slips = dialect.predatesKinds ? [] : checkEvent(dialect, event, ['event']);
-  const problems = [...checkLabel(dialect, label, ['label']), ...slips];
+  const eventProblems = dialect.predatesKinds ? [] : checkEvent(dialect, event, ['event']);
+  const problems = [...checkLabel(dialect, label, ['label']), ...eventProblems];
   if (problems.length > 0) refuse(problems, formatProblem);
 }
 

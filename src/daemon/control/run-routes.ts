@@ -106,7 +106,8 @@ export const runRoutes: ControlRoute[] = [
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
       const from = firstUsefulLine(run, filter.attempt, after);
       const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);
-      // Only the line itself has a large field, or a body's numbers as they were spelt.
+      // Send the line from the file: the record in memory lacks large fields, and may have rounded a
+      // body's numbers.
       if (record && (run.storesBodies || run.journal.outlines.has(record.seq)))
         return Readable.from(asText(lineAt(run.journal, record.seq)), { objectMode: false });
       if (record) return record;

@@ -10,7 +10,10 @@ import type { ControlRoute } from './route.js';
 
 const errorBody = z.object({ error: z.string(), message: z.string() });
 
-/** As input, so that a schema allows what people write, and fields that a later version adds. */
+/**
+ * Describes the input side of a schema, which allows both what people write and fields that a later
+ * version adds.
+ */
 function jsonSchema(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _dialect, ...rest } = z.toJSONSchema(schema, { io: 'input' });
   return rest;

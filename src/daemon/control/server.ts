@@ -1,3 +1,11 @@
+/**
+ * The control API, through which a driver arms rules, opens attempts and waits for records.
+ *
+ * Each route is a plain object with zod schemas (route.ts), and routes.ts lists them all. This file
+ * mounts them and does what they have in common: it checks the caller and the input, writes the journal
+ * before answering, and formats errors. schemas.ts makes the OpenAPI document from the same list, and
+ * client.ts is the typed client.
+ */
 import { pipeline, Readable } from 'node:stream';
 import fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { errorFacts, FaultlineError } from '../../model/errors.js';
@@ -53,7 +61,7 @@ async function answer(
     param: (name) => digText(request.params, name) ?? '',
     gone: gone.signal,
   });
-  // Whatever the answer tells of is in the file first.
+  // Anything that the answer reports must be in the file before the caller can act on it.
   if (!run.journal.write()) throw asFaultlineError(run.journal.failure);
   const contentType = route.contentType ?? JSON_TYPE;
   if (result instanceof Readable) {
@@ -99,7 +107,7 @@ export function createControlServer(proxy: Controlled, token: string | undefined
   app.addHook('onRequest', async (request, reply) => {
     void reply.headers(everyReply);
     refuseForeigners(request.headers, token);
-    // Bodies are JSON or YAML whatever their type says, even if it is nonsense.
+    // Bodies are read as JSON or YAML whatever their content type, even an invalid one.
     delete request.headers['content-type'];
     const path = request.routeOptions.url;
     if (path === '/health' || isAuthorised(request.headers, token)) return undefined;

@@ -7,30 +7,33 @@ import { DIRECTION_HEADER, TAP_HEADER } from '../../transports/stdio/link.js';
 import { isAuthorised, refuseForeigners } from './guards.js';
 import type { Controlled } from './route.js';
 
-/** Takes each tap's two links, which it opens with CONNECT, and joins them into one connection. */
+/**
+ * Accepts stdio taps. Each opens two sockets with CONNECT, one for each direction, and they are paired
+ * by the tap's ID.
+ */
 export function acceptTaps(server: Server, proxy: Controlled, token: string | undefined): void {
-  const halves = new Map<string, Partial<Record<Direction, Socket>>>();
+  const unpaired = new Map<string, Partial<Record<Direction, Socket>>>();
 
   const accept = ({ headers }: IncomingMessage, socket: Socket): void => {
     refuseForeigners(headers, token);
     if (!isAuthorised(headers, token))
       throw new FaultlineError('unauthorized', 'it needs its control token in FAULTLINE_TOKEN');
-    const [tap, { data: way }] = [
+    const [tap, { data: linkDirection }] = [
       headers[TAP_HEADER],
       direction.safeParse(headers[DIRECTION_HEADER]),
     ];
-    if (typeof tap !== 'string' || !way || halves.get(tap)?.[way])
+    if (typeof tap !== 'string' || !linkDirection || unpaired.get(tap)?.[linkDirection])
       throw new FaultlineError('invalid', 'only faultline stdio may use CONNECT here');
     if (proxy.run.journal.closed) throw new FaultlineError('conflict', 'the run has ended');
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    socket.once('close', () => halves.delete(tap));
-    const sockets = { ...halves.get(tap), [way]: socket };
+    socket.once('close', () => unpaired.delete(tap));
+    const sockets = { ...unpaired.get(tap), [linkDirection]: socket };
     const { 'to-client': toClient, 'to-upstream': toUpstream } = sockets;
     if (!toClient || !toUpstream) {
-      halves.set(tap, sockets);
+      unpaired.set(tap, sockets);
       return void socket.once('end', () => socket.destroy());
     }
-    halves.delete(tap);
+    unpaired.delete(tap);
     new AgentConnection(proxy.run, proxy.endpoints[0], {
       'to-client': toClient,
       'to-upstream': toUpstream,

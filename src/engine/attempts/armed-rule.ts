@@ -16,8 +16,9 @@ import { isPreflight } from '../../wire/cors.js';
 import type { FaultTag } from '../../wire/http.js';
 import type { Chance } from './chance.js';
 
+/** The traffic that came nearest to firing a rule. It is reported if the rule never fires. */
 interface Miss extends Difference {
-  /** Lower is nearer. Under 1, the rule matched and something else kept it from firing. */
+  /** Lower is nearer. Zero means that the rule matched, and something else kept it from firing. */
   distance: number;
   line: number;
   label: string | undefined;
@@ -40,7 +41,7 @@ export class ArmedRule {
 
   #conditions: Condition[];
   #matched = 0;
-  /** Firings, and exchanges that will fire unless their reply turns out not to fit. */
+  /** How many times it has fired, plus the exchanges that it was picked for and has yet to fire on. */
   #claimed = 0;
   #miss: Miss | undefined;
 
@@ -64,12 +65,15 @@ export class ArmedRule {
     this.#claimed = 0;
   }
 
-  /** Whether all of the match holds, leaving out the fields that are not known yet. */
+  /** Whether the match holds, ignoring the fields that are not known yet. */
   mayMatch(subject: Subject, unknown: readonly string[]): boolean {
     return this.#conditions.every((each) => unknown.includes(each.name) || each.holds(subject));
   }
 
-  /** Counts a match, and says whether the rule wants to fire. `line` is where it will be recorded. */
+  /**
+   * Counts a match, and says whether the rule wants to fire. `line` is the line that the subject will
+   * get.
+   */
   wants(subject: Subject, line: number, vocabulary: Vocabulary): boolean {
     if (this.isForMessages !== (subject.message !== undefined)) return false;
     let first: Condition | undefined;
@@ -82,7 +86,7 @@ export class ArmedRule {
     }
     if (first) {
       if (failures < (this.#miss?.distance ?? Infinity))
-        this.#differed(first, failures, subject, line, vocabulary);
+        this.#noteDifference(first, failures, subject, line, vocabulary);
       return false;
     }
     const { id, match, skip = 0, probability } = this.rule;
@@ -95,7 +99,7 @@ export class ArmedRule {
     return this.passedOver('probability', 'probability let it pass', subject, line);
   }
 
-  /** Reserves one of `times`, and gives this firing's seeded number. */
+  /** Uses up one of the rule's `times`, and returns the random number for this firing's jitter. */
   claim(): number {
     this.#claimed++;
     return 'jitter' in this.rule ? this.chance.next(`jitter ${this.rule.id}`) : 0;
@@ -106,6 +110,7 @@ export class ArmedRule {
     this.passedOver('action', reason, subject, line);
   }
 
+  /** Notes why the rule did not fire on traffic that it matched. */
   passedOver(field: string, reason: string, { label }: Subject, line: number): false {
     this.#miss = { distance: 0, field, reason, line, label };
     return false;
@@ -132,7 +137,7 @@ export class ArmedRule {
     return { rule, line, label, field, expected, actual, message };
   }
 
-  #differed(
+  #noteDifference(
     condition: Condition,
     failures: number,
     subject: Subject,
@@ -140,7 +145,7 @@ export class ArmedRule {
     vocabulary: Vocabulary,
   ): void {
     const difference = condition.explain(subject);
-    // Among equals, a like name is nearest, and then a step is nearer than background traffic.
+    // To break a tie, prefer the more similar value, and then a step over background traffic.
     const isStep = !traitsOf(vocabulary, subject.label).background;
     const likeness = sharedPrefix(difference.expected, difference.actual) + (isStep ? 0.5 : 0);
     const distance = failures + 1 / (2 + likeness);

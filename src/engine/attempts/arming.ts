@@ -8,9 +8,10 @@ import { ArmedRule } from './armed-rule.js';
 import type { Chance } from './chance.js';
 import type { Holds } from './holds.js';
 
-const OF_ONE_MESSAGE = ['message', 'event', 'facts', 'directory', 'session'];
+/** The match fields that can differ between the messages of one stream. */
+const PER_MESSAGE_FIELDS = ['message', 'event', 'facts', 'directory', 'session'];
 
-/** A rule's right to fire on one exchange or message. */
+/** A rule that was picked for one exchange or message. It either fires or is skipped. */
 export interface Claim {
   armed: ArmedRule;
   chance: number;
@@ -18,9 +19,14 @@ export interface Claim {
 
 /** Which rules are armed, for each attempt and for all traffic, and which of them fires. */
 export class Arming {
-  /** In the order of arming. The scope `undefined` is all traffic. */
+  /**
+   * The armed rules of each attempt, in the order of arming. The key `undefined` holds the global ones.
+   */
   #scopes = new Map<string | undefined, ArmedRule[]>();
-  /** Armed rules that need more than a request's head; most traffic meets none. */
+  /**
+   * The armed rules that match on bodies, and on messages. They are kept apart so that checking is
+   * cheap.
+   */
   #bodyRules = new Set<ArmedRule>();
   #messageRules = new Set<ArmedRule>();
 
@@ -55,7 +61,8 @@ export class Arming {
   }
 
   disarm(rules: ArmedRule[], by: Releaser): void {
-    // All go before any hold ends, or a message let go by one could be caught by the next.
+    // Disarm all of them before ending any hold, or the next rule could catch a message that was just
+    // released.
     for (const armed of rules) {
       const { attempt, fired, rule } = armed;
       const left = this.of(attempt).filter((each) => each !== armed);
@@ -70,10 +77,10 @@ export class Arming {
     for (const armed of rules) this.holds.endAllOf(armed, by);
   }
 
-  /** Whether a rule could hinge on this request's body. Its label is given only as it is recorded. */
+  /** Whether a rule's match could depend on this request's body. The request has no label yet. */
   needsBody(request: Subject, attempt: string | undefined): boolean {
     for (const armed of this.#bodyRules) {
-      // A session's request may be placed elsewhere by the time that its body has come.
+      // By the time the body arrives, we may have learned that the session is in another directory.
       const mayMove = request.session !== undefined;
       const inScope = armed.attempt === undefined || armed.attempt === attempt || mayMove;
       const unknown = mayMove ? ['body', 'label', 'directory'] : ['body', 'label'];
@@ -85,20 +92,24 @@ export class Arming {
   /** Whether a rule could fire on a message of this stream. */
   watches(stream: Subject): boolean {
     for (const armed of this.#messageRules) {
-      if (!armed.isSpent && armed.mayMatch(stream, OF_ONE_MESSAGE)) return true;
+      if (!armed.isSpent && armed.mayMatch(stream, PER_MESSAGE_FIELDS)) return true;
     }
     return false;
   }
 
-  /** An attempt's rule before a global one, then the one armed first. All of them count the match. */
+  /**
+   * Picks the rule that fires. An attempt's own rule beats a global one, and then the one that was armed
+   * first wins. The losers still count the match towards their `skip`.
+   */
   pick(subject: Subject, attempt: string | undefined, vocabulary: Vocabulary): Claim | undefined {
     if (this.#scopes.size === 0) return undefined;
-    const own = attempt === undefined ? undefined : this.#contest(attempt, subject, vocabulary);
-    const winner = this.#contest(undefined, subject, vocabulary, own);
+    const own =
+      attempt === undefined ? undefined : this.#firstWanting(attempt, subject, vocabulary);
+    const winner = this.#firstWanting(undefined, subject, vocabulary, own);
     return winner && { armed: winner, chance: winner.claim() };
   }
 
-  #contest(
+  #firstWanting(
     scope: string | undefined,
     subject: Subject,
     vocabulary: Vocabulary,

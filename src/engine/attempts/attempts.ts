@@ -1,3 +1,14 @@
+/**
+ * An attempt is one try at one scenario. A driver opens it, makes the client act, and ends it to get a
+ * summary with a verdict. Its rules are armed only while it is open, and apply only to its own traffic.
+ *
+ * An attempt takes the traffic of one directory, of one session, or of everything. So attempts for /a
+ * and /b can be open together, while one that takes everything must be alone.
+ *
+ * In this folder, placement.ts decides which attempt a request belongs to, arming.ts picks the rule that
+ * fires on it, and holds.ts lists what the rules are holding. Verdicts come from the `Ledger`, which is
+ * fed the journal's records, just as it is when a capture is read later.
+ */
 import { basename } from 'node:path';
 import type { Journal } from '../../capture/journal.js';
 import { nextRecord } from '../../capture/tail.js';
@@ -17,9 +28,10 @@ import type { Pauses } from './pauses.js';
 import type { AttemptPlan } from './plan.js';
 import type { AgentTurns } from './turns.js';
 
+/** How long an ending attempt waits for steps that are still in progress. */
 const STEP_GRACE_MS = 1000;
 /** How much longer than its `quiet` an attempt waits for a client that never falls silent. */
-const QUIET_PATIENCE_MS = 30_000;
+const MAX_EXTRA_QUIET_MS = 30_000;
 
 /** What the attempts need of their run. */
 export interface AttemptsContext {
@@ -65,10 +77,10 @@ export class Attempts {
     return this.#byDirectory.get(directory) ?? this.#byDirectory.get(undefined);
   }
 
-  /** The open attempts that take one session's traffic, wherever it is. */
+  /** The open attempts that name a session and no directory. */
   get ofSessions(): Attempt[] {
     if (this.open.size === this.#byDirectory.size) return [];
-    return [...this.open.values()].filter((attempt) => this.#isOfSession(attempt));
+    return [...this.open.values()].filter((attempt) => this.#isSessionOnly(attempt));
   }
 
   /** The one open attempt that names this session. */
@@ -100,12 +112,12 @@ export class Attempts {
     if (!log) throw new FaultlineError('conflict', 'the run has ended');
     const attempt = { ...plan, id, log };
     this.open.set(id, attempt);
-    if (!this.#isOfSession(plan)) this.#byDirectory.set(directory, attempt);
+    if (!this.#isSessionOnly(plan)) this.#byDirectory.set(directory, attempt);
     for (const rule of rules) this.arming.arm(rule, id);
     return attempt;
   }
 
-  /** An open attempt's summary so far, or an ended one's as it was frozen. */
+  /** An open attempt's summary so far, or an ended attempt's final summary. */
   async summary(id: string, ifUnknown: ErrorCode): Promise<Summary> {
     const attempt = this.open.get(id);
     const summary = attempt ? this.summaryOf(attempt) : await this.finished.find(id);
@@ -128,7 +140,7 @@ export class Attempts {
   end(id: string): Promise<Summary> {
     const attempt = this.open.get(id);
     if (!attempt) return this.summary(id, 'not-found');
-    attempt.ending ??= this.#settle(attempt);
+    attempt.ending ??= this.#waitAndEnd(attempt);
     return attempt.ending;
   }
 
@@ -136,7 +148,7 @@ export class Attempts {
   abandonAll(): void {
     for (const attempt of this.open.values()) {
       this.arming.disarm(this.arming.of(attempt.id), 'end');
-      this.#freeze(attempt);
+      this.#recordEnd(attempt);
     }
   }
 
@@ -151,17 +163,20 @@ export class Attempts {
     return (await this.finished.find(id)) !== undefined || this.open.has(id);
   }
 
-  /** Where turns are counted by directory, a session alone cannot say whose a read is. */
-  #isOfSession({ directory, session }: AttemptPlan): boolean {
+  /**
+   * A profile that tracks turns does so by directory, so there a session alone cannot identify an
+   * attempt's requests.
+   */
+  #isSessionOnly({ directory, session }: AttemptPlan): boolean {
     return directory === undefined && session !== undefined && !this.run.turns;
   }
 
   #refuseOverlap(plan: AttemptPlan): void {
     const { directory, session } = plan;
     let other = directory === undefined ? [...this.open.values()][0] : this.taking(directory);
-    if (this.#isOfSession(plan)) other = this.taking(undefined) ?? this.naming(session);
+    if (this.#isSessionOnly(plan)) other = this.taking(undefined) ?? this.naming(session);
     if (other) {
-      const takes = other.directory ?? (this.#isOfSession(other) ? other.session : 'all traffic');
+      const takes = other.directory ?? (this.#isSessionOnly(other) ? other.session : 'all traffic');
       throw new FaultlineError('conflict', `attempt ${other.id} is open and takes ${takes}`);
     }
     if (this.open.size >= limits.openAttempts) {
@@ -172,9 +187,10 @@ export class Attempts {
     }
   }
 
-  async #settle(attempt: Attempt): Promise<Summary> {
+  async #waitAndEnd(attempt: Attempt): Promise<Summary> {
     const { id, log, scenario } = attempt;
-    // Cutting a hold whose abort is still on its way would turn a timeout into a client's fault.
+    // Wait for the client to time out on a held request. Ending the hold first would put the blame on
+    // the client.
     const { abortDeadline } = log;
     await this.#waitUntil(attempt, () => Math.min(abortDeadline, log.abortDeadline));
     this.arming.disarm(this.arming.of(id), 'end');
@@ -182,16 +198,19 @@ export class Attempts {
     await this.#waitUntil(attempt, () => (log.hasPendingSteps ? graceEnds : 0));
     const quiet = scenario?.quiet;
     if (quiet) {
-      const latest = this.journal.now() + quiet + QUIET_PATIENCE_MS;
+      const latest = this.journal.now() + quiet + MAX_EXTRA_QUIET_MS;
       await this.#waitUntil(attempt, () => Math.min(log.lastActivity + quiet, latest));
     }
-    // What arrived while the proxy stood still may be the attempt's, and is seen first.
-    const patience = this.journal.now() + STEP_GRACE_MS;
-    await this.#waitUntil(attempt, () => Math.min(this.run.pauses.caughtUpAt, patience));
-    return attempt.summary ?? this.#freeze(attempt);
+    // If the proxy was stalled, first process what arrived meanwhile: it may belong to this attempt.
+    const catchUpEnds = this.journal.now() + STEP_GRACE_MS;
+    await this.#waitUntil(attempt, () => Math.min(this.run.pauses.caughtUpAt, catchUpEnds));
+    return attempt.summary ?? this.#recordEnd(attempt);
   }
 
-  /** The deadline is on the journal's clock, and is asked for again after each record. */
+  /**
+   * Waits until a time on the journal's clock. `deadline` is called again after each of the attempt's
+   * records.
+   */
   async #waitUntil({ id }: Attempt, deadline: () => number): Promise<void> {
     while (!this.journal.closed && this.journal.now() <= deadline()) {
       const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(deadline() - this.journal.now())));
@@ -199,7 +218,7 @@ export class Attempts {
     }
   }
 
-  #freeze(attempt: Attempt): Summary {
+  #recordEnd(attempt: Attempt): Summary {
     const { id, log, directory } = attempt;
     const raised = this.run.gaps.collect(id);
     const doubts = raised.length > 0 ? raised : undefined;
@@ -207,7 +226,7 @@ export class Attempts {
     const summary = summarise(log, basename(this.journal.file), end);
     this.journal.append({ type: 'attempt.end', attempt: id, summary, doubts });
     this.open.delete(id);
-    if (!this.#isOfSession(attempt)) this.#byDirectory.delete(directory);
+    if (!this.#isSessionOnly(attempt)) this.#byDirectory.delete(directory);
     this.run.turns?.close(directory);
     this.finished.add(summary, log.start.seq);
     return (attempt.summary = summary);

@@ -3,15 +3,15 @@ import { LRUCache } from 'lru-cache';
 import { limits } from '../../model/limits.js';
 
 /**
- * A sequence of numbers for each name, fixed by the seed. Draw N is a hash of seed, name and N,
- * so no rule's luck depends on another's, or on the Node version.
+ * Seeded random numbers, in a separate sequence for each name. Number N is a hash of the seed, the name
+ * and N, so one rule's numbers depend neither on other rules nor on the version of Node.
  */
 export class Chance {
   #draws = new LRUCache<string, number>({ max: 2 * limits.definedRules });
 
   constructor(private readonly seed: number) {}
 
-  /** From 0 up to 1. */
+  /** A number that is at least 0 and less than 1. */
   next(name: string): number {
     const draw = this.#draws.get(name) ?? 0;
     this.#draws.set(name, draw + 1);

@@ -13,13 +13,16 @@ function filterBits(id: string): number[] {
   return [0, 3, 6, 9, 12, 15, 18, 21].map((at) => hash.readUIntBE(at, 3));
 }
 
-/** The attempts that have ended: recent ones from memory, older ones from the file. */
+/**
+ * The attempts that have ended. Recent summaries are kept in memory, and older ones are read from the
+ * file.
+ */
 export class FinishedAttempts {
   #recent = new LRUCache<string, { summary: string; startLine: number }>({
     maxSize: limits.finishedAttemptBytes,
     sizeCalculation: ({ summary }) => summary.length,
   });
-  /** A Bloom filter of every ID, so that a new ID almost never costs a read of the file. */
+  /** A Bloom filter of all the IDs, so that checking a new ID almost never has to read the file. */
   #filter = new Uint8Array(FILTER_BYTES);
   #firstLine: number | undefined;
 
@@ -49,7 +52,7 @@ export class FinishedAttempts {
     return end?.type === 'attempt.end' ? (end.summary as Summary) : undefined;
   }
 
-  /** In the order that they ended, up to a line. */
+  /** The summaries up to a line, in the order that the attempts ended. */
   async *upTo(lastLine: number): AsyncGenerator<Summary> {
     if (this.#firstLine === undefined) return;
     for await (const lines of tail(this.journal, this.#firstLine - 1, { type: 'attempt.end' })) {

@@ -6,8 +6,8 @@ import type { ArmedRule } from './armed-rule.js';
 interface Held {
   fault: RecordOf<'fault'>;
   armed: ArmedRule;
-  /** A gate, which the driver may release; otherwise a timeout hold, which only disarming ends. */
-  isGate: boolean;
+  /** The control API can release it. Other holds end only with their time, their client or their rule. */
+  isReleasable: boolean;
   onEnd(by: Releaser): void;
 }
 
@@ -22,25 +22,26 @@ export class Holds {
 
   constructor(private readonly journal: Journal) {}
 
-  /** Gives a function that forgets the hold, for when its exchange ends first. */
+  /** Returns a function that removes the hold without calling `onEnd`. */
   add(held: Held): () => void {
     this.#held.add(held);
     return () => this.#held.delete(held);
   }
 
-  /** What can be released. */
+  /** The holds that can be released. */
   list(): Hold[] {
-    return [...this.#held].filter(({ isGate }) => isGate).map(describe);
+    return [...this.#held].filter(({ isReleasable }) => isReleasable).map(describe);
   }
 
   all(): Status['holds'] {
-    return [...this.#held].map((held) => ({ ...describe(held), releasable: held.isGate }));
+    return [...this.#held].map((held) => ({ ...describe(held), releasable: held.isReleasable }));
   }
 
   release(filter: HoldFilter): number {
     const wanted = Object.entries(filter).filter(([, value]) => value !== undefined);
     const isWanted = (held: Held): boolean =>
-      held.isGate && wanted.every(([key, value]) => Reflect.get(describe(held), key) === value);
+      held.isReleasable &&
+      wanted.every(([key, value]) => Reflect.get(describe(held), key) === value);
     return this.#end(isWanted, 'api');
   }
 
@@ -50,11 +51,12 @@ export class Holds {
 
   #end(isWanted: (held: Held) => boolean, by: Releaser): number {
     let ended = 0;
-    // Releasing one message can put the next on hold, and that one waits for its own release.
+    // Iterate over a copy: releasing one message can put the next on hold, and that needs its own
+    // release.
     for (const held of [...this.#held].filter(isWanted)) {
       if (!this.#held.delete(held)) continue;
       const { attempt, exchange, label, session, path, rule } = held.fault;
-      if (held.isGate)
+      if (held.isReleasable)
         this.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
       held.onEnd(by);
       ended++;

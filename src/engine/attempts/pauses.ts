@@ -6,7 +6,10 @@ const PAUSE_MS = 150;
 /** How long after a pause the proxy may still be working through what arrived in it. */
 const CATCH_UP_MS = 100;
 
-/** Notices when the proxy's own event loop stood still, and so saw things later than they happened. */
+/**
+ * Detects when the proxy's own event loop was stalled. Times recorded just after a stall are too late,
+ * and a verdict on timing has to allow for that.
+ */
 export class Pauses {
   #lastTick: number;
   #latest = { from: 0, to: -Infinity };
@@ -16,13 +19,16 @@ export class Pauses {
     this.#lastTick = journal.now();
   }
 
-  /** The `t` by which all that arrived during the latest pause has been seen. */
+  /** The time by which everything that arrived during the latest pause has been processed. */
   get caughtUpAt(): number {
     this.#tick();
     return this.#latest.to + CATCH_UP_MS;
   }
 
-  /** How long ago a thing that is seen only now may have happened; undefined if there was no pause. */
+  /**
+   * How long ago something that we see now may really have happened. Undefined if there was no recent
+   * pause.
+   */
   lateness(): number | undefined {
     const { caughtUpAt } = this;
     const now = this.#lastTick;

@@ -5,27 +5,33 @@ import type { Attempts } from './attempts.js';
 import type { Sessions } from './sessions.js';
 import type { AgentTurns } from './turns.js';
 
-/** What a request or message says of itself. */
+/** What a request or message reveals about where it belongs. */
 export interface AttributionHints {
   session?: string;
   directory?: string;
-  /** Where it named the directory. */
+  /** Which part of the request named the directory. */
   attribution?: Attribution;
-  /** It is some turn's for certain, so if it names no place, one may be found by elimination. */
+  /**
+   * It is certainly a step of some turn. If it names no directory, the only open turn or attempt gets
+   * it.
+   */
   isTurnStep?: boolean;
 }
 
-/** Whose a request or message is, and how that is known. */
+/** The directory and attempt that a request or message belongs to, and how we know. */
 export interface Place {
   directory?: string;
   attempt?: string;
   attribution?: Attribution;
 }
 
-/** Decides which directory and attempt traffic belongs to. It never guesses among several. */
+/** Decides which directory and attempt traffic belongs to. If several are possible, it chooses none. */
 export class Placement {
-  /** The attempt that took each session's latest step, for the children of one that lives nowhere known. */
-  #takenBy = new LRUCache<string, string>({ max: limits.sessions });
+  /**
+   * The attempt of each session's latest step. It places the children of a session whose directory is
+   * unknown.
+   */
+  #latestAttempt = new LRUCache<string, string>({ max: limits.sessions });
 
   constructor(
     private readonly attempts: Attempts,
@@ -34,7 +40,7 @@ export class Placement {
   ) {}
 
   ofRequest({ session, directory, attribution, isTurnStep }: AttributionHints): Place {
-    // A session's requests run where the session lives, whatever they name.
+    // A session's requests run in the session's directory, even if they name another.
     const known = this.sessions.directoryOf(session);
     const own = known ?? directory;
     const place =
@@ -47,7 +53,7 @@ export class Placement {
 
   /** Call as a request is recorded. */
   placed({ session, isTurnStep }: AttributionHints, attempt: string | undefined): void {
-    if (isTurnStep && session && attempt) this.#takenBy.set(session, attempt);
+    if (isTurnStep && session && attempt) this.#latestAttempt.set(session, attempt);
   }
 
   ofMessage({ session, directory }: AttributionHints): Place {
@@ -64,7 +70,10 @@ export class Placement {
     return { directory, attempt: this.attempts.taking(directory)?.id };
   }
 
-  /** An attempt that names only a session takes it, and while it is alone, what names no session. */
+  /**
+   * An attempt that names only a session takes that session's traffic. If it is the only open attempt,
+   * it also takes traffic that names no session.
+   */
   #bySessionAlone(session: string | undefined, directory: string | undefined): Place | undefined {
     const { ofSessions, open } = this.attempts;
     if (ofSessions.length === 0) return undefined;
@@ -76,15 +85,17 @@ export class Placement {
     return attempt && { directory, attempt: attempt.id, attribution };
   }
 
-  /** A child session belongs to its root's attempt, wherever it works itself. */
+  /**
+   * A child session belongs to the attempt of its root session, even if it works in another directory.
+   */
   #byRoot(session: string | undefined, directory: string | undefined): Place | undefined {
     const root = session && this.sessions.lineageOf(session).root;
     if (!root || root === session) return undefined;
     const home = this.sessions.directoryOf(root);
-    const taker = this.attempts.open.get(this.#takenBy.get(root) ?? '');
+    const latest = this.attempts.open.get(this.#latestAttempt.get(root) ?? '');
     const place =
       home === undefined
-        ? (this.#byAttempt(root) ?? (taker && this.#in(taker.directory)))
+        ? (this.#byAttempt(root) ?? (latest && this.#in(latest.directory)))
         : this.#in(home);
     return place && { ...place, directory: directory ?? place.directory, attribution: 'session' };
   }

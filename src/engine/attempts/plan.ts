@@ -7,7 +7,7 @@ import { refuse } from '../../rules/document.js';
 import type { Library } from '../../rules/library.js';
 import type { AttemptRequest, Rule, Scenario } from '../../rules/schema.js';
 
-/** A request for an attempt, with every name looked up. */
+/** A request to open an attempt, with its scenario and rules looked up by name. */
 export interface AttemptPlan {
   directory: string | undefined;
   session: string | undefined;

@@ -2,12 +2,12 @@ import { LRUCache } from 'lru-cache';
 import { normaliseDirectory } from '../../model/directory.js';
 import { limits } from '../../model/limits.js';
 
-/** Deeper than any real tree of sessions, and an end to a loop of parents. */
-const DEEPEST = 64;
+/** Deeper than any real tree of sessions. It stops the search if the parents form a loop. */
+const MAX_DEPTH = 64;
 
 interface Known {
   directory?: string;
-  /** Null for a session that is known to have none. */
+  /** Null if the session is known to have no parent. */
   parent?: string | null;
 }
 
@@ -15,11 +15,11 @@ export interface Lineage {
   root: string;
   depth: number;
   parent: string | undefined;
-  /** False if the root was never described, and so could be a child itself. */
+  /** False if we never saw the root described, so that it could have a parent itself. */
   isCertain: boolean;
 }
 
-/** Where each session lives and whose child it is, as a profile learns them from the traffic. */
+/** The directory and the parent of each session, as profiles learn them from the traffic. */
 export class Sessions {
   #known = new LRUCache<string, Known>({ max: limits.sessions });
 
@@ -31,7 +31,7 @@ export class Sessions {
     this.#known.set(session, known);
   }
 
-  /** It has gone somewhere that is not known. */
+  /** Forgets the directory of a session that has moved to an unknown one. */
   lose(session: string | undefined): void {
     const known = this.#known.get(session ?? '');
     if (known) known.directory = undefined;
@@ -44,7 +44,7 @@ export class Sessions {
   lineageOf(session: string): Lineage {
     const parent = this.#known.get(session)?.parent;
     let [root, above, depth] = [session, parent, 0];
-    for (; above && depth < DEEPEST; depth++)
+    for (; above && depth < MAX_DEPTH; depth++)
       [root, above] = [above, this.#known.get(above)?.parent];
     return { root, depth, parent: parent ?? undefined, isCertain: above === null };
   }

@@ -7,7 +7,7 @@ const KEY_NAME = /^(x-)?idempotency[-_]?(key|token|id)$/i;
 
 /**
  * A short hash of the idempotency key in a request's headers, query or top-level fields. It shows which
- * tries belong together in either body mode, and gives nothing away.
+ * requests are retries of each other without storing the body or revealing the key.
  */
 export function idempotencyKeyOf(
   { headers, query }: Pick<Subject, 'headers' | 'query'>,

@@ -10,7 +10,7 @@ import {
   type RawHeaders,
 } from '../../wire/headers.js';
 import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
-import { Connection, type Turn } from './connection.js';
+import { Connection, type QueuedRequest } from './connection.js';
 import { endIncompleteRequest, markResponseFinished } from './node-hacks.js';
 import { expectsContinue } from './request-head.js';
 import { resetSocket, writeChunk } from './sockets.js';
@@ -19,8 +19,11 @@ import { resetSocket, writeChunk } from './sockets.js';
 const LINGER_MS = 1000;
 /** How long an upload that has been answered may pause before its connection is closed. */
 const UPLOAD_SILENCE_MS = 5000;
-/** Of one connection's pipelined requests. Each takes a connection to the upstream. */
-const MOST_AT_ONCE = 64;
+/**
+ * How many of a connection's pipelined requests are forwarded at once. Each needs an upstream
+ * connection.
+ */
+const MAX_PARALLEL_REQUESTS = 64;
 const safeMethods = new Set(['GET', 'HEAD', 'OPTIONS']);
 
 export const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
@@ -31,24 +34,27 @@ function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: Ra
 }
 
 /**
- * The client's end of one exchange: the only code that writes to it. Node parses the request, but the
- * reply goes straight to the socket, because a ServerResponse re-encodes or refuses some heads.
+ * The client's end of one exchange, and the only code that writes to the client. The reply goes straight
+ * to the socket, because Node's ServerResponse would re-encode or refuse some heads.
  */
-export class ClientSide implements Turn, Sender {
+export class ClientSide implements QueuedRequest, Sender {
   readonly socket: Socket;
   readonly connection: Connection;
   /** On an upgrade, what the client sends after its request. */
   incoming: Readable | undefined;
-  /** What the proxy could not leave as it was. */
+  /** What the proxy had to change although no rule fired. It goes on the `response` line. */
   adaptations: string[] | undefined;
   heldUpBy: FaultTag | undefined;
   isIndependent: boolean;
-  onTurn: (() => void) | undefined;
+  onFirst: (() => void) | undefined;
   onGone: (() => void) | undefined;
-  /** The client has stopped sending, and there is no byte with which to ask whether it has left. */
-  onSilence: (() => void) | undefined;
+  /**
+   * The client has stopped sending, and we cannot write a probe to tell a half-close from a disconnect.
+   */
+  onCannotProbe: (() => void) | undefined;
   /** The connection ends with this reply. */
   closes: boolean;
+  /** The client stopped sending before the end of its body. */
   isCutShort = false;
 
   #framing: 'length' | 'chunks' | 'close' | 'tunnel' | undefined;
@@ -69,7 +75,7 @@ export class ClientSide implements Turn, Sender {
     this.closes = !response?.shouldKeepAlive;
     this.isIndependent = response !== undefined && safeMethods.has(request.method ?? '');
     this.connection = Connection.of(this.socket);
-    this.connection.turns.push(this);
+    this.connection.queue.push(this);
   }
 
   get isGone(): boolean {
@@ -77,14 +83,14 @@ export class ClientSide implements Turn, Sender {
   }
 
   /** False while it is pipelined behind a request that is still to be answered. */
-  get hasTurn(): boolean {
-    return this.connection.turns[0] === this;
+  get isFirst(): boolean {
+    return this.connection.queue[0] === this;
   }
 
   /** Whether it can be forwarded before those ahead of it are answered. */
   get mayOvertake(): boolean {
-    const { turns } = this.connection;
-    return turns.length <= MOST_AT_ONCE && turns.every((turn) => turn.isIndependent);
+    const { queue } = this.connection;
+    return queue.length <= MAX_PARALLEL_REQUESTS && queue.every((queued) => queued.isIndependent);
   }
 
   get wasReset(): boolean {
@@ -103,8 +109,9 @@ export class ClientSide implements Turn, Sender {
   halfClosed(): void {
     if (this.#probed) this.adapted('half-close');
     if (!this.request.complete && !this.incoming) this.#endBodyEarly();
-    // The client's end came after its last request.
-    if (this.connection.turns.at(-1) === this) this.#onHalfClose?.();
+    // A half-close comes after the client's last request, so only that request passes it to the
+    // upstream.
+    if (this.connection.queue.at(-1) === this) this.#onHalfClose?.();
   }
 
   closeAfterReply(): boolean {
@@ -115,7 +122,7 @@ export class ClientSide implements Turn, Sender {
 
   probe(): void {
     if (!this.socket.writable || this.#framing === 'tunnel') return;
-    if (this.#wrote && this.#framing !== 'chunks') return this.onSilence?.();
+    if (this.#wrote && this.#framing !== 'chunks') return this.onCannotProbe?.();
     // Every head begins with an H, and any chunk's size may begin with a 0.
     this.socket.write(this.#wrote ? '0' : 'H');
     this.#sentFirstByte = !this.#wrote;
@@ -126,10 +133,13 @@ export class ClientSide implements Turn, Sender {
     this.socket.on('drain', (this.#onDrain = listener));
   }
 
-  /** Asks for a body that the proxy must read before the upstream can ask for it. */
+  /**
+   * Answers `Expect: 100-continue` ourselves, when we must read the body before the upstream sees the
+   * request.
+   */
   askForBody(): void {
     if (this.request.httpVersion === '1.0') return;
-    if (!this.hasTurn) return void (this.onTurn = () => this.askForBody());
+    if (!this.isFirst) return void (this.onFirst = () => this.askForBody());
     this.interim({ status: 100, headers: [] });
     this.#continued = 'by-proxy';
     this.adapted('continue');
@@ -157,16 +167,17 @@ export class ClientSide implements Turn, Sender {
     else if (httpVersion === '1.0' || head.version === '1.0' || codings.length > 0)
       this.#framing = 'close';
     else {
-      // In chunks, no client can take a broken body for a whole one.
+      // Use chunks, so that the client cannot mistake a broken body for a complete one.
       this.#framing = 'chunks';
       headers.push('Transfer-Encoding', 'chunked');
       if (head.closes) this.adapted('chunked');
     }
-    // Refused before it was asked for, a body may or may not follow.
-    const isInDoubt = !this.#continued && !this.request.complete && expectsContinue(rawHeaders);
-    // Node has let go of a connection on which an upgrade was asked for.
+    // If the reply comes before `100 Continue`, we cannot know whether a body follows, so we must close.
+    const mayStillSendBody =
+      !this.#continued && !this.request.complete && expectsContinue(rawHeaders);
+    // Node stops parsing a connection that asked for an upgrade, so it cannot carry another request.
     if (!this.response && !head.closes) this.adapted('close');
-    this.closes ||= head.closes === true || this.#framing === 'close' || isInDoubt;
+    this.closes ||= head.closes === true || this.#framing === 'close' || mayStillSendBody;
     headers.push('Connection', this.closes ? 'close' : 'keep-alive');
     this.#unsentHead = rawHead(head, headers);
   }
@@ -204,7 +215,10 @@ export class ClientSide implements Turn, Sender {
     if (this.response) markResponseFinished(this.response);
   }
 
-  /** Breaks the connection as the upstream did, and never so that a part looks like a whole reply. */
+  /**
+   * Breaks the connection in the way that the upstream did, but never so that a partial reply looks
+   * complete.
+   */
   break({ error }: Ending): void {
     const { socket } = this;
     if (socket.destroyed) return;
@@ -212,19 +226,25 @@ export class ClientSide implements Turn, Sender {
     if (!this.#wrote && !wasClosed) return resetSocket(socket);
     const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(linger));
-    // A reset can overtake the bytes already sent, so a rule's break is a close where that will do.
+    // A reset can destroy bytes that were already sent, so close normally where the client can still
+    // tell.
     const resets = this.#framing === 'close' || error?.code === 'ECONNRESET';
     if (resets && socket.writable) socket.write('', () => resetSocket(socket));
     else socket.destroySoon();
   }
 
-  /** What came of the body goes on, for the upstream to answer as it would. */
+  /**
+   * Forwards the part of the body that arrived, so that the upstream answers as it would with no proxy.
+   */
   #endBodyEarly(): void {
     this.isCutShort = this.closes = true;
     endIncompleteRequest(this.request);
   }
 
-  /** Closing on an upload resets it, and a client that sends before it reads would lose its reply. */
+  /**
+   * Closing during an upload would reset the connection, and a client that reads only after sending
+   * would lose its reply. So wait for the upload to end.
+   */
   #close(): void {
     const { socket, request } = this;
     if (request.complete || this.incoming) return socket.destroySoon();

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { MessageRelay, Pace, RelayEnds } from '../../engine/message-relay.js';
 import { errorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
@@ -8,8 +8,8 @@ import type { Seam } from '../../wire/seams.js';
 
 const UNREAD_BYTES = 64 * 1024;
 const PLAIN_STEP_BYTES = 64 * 1024;
-/** How long whole messages wait for the seam that usually comes with them. */
-const SEAM_PATIENCE_MS = 100;
+/** How long complete messages wait for the compressor's flush, which usually arrives with them. */
+const FLUSH_WAIT_MS = 100;
 
 export interface CodedEnds extends RelayEnds {
   /** Whether a rule could fire on the next message. */
@@ -20,21 +20,23 @@ export interface CodedEnds extends RelayEnds {
 }
 
 /**
- * Stands around the relay of a compressed stream, which so sees plain bytes. Until a rule fires, the
- * receiver gets the sender's own bytes, each stretch once the relay has passed all that it decodes
- * to. From then on it gets the relay's bytes, joined on at the last seam.
+ * Wraps the relay of a compressed stream, so that the relay sees plain bytes.
+ *
+ * Until a rule fires, the receiver gets the sender's own compressed bytes. Each chunk is sent once the
+ * relay has passed everything that it decodes to. After a rule fires, the receiver gets the relay's
+ * output, encoded by us. We can switch only at a point where the sender flushed its compressor (a seam).
  */
 export class CodedStream {
   readonly #relay: MessageRelay;
   #mode: 'verbatim' | 'altered' | 'unread' | 'closed' = 'verbatim';
-  /** Where the receiver stands, if that is at a seam. */
+  /** Set if the bytes that the receiver has got so far end at a seam. */
   #seam: Seam | undefined;
   #unsent: (Stretch & { isOverdue?: boolean })[] = [];
-  /** How much of what `#unsent` decodes to the relay has passed. */
+  /** How many of the decoded bytes of `#unsent` the relay has passed. */
   #passed = 0;
-  #patience: NodeJS.Timeout | undefined;
-  /** zlib is asynchronous, so all that the sender does waits its turn here. */
-  #turn = Promise.resolve();
+  #flushTimer: NodeJS.Timeout | undefined;
+  /** zlib is asynchronous, so everything that the sender does is queued here to keep its order. */
+  #queue = Promise.resolve();
   #unreadBytes = 0;
   #wake: (() => void) | undefined;
   #isBreaking = false;
@@ -63,7 +65,7 @@ export class CodedStream {
   push(coded: Buffer): boolean {
     if (this.#mode === 'unread' && this.#unreadBytes === 0) return this.ends.write(coded);
     this.#unreadBytes += coded.length;
-    this.#inTurn(async () => {
+    this.#enqueue(async () => {
       await this.#read(coded);
       this.#unreadBytes -= coded.length;
       if (this.#unreadBytes === 0) this.ends.resumeSender();
@@ -71,17 +73,17 @@ export class CodedStream {
     return this.hasRoom;
   }
 
-  /** The receiver takes more. */
+  /** The receiver has room again. */
   drained(): void {
     if (this.#relay.hasRoom) this.#wake?.();
   }
 
   pace(pace: Pace): void {
-    this.#inTurn(() => this.#relay.pace(pace));
+    this.#enqueue(() => this.#relay.pace(pace));
   }
 
   end(onEnd: () => void): void {
-    this.#inTurn(() => {
+    this.#enqueue(() => {
       if (this.#mode === 'unread') return onEnd();
       this.#relay.end(() => {
         if (this.#mode === 'altered' && this.#seam) this.ends.write(this.#seam.end());
@@ -94,7 +96,7 @@ export class CodedStream {
   breakOff(onRead: () => void): void {
     this.#isBreaking = true;
     this.#wake?.();
-    this.#inTurn(onRead);
+    this.#enqueue(onRead);
   }
 
   close(): void {
@@ -104,8 +106,8 @@ export class CodedStream {
     this.#wake?.();
   }
 
-  #inTurn(step: () => void | Promise<void>): void {
-    this.#turn = this.#turn.then(() => (this.#mode === 'closed' ? undefined : step()));
+  #enqueue(step: () => void | Promise<void>): void {
+    this.#queue = this.#queue.then(() => (this.#mode === 'closed' ? undefined : step()));
   }
 
   async #read(coded: Buffer): Promise<void> {
@@ -117,8 +119,8 @@ export class CodedStream {
     if (this.#mode === 'verbatim') this.#unsent.push(stretch);
     let at = 0;
     do {
-      // A few coded bytes can hold more messages than one turn of the event loop should.
-      if (at > 0) await nextTurn();
+      // A few compressed bytes can hold so many messages that they would block the event loop.
+      if (at > 0) await yieldToEventLoop();
       const hasRoom = this.#relay.push(stretch.plain.subarray(at, (at += PLAIN_STEP_BYTES)));
       if (stretch.plain.length === 0) this.#forward();
       if (!hasRoom && !this.#isBreaking) await new Promise<void>((wake) => (this.#wake = wake));
@@ -140,7 +142,7 @@ export class CodedStream {
   #stopReading(): void {
     this.#relay.close();
     this.decoder.close();
-    clearTimeout(this.#patience);
+    clearTimeout(this.#flushTimer);
     for (const { coded } of this.#unsent.splice(0)) this.ends.write(coded);
   }
 
@@ -154,13 +156,13 @@ export class CodedStream {
     return this.ends.write(coded);
   }
 
-  /** While a rule could fire, the receiver is taken only from seam to seam. */
+  /** Sends the chunks that the relay has passed. While a rule could fire, it stops only at a seam. */
   #forward(): boolean {
-    const goesAnywhere = !this.ends.isWatched() || this.#passed > limits.messageBytes;
+    const mayStopAnywhere = !this.ends.isWatched() || this.#passed > limits.messageBytes;
     let [count, length] = [0, 0];
     for (const [at, { plain, seam, isOverdue }] of this.#unsent.entries()) {
       if ((length += plain.length) > this.#passed) break;
-      if (seam || isOverdue || goesAnywhere) count = at + 1;
+      if (seam || isOverdue || mayStopAnywhere) count = at + 1;
     }
     const going = this.#unsent.splice(0, count);
     for (const { plain, seam } of going) {
@@ -168,15 +170,16 @@ export class CodedStream {
       this.#seam = seam;
     }
     if (count > 0) {
-      clearTimeout(this.#patience);
-      this.#patience = undefined;
+      clearTimeout(this.#flushTimer);
+      this.#flushTimer = undefined;
     }
-    if (this.#passed > 0) this.#patience ??= setTimeout(() => this.#hurry(), SEAM_PATIENCE_MS);
+    if (this.#passed > 0)
+      this.#flushTimer ??= setTimeout(() => this.#stopWaitingForFlush(), FLUSH_WAIT_MS);
     return count === 0 || this.ends.write(joinChunks(going.map(({ coded }) => coded)));
   }
 
-  #hurry(): void {
-    this.#patience = undefined;
+  #stopWaitingForFlush(): void {
+    this.#flushTimer = undefined;
     for (const stretch of this.#unsent) stretch.isOverdue = true;
     this.#relay.passPart();
     this.#forward();
@@ -185,7 +188,7 @@ export class CodedStream {
   #alter(): void {
     if (this.#mode !== 'verbatim') return;
     this.#mode = 'altered';
-    clearTimeout(this.#patience);
+    clearTimeout(this.#flushTimer);
     const unsent = this.#unsent.splice(0).map(({ plain }) => plain);
     if (this.#passed > 0) this.#write(Buffer.concat(unsent, this.#passed));
   }

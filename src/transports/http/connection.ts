@@ -3,20 +3,24 @@ import type { Ending } from '../../engine/call.js';
 import type { FaultTag } from '../../wire/http.js';
 import { checkForReset } from './sockets.js';
 
-const LONGEST_CHECK_MS = 250;
+const MAX_CHECK_INTERVAL_MS = 250;
 
-/** An exchange's place on its connection. */
-export interface Turn {
-  /** The fault on an earlier exchange that kept this one waiting, or took its connection. */
+/** A request that awaits its reply on a connection. A client that pipelines has several at once. */
+export interface QueuedRequest {
+  /** The fault on an earlier exchange that delayed this one or broke its connection. */
   heldUpBy: FaultTag | undefined;
-  /** Whether the upstream may work on it and its neighbours at once. */
+  /** Whether the upstream may work on it at the same time as its neighbours. */
   isIndependent: boolean;
-  onTurn: (() => void) | undefined;
+  /** Called when all the requests ahead of it have been answered. */
+  onFirst: (() => void) | undefined;
   onGone: (() => void) | undefined;
-  /** Sends a byte that the client can take at this point, if there is one. */
+  /** Sends the next byte of the reply early, if we know what that byte will be. */
   probe(): void;
   halfClosed(): void;
-  /** Makes its reply the connection's last. False if its own request is not whole. */
+  /**
+   * Closes the connection after this reply. Returns false, and does nothing, if the request is
+   * incomplete.
+   */
   closeAfterReply(): boolean;
 }
 
@@ -24,8 +28,11 @@ const connections = new WeakMap<Socket, Connection>();
 
 /** A client's connection, and the exchanges that wait to be answered on it, oldest first. */
 export class Connection {
-  readonly turns: Turn[] = [];
-  /** How the exchanges still waiting end, when it is not the client that closes. */
+  readonly queue: QueuedRequest[] = [];
+  /**
+   * The ending for the exchanges that are still queued, if it is not the client that closes the
+   * connection.
+   */
   ending: Ending | undefined;
   wasReset = false;
   isHalfClosed = false;
@@ -37,32 +44,33 @@ export class Connection {
   }
 
   private constructor(private readonly socket: Socket) {
-    // A client that had closed in order, and resets what it is sent later, gives EPIPE.
+    // A client that closed normally and then rejects our write gives EPIPE, which is not a reset of its
+    // own.
     socket.on(
       'error',
       ({ code }: NodeJS.ErrnoException) => (this.wasReset ||= code === 'ECONNRESET'),
     );
-    socket.on('end', () => this.#askWhetherGone());
-    socket.on('close', () => this.turns.forEach((turn) => turn.onGone?.()));
+    socket.on('end', () => this.#detectDisconnect());
+    socket.on('close', () => this.queue.forEach((request) => request.onGone?.()));
   }
 
   /** The oldest exchange has been answered. */
   advance(): void {
-    this.turns.shift();
-    const next = this.turns[0];
-    if (next) process.nextTick(() => next.onTurn?.());
+    this.queue.shift();
+    const next = this.queue[0];
+    if (next) process.nextTick(() => next.onFirst?.());
   }
 
   /**
-   * A client that has left and one that has only finished sending look the same, until they are sent
-   * something: the first answers with a reset, which closes the socket.
+   * A disconnect and a half-close look the same until we write something. A client that has disconnected
+   * answers the write with a reset, which closes the socket.
    */
-  #askWhetherGone(): void {
+  #detectDisconnect(): void {
     checkForReset(this.socket, () => {
-      if (!this.ending) this.turns[0]?.probe();
+      if (!this.ending) this.queue[0]?.probe();
       checkForReset(this.socket, () => {
         this.isHalfClosed = true;
-        for (const turn of this.turns.slice()) turn.halfClosed();
+        for (const request of this.queue.slice()) request.halfClosed();
         this.#keepChecking(1);
       });
     });
@@ -70,7 +78,7 @@ export class Connection {
 
   #keepChecking(ms: number): void {
     if (!this.socket.writable) return;
-    const again = (): void => this.#keepChecking(Math.min(2 * ms, LONGEST_CHECK_MS));
+    const again = (): void => this.#keepChecking(Math.min(2 * ms, MAX_CHECK_INTERVAL_MS));
     setTimeout(() => checkForReset(this.socket, again), ms).unref();
   }
 }

@@ -1,5 +1,5 @@
 import { PassThrough } from 'node:stream';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { begin, type BeginContext, type Incoming } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import type { RunContext } from '../../engine/context.js';
@@ -39,8 +39,8 @@ export type ExchangeContext = BeginContext &
 
 const HARNESS = 'x-harness';
 const HARNESS_ONLY = new Set([HARNESS]);
-/** Turns of the event loop after which a half-close that was sent with its request has been read. */
-const TURNS_TO_HALF_CLOSE = 2;
+/** After this many event loop iterations, a half-close that was sent with the request has been read. */
+const TICKS_TO_HALF_CLOSE = 2;
 
 /**
  * One request and its reply, from first byte to last.
@@ -58,12 +58,12 @@ export class Exchange implements FaultedExchange, StreamHost {
   #toClient: ReplyStream | undefined;
   #tunnel: Tunnel | undefined;
   #nativeHead = true;
-  /** Body bytes still to come, where the head says. */
+  /** How many body bytes are still to come, if the head gives a length. */
   #remaining = Infinity;
   #last: Buffer | undefined;
   #trailers: RawHeaders | undefined;
   #hasHead = false;
-  #hearsDrain = false;
+  #listensForDrain = false;
   #stopWatching: (() => void) | undefined;
   #finished = false;
 
@@ -84,21 +84,25 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (client.isGone) return this.#lostClient();
     if (run.isFinishing) return this.shutDown();
     client.onGone = () => this.#lostClient();
-    client.onSilence = () => {
-      // No later write may come to show that the client has left.
+    client.onCannotProbe = () => {
+      // A fault or a stream may never write again, so we might never find out. Assume that the client
+      // has left.
       if (call.tag || this.#toClient) this.finish(CLIENT_ABORT);
     };
     if (call.claim) client.isIndependent = false;
     if (call.claim?.armed.rule.action.startsWith('hold-')) void this.#watchForGivingUp();
     this.#request = this.#wireRequest();
-    if (client.hasTurn) this.#proceed(this);
-    else this.#awaitTurn();
+    if (client.isFirst) this.#proceed(this);
+    else this.#awaitEarlierReplies();
   }
 
-  /** A client that only half-closes does so with its request. One that does it while held has given up. */
+  /**
+   * A client that half-closes does so right after its request. If it stops sending later, while held, it
+   * has given up.
+   */
   async #watchForGivingUp(): Promise<void> {
     const { socket } = this.client;
-    for (let turns = 0; turns < TURNS_TO_HALF_CLOSE; turns++) await nextTurn();
+    for (let ticks = 0; ticks < TICKS_TO_HALF_CLOSE; ticks++) await yieldToEventLoop();
     if (this.#finished || socket.readableEnded) return;
     const giveUp = (): void => {
       if (!this.#hasHead) this.finish(CLIENT_ABORT);
@@ -107,15 +111,15 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.#stopWatching = () => socket.off('end', giveUp);
   }
 
-  #awaitTurn(): void {
+  #awaitEarlierReplies(): void {
     const { client, call } = this;
     const reply = new WaitingReply(this);
-    client.onTurn = () => {
+    client.onFirst = () => {
       if (!this.#finished) call.shareFault(client.heldUpBy);
-      if (reply.takeTurn() && !this.#finished) this.resumeUpstream();
+      if (reply.release() && !this.#finished) this.resumeUpstream();
     };
     if (client.mayOvertake) this.#proceed(reply);
-    else reply.inTurn(() => this.#finished || this.#proceed(this));
+    else reply.whenFirst(() => this.#finished || this.#proceed(this));
   }
 
   #lostClient(): void {
@@ -142,7 +146,7 @@ export class Exchange implements FaultedExchange, StreamHost {
       call.forwarded();
       this.#flow = this.forward(sink);
     });
-    // Alone, it has no lines to share a write with, so it need not wait for the loop to turn.
+    // With no other exchange to share the write with, there is no reason to wait for it.
     if (run.exchanges.size === 1) run.journal.flush();
   }
 
@@ -180,12 +184,12 @@ export class Exchange implements FaultedExchange, StreamHost {
     try {
       client.head(head, bodyless);
     } catch (error) {
-      // A replayed head can hold anything.
+      // A head from a replayed capture may be invalid.
       return this.fail(errorFacts(error));
     }
     this.#hasHead = true;
     if (staysOpen) this.#openStream(head);
-    // Usually the body follows in this same turn of the loop, and takes the head with it.
+    // Put off sending the head, because the body usually follows at once and can share its packet.
     if (this.#remaining > 0)
       this.run.journal.whenWritten(() => this.#finished || client.flushHead());
   }
@@ -204,7 +208,8 @@ export class Exchange implements FaultedExchange, StreamHost {
   }
 
   fail(error: ErrorFacts): void {
-    // The upstream hung up because it was passed the client's own end.
+    // The upstream closed because we passed on the client's half-close, so the client ended this
+    // exchange.
     if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
       return this.finish({ ...CLIENT_ABORT, error });
     const finish = (): void => this.finish({ outcome: 'upstream-error', error });
@@ -216,14 +221,15 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.finish({ outcome: 'reset' });
   }
 
+  /** Sends body bytes to the client, but keeps back those that complete the reply. */
   send(bytes: Buffer): boolean {
     if (this.#remaining <= 0) return true;
     this.call.replyTap?.add(bytes);
     this.#remaining -= bytes.length;
     if (this.#remaining <= 0) this.#last = bytes;
     if (this.#remaining <= 0 || this.client.write(bytes)) return true;
-    if (!this.#hearsDrain) this.client.onDrain(() => this.resumeUpstream());
-    this.#hearsDrain = true;
+    if (!this.#listensForDrain) this.client.onDrain(() => this.resumeUpstream());
+    this.#listensForDrain = true;
     return false;
   }
 
@@ -254,12 +260,12 @@ export class Exchange implements FaultedExchange, StreamHost {
       hasNativeHead: this.#nativeHead,
       // A client that only half-closes does so long before its reply is whole, so a later end means it left.
       isGone: () => client.isGone || (wasSending && client.socket.readableEnded),
-      onRecorded: (final) => this.#letGo(final),
+      onRecorded: (final) => this.#endReply(final),
     });
   }
 
-  /** Its `response` line has been appended. */
-  #letGo(ending: Ending): void {
+  /** Sends the last bytes, or breaks the connection, once the `response` line is in the file. */
+  #endReply(ending: Ending): void {
     const { run, client } = this;
     run.exchanges.delete(this);
     run.journal.whenWritten(() => {
@@ -275,7 +281,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { request } = client;
     let body: WireRequest['body'] = this.bodyBytes;
     if (this.#hasBody && !body) {
-      // A held upload is read ahead: a socket that is not read cannot tell that its client left.
+      // Keep reading a held upload, because we cannot see a disconnect on a socket that is not being
+      // read.
       const spool = new PassThrough(call.claim && { writableHighWaterMark: limits.bodyBytes });
       body = request.pipe(spool.on('error', () => request.resume()));
       const tap = incoming.inspection ? undefined : call.tapRequest();
@@ -298,6 +305,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     };
   }
 
+  /** Adds the header that tells the client that a reply was injected or replayed. */
   #tagged(head: ReplyHead): ReplyHead {
     const { tag } = this.call;
     if (!tag && !this.call.endpoint.upstream.isReplay) return head;

@@ -1,4 +1,7 @@
-/** Pipelined exchanges share a connection: its order, and what a fault or the upstream does to it. */
+/**
+ * Pipelined requests share a connection. Their replies must go out in order, and whatever delays or
+ * breaks one of them affects those behind it.
+ */
 import type { Ending } from '../../engine/call.js';
 import type { ErrorFacts } from '../../model/errors.js';
 import type { RawHeaders } from '../../wire/headers.js';
@@ -11,8 +14,8 @@ import {
 } from '../../wire/http.js';
 import type { ClientSide } from './client-side.js';
 
-/** The actions that keep a whole reply, and so whatever is pipelined behind it, waiting. */
-const takesTime = new Set([
+/** The actions that delay a whole reply, and with it every request that is pipelined behind it. */
+const delayingActions = new Set([
   'delay',
   'hold-until-released',
   'hold-until-timeout',
@@ -26,14 +29,16 @@ export class WaitingReply implements ReplySink {
 
   constructor(private readonly sink: ReplySink) {}
 
-  /** At once, if its turn has come. */
-  inTurn(step: () => void): void {
+  /** Runs a step once the earlier requests have been answered, or at once if they have. */
+  whenFirst(step: () => void): void {
     if (this.#steps) this.#steps.push(step);
     else step();
   }
 
-  /** True if anything had waited, so that the sender may have been paused. */
-  takeTurn(): boolean {
+  /**
+   * Runs the steps that waited. Returns true if there were any, since the upstream may then be paused.
+   */
+  release(): boolean {
     const steps = this.#steps ?? [];
     this.#steps = undefined;
     for (const step of steps) step();
@@ -41,11 +46,11 @@ export class WaitingReply implements ReplySink {
   }
 
   interim(head: ReplyHead): void {
-    this.inTurn(() => this.sink.interim(head));
+    this.whenFirst(() => this.sink.interim(head));
   }
 
   head(head: ReplyHead): void {
-    this.inTurn(() => this.sink.head(head));
+    this.whenFirst(() => this.sink.head(head));
   }
 
   data(chunk: Buffer): boolean {
@@ -55,15 +60,15 @@ export class WaitingReply implements ReplySink {
   }
 
   end(trailers?: RawHeaders): void {
-    this.inTurn(() => this.sink.end(trailers));
+    this.whenFirst(() => this.sink.end(trailers));
   }
 
   fail(error: ErrorFacts): void {
-    this.inTurn(() => this.sink.fail(error));
+    this.whenFirst(() => this.sink.fail(error));
   }
 
   reset(): void {
-    this.inTurn(() => this.sink.reset());
+    this.whenFirst(() => this.sink.reset());
   }
 
   asRecorded(note: ReplayNote): void {
@@ -82,6 +87,6 @@ export function tellThoseBehind(
   if (!isWhole) connection.ending ??= ending;
   else if (client.closes)
     connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
-  if (!tag || (isWhole && (tag === client.heldUpBy || !takesTime.has(tag.action)))) return;
-  for (const turn of connection.turns) turn.heldUpBy ??= tag;
+  if (!tag || (isWhole && (tag === client.heldUpBy || !delayingActions.has(tag.action)))) return;
+  for (const queued of connection.queue) queued.heldUpBy ??= tag;
 }

@@ -4,7 +4,7 @@ function unused(): never {
   throw new Error('no route may have a fastify schema');
 }
 
-/** Without compilers of our own, fastify loads ajv at each start, for schemas that no route has. */
+/** Options that keep fastify from loading ajv at start-up. None of our routes has a fastify schema. */
 export const schemaless = {
   schemaController: { compilersFactory: { buildValidator: unused, buildSerializer: unused } },
 } satisfies FastifyServerOptions;

@@ -1,3 +1,14 @@
+/**
+ * The HTTP transport. Node parses each request, and the rest is done directly on the sockets, so that
+ * both sides see the bytes, half-closes and resets that they would see with no proxy.
+ *
+ *     server.ts > receive.ts > Exchange > upstream/live.ts      the request
+ *              ClientSide < Exchange < upstream/live.ts         the reply
+ *
+ * receive.ts reads the body first if the engine needs it. `Exchange` ties one request to the engine's
+ * `Call`, and `ClientSide` writes to the client. A reply that stays open goes through streams.ts, and
+ * the client's half of a WebSocket through tunnel.ts.
+ */
 import { METHODS, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
@@ -27,10 +38,11 @@ function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer
 
 function acceptOddRequests(server: Server, receive: Receive): void {
   server.maxHeadersCount = 0;
-  // How long a client may idle or dawdle is not the proxy's to say. As options, fastify reads 0 as unset.
+  // The proxy must not time out a slow client. These are set here because fastify treats an option of 0
+  // as unset.
   server.keepAliveTimeout = server.headersTimeout = server.requestTimeout = 0;
   allowHalfOpenClients(server);
-  // Left alone, Node would answer an Expect header itself.
+  // Without these listeners, Node would answer an Expect header itself.
   for (const event of ['checkContinue', 'checkExpectation']) {
     server.on(event, (request: IncomingMessage, response: ServerResponse) => {
       server.emit('request', request, response);
@@ -61,7 +73,7 @@ async function createServer(
 ): Promise<FastifyInstance> {
   const app = fastify({
     ...schemaless,
-    // The router would decode, normalise or refuse a target, so it never sees one.
+    // Hide the target from the router, which would decode, normalise or refuse it.
     rewriteUrl: () => '/',
     return503OnClosing: false,
     exposeHeadRoutes: false,
@@ -74,11 +86,12 @@ async function createServer(
     },
     clientErrorHandler(error, socket) {
       const isUnparsed = error.code.startsWith('HPE_');
-      const last = isUnparsed ? Connection.of(socket).turns.at(-1) : undefined;
+      const last = isUnparsed ? Connection.of(socket).queue.at(-1) : undefined;
       // Whole requests that came before the bad bytes are still answered.
       if (last?.closeAfterReply()) return;
       if (error.code === 'HPE_INVALID_EOF_STATE') {
-        // A body that stops short is the upstream's to answer. A head that does is no request yet.
+        // The upstream gets to answer a body that ends early. A head that ends early is not a request at
+        // all.
         if (!last) socket.destroy();
         return;
       }
@@ -86,7 +99,7 @@ async function createServer(
       resetSocket(socket);
     },
   });
-  // fastify parses no body, and refuses no content type, for a method that it thinks has no body.
+  // If fastify believes that a method has no body, it neither parses one nor checks its content type.
   for (const method of methods)
     app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   await app.register(httpProxy, {
@@ -94,10 +107,11 @@ async function createServer(
     routes: ['/'],
     httpMethods: methods,
     proxyPayloads: false,
-    // It never forwards, so it needs no undici.
+    // The plugin never forwards anything, and this option keeps it from setting up undici.
     http: {},
     replyOptions: { getUpstream: () => '' },
-    // The plugin's handler would first build three URLs, to check a destination that is not used.
+    // Take over before the plugin's handler, which would build three URLs for a destination that we do
+    // not use.
     preHandler(request, reply) {
       reply.hijack();
       receive(new ClientSide(request.raw, reply.raw), request.originalUrl);

@@ -9,15 +9,16 @@ export function resetSocket(socket: Socket): void {
 }
 
 /**
- * Makes a socket that the peer has reset fail, or else calls `intact`. Node reads nothing after an
- * end, and takes a reset that comes together with data for one; only a write tells, even of nothing.
+ * Makes the socket fail if the peer has reset it, and otherwise calls `intact`. Node stops reading after
+ * an end, and reports a reset that arrives together with data as an end. Only a write reveals the reset,
+ * and an empty write is enough.
  */
 export function checkForReset(socket: Socket, intact?: () => void): void {
   if (socket.writable) socket.write(NOTHING, (error) => error || intact?.());
   else intact?.();
 }
 
-/** Calls back once every socket has had a turn to be read. */
+/** Calls back once the event loop has polled every socket for data. */
 export function afterReading(then: () => void): void {
   setImmediate(() => setImmediate(then));
 }

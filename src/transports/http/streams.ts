@@ -25,7 +25,7 @@ export interface StreamHost {
   finish(ending: Ending): void;
 }
 
-/** A reply's stream, as its exchange drives it. */
+/** A reply that stays open, as its exchange sees it: a `MessageRelay`, or a `CodedStream` around one. */
 export interface ReplyStream {
   readonly hasRoom: boolean;
   push(chunk: Buffer): boolean;
@@ -40,7 +40,7 @@ function codingOf({ tunnel, headers }: ReplyHead): string {
   return (!tunnel && bodyCoding(headers)?.trim().toLowerCase()) || 'identity';
 }
 
-/** Why a stream's messages cannot be told apart, if that is so. */
+/** Why a stream cannot be split into messages, or undefined if it can. */
 export function unframed(head: ReplyHead): string | undefined {
   const { tunnel, headers } = head;
   if (tunnel) {
@@ -55,7 +55,7 @@ export function unframed(head: ReplyHead): string | undefined {
 export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
   const { run, call } = host;
   const hasLength = !head.tunnel && contentLength(head.headers) !== undefined;
-  // Lines of NDJSON are a route's own JSON, with its secrets where that has them.
+  // NDJSON lines are the route's own JSON, so they hold secrets in the same fields as its bodies.
   const isFreeText = !isNdjsonType(headerValue(head.headers, 'content-type'));
   const record = new MessageRecord(run, call, 'to-client', isFreeText);
   const framer = head.tunnel

@@ -6,11 +6,14 @@ import { NO_CLOSE_FRAME, WebSocketFramer } from '../../wire/websocket.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import type { StreamHost } from './streams.js';
 
-/** An upgraded connection's way from client to upstream, and what a half-close of either end does. */
+/**
+ * Carries an upgraded connection from the client to the upstream, and handles a half-close by either
+ * side.
+ */
 export class Tunnel {
-  /** Absent if the protocol is unknown. */
+  /** Undefined if the protocol is not WebSocket. The bytes are then piped through unread. */
   readonly #messages: MessageRelay | undefined;
-  /** How much a WebSocket's client had been sent when it stopped sending, with no Close frame. */
+  /** How many bytes the client had been sent when it stopped sending without a Close frame. */
   #sentBeforeEnd: number | undefined;
 
   constructor(
@@ -23,7 +26,10 @@ export class Tunnel {
     else incoming.pipe(upstream);
   }
 
-  /** The upstream has finished sending. True if the client may go on, and so the exchange does. */
+  /**
+   * Called when the upstream has finished sending. Returns true if the exchange stays open for the
+   * client to send more.
+   */
   outlivesReply(): boolean {
     const { host, client, upstream } = this;
     if (this.#messages || !upstream.writable) return false;
@@ -35,7 +41,10 @@ export class Tunnel {
     return true;
   }
 
-  /** Gives the exchange's true ending: whatever the upstream did then, a client that ended first broke off. */
+  /**
+   * Returns the ending to record. If the client stopped first, it aborted, whatever the upstream did
+   * next.
+   */
   close(ending: Ending): Ending {
     const { run, call } = this.host;
     this.#messages?.close();
@@ -69,11 +78,12 @@ export class Tunnel {
     return messages;
   }
 
-  /** It may still be reading, so the upstream is told and has the last word. */
+  /** The client may still be reading, so pass its half-close on and let the upstream end the exchange. */
   #clientEnded(): void {
     const { host, upstream } = this;
     const { call } = host;
-    // No later write may come to show that it has left.
+    // A fault or a replay may never write again, so we might never find out. Assume that the client has
+    // left.
     if (call.tag || call.lastMessageFault || call.endpoint.upstream.isReplay)
       return host.finish(CLIENT_ABORT);
     this.#sentBeforeEnd = call.replyTap?.bytes;

@@ -1,4 +1,5 @@
-// A client starts a tap for each session, so this and tap.ts load none of the engine.
+// A client starts a tap for each session. To start quickly, this file and tap.ts import nothing from the
+// engine.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';

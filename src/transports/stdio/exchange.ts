@@ -16,7 +16,7 @@ const LF = 0x0a;
 
 /** What an exchange needs of the agent's connection. */
 export interface ExchangeHost {
-  /** A place among the bytes on their way back to the caller. */
+  /** Reserves a position in the stream that goes back to the caller. */
   answerer(): Diverted['deliver'];
   finished(exchange: RpcExchange, ending: Ending): void;
 }
@@ -25,7 +25,7 @@ export interface ExchangeHost {
 export class RpcExchange implements FaultedExchange {
   readonly call: Call;
   slot = 0;
-  /** Who has it: a rule that has not let it go on, its callee, or a rule that has its reply. */
+  /** A rule is holding the call, or the called side has it, or its reply has arrived. */
   phase: 'withheld' | 'forwarded' | 'answered' = 'withheld';
 
   #runner: FaultRunner | undefined;
@@ -143,7 +143,7 @@ export class RpcExchange implements FaultedExchange {
     this.host.finished(this, ending);
   }
 
-  // A line has no interim heads, is never replayed, and is not a stream.
+  // These do not apply to stdio, which has no interim replies, replay or streamed replies.
   interim(): void {}
   asRecorded(): void {}
   pace(): void {}

@@ -13,7 +13,7 @@ const OPEN_BRACE = 0x7b;
 const isCallOrReply = (json: unknown): boolean =>
   isObject(json) && (typeof json['method'] === 'string' || 'result' in json || 'error' in json);
 
-/** The ID of a call or reply, as JSON. Anything else on the line has none. */
+/** The ID of a call or reply, as JSON text. Any other line has none. */
 export function idOf({ json, text = '' }: Content): string | undefined {
   if (!isObject(json)) return undefined;
   const { id } = json;
@@ -46,7 +46,10 @@ export function errorReply(id: string, code: number, message: string): string {
   return `{"jsonrpc":"2.0","id":${id},"error":${JSON.stringify({ code, message })}}`;
 }
 
-/** A receiver may act on calls in these lines that get no `request`, so no verdict can rest on their absence. */
+/**
+ * Why a line is marked as uninspected. The receiver may act on calls in such a line although they get no
+ * `request` line, so a verdict must not conclude that they were never made.
+ */
 function whyUnread({ bytes, text, json }: Content): string | undefined {
   if (isList(json) && json.some(isCallOrReply)) return 'a JSON-RPC batch';
   return text === undefined && bytes?.[0] === OPEN_BRACE ? 'not UTF-8' : undefined;
@@ -60,12 +63,12 @@ function named<T extends WireMessage | undefined>(message: T): T {
     : { ...message, name: methodOf(message.content) };
 }
 
-/** Lines, each named by its method. */
+/** Splits a stream into lines, and names each message after its JSON-RPC method. */
 export class RpcFramer extends LineFramer {
   override split(chunk: Buffer): Piece[] {
     return super.split(chunk).map((piece) => {
       if (piece.kind === 'message') return { ...piece, message: named(piece.message) };
-      // A blank line keeps nothing alive here, so it keeps its place.
+      // A blank line is not a heartbeat on stdio, so it must not overtake a held message.
       return piece.kind === 'heartbeat' ? { ...piece, kind: 'ordered' } : piece;
     });
   }

@@ -8,20 +8,21 @@ export const DIRECTION_HEADER = 'faultline-direction';
 const HEAD_BYTES = 5;
 const [DATA, END, RESET] = [0, 1, 2];
 
-export interface LinkListener {
+export interface LinkEvents {
   /** False asks for a pause, until `resume`. */
   data(bytes: Buffer): boolean;
   end(): void;
   /** A rule has broken the connection. */
   reset(): void;
-  /** The other side has gone, in order or not. */
+  /** The socket has closed, cleanly or not. */
   gone(): void;
   drain(): void;
 }
 
 /**
- * One direction of an agent's stdio, from a tap to its proxy and back. Each piece has a type and a
- * length before it, because a bare socket's end looks the same whether its process finished or died.
+ * The socket that carries one direction of an agent's stdio from a tap to its proxy and back. Data is
+ * sent in frames with a type and a length. We need an explicit END frame, because a closed socket looks
+ * the same whether the process finished or died.
  */
 export class Link {
   #head = Buffer.alloc(0);
@@ -29,14 +30,14 @@ export class Link {
 
   constructor(
     private readonly socket: Socket,
-    private readonly listener: LinkListener,
+    private readonly events: LinkEvents,
   ) {
     socket.setNoDelay(true);
     socket.on('data', (chunk: Buffer) => this.#read(chunk));
-    socket.on('drain', () => listener.drain());
+    socket.on('drain', () => events.drain());
     socket.on('error', () => socket.destroy());
     socket.on('end', () => socket.destroy());
-    socket.on('close', () => listener.gone());
+    socket.on('close', () => events.gone());
   }
 
   write(bytes: Buffer): boolean {
@@ -55,7 +56,7 @@ export class Link {
     this.socket.resume();
   }
 
-  /** What was written still arrives. */
+  /** Closes the socket after sending what was already written. */
   close(): void {
     this.socket.resume().end();
   }
@@ -73,7 +74,7 @@ export class Link {
       at += bytes.length;
       if (isPayload) {
         this.#remaining -= bytes.length;
-        if (!this.listener.data(bytes)) this.socket.pause();
+        if (!this.events.data(bytes)) this.socket.pause();
         continue;
       }
       this.#head = Buffer.concat([this.#head, bytes]);
@@ -81,8 +82,8 @@ export class Link {
       const [type] = this.#head;
       this.#remaining = this.#head.readUInt32BE(1);
       this.#head = Buffer.alloc(0);
-      if (type === END) this.listener.end();
-      if (type === RESET) this.listener.reset();
+      if (type === END) this.events.end();
+      if (type === RESET) this.events.reset();
     }
   }
 }

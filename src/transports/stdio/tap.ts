@@ -6,16 +6,16 @@ import type { Sockets } from './attach.js';
 /** How long the output of an agent that has exited may be silent before it counts as ended. */
 const SILENCE_MS = 200;
 
-/** One end of the conversation: what it says, and where it listens. */
+/** The client or the agent: the stream that it writes, and the stream that it reads. */
 export interface Party {
   says: Readable;
   hears: Writable;
 }
 
-/** Why nothing more can pass. */
+/** Why the connection through the proxy broke. */
 export type Breakage = 'reset' | 'proxy-gone';
 
-/** Sends a stream through the proxy, and what comes back to its receiver. */
+/** Sends a stream to the proxy, and writes what comes back to the receiver. */
 function carry(
   from: Readable,
   socket: Socket,
@@ -31,7 +31,7 @@ function carry(
     gone: () => onBreak('proxy-gone'),
   });
   to.on('drain', () => link.resume());
-  // A receiver that has gone takes nothing more, and the sender finds that out as it would have.
+  // If the receiver has gone, close the sender's stream, so that it finds out as it would with no tap.
   to.on('error', () => {
     link.resume();
     from.destroy();
@@ -47,7 +47,10 @@ function carry(
   }
 }
 
-/** A descendant can hold an agent's output open, and with no tap its client would not wait for that. */
+/**
+ * Ends an exited agent's output once it falls silent. A child of the agent can keep that stream open,
+ * and with no tap the client would not wait for it.
+ */
 export function endWhenSilent(output: Readable): void {
   let heard = true;
   output.on('data', () => (heard = true));
@@ -59,8 +62,8 @@ export function endWhenSilent(output: Readable): void {
 }
 
 /**
- * Stands between a client and its agent. No byte goes on but by way of the proxy. `outputEnded` settles
- * when all of the agent's output has been passed on, and `broken` if the proxy ends the conversation.
+ * Connects a client to its agent, with every byte going through the proxy. `outputEnded` resolves when
+ * all of the agent's output has been passed on, and `broken` resolves if the proxy ends the connection.
  */
 export function tap(
   sockets: Sockets,

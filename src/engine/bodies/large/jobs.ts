@@ -1,4 +1,4 @@
-// What the worker does. It calls the very functions that read a small body, so the line is the same.
+// The worker's jobs. They call the same functions that read a small body, so the line is the same.
 import { isDeepStrictEqual } from 'node:util';
 import { asBuffer, type Bulk } from '../../../capture/bulk.js';
 import { bodyJson, toFileBytes } from '../../../capture/line-text.js';
@@ -15,7 +15,7 @@ import { bodyView } from '../../body-view.js';
 import { idempotencyKeyOf } from '../idempotency.js';
 import { pack, type Packed } from './packed.js';
 
-/** The run's secrets, in a form that can be sent. */
+/** The run's secrets, in a form that can be sent to another thread. */
 export interface Privacy {
   policy: Omit<PrivacyPolicy, 'scopeOf'>;
   known: KnownSecret[];
@@ -91,7 +91,7 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
   };
 }
 
-/** Gives a `value` only if redaction changed them. */
+/** Redacts a line's facts. `value` is set only if redaction changed them. */
 function facts(
   raw: Facts,
   privacy: Privacy,
@@ -110,14 +110,14 @@ function facts(
   return { bulk: toBulk('facts', entry.facts), value, learned };
 }
 
-/** Characters that JSON, XML and the like may spell in more ways than are searched for here. */
-const ODD = /[^ -~]|["'\\&<>]/;
+/** Characters that JSON, XML and similar formats can escape in more ways than `mayHold` searches for. */
+const ESCAPABLE = /[^ -~]|["'\\&<>]/;
 const ESCAPE = /\\(?:u00([0-7][\da-f])|\/)/gi;
 
 /** False means that none of these secrets can be in the fields, so redacting again would change nothing. */
 function mayHold(bulk: Bulk[], known: KnownSecret[]): boolean {
   if (bulk.length === 0 || known.length === 0) return false;
-  if (known.some(([secret]) => ODD.test(secret))) return true;
+  if (known.some(([secret]) => ESCAPABLE.test(secret))) return true;
   const secrets = secretsOf({ policy: {}, known });
   return bulk.some(({ bytes, isBase64 }) => {
     let text = asBuffer(bytes).toString('latin1');
@@ -137,7 +137,7 @@ function mayHold(bulk: Bulk[], known: KnownSecret[]): boolean {
 export const jobs = {
   body,
   facts,
-  /** The fields come back, since they were handed over and not copied. */
+  /** The fields are returned too, because their memory was transferred to the worker and not copied. */
   search: (bulk: Bulk[], known: KnownSecret[]): { bulk: Bulk[]; found: boolean } => ({
     bulk,
     found: mayHold(bulk, known),

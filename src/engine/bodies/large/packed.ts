@@ -1,15 +1,16 @@
-// A large value crosses between threads in pieces, because taking it in whole costs as much as parsing it.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+// Sends a large parsed value between threads in pieces. Receiving it in one message would block the
+// event loop for as long as parsing it.
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import { isList, type JsonObject } from '../../../model/json.js';
 
-/** About how many values a piece holds. A text counts as one for each so many characters. */
+/** Roughly how many values a piece holds. A string counts as one more per `CHARACTERS_PER_VALUE`. */
 const PIECE_VALUES = 8192;
 const CHARACTERS_PER_VALUE = 32;
-const ORDINARY = { enumerable: true, writable: true, configurable: true };
+const PLAIN_PROPERTY = { enumerable: true, writable: true, configurable: true };
 
 type Key = string | number;
-/** Where a container is, and its next children: a list's items, or an object's entries. */
+/** The path to an array or object, and its next children: items, or key and value pairs. */
 type Piece = [path: Key[], children: unknown[]];
 
 export interface Packed {
@@ -17,7 +18,7 @@ export interface Packed {
   lengths: number[];
 }
 
-/** Stops counting once it is past `most`. */
+/** Counts the values inside `value`, and stops once it is past `most`. */
 function weigh(value: unknown, most: number): number {
   if (typeof value === 'string') return 1 + value.length / CHARACTERS_PER_VALUE;
   if (typeof value !== 'object' || value === null) return 1;
@@ -57,7 +58,7 @@ export function pack(value: unknown): Packed {
   return { bytes: Buffer.concat(pieces), lengths: pieces.map(({ length }) => length) };
 }
 
-/** Lets the event loop turn after each piece. */
+/** Rebuilds the value, and yields to the event loop after each piece. */
 export async function unpack({ bytes, lengths }: Packed): Promise<unknown> {
   const root: unknown[] = [];
   let at = 0;
@@ -68,8 +69,8 @@ export async function unpack({ bytes, lengths }: Packed): Promise<unknown> {
     // Assigning would take a key named __proto__ for the prototype.
     else
       for (const [key, value] of children as [string, unknown][])
-        Object.defineProperty(container, key, { value, ...ORDINARY });
-    await nextTurn();
+        Object.defineProperty(container, key, { value, ...PLAIN_PROPERTY });
+    await yieldToEventLoop();
   }
   return root[0];
 }

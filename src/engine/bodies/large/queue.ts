@@ -1,3 +1,13 @@
+/**
+ * Inspects large bodies on a worker thread, for `inspectBody`. Nothing else uses this folder.
+ *
+ * The worker gets a body and a copy of the known secrets. It returns the secrets that it found, the
+ * line's large fields as finished bytes, and any parsed value that was asked for.
+ *
+ * The main thread goes on learning secrets meanwhile, and the body may contain one of those. So the
+ * finished bytes are searched for the new secrets, and the body is redacted again if one is there. The
+ * last search runs on the main thread, in the same synchronous step that appends the line.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bulk } from '../../../capture/bulk.js';
 import { roundMs } from '../../../model/duration.js';
@@ -10,19 +20,19 @@ import { jobs, knownSince, type BodyJob, type Privacy } from './jobs.js';
 import { isHeavy, unpack } from './packed.js';
 import { Thread } from './thread.js';
 
-/** How often a body is redacted anew because a secret that it may hold became known meanwhile. */
-const MOST_ROUNDS = 3;
-const BREATHER_MS = 10;
+/** How many times the worker redacts one body before the main thread does it instead. */
+const MAX_REDACTIONS = 3;
+const YIELD_MS = 10;
 
 /** A body as the worker read it. Its content has neither bytes nor text. */
 export interface ReadBody {
   content: Content;
-  /** Less the body itself, which is a large field. */
+  /** The line's body fields, except for the body itself, which is in `bulk`. */
   stored: StoredBody;
   idempotencyKey: string | undefined;
 }
 
-/** One line's use of the worker. It gathers the line's large fields. */
+/** The worker's jobs for one line. It collects the line's large fields in `bulk`. */
 export class LineTask {
   bulk: Bulk[] = [];
 
@@ -41,16 +51,20 @@ export class LineTask {
     return { content: { json, view, uninspected, corrupt }, stored, idempotencyKey };
   }
 
-  /** A fact, such as a prompt's text, can be as large as its body. */
+  /**
+   * Redacts facts on the worker if they are large. A prompt's text, for one, can be as large as its
+   * body.
+   */
   async redactFacts(facts: Facts | undefined): Promise<void> {
     if (!facts || !isHeavy(facts)) return;
-    // Taking a long text in and sending it out are both slow, and no other request should wait for both.
-    await sleep(BREATHER_MS);
+    // Receiving a long text and sending it back are both slow. Let other requests run between the two.
+    await sleep(YIELD_MS);
     const result = await this.ask('facts', facts, this.#privacy());
     this.#take(result);
     result.bulk.value = result.value ? await unpack(result.value) : facts;
   }
 
+  /** Whether the large fields could contain one of these secrets. */
   async mayHold(known: KnownSecret[]): Promise<boolean> {
     if (known.length === 0 || this.bulk.length === 0) return false;
     const bare = this.bulk.map((each) => ({ ...each, value: undefined }));
@@ -70,10 +84,10 @@ export class LineTask {
   }
 }
 
-/** `read` is undefined if the worker did not do it: the body is then read as a small one is. */
+/** `read` is undefined if the worker did not finish. The caller must then read the body itself. */
 export type OnRead<T> = (read: (T & { bulk: Bulk[] }) | undefined, readMs: number) => void;
 
-/** Reads large bodies off the event loop, in the order that they came. */
+/** Runs tasks on the worker one at a time, in the order that they came. */
 export class WorkerQueue {
   #thread = new Thread();
   #queue = Promise.resolve();
@@ -96,11 +110,11 @@ export class WorkerQueue {
     this.#queue = this.#queue.then(async () => {
       await this.#redactUntilCurrent(work, finish);
       finish();
-      this.#thread.rest();
+      this.#thread.stopWhenIdle();
     });
   }
 
-  /** The run is ending and cannot wait, so whatever is unfinished is read here and now. */
+  /** Stops the worker, and tells each unfinished task's caller to do without it. */
   close(): void {
     this.#isClosed = true;
     this.#thread.stop();
@@ -112,20 +126,21 @@ export class WorkerQueue {
     finish: (read: T & { bulk: Bulk[] }) => void,
   ): Promise<void> {
     const { secrets } = this;
-    for (let round = 0; round < MOST_ROUNDS && !this.#isClosed; round++) {
+    for (let round = 0; round < MAX_REDACTIONS && !this.#isClosed; round++) {
       const task = new LineTask(this.#ask, secrets);
       let known = secrets.known();
       let result: T;
       try {
         result = await work(task);
-        const news = knownSince(known, secrets);
+        const newSecrets = knownSince(known, secrets);
         known = secrets.known();
-        if (await task.mayHold(news)) continue;
+        if (await task.mayHold(newSecrets)) continue;
       } catch {
-        // A worker that died, as for lack of memory, costs time and no evidence.
+        // If the worker died, for example for lack of memory, the caller reads the body itself.
         return;
       }
-      // Only a search that nothing can interrupt keeps up with a client that has a new token each time.
+      // This search is synchronous, or we could never catch up with a client that sends a new token each
+      // time.
       if (jobs.search(task.bulk, knownSince(known, secrets)).found) continue;
       return finish({ ...result, bulk: task.bulk });
     }

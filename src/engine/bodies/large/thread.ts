@@ -2,12 +2,12 @@ import { Worker } from 'node:worker_threads';
 import { transferables } from './handover.js';
 import type { Jobs } from './jobs.js';
 
-/** An idle worker ends after this long, and its memory goes with it. */
+/** An idle worker is stopped after this long, to free its memory. */
 const IDLE_MS = 2000;
 
 const workerFile = (): URL => new URL('./worker.js', import.meta.url);
 
-/** A worker that starts on first need. Ask it one thing at a time. */
+/** A worker that starts when it is first needed. It takes one job at a time. */
 export class Thread {
   #worker: Worker | undefined;
   #idle: NodeJS.Timeout | undefined;
@@ -25,7 +25,7 @@ export class Thread {
     });
   }
 
-  rest(): void {
+  stopWhenIdle(): void {
     clearTimeout(this.#idle);
     if (this.#worker) this.#idle = setTimeout(() => this.stop(), IDLE_MS).unref();
   }
@@ -38,7 +38,7 @@ export class Thread {
   }
 
   #start(): Worker {
-    // The host's own flags, such as --input-type or a loader, are not for this file.
+    // The worker must not inherit the host program's flags, such as --input-type or a loader.
     const worker = new Worker(workerFile(), { execArgv: [], env: {} });
     worker.on('message', (result) => worker === this.#worker && this.#asker?.resolve(result));
     worker.on('error', (error) => worker === this.#worker && this.stop(error));

@@ -3,7 +3,10 @@ import { headerValue, type RawHeaders } from '../../../wire/headers.js';
 import type { WireRequest } from '../../../wire/http.js';
 import { urlsIn } from '../../../wire/url-headers.js';
 
-/** `url` with its start replaced, if that is `from` as a whole origin or whole path segments. */
+/**
+ * Replaces `from` with `to` at the start of `url`. Undefined unless `from` is a whole origin or whole
+ * path segments.
+ */
 function moved(url: string, from: string, to: string): string | undefined {
   if (url.slice(0, from.length).toLowerCase() !== from.toLowerCase()) return undefined;
   const rest = url.slice(from.length);
@@ -12,9 +15,11 @@ function moved(url: string, from: string, to: string): string | undefined {
 }
 
 /**
- * The client knows the server by the proxy's address. A plain upstream at an IP address is told that
- * same `Host`, so whatever it builds from it or compares with it is right. Any other may need its own
- * name, and then the headers that must agree with `Host` are translated with it.
+ * Translates between the proxy's address, which the client uses, and the upstream's.
+ *
+ * An http:// upstream at an IP address gets the client's own `Host`, so the links that it builds point
+ * at the proxy. An upstream with a host name or TLS may insist on its own name. It gets that as `Host`,
+ * and the headers that must agree with `Host`, such as `Origin`, are changed to match.
  */
 export class Addresses {
   readonly #prefix: string;

@@ -1,3 +1,11 @@
+/**
+ * Talks to a real server. Each request is written to a socket as the client sent it, and reply-parser.ts
+ * reads the reply. addresses.ts changes the few headers that name the proxy or the server.
+ *
+ * An HTTP client library would not be transparent. undici changes or refuses many unusual exchanges.
+ * node:http adds chunking to a POST with no body, turns HTTP/1.0 into 1.1, and refuses replies that
+ * other clients accept.
+ */
 import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Upstream } from '../../../engine/upstream.js';
@@ -16,10 +24,7 @@ import { Addresses } from './addresses.js';
 import { closesSoon, Pool, type Borrower, type Pooled } from './pool.js';
 import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
 
-/**
- * One request and its reply, on the socket itself. undici and node:http each reframe or refuse some
- * requests, speak only HTTP/1.1, and hide a half-close and the difference between a reset and an end.
- */
+/** One request and its reply, on a socket of its own. */
 class UpstreamRequest implements Flow, Borrower, ReplyParts {
   readonly #pooled: Pooled;
   readonly #socket: Socket;
@@ -88,7 +93,8 @@ class UpstreamRequest implements Flow, Borrower, ReplyParts {
       if (this.#parser.endsByClosing) this.#complete(false);
       else this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
     };
-    // No check gets past an upload that has stalled, but a reset would fail the upload itself.
+    // The check cannot get past a stalled upload. But a reset would make that upload fail, so just wait
+    // for it.
     if (this.#socket.writableLength > 0) afterReading(() => afterReading(ended));
     else checkForReset(this.#socket, ended);
   }
@@ -144,7 +150,7 @@ class UpstreamRequest implements Flow, Borrower, ReplyParts {
     if (isChunked && !sender.isCutShort)
       this.#socket.write(`0\r\n${headerLines(trailers())}\r\n`, 'latin1');
     this.#isSent = true;
-    // In a tunnel the client's end follows its bytes.
+    // A tunnel passes on the half-close itself, after the client's remaining bytes.
     if (!upgrade) sender.whenHalfClosed(() => this.#isOver || this.#socket.end());
   }
 

@@ -29,7 +29,9 @@ type Expecting =
   | 'close'
   | 'nothing';
 
-/** `trim` would also take 0xA0, which can be part of a character. */
+/**
+ * Trims spaces and tabs only. `trim` would also remove 0xA0, which can be a byte of a UTF-8 character.
+ */
 function fieldValue(line: string, from: number): string {
   let to = line.length;
   while (line[from] === ' ' || line[from] === '\t') from++;
@@ -51,7 +53,7 @@ export class ReplyParser {
   #expecting: Expecting = 'status';
   #head: ReplyHead = { status: 0, headers: [] };
   #line = '';
-  /** Bytes of lines since the last head or data. */
+  /** The bytes read as lines since the last head or body data. It enforces the limit on headers. */
   #lineBytes = 0;
   #remaining = 0;
 
@@ -68,7 +70,7 @@ export class ReplyParser {
     return this.#expecting === 'close';
   }
 
-  /** Gives the number of bytes that belonged to the reply. */
+  /** Returns how many of the bytes belonged to the reply. */
   push(bytes: Buffer): number {
     let at = 0;
     while (at < bytes.length && !this.isComplete) {

@@ -11,23 +11,25 @@ import { Link } from './link.js';
 import { RpcExchange, type RpcContext } from './exchange.js';
 import { idOf, methodOf, recordedId, RpcFramer } from './json-rpc.js';
 
-export type LaneContext = RpcContext & RecordContext & RelayContext & RequestBodyContext;
+export type PipeContext = RpcContext & RecordContext & RelayContext & RequestBodyContext;
 
 const LF = Buffer.from('\n');
 
-/** What a lane needs of the agent's connection. */
-export interface LaneHost {
+/** What a pipe needs of the agent's connection. */
+export interface PipeHost {
   readonly endpoint: Endpoint;
   readonly channel: Call;
-  opposite(lane: Lane): Lane;
-  /** Something has ended that a lane's own end may have waited for. */
+  opposite(pipe: Pipe): Pipe;
+  /** Passes on the end of input of any pipe that has nothing left to wait for. */
   settle(): void;
   /** `by` is the fault on a call that broke the connection. */
   close(ending: Ending, by?: FaultTag): void;
 }
 
-/** One direction of an agent's stdio. Its calls become exchanges, and all else is a message. */
-export class Lane {
+/**
+ * One direction of an agent's stdio. JSON-RPC calls become exchanges, and all other lines are messages.
+ */
+export class Pipe {
   readonly link: Link;
   readonly relay: MessageRelay;
   /** `drained` once its sender is done, and no message waits; `ended` once its receiver has been told. */
@@ -35,14 +37,14 @@ export class Lane {
   /** The calls made in this direction, by ID. A caller may use an ID twice. */
   #calls = new Map<string, RpcExchange[]>();
   #senderIsDone = false;
-  /** The sender's last line had no ending, and has gone on. */
+  /** The sender's last line had no line ending, and has been sent. */
   #lineIsOpen = false;
 
   constructor(
-    private readonly run: LaneContext,
+    private readonly run: PipeContext,
     readonly direction: Direction,
     socket: Socket,
-    private readonly host: LaneHost,
+    private readonly host: PipeHost,
   ) {
     const record = new MessageRecord(run, host.channel, direction);
     this.relay = new MessageRelay(run, new RpcFramer(), record, {
@@ -73,14 +75,14 @@ export class Lane {
     return [...this.#calls.values()].flat();
   }
 
-  /** What a rule held past an unended last line must not be joined to that line. */
+  /** If a held line is released after a last line with no ending, a line feed must separate the two. */
   #write(bytes: Buffer): boolean {
     const whole = this.#lineIsOpen ? Buffer.concat([LF, bytes]) : bytes;
     this.#lineIsOpen = this.#senderIsDone && bytes.at(-1) !== LF[0];
     return this.link.write(whole);
   }
 
-  /** False for a reply that no call is waiting for. */
+  /** Handles a call or a reply. Returns false for a reply that no call is waiting for. */
   #take(diverted: Diverted): boolean {
     const { content } = diverted.message;
     const [id = '', method] = [idOf(content), methodOf(content)];

@@ -3,7 +3,7 @@ import type { FastifyInstance } from 'fastify';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { Address } from './options.js';
 
-/** Time for last replies to leave before their sockets are destroyed. */
+/** How long a closing port lets its last replies leave before it destroys their sockets. */
 const GRACE_MS = 250;
 const BACKLOG = 4096;
 
@@ -20,6 +20,7 @@ export interface OpenPort {
   close(): Promise<void>;
 }
 
+/** Opens a port. `flag` is the option that chose the address, for the error message. */
 export async function listen(
   app: FastifyInstance,
   { host, port }: Address,
