@@ -7,6 +7,7 @@ import {
   headerLines,
   headerTokens,
   headerValue,
+  requiredUpgrade,
   type RawHeaders,
 } from '../../wire/headers.js';
 import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
@@ -178,7 +179,9 @@ export class ClientSide implements QueuedRequest, Sender {
     // Node stops parsing a connection that asked for an upgrade, so it cannot carry another request.
     if (!this.response && !head.closes) this.adapted('close');
     this.closes ||= head.closes === true || this.#framing === 'close' || mayStillSendBody;
-    headers.push('Connection', this.closes ? 'close' : 'keep-alive');
+    const upgrade = requiredUpgrade(head.status, head.headers);
+    const persistence = this.closes ? 'close' : 'keep-alive';
+    headers.push(...upgrade, 'Connection', upgrade.length > 0 ? `Upgrade, ${persistence}` : persistence);
     this.#unsentHead = rawHead(head, headers);
   }
 
