@@ -181,7 +181,8 @@ export class MessageRecord {
   #subjectOf({ wire, directory, session, meaning }: SeenMessage): Subject {
     const { direction } = this;
     const { event, eventName, kind, facts } = meaning;
-    const message = { direction, event, eventName, kind, facts, json: wire.content.json };
+    const { json, text } = wire.content;
+    const message = { direction, event, eventName, kind, facts, json, text };
     // On stdio no request opened the stream, so the method is the message's own.
     const method = this.#stream.method || (wire.name ?? '');
     const { label, path, query, headers, body, transport, connection } = this.#stream;
