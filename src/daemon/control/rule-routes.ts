@@ -50,6 +50,8 @@ export const ruleRoutes: ControlRoute[] = [
     reply: listedRule.extend({ warnings }),
     handle({ proxy, run, body }) {
       run.library.define(body);
+      // The new rule may shadow a built-in rule that is armed.
+      setArmed(run, body, false);
       if (body.armed) run.arming.arm(body);
       for (const warning of warningsFor(body)) proxy.warn(warning);
       return { ...listed(run, body), warnings: warningsFor(body) };
