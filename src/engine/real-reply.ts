@@ -92,13 +92,17 @@ export class BufferedReply implements RealReply {
   }
 
   /** Reads ahead while `keepsReading` says so, for at most `timeoutMs`. True if the reply ended meanwhile. */
-  async endsWithin(timeoutMs: number, keepsReading: (chunks: Buffer[]) => boolean): Promise<boolean> {
+  async endsWithin(
+    timeoutMs: number,
+    keepsReading: (chunks: Buffer[]) => boolean,
+  ): Promise<boolean> {
     let isLate = false;
     const timer = setTimeout(() => {
       isLate = true;
       this.#wake?.();
     }, timeoutMs);
-    const givesUp = (): boolean => isLate || this.#size > limits.bodyBytes || !keepsReading(this.#chunks);
+    const givesUp = (): boolean =>
+      isLate || this.#size > limits.bodyBytes || !keepsReading(this.#chunks);
     while (!this.#ending && !givesUp()) await this.#more();
     clearTimeout(timer);
     return this.#ending !== undefined;

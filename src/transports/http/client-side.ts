@@ -181,7 +181,11 @@ export class ClientSide implements QueuedRequest, Sender {
     this.closes ||= head.closes === true || this.#framing === 'close' || mayStillSendBody;
     const upgrade = requiredUpgrade(head.status, head.headers);
     const persistence = this.closes ? 'close' : 'keep-alive';
-    headers.push(...upgrade, 'Connection', upgrade.length > 0 ? `Upgrade, ${persistence}` : persistence);
+    headers.push(
+      ...upgrade,
+      'Connection',
+      upgrade.length > 0 ? `Upgrade, ${persistence}` : persistence,
+    );
     this.#unsentHead = rawHead(head, headers);
   }
 
