@@ -92,7 +92,7 @@ t.test('a word is found wherever a plain search finds it', async (t) => {
   const texts = fc.array(pieces, { maxLength: 8 }).map((parts) => parts.join(''));
   const agrees = (text, from) => {
     const plain = Object.assign(new RegExp(words.join('|'), 'gi'), { lastIndex: from });
-    return search.find(text, from)?.index === plain.exec(text)?.index;
+    return search.find(text, from, (start) => start) === plain.exec(text)?.index;
   };
   t.doesNotThrow(() => fc.assert(fc.property(texts, fc.nat(6), agrees), seeded));
 });

@@ -57,7 +57,7 @@ function isHarmless(text: string, scope: SecretScope, secrets: Secrets): boolean
   if (scope.carriesSecrets || scope.fields.size > 0 || mayHoldCredential(text, secrets.names))
     return false;
   if (text.includes('\\') && HIDING_ESCAPE.test(text)) return false;
-  return maskUrls(text, secrets) === text && secrets.scrub(text) === text;
+  return maskUrls(text, secrets) === text && secrets.scrubRemembered(text) === text;
 }
 
 /** JSON that the journal copies into its line as text, without parsing it again. */
@@ -82,7 +82,7 @@ export function learnBody(
   secrets: Secrets,
   contentType?: string,
 ): void {
-  if (text === undefined) return;
+  if (text === undefined || scope.isDocumentation) return;
   if (!scope.carriesSecrets && !mayHoldCredential(text, secrets.names)) return;
   if (json !== undefined) learnJson(json, scope, secrets);
   else if (isForm(contentType)) redactQuery(text, secrets, scope);

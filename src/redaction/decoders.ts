@@ -12,6 +12,7 @@ import { mayHoldCredential } from './name-search.js';
 import { WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { redactQuery, redactText } from './index.js';
+import { hideTokens } from './token-shapes.js';
 import { inTwoPasses } from './json-walker.js';
 
 const BOUNDARY = /^multipart\/.*?;\s*boundary=(?:"([^"]+)"|([^\s;]+))/i;
@@ -76,7 +77,7 @@ function redactParts(
   }
   return inTwoPasses(scope, secrets, (walker) => {
     const between = (start: number, end?: number): Buffer =>
-      Buffer.from(walker.text(bytes.toString('latin1', start, end)), 'latin1');
+      Buffer.from(hideTokens(walker.text(bytes.toString('latin1', start, end))), 'latin1');
     const pieces: Buffer[] = [];
     let done = 0;
     for (const { name, type, content } of parts) {
@@ -90,7 +91,7 @@ function redactParts(
       const shown =
         named === walker.text(text)
           ? redactBytes(content, type, scope, secrets, depthLeft - 1)
-          : Buffer.from(named);
+          : Buffer.from(hideTokens(named));
       if (!shown) return undefined;
       pieces.push(between(done, start), shown);
       done = start + content.length;

@@ -8,6 +8,7 @@ import { REDACTED } from './names.js';
 import { PLAIN, WARY, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { mapValues } from './json-maps.js';
+import { hideTokens, hideTokensInJson } from './token-shapes.js';
 
 /** Settings of a rule that hold a piece of traffic, and are redacted as that traffic would be. */
 const payloadFields = new Set(['body', 'patch', 'data', 'message']);
@@ -24,7 +25,7 @@ const unredactedRuleFields = new Set([
 
 function redactSettings(settings: JsonObject, scope: SecretScope, secrets: Secrets): JsonObject {
   return mapValues(settings, (value, key) => {
-    if (unredactedRuleFields.has(key)) return value;
+    if (unredactedRuleFields.has(key)) return hideTokensInJson(value);
     if (key === 'match' && isObject(value)) return redactSettings(value, scope, secrets);
     if (key === 'facts') return redactFacts(value, secrets);
     if (payloadFields.has(key)) return redactJson(value, scope, secrets);
@@ -61,24 +62,47 @@ function redactExpected(value: unknown, secrets: Secrets): unknown {
 
 export function redactScenario(scenario: RecordedScenario, secrets: Secrets): RecordedScenario {
   const { rules, description, message, setup, expect } = scenario;
-  return {
+  return hideTokensInJson({
     ...scenario,
     rules: rules?.map((rule) => (typeof rule === 'string' ? rule : redactRule(rule, secrets))),
     expect: expect && (redactExpected(expect, secrets) as typeof expect),
     setup: setup && redactObject(setup, secrets),
     description: description && redactText(description, secrets),
     message: message && redactText(message, secrets),
-  };
+  });
 }
 
 /** A profile can give a fact any name, so only the values are judged. */
 function redactFacts<T>(facts: T, secrets: Secrets): T {
   if (!isObject(facts)) return facts;
   return mapValues(facts, (value, name) => {
-    if (secrets.policy.identityFacts?.includes(name)) return value;
+    if (secrets.policy.identityFacts?.includes(name)) return hideTokensInJson(value);
     if (value !== null && secrets.policy.secretFacts?.includes(name)) return REDACTED;
     return mapTexts(value, (text) => redactText(text, secrets));
   }) as T;
+}
+
+/** Fields that are copied from the traffic, and by which readers search and join a capture. */
+interface Identifiers {
+  path?: string;
+  label?: string;
+  method?: string;
+  directory?: string;
+  session?: string;
+  event?: string;
+  eventName?: string;
+}
+
+/** Remembered secrets are not scrubbed from these, but a well-known token is never a real name. */
+function hideTokensInIdentifiers(fields: Identifiers): void {
+  // A loop over the names would be slower, and this runs for every line.
+  fields.path &&= hideTokens(fields.path);
+  fields.label &&= hideTokens(fields.label);
+  fields.method &&= hideTokens(fields.method);
+  fields.directory &&= hideTokens(fields.directory);
+  fields.session &&= hideTokens(fields.session);
+  fields.event &&= hideTokens(fields.event);
+  fields.eventName &&= hideTokens(fields.eventName);
 }
 
 /**
@@ -86,6 +110,8 @@ function redactFacts<T>(facts: T, secrets: Secrets): T {
  * already redacted, because that depends on the route, which only the caller knows.
  */
 export function redactEntry(entry: Entry, secrets: Secrets): void {
+  if ('exchange' in entry || entry.type === 'attempt.start') hideTokensInIdentifiers(entry);
+  if ('factProblems' in entry) entry.factProblems &&= hideTokensInJson(entry.factProblems);
   switch (entry.type) {
     case 'request':
       entry.facts &&= redactFacts(entry.facts, secrets);
@@ -104,7 +130,14 @@ export function redactEntry(entry: Entry, secrets: Secrets): void {
     case 'message':
       entry.fields &&= redactText(entry.fields, secrets);
       entry.facts &&= redactFacts(entry.facts, secrets);
+      if (entry.native) hideTokensInIdentifiers(entry.native);
       if (entry.native?.facts) entry.native.facts = redactFacts(entry.native.facts, secrets);
+      return;
+    case 'rule.disarmed':
+      entry.nearestMiss &&= hideTokensInJson(entry.nearestMiss);
+      return;
+    case 'attempt.end':
+      entry.summary &&= hideTokensInJson(entry.summary);
       return;
     case 'note':
       entry.data = redactJson(entry.data, WARY, secrets);

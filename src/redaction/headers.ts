@@ -5,6 +5,7 @@ import { learnHeader, maskHeader } from './hiding.js';
 import { REDACTED } from './names.js';
 import type { Secrets } from './secrets.js';
 import { redactText } from './index.js';
+import { hideTokens } from './token-shapes.js';
 
 const PROTOCOL_TOKEN = /((?:bearer|token|authorization|api-key)(?:, *|\.))[^\s,]+/gi;
 
@@ -21,14 +22,16 @@ function redactHeader(name: string, value: string, secrets: Secrets): string {
   // A browser cannot set a WebSocket's headers, so clients send a token as a protocol: `bearer, X`.
   if (name === 'sec-websocket-protocol')
     return redactText(value.replace(PROTOCOL_TOKEN, `$1${REDACTED}`), secrets);
-  return secrets.policy.directoryNames?.includes(name) ? value : redactText(value, secrets);
+  return secrets.policy.directoryNames?.includes(name)
+    ? hideTokens(value)
+    : redactText(value, secrets);
 }
 
 /** The names are put in lower case, and a repeated header becomes a list. */
 export function redactHeaders(headers: RawHeaders, secrets: Secrets): RecordedHeaders {
   const recorded = new Map<string, string | string[]>();
   for (const [typed, value] of headerPairs(headers)) {
-    const name = typed.toLowerCase();
+    const name = hideTokens(typed).toLowerCase();
     const shown = redactHeader(name, value, secrets);
     const earlier = recorded.get(name);
     if (Array.isArray(earlier)) earlier.push(shown);

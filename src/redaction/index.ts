@@ -1,10 +1,12 @@
 // Redaction keeps credentials out of everything that the proxy writes. It works on copies, and
-// never changes the traffic. A credential is found in these ways:
+// never changes the traffic. A credential is found in three ways:
 //
 // 1. By its position. A name says what its value is: `Authorization`, `"apiKey": …`, `?token=…`,
 //    `password=…`. names.ts holds the names, and a profile can add its own (policy.ts).
 // 2. By memory. A value that was found by its position is remembered (secrets.ts), and is then
 //    scrubbed from all later text, where nothing names it.
+// 3. By its shape. Tokens such as `ghp_…` and JWTs are recognised anywhere (token-shapes.ts). This
+//    step comes last, so that a token in a known position is also remembered.
 //
 // Take the body `{"log": "curl -u me:hunter2-x9 host", "note": "tried hunter2-x9"}`.
 //
@@ -22,6 +24,7 @@ import { percentDecode, splitTarget } from '../wire/http.js';
 import { REDACTED } from './names.js';
 import { PLAIN, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
+import { hideTokens, hideTokensInJson } from './token-shapes.js';
 import { maskParameter } from './urls.js';
 import { inTwoPasses, JsonWalker } from './json-walker.js';
 
@@ -32,11 +35,11 @@ export function learnJson(value: unknown, scope: SecretScope, secrets: Secrets):
 
 /** Never changes `value`, and returns that same value if it holds nothing to redact. */
 export function redactJson(value: unknown, scope: SecretScope, secrets: Secrets): unknown {
-  return inTwoPasses(scope, secrets, (walker) => walker.value(value));
+  return hideTokensInJson(inTwoPasses(scope, secrets, (walker) => walker.value(value)));
 }
 
 export function redactText(text: string, secrets: Secrets, scope = PLAIN): string {
-  return inTwoPasses(scope, secrets, (walker) => walker.text(text));
+  return hideTokens(inTwoPasses(scope, secrets, (walker) => walker.text(text)));
 }
 
 /** Redacts a query string or a form body, and leaves the encoding of everything else as it is. */
@@ -50,12 +53,14 @@ export function redactQuery(query: string, secrets: Secrets, scope = PLAIN): str
     if (value === REDACTED) return `${key}=${value}`;
     // The value can be a URL or JSON that holds a credential, and the name a path such as `env[A]`.
     const decoded = percentDecode(value.replaceAll('+', ' '));
-    const inner = walker.path(percentDecode(key), decoded);
+    const inner = hideTokens(walker.path(percentDecode(key), decoded));
     return `${key}=${inner === decoded ? value : encodeURIComponent(inner)}`;
   });
   const namesDirectory = (pair: string): boolean =>
     secrets.policy.directoryNames?.includes(percentDecode(pair.split('=', 1)[0] ?? '')) ?? false;
-  return masked.map((pair) => (namesDirectory(pair) ? pair : secrets.scrub(pair))).join('&');
+  return masked
+    .map((pair) => (namesDirectory(pair) ? hideTokens(pair) : secrets.scrub(pair)))
+    .join('&');
 }
 
 /** Redacts a request's path and query. `labelled` means that the profile knows the route. */
@@ -63,5 +68,5 @@ export function redactTarget(target: string, secrets: Secrets, labelled = false)
   const { path, query } = splitTarget(target);
   const shownQuery = path === target ? '' : `?${redactQuery(query, secrets)}`;
   const isKept = labelled && secrets.policy.keepsLabelledPaths;
-  return (isKept ? path : redactText(path, secrets)) + shownQuery;
+  return (isKept ? hideTokens(path) : redactText(path, secrets)) + shownQuery;
 }

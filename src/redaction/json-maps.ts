@@ -16,6 +16,11 @@ export function mapValues(
   return result;
 }
 
+export function mapKeys(object: JsonObject, map: (key: string) => string): JsonObject {
+  if (Object.keys(object).every((key) => map(key) === key)) return object;
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [map(key), value]));
+}
+
 export function mapItems(list: unknown[], map: (item: unknown, at: number) => unknown): unknown[] {
   const items = list.map(map);
   return items.some((item, at) => item !== list[at]) ? items : list;

@@ -6,7 +6,7 @@ import { ValueHider } from './hiding.js';
 import { OAUTH_GRANT_FIELD } from './names.js';
 import type { SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
-import { isPairValue, mapItems, mapPairs, mapValues, pairName } from './json-maps.js';
+import { isPairValue, mapItems, mapKeys, mapPairs, mapValues, pairName } from './json-maps.js';
 import { TextReader } from './text-reader.js';
 import { maskParameter, maskUrls } from './urls.js';
 import { hasOtherMeaning, looksGenerated, isVariableName, isWord } from './values.js';
@@ -149,10 +149,11 @@ export class JsonWalker {
 
   #scrubKeys(object: JsonObject): JsonObject {
     const { secrets } = this;
-    const scrub = (key: string): string =>
-      secrets.names.fieldKind(key) === 'ordinary' ? secrets.scrub(maskUrls(key, secrets)) : key;
-    if (Object.keys(object).every((key) => scrub(key) === key)) return object;
-    return Object.fromEntries(Object.entries(object).map(([key, child]) => [scrub(key), child]));
+    return mapKeys(object, (key) =>
+      secrets.names.fieldKind(key) === 'ordinary'
+        ? secrets.scrubRemembered(maskUrls(key, secrets))
+        : key,
+    );
   }
 
   /** Whether the parent or the route makes a credential of an ordinary name, as in `tls.key`. */

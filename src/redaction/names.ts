@@ -1,7 +1,6 @@
 // What a name says about its value. The same lists serve headers, parameters, JSON fields and text.
 // Most patterns are tested against the name in lower case, without its separators.
 import type { PrivacyPolicy } from './policy.js';
-import { WordSearch } from './search.js';
 
 export const REDACTED = '[REDACTED]';
 
@@ -37,7 +36,7 @@ const CONTEXTUAL = /^(?:key|access|refresh|query(?:string|params)?|variables|bas
 export const OAUTH_GRANT_FIELD = /^(?:grant_?type|redirect_?uri|code_?verifier|client_id)$/i;
 const LAST_PART_OF_TABLE_NAME = /\.([\w-]+)\]+$/;
 /** Every relevant name contains one of these, so a search of a text needs only these. */
-const NAME_PARTS =
+export const NAME_PARTS =
   'pass|pwd|secret|token|ticket|credential|auth|cookie|key|jwt|bearer|basic|_pat|signature|access|refresh|headers|env|variables|query|command|cmd|args|argv|argu|curl|assertion|verifier|device|saml|grant|redirect|client_id|docker|podman|mysql|mariadb';
 
 export type FieldKind =
@@ -75,8 +74,8 @@ function cached<T>(classify: (name: string) => T): (name: string) => T {
 
 /** Tells from a name what its value is. A profile's `public` and `secret` names overrule the lists. */
 export class Names {
-  /** Finds a part of every relevant name in a text. */
-  readonly parts: WordSearch;
+  /** The profile's own secret names, in lower case and without separators. */
+  readonly declaredSecret: string[];
   #isSecret: Map<string, boolean>;
 
   constructor({ public: harmless = [], secret = [] }: PrivacyPolicy) {
@@ -84,7 +83,7 @@ export class Names {
       ...harmless.map((name) => [normalize(name), false] as const),
       ...secret.map((name) => [normalize(name), true] as const),
     ]);
-    this.parts = new WordSearch(NAME_PARTS.split('|'), secret.map(normalize).filter(Boolean));
+    this.declaredSecret = secret.map(normalize).filter(Boolean);
   }
 
   readonly fieldKind = cached((name): FieldKind => {

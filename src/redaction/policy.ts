@@ -8,6 +8,8 @@ export interface SecretScope {
   answers?: ReadonlySet<string>;
   /** A field named `variables` holds environment variables. */
   holdsSettings: boolean;
+  /** Its bodies are long documentation, which is searched for credentials only if it is stored. */
+  isDocumentation?: boolean;
 }
 
 /** For a route of which nothing special is known. */

@@ -51,45 +51,71 @@ const ANY = Array.from({ length: 128 }, (_, code) => String.fromCharCode(code));
 
 const trigramSlot = (gram: number): number => slotOf(gram & TRIGRAM, SLOT_BITS);
 
-/** Finds any of a few words, in either case. Its table makes it twice as fast as a pattern alone. */
+/**
+ * Finds any of a list of words, in either case. A table of their first characters rules out most
+ * positions, which makes it more than twice as fast as a pattern alone.
+ */
 export class WordSearch {
-  /** Holds the trigrams at each word's first and second character, so every second position is enough. */
+  /** The trigrams at each word's first and second character, so every second position is enough. */
   #trigrams = new Uint8Array(1 << SLOT_BITS);
   #pattern: RegExp;
   /** Used in place of the table if there are loose words, whose trigrams cannot be listed. */
   #loose: RegExp | undefined;
 
   /** `words` have three characters or more. `loose` ones may have separators anywhere in them. */
-  constructor(words: string[], loose: string[]) {
+  constructor(words: string[], loose: string[] = []) {
     for (const word of words)
-      for (const next of ANY)
+      for (const next of word.length < GRAM ? ANY : [''])
         for (const at of [0, 1]) this.#trigrams[trigramSlot(gramOf(word + next, at))] = 1;
-    this.#pattern = new RegExp(words.join('|'), 'iy');
+    const exact = words.map((word) => word.replaceAll('.', '\\.'));
+    this.#pattern = new RegExp(exact.join('|'), 'iy');
     const spaced = loose.map((word) => word.split('').join('[^a-z\\d"]{0,4}'));
-    if (loose.length > 0) this.#loose = new RegExp([...words, ...spaced].join('|'), 'gi');
+    if (loose.length > 0) this.#loose = new RegExp([...exact, ...spaced].join('|'), 'gi');
   }
 
-  find(text: string, from: number): RegExpExecArray | undefined {
-    if (this.#loose) return matchFrom(this.#loose, text, from);
-    const trigrams = this.#trigrams;
+  /**
+   * Calls `test` with the position of each word from `from` on, and returns its first result that
+   * is not undefined. `test` must not start another search, because all of them share the window.
+   */
+  find<T>(text: string, from: number, test: WordTest<T>): T | undefined {
+    if (this.#loose) return findByPattern(this.#loose, text, from, test);
     for (let offset = from, at = 0; offset + 1 < text.length; offset += at) {
       const length = fillWindow(text, offset);
       // A word may end the text, and then what follows its last two characters does not matter.
       const end = offset + length === text.length ? length - 1 : length - 2;
-      for (at = 0; at < end; at += 2) {
-        if (trigrams[trigramSlot(gramAt(at))] === 0) continue;
-        const place = offset + at;
-        const found =
-          (place > from && matchFrom(this.#pattern, text, place - 1)) ||
-          matchFrom(this.#pattern, text, place);
-        if (found) return found;
+      for (at = this.#skip(0, end); at < end; at = this.#skip(at + 2, end)) {
+        for (let start = Math.max(from, offset + at - 1); start <= offset + at; start++) {
+          const word = matchAt(this.#pattern, text, start);
+          const result = word === undefined ? undefined : test(start, start + word.length);
+          if (result !== undefined) return result;
+        }
       }
     }
     return undefined;
   }
+
+  /** Moves on through the window, two characters at a time, to where a word could be. */
+  #skip(from: number, end: number): number {
+    const trigrams = this.#trigrams;
+    let at = from;
+    while (at < end && trigrams[trigramSlot(gramAt(at))] === 0) at += 2;
+    return at;
+  }
 }
 
-function matchFrom(pattern: RegExp, text: string, at: number): RegExpExecArray | undefined {
-  pattern.lastIndex = at;
-  return pattern.exec(text) ?? undefined;
+export type WordTest<T> = (start: number, end: number) => T | undefined;
+
+function findByPattern<T>(
+  pattern: RegExp,
+  text: string,
+  from: number,
+  test: WordTest<T>,
+): T | undefined {
+  pattern.lastIndex = from;
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const result = test(match.index, match.index + match[0].length);
+    if (result !== undefined) return result;
+    pattern.lastIndex = match.index + 1;
+  }
+  return undefined;
 }

@@ -5,6 +5,7 @@ import { applyEdits } from '../wire/text-edits.js';
 import { Names, REDACTED } from './names.js';
 import { NEEDLE_WIDTH, Needles, type Span } from './needles.js';
 import { PLAIN_POLICY, type PrivacyPolicy } from './policy.js';
+import { hideTokens } from './token-shapes.js';
 import { isPlaceholder } from './values.js';
 
 /**
@@ -120,7 +121,12 @@ export class Secrets {
     if (pair.includes(':')) this.remember(pair.slice(pair.indexOf(':') + 1));
   }
 
+  /** Hides the remembered secrets and the well-known tokens. It does not look at names. */
   scrub(text: string): string {
+    return hideTokens(this.scrubRemembered(text));
+  }
+
+  scrubRemembered(text: string): string {
     if (this.learned === 0 || text.length < NEEDLE_WIDTH) return text;
     if (text.length >= this.#shortestWaiting) this.#indexWaiting();
     let spans = this.#needles.find(text);

@@ -10,6 +10,7 @@ import { REDACTED } from './names.js';
 import { updateText } from '../wire/json-text.js';
 import type { Secrets } from './secrets.js';
 import { maskConfigFile } from './config-files.js';
+import { hideTokensInJson } from './token-shapes.js';
 import { maskUrls } from './urls.js';
 
 /** JSON can be quoted in a string of other JSON. Deeper than this, the whole string is hidden. */
@@ -74,7 +75,7 @@ export class TextReader {
     this.#quotingDepth++;
     for (const { start, end, value, closing, isJsonc } of findJson(text)) {
       const name = NAME_BEFORE.exec(text.slice(Math.max(done, start - 64), start))?.[1];
-      const walked = parts.field(name ?? '', value);
+      const walked = hideTokensInJson(parts.field(name ?? '', value));
       let json = text.slice(start, end) + closing;
       if (isJsonc) json = updateText(json, walked, (...comment) => this.#comment(...comment));
       else if (walked !== value) json = updateText(json, walked);
@@ -105,6 +106,6 @@ export class TextReader {
   }
 
   #scrub(text: string): string {
-    return this.scrubs ? this.secrets.scrub(text) : text;
+    return this.scrubs ? this.secrets.scrubRemembered(text) : text;
   }
 }
