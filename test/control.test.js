@@ -23,6 +23,7 @@ t.test('a refusal names its cause, and changes nothing', async (t) => {
   const proxy = await proxyTo(t);
   await proxy.client.attempt({ id: 'open', directory: '/d' });
   await (await proxy.client.attempt({ id: 'done', directory: '/e' })).end();
+  await proxy.api('POST', '/rules', { id: 'own', action: 'fail' });
   const { seq } = await proxy.client.status();
   const elsewhere = { directory: '/f' };
   const refusals = [
@@ -53,7 +54,7 @@ t.test('a refusal names its cause, and changes nothing', async (t) => {
       409,
       /duplicate/,
     ],
-    ['POST /rules', { id: 'fail-s2', action: 'reset' }, 409, /duplicate/],
+    ['POST /rules', { id: 'own', action: 'reset' }, 409, /duplicate/],
     ['POST /rules', { id: 'x', action: 'fail', match: { label: 's2' } }, 400, /"S2"/],
     ['POST /rules/nope/arm', undefined, 404, /unknown rule/],
     ['DELETE /rules/nope', undefined, 404, /unknown rule/],

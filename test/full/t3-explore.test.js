@@ -6,7 +6,7 @@ t.setTimeout(900_000);
 t.test(
   'a short search of the real T3 finds its hang, and counts the trials that it skipped',
   async (t) => {
-    const limits = ['--budget', '3m', '--patience', '25s', '--depth', '1'];
+    const limits = ['--budget', '2m', '--patience', '25s', '--depth', '1'];
     const { code, stdout, stderr } = await cli(
       ['explore', '--driver', 't3', '--side', 't3=released', ...limits],
       { cwd: scratch() },
