@@ -1,4 +1,4 @@
-// Rules that never fire, resent writes, message faults in the notation, and `notBefore`.
+// Rules that never fire, resent writes, message faults in the notation, `match.text` and `notBefore`.
 import t from 'tap';
 import { proxyTo, scratch } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
@@ -82,6 +82,12 @@ t.test('a message fault shows in the notation, and its step is still not injecte
   });
 });
 
+t.test('match.text picks a message by its whole text', async (t) => {
+  const rule = { id: 'r', match: { text: '[DONE]' }, action: 'drop' };
+  const { replies } = await attempt([chat], [rule], '/chat');
+  t.same(replies, ['data: {"type":"text"}\n\ndata: [DONE] not yet\n\n']);
+});
+
 t.test('notBefore fails a step that comes too soon after the one before', async (t) => {
   const { verdict } = await attempt([login, { ...pay, notBefore: '1h' }], [], '/login', '/pay');
   t.match(verdict, { result: 'FAIL', reasons: [/sent pay .* only .* after login .* ended/] });
@@ -90,4 +96,21 @@ t.test('notBefore fails a step that comes too soon after the one before', async 
   // On a busy machine the proxy may be unable to tell, but it must never blame this client.
   t.not(await resultOf(expected, [], '/chat', backOff, '/pay'), 'FAIL');
   t.equal(await resultOf([login, { ...pay, notBefore: 0 }], [], '/login', '/pay'), 'PASS');
+});
+
+t.test('a prompt that is resent under an Idempotency-Key header is one prompt', async (t) => {
+  const agent = await proxyTo(t, upstream);
+  const scenario = { id: 's', expect: { any: [{ label: 'P' }] } };
+  for (const [keys, expected] of [
+    [['k1', 'k1'], 'PASS'],
+    [['k1', 'k2'], 'FAIL'],
+  ]) {
+    const opened = await agent.client.attempt({ scenario });
+    for (const key of keys) {
+      const headers = { 'content-type': 'application/json', 'idempotency-key': key };
+      const request = { method: 'POST', headers, body: '{"text":"hello"}' };
+      await (await fetch(`${agent.proxy}/api/session/ses_1/prompt`, request)).text();
+    }
+    t.equal((await opened.end()).verdict.result, expected);
+  }
 });

@@ -39,6 +39,7 @@ t.test('a file shadows a shipped rule and a shipped scenario', async (t) => {
 t.test('a posted rule shadows a shipped one until it is deleted', async (t) => {
   const upstream = await httpUpstream(t);
   const proxy = await proxyTo(t, upstream);
+  await proxy.api('POST', '/rules/fail-s2/arm');
   await proxy.arm(teapot);
   t.equal((await proxy.api('POST', '/rules', teapot)).status, 409, 'but not one of the same user');
   t.equal((await proxy.api('POST', '/rules/reload')).status, 200);

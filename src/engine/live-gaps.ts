@@ -1,7 +1,7 @@
-import type { EvidenceGap } from '../model/records.js';
+import type { FoundGap } from '../model/gaps.js';
 
 /** Called as an attempt ends. Returns a gap if some of the attempt's traffic has no line yet. */
-export type GapSource = (attempt: string) => EvidenceGap | undefined;
+export type GapSource = (attempt: string) => FoundGap | undefined;
 
 /**
  * Collects the evidence gaps that no line shows, such as a body that is still being read. They are
@@ -9,7 +9,7 @@ export type GapSource = (attempt: string) => EvidenceGap | undefined;
  */
 export class LiveGaps {
   #sources = new Set<GapSource>();
-  #raised = new Map<string, EvidenceGap>();
+  #raised = new Map<string, FoundGap>();
 
   constructor(private readonly isOpen: (attempt: string) => boolean) {}
 
@@ -19,13 +19,13 @@ export class LiveGaps {
     return () => this.#sources.delete(source);
   }
 
-  raise(attempt: string | undefined, gap: EvidenceGap): void {
+  raise(attempt: string | undefined, gap: FoundGap): void {
     if (attempt !== undefined && this.isOpen(attempt) && !this.#raised.has(attempt))
       this.#raised.set(attempt, gap);
   }
 
   /** Call once, as the attempt ends. */
-  collect(attempt: string): EvidenceGap[] {
+  collect(attempt: string): FoundGap[] {
     const raised = this.#raised.get(attempt);
     this.#raised.delete(attempt);
     const gaps = [raised, ...[...this.#sources].map((source) => source(attempt))];

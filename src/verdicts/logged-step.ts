@@ -34,6 +34,8 @@ export interface LoggedStep extends Step, PriorState, Omit<ObservedFacts, 'facts
   streamEnd?: { t: number; lateMs: number };
   /** A rule fired on a message of its stream. The step itself still counts as not `injected`. */
   hasMessageFault?: boolean;
+  /** The hash of a key that the engine found under a usual name, such as `Idempotency-Key`. */
+  idempotencyKey?: string;
   gaveUp: boolean;
   /** A rule kept it from the upstream. */
   wasWithheld?: boolean;
@@ -89,6 +91,7 @@ export function endStep(
   step.lateEndMs = reply.lateMs ?? 0;
   step.injected = reply.injected;
   step.rule = reply.rule;
+  step.idempotencyKey = reply.idempotencyKey;
   step.durationMs = reply.durationMs;
   step.facts = { ...step.facts, ...reply.facts };
   if (reply.factProblems) step.factProblems = { ...step.factProblems, ...reply.factProblems };

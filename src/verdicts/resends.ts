@@ -12,10 +12,15 @@ export function profileKeyOf(request: ObservedFacts): string | undefined {
   return JSON.stringify(key);
 }
 
+/** A prompt's key counts even if the profile does not give it. Other steps are compared as sent. */
+function keyOf(step: LoggedStep): string | undefined {
+  return profileKeyOf(step) ?? (step.traits.submits ? step.idempotencyKey : undefined);
+}
+
 function resendsAmong(steps: LoggedStep[]): LoggedStep[] {
   const seen = new Set<string>();
   return steps.filter((step) => {
-    const key = profileKeyOf(step);
+    const key = keyOf(step);
     if (key === undefined) return false;
     const { label, session, facts, traits } = step;
     const identity = JSON.stringify([label, session, key, facts[traits.text ?? '']]);
