@@ -42,7 +42,7 @@ export function locateCapture(path: string, assumed: Vocabulary): CaptureFile {
   if (stats.isDirectory()) {
     const found = readdirSync(path).filter((name) => /^[^.].*\.ndjson$/i.test(name));
     if (found.length !== 1 || found[0] === undefined) {
-      const problem = `hasFields ${found.length} .ndjson files; name one capture's directory or file`;
+      const problem = `holds ${found.length} .ndjson files; name one capture's directory or file`;
       throw new FaultlineError('invalid', `${path}: ${problem}`);
     }
     file = join(path, found[0]);
