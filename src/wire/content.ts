@@ -61,21 +61,14 @@ export function readContent(bytes: Buffer): Content {
   return { bytes, text, json };
 }
 
-export const skimContent = readContent;
-
-export function isJson(content: Content): boolean {
-  return content.json !== undefined;
-}
-
 /** Decompresses a copy of a body by its `Content-Encoding`, and reads it. */
 export function decodeContent(
   encoded: Buffer,
   contentEncoding: string | undefined,
   limit: number = limits.bodyBytes,
-  read = readContent,
 ): Content {
   if (encoded.length > limit) return tooLarge(limit);
-  if (!contentEncoding || encoded.length === 0) return read(encoded);
+  if (!contentEncoding || encoded.length === 0) return readContent(encoded);
   let bytes = encoded;
   for (const coding of contentEncoding.toLowerCase().split(',').reverse()) {
     const decode = decoders.get(coding.trim());
@@ -87,7 +80,7 @@ export function decodeContent(
       return { uninspected: `not valid ${coding.trim()}`, corrupt: true };
     }
   }
-  return read(bytes);
+  return readContent(bytes);
 }
 
 const TOO_LARGE_REASON = tooLarge(limits.largeBodyBytes).uninspected;
@@ -99,10 +92,9 @@ const TOO_LARGE_REASON = tooLarge(limits.largeBodyBytes).uninspected;
 export function readSmall(
   chunks: Buffer[],
   coding: string | undefined,
-  read = readContent,
 ): Content | undefined {
   if (sizeOf(chunks) > limits.largeBodyBytes) return undefined;
-  const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes, read);
+  const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes);
   return content.uninspected === TOO_LARGE_REASON ? undefined : content;
 }
 
