@@ -263,3 +263,76 @@ t.test('a page that has moved to another port can read its replies', async (t) =
   const { headers } = await ask(proxy, 'http://localhost:2222');
   t.equal(headers.get('access-control-allow-origin'), 'http://localhost:2222');
 });
+
+const MONDAY = 'Mon, 01 Jun 2020 00:00:00 GMT';
+
+/** Records these requests for one file, whose content is the `x-version` that each request names. */
+async function replayOfFile(t, recorded, replay) {
+  const serve = ({ headers }, response) => {
+    const version = headers['x-version'] ?? 'v1';
+    const validators = { etag: `"${version}"`, 'last-modified': MONDAY };
+    if (headers['if-none-match'] === validators.etag || headers['if-modified-since'])
+      return response.writeHead(304, validators).end();
+    if (headers['if-match']) return response.writeHead(412).end();
+    if (headers.range === 'bytes=9-') return response.writeHead(416).end();
+    response.writeHead(headers.range ? 206 : 200, validators).end(headers.range ?? version);
+  };
+  const ask = async ({ proxy }, requests) => {
+    const replies = [];
+    for (const headers of requests) {
+      const { status, text } = await send(proxy, '/file', { headers });
+      replies.push(`${status} ${text}`.trim());
+    }
+    return replies;
+  };
+  const proxy = await replayOf(t, serve, (source) => ask(source, recorded), replay);
+  return { proxy, ask: (...requests) => ask(proxy, requests) };
+}
+
+t.test('a client that sends no condition or range gets the complete reply', async (t) => {
+  const conditions = [
+    { 'if-none-match': '"v1"' },
+    { 'if-modified-since': MONDAY },
+    { 'if-match': '"v0"' },
+    { range: 'bytes=0-0' },
+    { range: 'bytes=9-' },
+  ];
+  const { proxy, ask } = await replayOfFile(t, [{}, ...conditions]);
+  t.strictSame(await ask({}, ...conditions.map(() => ({}))), Array(6).fill('200 v1'));
+  t.equal(
+    mismatches(proxy)[1],
+    'its if-none-match header differs from that of capture.ndjson:L4, so it gets the reply to L2 in place of a 304',
+  );
+  const same = await replayOfFile(t, conditions);
+  t.strictSame(await same.ask(...conditions), ['304', '304', '412', '206 bytes=0-0', '416']);
+});
+
+t.test('a 304 is replaced by the version that it confirmed', async (t) => {
+  const v2 = { 'x-version': 'v2' };
+  const [cachedV1, cachedV2] = [{ 'if-none-match': '"v1"' }, { ...v2, 'if-none-match': '"v2"' }];
+  const { ask } = await replayOfFile(t, [{}, cachedV1, { ...cachedV1, ...v2 }, cachedV2]);
+  t.strictSame(await ask({}, {}, {}, {}), ['200 v1', '200 v1', '200 v2', '200 v2']);
+});
+
+t.test('a 304 or 206 goes only to a client whose copy is the current one', async (t) => {
+  const cached = { 'if-none-match': '"v1"' };
+  const part = { range: 'bytes=0-0', 'if-range': '"v1"' };
+  for (const [recorded, live, expected, replay] of [
+    [cached, { 'if-none-match': '"v0"' }, '200 v1'],
+    [cached, { 'if-none-match': '"v0", W/"v1"' }, '304'],
+    [cached, { 'if-modified-since': MONDAY }, '304'],
+    [cached, { 'if-modified-since': 'Fri, 01 May 2020 00:00:00 GMT' }, '200 v1'],
+    [cached, { 'if-none-match': '"v0"' }, '304', { ignore: ['if-none-match'] }],
+    [cached, {}, '200 v1', { ignore: ['if-none-match'] }],
+    [part, { range: 'bytes=1-1' }, '200 v1'],
+    [part, { ...part, 'if-range': '"v0"' }, '200 v1'],
+  ]) {
+    const { ask } = await replayOfFile(t, [{}, recorded], replay);
+    t.equal((await ask({}, live))[1], expected, JSON.stringify(live));
+  }
+});
+
+t.test('a 304 with no complete reply to replace it is refused', async (t) => {
+  const { ask } = await replayOfFile(t, [{ 'if-none-match': '"v1"' }]);
+  t.match(await ask({}), [/^501 .*its 304 depends on its if-none-match header, and no complete/]);
+});

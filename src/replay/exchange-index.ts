@@ -5,6 +5,7 @@
  */
 import { distance } from 'fastest-levenshtein';
 import { REDACTED, type Names } from '../redaction/names.js';
+import { canSubstitute } from './conditional.js';
 import { digest, sourceOf, textOf, type Fields } from './fields.js';
 import { withoutIds } from './ids.js';
 import type { RecordedExchange } from './one-attempt.js';
@@ -27,6 +28,7 @@ export const equalBodies = (key: string, fields: Fields, format = sourceOf): str
 export const similarBodies = (key: string, fields: Fields): string =>
   `like ${digest(fields, (field) => (field.isCallId ? '' : withoutIds(field)))} ${key}`;
 export const anyBody = (key: string): string => `any ${key}`;
+export const substitutes = (key: string): string => `substitute ${key}`;
 export const withVariant = (key: string, variant: Map<Discriminator, string>): string =>
   variant.size === 0 ? key : `${JSON.stringify([...variant.values()])} ${key}`;
 export const anyIds = (key: string): string => withoutIds({ name: '', value: key });
@@ -44,7 +46,7 @@ function replyOf({ response, messages }: RecordedExchange): string {
   return JSON.stringify([response?.status, response?.headers?.location, bodies]);
 }
 
-/** The index is never changed, so it is reused when a replay is rewound. */
+/** The buckets of one recording. They never change, so a replay reuses them when it is rewound. */
 export class ExchangeIndex {
   #buckets = new Map<string, RecordedExchange[]>();
   #sortedKeys: string[];
@@ -72,6 +74,7 @@ export class ExchangeIndex {
       if (exact !== key) buckets.push(equalBodies(key, fields), similarBodies(key, fields));
       if (mayIntroduceId(exchange.request) && anyIds(key) !== key)
         buckets.push(similarBodies(anyIds(key), fields), anyBody(anyIds(key)));
+      if (canSubstitute(exchange)) buckets.push(...new Set([key, exact].map(substitutes)));
       for (const name of buckets) {
         const bucket = this.#buckets.get(name);
         if (bucket) bucket.push(exchange);

@@ -6,9 +6,11 @@ import {
   equalBodies,
   similarBodies,
   mayIntroduceId,
+  substitutes,
   withVariant,
   type ExchangeIndex,
 } from './exchange-index.js';
+import { chooseSubstitute, unmetCondition, type LiveHeader } from './conditional.js';
 import { sourceOf, type Fields } from './fields.js';
 import { IdMap, type Comparison } from './ids.js';
 import type { RecordedExchange } from './one-attempt.js';
@@ -30,6 +32,10 @@ export interface Match {
   comparison: Comparison;
   /** This exchange has already answered an earlier request. */
   isRepeat?: boolean;
+  /** The recorded reply, such as a 304, depends on this header, which the live request does not share. */
+  unmetCondition?: string;
+  /** The exchange whose reply is sent instead, if there is one. */
+  substitute?: RecordedExchange;
 }
 
 /**
@@ -112,7 +118,7 @@ export class Matcher {
     const { submits } = traitsOf(this.recording.vocabulary, request.label);
     if (match.comparison.pairs.size > 0 && submits)
       this.timestamps.renewFrom(match.recorded.request.time);
-    return match;
+    return key === undefined ? match : this.#checkCondition(match, key, request);
   }
 
   /** A live request's variant, with its IDs translated to the recorded ones. */
@@ -166,6 +172,24 @@ export class Matcher {
       method === 'GET' &&
       seq < (this.#lastSubmission.get(directory) ?? 0);
     return isSkipped ? 'passed' : 'ahead';
+  }
+
+  /** Finds a substitute for a reply, such as a 304, that does not apply to the live request. */
+  #checkCondition(match: Match, key: string, request: RedactedRequest): Match {
+    const live: LiveHeader = (name) => {
+      const values = request.headers?.[name];
+      return values && this.ids.toRecorded([values].flat().join(', '));
+    };
+    const unmet = (exchange: RecordedExchange): string | undefined =>
+      unmetCondition(exchange, live, this.recording.ignored);
+    const condition = unmet(match.recorded);
+    if (!condition) return match;
+    const from = (name: string): RecordedExchange | undefined => {
+      const candidates = this.index.bucket(substitutes(name)) ?? [];
+      return chooseSubstitute(match.recorded, candidates.filter((each) => !unmet(each)));
+    };
+    const substitute = from(withVariant(key, this.variantOf(key, request))) ?? from(key);
+    return { ...match, unmetCondition: condition, substitute };
   }
 
   #peek(bucket: string, most: number, label: string | undefined): RecordedExchange[] {

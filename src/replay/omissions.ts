@@ -3,13 +3,17 @@
  * mismatch.
  */
 import { isSuccess, type WireRequest } from '../wire/http.js';
+import type { Match } from './matcher.js';
 import type { RecordedExchange } from './one-attempt.js';
 
 /** Why this exchange cannot be replayed at all, if it cannot. */
 export function whyUnplayable(
-  { start, response }: RecordedExchange,
+  { recorded, unmetCondition, substitute }: Match,
   { upgrade }: WireRequest,
 ): string | undefined {
+  const { start, response } = substitute ?? recorded;
+  if (unmetCondition && !substitute)
+    return `its ${response?.status} depends on its ${unmetCondition} header, and no complete reply was recorded`;
   if ((start?.status === 101) !== upgrade && start)
     return 'only one of the two asks for an upgrade';
   if (start) return start.uninspected && `its messages were not stored (${start.uninspected})`;

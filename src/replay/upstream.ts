@@ -38,12 +38,14 @@ const MAX_UNUSED = 10_000;
 
 /** Describes how a request differs from the recorded one that answers it, if it does. */
 function mismatchOf(
-  { recorded, comparison, isRepeat }: Match,
+  { recorded, comparison, isRepeat, unmetCondition, substitute }: Match,
   cite: string,
   isUnread: boolean,
   header: string | undefined,
   variant: string | undefined,
 ): string | undefined {
+  if (substitute)
+    return `its ${unmetCondition} header differs from that of ${cite}, so it gets the reply to L${substitute.request.seq} in place of a ${recorded.response?.status}`;
   if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
   if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
     return `its body could not be compared with that of ${cite}`;
@@ -125,7 +127,7 @@ class ReplayUpstream implements Upstream {
     const match = this.#matcher.take(key, { ...keyed, ...asked }, fields);
     if (!match) return this.#refuse(key, sink, this.#hint(key));
     const cite = `${recording.name}:L${match.recorded.request.seq}`;
-    const obstacle = whyUnplayable(match.recorded, request);
+    const obstacle = whyUnplayable(match, request);
     if (obstacle) {
       this.#matcher.reach(match.recorded);
       return this.#refuse(key, sink, `${cite} matches, but ${obstacle}`);
