@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import t from 'tap';
-import { openStream, send } from './support/clients.js';
+import { collect, openStream, send } from './support/clients.js';
 import { proxyTo, proxyToMock } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
+import { wired } from './support/taps.js';
 
 const BIG = '9007199254740993';
 const ODD = `"n": ${BIG}, "2": 1.10, "1": 1e400, "s": "\\u00e9\\/"`;
@@ -100,4 +101,46 @@ t.test('a number that a rule would send rounded is warned about', async (t) => {
     ]);
   const exact = `"action": "fail", "match": {"body": {"n": ${BIG}}}, "body": "${BIG}"`;
   t.strictSame(await warnings('exact', exact), []);
+});
+
+const rpc = (result) => `{"jsonrpc":"2.0","id":${BIG},"result":${result}}`;
+const tools = (items) => rpc(`{"tools":[${items}],"nextCursor":"c"}`);
+
+t.test('list edits reach the lists in a JSON-RPC result', async (t) => {
+  const { proxy, through } = await echoing(t);
+  const emptied = (body) => through({ action: 'empty-list' }, body);
+  const error = '{"jsonrpc":"2.0","id":2,"error":{"code":1,"data":[1]}}';
+  t.equal(await emptied(tools('{"name":"a"}')), tools(''));
+  t.equal(await emptied(rpc('[1,2]')), rpc('[]'));
+  t.equal(await emptied(rpc('{"a":[1],"b":[2]}')), rpc('{"a":[],"b":[]}'));
+  t.equal(await emptied(`[${tools(1)},${error}]`), `[${tools('')},${error}]`);
+  t.equal(
+    await through({ action: 'remove-items', ids: ['a'] }, tools('{"id":"a"},{"id":"b"}')),
+    tools('{"id":"b"}'),
+  );
+  for (const body of [error, rpc('{"ok":true}')]) t.equal(await emptied(body), body);
+  t.strictSame(
+    proxy.records('fault.skipped').map(({ reason }) => reason),
+    Array(2).fill('the reply has no list in a JSON-RPC result'),
+  );
+});
+
+t.test('empty-list empties a tools/list result on stdio', async (t) => {
+  const { proxy, client, agent } = await wired(t);
+  await proxy.arm({ action: 'empty-list' });
+  client.says.write(`{"jsonrpc":"2.0","id":${BIG},"method":"tools/list"}\n`);
+  await collect(agent.hears).until('\n');
+  agent.says.write(`${tools('{"name":"a"}')}\n`);
+  t.equal(await collect(client.hears).until('\n'), `${tools('')}\n`);
+});
+
+t.test('empty-list empties a tools/list result in an event stream', async (t) => {
+  const events = (items) => `data: ${rpc('{}')}\n\nevent: message\ndata: ${tools(items)}\n\n`;
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response.writeHead(200, { 'content-type': 'text/event-stream' }).end(events('{"name":"a"}')),
+  );
+  const proxy = await proxyTo(t, upstream);
+  await proxy.arm({ match: { message: { result: {} } }, action: 'empty-list' });
+  t.equal((await send(proxy.proxy, '/mcp')).text, events(''));
+  t.match(proxy.records('message'), [{ injected: false }, { injected: true }]);
 });

@@ -3,7 +3,7 @@ import { parseJson } from '../model/json.js';
 import { wireText } from '../model/match.js';
 import { fieldText } from '../wire/json-text.js';
 import { defineAction } from './action.js';
-import { rewriteList } from './rewrite.js';
+import { filterMessage, filterReply } from './lists.js';
 
 /** The ways that a rule may write an item's `id`: `1.0` is matched by both "1.0" and "1". */
 function idSpellings(item: string): string[] {
@@ -15,14 +15,17 @@ function idSpellings(item: string): string[] {
   return Math.abs(id) <= Number.MAX_SAFE_INTEGER ? [source, String(id)] : [source];
 }
 
+function hasNoneOf(ids: string[]): (item: string) => boolean {
+  const unwanted = new Set(ids);
+  return (item) => !idSpellings(item).some((id) => unwanted.has(id));
+}
+
 /** Removes the items with these IDs from a JSON list. */
 export const removeItems = defineAction(
   'remove-items',
   { ids: z.array(wireText).min(1) },
   {
-    onExchange({ ids }, context) {
-      const unwanted = new Set(ids);
-      return rewriteList(context, (item) => !idSpellings(item).some((id) => unwanted.has(id)));
-    },
+    onExchange: ({ ids }, context) => filterReply(context, hasNoneOf(ids)),
+    onMessage: ({ ids }, message) => filterMessage(message, hasNoneOf(ids)),
   },
 );

@@ -1,9 +1,7 @@
 /** Helpers for the faults that replace or edit a body. */
-import { dig, isList } from '../model/json.js';
 import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
-import { isSuccess, type ReplyHead } from '../wire/http.js';
+import type { ReplyHead } from '../wire/http.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
-import { filterLists } from '../wire/json-text.js';
 
 /** A string is sent as it is, and any other value as JSON. */
 export function toPayload(value: unknown): Buffer {
@@ -41,18 +39,4 @@ export async function rewriteJson(
   const edited = edit(text, json);
   context.fire();
   return withBody(real.head, Buffer.from(edited));
-}
-
-export async function rewriteList(
-  context: ExchangeContext,
-  keeps: (item: string) => boolean,
-): Promise<Reply> {
-  const { status } = (await context.real()).head;
-  if (!isSuccess(status)) throw new CannotApply(`the reply's status is ${status}`);
-  return rewriteJson(context, (text, json) => {
-    if (!isList(json) && !isList(dig(json, 'data')))
-      throw new CannotApply('the reply is no list, and has no data list');
-    // Clients validate the envelope, so it stays.
-    return filterLists(text, [isList(json) ? [] : ['data']], keeps);
-  });
 }
