@@ -45,7 +45,7 @@ function mismatchOf(
   variant: string | undefined,
 ): string | undefined {
   if (substitute)
-    return `its ${unmetCondition} header differs from that of ${cite}, so it gets the reply to L${substitute.request.seq} in place of a ${recorded.response?.status}`;
+    return `its ${header ?? unmetCondition} header differs from that of ${cite}, so it gets the reply to L${substitute.request.seq} in place of a ${recorded.response?.status}`;
   if (isRepeat) return `every recorded answer has been used, so ${cite} is repeated`;
   if (isUnread || recorded.request.uninspected || recorded.response?.requestUninspected)
     return `its body could not be compared with that of ${cite}`;
