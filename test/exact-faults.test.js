@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import zlib from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
+import { mayStartDocument } from '../dist/wire/json-text.js';
 import { collect, openStream, send } from './support/clients.js';
 import { proxyTo, proxyToMock } from './support/proxy.js';
 import { httpUpstream } from './support/servers.js';
@@ -143,4 +145,46 @@ t.test('empty-list empties a tools/list result in an event stream', async (t) =>
   await proxy.arm({ match: { message: { result: {} } }, action: 'empty-list' });
   t.equal((await send(proxy.proxy, '/mcp')).text, events(''));
   t.match(proxy.records('message'), [{ injected: false }, { injected: true }]);
+});
+
+t.test('chunked JSON is edited whatever its content type', async (t) => {
+  const upstream = await httpUpstream(t, ({ headers }, response) => {
+    const coding = headers['accept-encoding'];
+    const body = coding ? zlib.gzipSync(list('1, 2')) : Buffer.from(list('1, 2'));
+    if (coding) response.setHeader('content-encoding', coding);
+    response.setHeader('content-type', headers.accept);
+    response.write(body.subarray(0, 9), () => setImmediate(() => response.end(body.subarray(9))));
+  });
+  const proxy = await proxyTo(t, upstream);
+  await proxy.arm({ action: 'empty-list' });
+  for (const headers of [
+    { accept: 'text/plain; charset=utf-8' },
+    { accept: 'application/x-amz-json-1.1' },
+    { accept: 'application/octet-stream' },
+    { accept: 'text/html', 'accept-encoding': 'gzip' },
+  ])
+    t.equal((await send(proxy.proxy, '/', { headers })).text, list(''), headers.accept);
+});
+
+t.test('an endless reply of plain text passes a rule that edits JSON', async (t) => {
+  for (const text of ['hello\n', '[INFO] up\n', '{"a":1}\n{"a":2}\n', '{"a":1}\n']) {
+    const upstream = await httpUpstream(t, (_request, response) =>
+      response.setHeader('content-type', 'text/plain').write(text),
+    );
+    const proxy = await proxyTo(t, upstream);
+    await proxy.arm({ action: 'patch', patch: { a: 0 } });
+    const stream = await openStream(proxy.proxy, '/');
+    t.equal(await stream.until(text), text);
+    t.match(proxy.records('fault.skipped'), [{ reason: 'the reply is a stream' }]);
+  }
+});
+
+t.test('every prefix of a JSON document may start one, and a log may not', async (t) => {
+  const holds = fc.property(fc.array(fc.jsonValue()), fc.nat(2), fc.nat(), (value, indent, at) => {
+    const text = JSON.stringify(value, null, indent);
+    return mayStartDocument(text.slice(0, at % (text.length + 1)));
+  });
+  t.doesNotThrow(() => fc.assert(holds, { seed: 1, numRuns: 2000 }));
+  for (const text of ['hello', '[INFO] server is up', '{"a":1}\n{"a":2}\n'])
+    t.notOk(mayStartDocument(text), text);
 });

@@ -25,6 +25,11 @@ export interface RealReply extends Reply {
    * `body`.
    */
   wholeWithin(bytes: number): Promise<Buffer | undefined>;
+  /**
+   * Reads ahead, and says whether the body ended. It gives up after the timeout, or when
+   * `keepsReading` rejects the chunks so far. What it reads can still be read from `body`.
+   */
+  endsWithin(timeoutMs: number, keepsReading: (chunks: Buffer[]) => boolean): Promise<boolean>;
   /** Waits for the whole body, and returns it decompressed and parsed. */
   content(): Promise<Content>;
 }

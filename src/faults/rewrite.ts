@@ -1,7 +1,13 @@
 /** Helpers for the faults that replace or edit a body. */
-import { contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
+import { sizeOf } from '../wire/content.js';
+import { bodyCoding, contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
+import { mayStartDocument } from '../wire/json-text.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
+
+const AWS_JSON = /^application\/x-amz-json-/i;
+const UNKNOWN_TYPE_WAIT_MS = 1000;
+const SNIFFED_BYTES = 1024;
 
 /** A string is sent as it is, and any other value as JSON. */
 export function toPayload(value: unknown): Buffer {
@@ -21,6 +27,22 @@ export async function replyWithBody(context: ExchangeContext): Promise<RealReply
 }
 
 /**
+ * Whether it is safe to wait for the whole body. With no length and a type such as `text/plain`, a reply
+ * could be one JSON document or an endless log, so we read on briefly while it looks like the former.
+ */
+async function hasEnd(real: RealReply): Promise<boolean> {
+  const { headers } = real.head;
+  if (real.isStream) return false;
+  const type = headerValue(headers, 'content-type');
+  if (contentLength(headers) !== undefined || !type || isJsonType(type) || AWS_JSON.test(type)) return true;
+  const isCompressed = bodyCoding(headers) !== undefined;
+  return real.endsWithin(UNKNOWN_TYPE_WAIT_MS, (chunks) => {
+    const start = Buffer.concat(chunks, Math.min(sizeOf(chunks), SNIFFED_BYTES));
+    return isCompressed || mayStartDocument(start.toString());
+  });
+}
+
+/**
  * Fires, and returns the real reply with its JSON text edited. The fault is skipped if it is not
  * JSON.
  */
@@ -29,11 +51,8 @@ export async function rewriteJson(
   edit: (text: string, json: unknown) => string,
 ): Promise<Reply> {
   const real = await replyWithBody(context);
-  const { status, headers } = real.head;
-  if (status === 206) throw new CannotApply('the reply is only a range of its document');
-  const type = headerValue(headers, 'content-type');
-  const mayNeverEnd = contentLength(headers) === undefined && type && !isJsonType(type);
-  if (real.isStream || mayNeverEnd) throw new CannotApply('the reply is a stream');
+  if (real.head.status === 206) throw new CannotApply('the reply is only a range of its document');
+  if (!(await hasEnd(real))) throw new CannotApply('the reply is a stream');
   const { json, text = '', uninspected } = await real.content();
   if (json === undefined) throw new CannotApply(`the reply is ${uninspected ?? 'not JSON'}`);
   const edited = edit(text, json);

@@ -4,9 +4,9 @@
  *
  *     patchText('{ "price": 1.10, "ok": true }', { ok: false }) // { "price": 1.10, "ok": false }
  *
- * The text must be valid JSON, though it may have comments and a byte order mark.
+ * The text to edit must be valid JSON, though it may have comments and a byte order mark.
  */
-import { parseTree, visit, type JSONPath, type Node } from 'jsonc-parser';
+import { parseTree, visit, type JSONPath, type Node, type ParseError } from 'jsonc-parser';
 import { blankBom, isList, isObject, mergePatch } from '../model/json.js';
 import { applyEdits, type Edit } from './text-edits.js';
 
@@ -178,4 +178,15 @@ export function mapStrings(json: string, map: (text: string) => string): string 
   };
   visit(blankBom(json), { onObjectProperty: onValue, onLiteralValue: onValue });
   return applyEdits(json, edits);
+}
+
+/** Whether a text could be the start of a single JSON object or array. */
+export function mayStartDocument(text: string): boolean {
+  const start = blankBom(text).trim();
+  if (!/^([[{]|$)/.test(start)) return false;
+  const errors: ParseError[] = [];
+  parseTree(start, errors);
+  // The text may stop in the middle of a token, so errors in the last word do not count.
+  const lastWord = start.search(/[\w.+\\-]*$/);
+  return errors.every(({ offset, length }) => offset + length >= lastWord);
 }
