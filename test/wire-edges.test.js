@@ -133,3 +133,14 @@ t.test('other connections are served in the middle of one compressed flood', asy
   t.equal(messages.length, events);
   t.ok(proxy.records('request')[1].seq < messages.at(-1).seq);
 });
+
+t.test('a 426 keeps its Upgrade header, from the upstream or from a rule', async (t) => {
+  const upstream = await httpUpstream(t, (_request, response) =>
+    response.writeHead(426, { upgrade: 'websocket', connection: 'Upgrade' }).end(),
+  );
+  const proxy = await proxyTo(t, upstream);
+  const expected = (upgrade) => ({ status: 426, headers: { upgrade, connection: /^Upgrade, / } });
+  t.match(await send(proxy.proxy, '/'), expected('websocket'));
+  await proxy.arm({ action: 'fail', status: 426, headers: { Upgrade: 'TLS/1.2' } });
+  t.match(await send(proxy.proxy, '/'), expected('TLS/1.2'));
+});
