@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { manifest, type Manifest } from '../model/records.js';
 import { firstIssue } from '../model/issues.js';
+import { limits } from '../model/limits.js';
 import { readTextFile } from '../model/text.js';
 
 export const MANIFEST = 'manifest.json';
@@ -24,7 +25,7 @@ export function readManifest(directory: string): Manifest | undefined {
   if (!existsSync(file)) return undefined;
   let problem: string;
   try {
-    const parsed = manifest.safeParse(JSON.parse(readTextFile(file)));
+    const parsed = manifest.safeParse(JSON.parse(readTextFile(file, limits.fileBytes)));
     if (parsed.success) return parsed.data;
     problem = `${file}: ${firstIssue(parsed.error)}`;
   } catch (error) {

@@ -25,7 +25,9 @@ function listPaths(json: unknown): JSONPath[] {
   if (isRpcResponse(json)) return resultLists(json);
   if (!isList(json)) return isList(dig(json, 'data')) ? [['data']] : [];
   const isBatch = json.length > 0 && json.every(isRpcResponse);
-  return isBatch ? json.flatMap((each, at) => resultLists(each).map((path) => [at, ...path])) : [[]];
+  return isBatch
+    ? json.flatMap((each, at) => resultLists(each).map((path) => [at, ...path]))
+    : [[]];
 }
 
 function filterJson(what: 'reply' | 'message', text: string, json: unknown, keeps: Keeps): string {

@@ -1,6 +1,12 @@
 /** Helpers for the faults that replace or edit a body. */
 import { sizeOf } from '../wire/content.js';
-import { bodyCoding, contentLength, headersForBody, headerValue, isJsonType } from '../wire/headers.js';
+import {
+  bodyCoding,
+  contentLength,
+  headersForBody,
+  headerValue,
+  isJsonType,
+} from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
 import { mayStartDocument } from '../wire/json-text.js';
 import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
@@ -34,7 +40,8 @@ async function hasEnd(real: RealReply): Promise<boolean> {
   const { headers } = real.head;
   if (real.isStream) return false;
   const type = headerValue(headers, 'content-type');
-  if (contentLength(headers) !== undefined || !type || isJsonType(type) || AWS_JSON.test(type)) return true;
+  if (contentLength(headers) !== undefined || !type || isJsonType(type) || AWS_JSON.test(type))
+    return true;
   const isCompressed = bodyCoding(headers) !== undefined;
   return real.endsWithin(UNKNOWN_TYPE_WAIT_MS, (chunks) => {
     const start = Buffer.concat(chunks, Math.min(sizeOf(chunks), SNIFFED_BYTES));

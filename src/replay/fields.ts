@@ -26,7 +26,9 @@ const SELECTING_HEADERS = [
   'if-range',
   'if-none-match',
   'if-modified-since',
-  'if-match', 'if-unmodified-since', 'last-event-id',
+  'if-match',
+  'if-unmodified-since',
+  'last-event-id',
 ];
 /** A number with more digits than this may be rounded by parsing, so it is compared as text. */
 const EXACT_DIGITS = 15;

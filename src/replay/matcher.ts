@@ -186,7 +186,10 @@ export class Matcher {
     if (!condition) return match;
     const from = (name: string): RecordedExchange | undefined => {
       const candidates = this.index.bucket(substitutes(name)) ?? [];
-      return chooseSubstitute(match.recorded, candidates.filter((each) => !unmet(each)));
+      return chooseSubstitute(
+        match.recorded,
+        candidates.filter((each) => !unmet(each)),
+      );
     };
     const substitute = from(withVariant(key, this.variantOf(key, request))) ?? from(key);
     return { ...match, unmetCondition: condition, substitute };

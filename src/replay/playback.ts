@@ -67,7 +67,14 @@ export class Playback implements Flow {
   ) {
     const { recorded, substitute } = match;
     // A substitute gives only its reply. The client's progress is still that of the matched request.
-    this.recorded = substitute ? { request: recorded.request, isSetUp: recorded.isSetUp, messages: [], response: substitute.response } : recorded;
+    this.recorded = substitute
+      ? {
+          request: recorded.request,
+          isSetUp: recorded.isSetUp,
+          messages: [],
+          response: substitute.response,
+        }
+      : recorded;
     this.#translator = new Translator(match, matcher, request.headers);
     this.#peer = new SocketPeer(matcher, request, secrets, {
       callIds: this.#translator.callIds,

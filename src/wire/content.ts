@@ -89,10 +89,7 @@ const TOO_LARGE_REASON = tooLarge(limits.largeBodyBytes).uninspected;
  * Reads a body on the event loop. Returns undefined if it is too large for that, before or after
  * decoding.
  */
-export function readSmall(
-  chunks: Buffer[],
-  coding: string | undefined,
-): Content | undefined {
+export function readSmall(chunks: Buffer[], coding: string | undefined): Content | undefined {
   if (sizeOf(chunks) > limits.largeBodyBytes) return undefined;
   const content = decodeContent(joinChunks(chunks), coding, limits.largeBodyBytes);
   return content.uninspected === TOO_LARGE_REASON ? undefined : content;
