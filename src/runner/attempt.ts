@@ -94,12 +94,19 @@ class ClientAction {
     );
     const { status, text } = parseOrThrow(
       outcomeSchema,
-      acted === LATE ? { status: 'stuck' } : acted,
+      acted === LATE ? { status: 'stuck', text: await this.#textSoFar() } : acted,
       "the driver's outcome",
     );
     const outcome = { status, text: text.slice(0, limits.outcomeCharacters) };
     await this.turn.attempt.note(note, outcome);
     return outcome;
+  }
+
+  /** A stuck client may not answer this either, so it gets little time and its errors are ignored. */
+  async #textSoFar(): Promise<string> {
+    const ask = () => this.actor.whenStuck?.(this.turn);
+    const text = await within(CLEAN_UP_MS, this.runner.signal, ask).catch(() => undefined);
+    return typeof text === 'string' ? text : '';
   }
 
   async end(): Promise<void> {

@@ -38,6 +38,11 @@ export interface Actor {
   session?: string;
   /** Return `failed` if the client fails. Throw only if the driver itself is broken. */
   act(turn: Turn): Maybe<Outcome>;
+  /**
+   * Called if `act` outlasts the patience, while the attempt is still open. It may keep evidence, and
+   * returns the text that the user has got so far.
+   */
+  whenStuck?(turn: Turn): Maybe<string>;
   /** Called after the attempt has ended, whatever its outcome. */
   tidy?(turn: Turn): Maybe<void>;
 }

@@ -14,6 +14,16 @@ export function namedScenarios(all: RecordedScenario[], ids: string[]): Recorded
   );
 }
 
+/** Replaces each suite's name with the IDs of its scenarios for the side. A scenario's own ID wins. */
+function expandSuites(all: RecordedScenario[], names: string[], side: string): string[] {
+  return names.flatMap((name) => {
+    const suite = all.filter((it) => it.suite === name && hasExpectationFor(it, side));
+    return suite.length === 0 || all.some(({ id }) => id === name)
+      ? name
+      : suite.map(({ id }) => id);
+  });
+}
+
 /**
  * Returns the scenarios with these IDs or, with no IDs, all that have an expectation for the side.
  * It needs no client, so a mistake is refused before anything has started.
@@ -23,7 +33,7 @@ export function scenariosFor(
   ids: string[],
   side: string,
 ): RecordedScenario[] {
-  const asked = ids.length > 0 ? namedScenarios(all, ids) : all;
+  const asked = ids.length > 0 ? namedScenarios(all, expandSuites(all, ids, side)) : all;
   const withoutExpect = ids.length > 0 ? asked.find(({ expect }) => !expect) : undefined;
   if (withoutExpect)
     refuse([`--scenario: ${withoutExpect.id} has no "expect", so it can only be explored`]);
