@@ -1,4 +1,5 @@
 import { showValue } from '../verdicts/compare-facts.js';
+import { formatDuration } from '../model/duration.js';
 import { expectedNotes, oneOrMany, type Expectation } from '../model/scenario.js';
 
 /**
@@ -20,9 +21,10 @@ const star = (injected: boolean | undefined): string => (injected ? '*' : '');
  * compare.
  */
 export function expectationText(expected: Expectation): string {
-  const steps = expected.steps?.map(({ label, injected, result, facts, ...others }) => {
+  const steps = expected.steps?.map(({ label, injected, result, facts, notBefore, ...others }) => {
+    const wait = notBefore === undefined ? undefined : formatDuration(notBefore);
     const ending = result ? `:${oneOrMany(result).join('/')}` : '';
-    return `${label}${star(injected)}${fieldsText({ ...others, ...facts })}${ending}`;
+    return `${label}${star(injected)}${fieldsText({ ...others, ...facts, notBefore: wait })}${ending}`;
   });
   const events = expected.events?.map(
     ({ event, injected, facts, count }) =>

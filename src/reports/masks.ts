@@ -27,9 +27,9 @@ function withoutContent<T extends object>(record: T): T {
 
 /**
  * Masks the records of a published copy. It removes headers and bodies, replaces home folders, and
- * gives an alias to each ID that a server listed, such as the names of a user's private skills. An
- * ID stays readable if a chosen attempt's request or scenario names it, since the verdict may
- * depend on it.
+ * gives an alias to each ID that a server listed, since a list may hold private names. An ID stays
+ * readable if a chosen attempt's request or scenario names it, because the verdict may depend on
+ * it.
  *
  * Pass all records to the two `learn` methods before masking any.
  */

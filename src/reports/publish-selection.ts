@@ -1,5 +1,5 @@
 import { readRecords, type CaptureFile } from '../capture/reader.js';
-import type { AttemptLog, Moment } from '../verdicts/attempt-log.js';
+import type { AttemptLog, AttemptEnd } from '../verdicts/attempt-log.js';
 import { evidenceGapsOf } from '../verdicts/evidence-gaps.js';
 import { Ledger } from '../verdicts/ledger.js';
 import { verdictOf } from '../verdicts/verdict.js';
@@ -82,7 +82,7 @@ export class Selection {
     return this;
   }
 
-  #keepSupportingLines(log: AttemptLog, end: Moment): void {
+  #keepSupportingLines(log: AttemptLog, end: AttemptEnd): void {
     const {
       start: { attempt, scenario },
       steps,

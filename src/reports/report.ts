@@ -71,8 +71,6 @@ export interface Header {
 
 export interface Report {
   captures: JudgedCapture[];
-  /** Another name for `captures`. */
-  readings: JudgedCapture[];
   headers: Header[];
   sides: string[];
   rows: Row[];
@@ -240,7 +238,6 @@ export async function buildReport(
   }
   return {
     captures,
-    readings: captures,
     headers: captures.map(headerOf),
     sides: [...sides],
     rows,

@@ -178,7 +178,7 @@ export class DeclaredRequest implements Route {
     const { subject, known } = this;
     const event = digText(content.json, 'type');
     const eventName = event || name || content.uninspected ? name : unnamed;
-    const message = { direction, event, eventName, json: content.json };
+    const message = { direction, event, eventName, json: content.json, text: content.text };
     const kind = this.declared.events.find(matches({ ...subject, message }));
     const inherited = { event, session: subject.session, directory: subject.directory };
     if (!kind) return inherited;
