@@ -13,6 +13,7 @@ import {
   timingText,
   totalsLine,
 } from './report-text.js';
+import { changesOf } from './side-changes.js';
 
 const MAX_RECORD_LENGTH = 4096;
 
@@ -92,6 +93,10 @@ export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<st
   yield embed({
     order: { scenarios: report.rows.map(({ scenario }) => scenario), sides: report.sides },
   });
+  for (const { scenario, from, to, phrases } of changesOf(report)) {
+    const sides = report.sides.length > 2 ? `${from} to ${to}: ` : '';
+    for (const phrase of phrases) yield embed({ change: { scenario, text: sides + phrase } });
+  }
   for (const capture of report.captures) yield* captureData(capture);
   yield `</script>\n${pageEnd()}`;
 }

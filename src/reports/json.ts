@@ -26,7 +26,10 @@ export function* jsonReport(report: Report): Generator<string> {
     captures: captureFacts,
     totals,
     scenarios,
-    changes: changesOf(report),
+    changes: changesOf(report).map(({ phrases, ...change }) => ({
+      ...change,
+      words: phrases.join('; '),
+    })),
     differences,
     neverRun,
   };

@@ -37,8 +37,10 @@ function conclusion(report: Report, changes: SideChange[]): string {
   return `# faultline report\n\n${hasTrustedVerdicts ? `**${plain(sentences.join(' '))}** ` : ''}${plain(totalsLine(report))}\n`;
 }
 
-function changeLine({ scenario, from, to, words }: SideChange, { sides }: Report): string {
-  return bullets([plain(`${scenario}${sides.length > 2 ? `, ${from} to ${to}` : ''}: ${words}`)]);
+function changeLine({ scenario, from, to, phrases }: SideChange, { sides }: Report): string {
+  return bullets([
+    plain(`${scenario}${sides.length > 2 ? `, ${from} to ${to}` : ''}: ${phrases.join('; ')}`),
+  ]);
 }
 
 export function captureSection({ headers }: Report): Section {

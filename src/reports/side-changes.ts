@@ -12,8 +12,8 @@ export interface SideChange {
   scenario: string;
   from: string;
   to: string;
-  /** Such as `P(-) became P(greet)`. */
-  words: string;
+  /** One phrase for each difference, such as `P(-) became P(greet)`. */
+  phrases: string[];
 }
 
 interface StepText {
@@ -67,13 +67,13 @@ function stepChanges(before: StepText[], after: StepText[]): string[] {
   return changes.length > 0 || earlier === later ? changes : [`${earlier} became ${later}`];
 }
 
-function changeBetween(before: Cell, after: Cell): string {
+function changesBetween(before: Cell, after: Cell): string[] {
   const became = (earlier: string | undefined, later: string | undefined, what = ''): string[] =>
     earlier === undefined || later === undefined || earlier === later
       ? []
       : [`${what}${earlier} became ${later}`];
   const verdict = became(before.result, after.result);
-  if (before.result === 'N/A' || after.result === 'N/A') return verdict.join();
+  if (before.result === 'N/A' || after.result === 'N/A') return verdict;
   const asked = [...before.deciding.askedFacts, ...after.deciding.askedFacts];
   const [earlier, later] = [before.deciding.outcome, after.deciding.outcome];
   const text = became(
@@ -83,7 +83,7 @@ function changeBetween(before: Cell, after: Cell): string {
   );
   const status = became(earlier?.status, later?.status);
   const steps = stepChanges(stepTextsOf(before, asked), stepTextsOf(after, asked));
-  return [...steps, ...(status.length > 0 ? status : text), ...verdict].join('; ');
+  return [...steps, ...(status.length > 0 ? status : text), ...verdict];
 }
 
 /** What changed in each row, from each side to the next. */
@@ -92,8 +92,8 @@ export function changesOf({ rows, sides }: Report): SideChange[] {
     const ran = sides.filter((side) => cells.has(side));
     return ran.slice(1).flatMap((to, at) => {
       const from = ran[at] as string;
-      const words = changeBetween(cells.get(from) as Cell, cells.get(to) as Cell);
-      return words ? [{ scenario, from, to, words }] : [];
+      const phrases = changesBetween(cells.get(from) as Cell, cells.get(to) as Cell);
+      return phrases.length > 0 ? [{ scenario, from, to, phrases }] : [];
     });
   });
 }

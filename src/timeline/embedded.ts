@@ -18,6 +18,7 @@ export type AttemptSummary = Pick<Summary, 'id'> &
 /** A `capture` line names the file that the `record` and `judged` lines after it belong to. */
 export type Embedded =
   | { order: Order }
+  | { change: { scenario: string; text: string } }
   | { capture: string }
   | { record: CaptureLine }
   | { judged: AttemptSummary }

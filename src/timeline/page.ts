@@ -62,7 +62,7 @@ export function pageStart({
 <p id="notice" hidden><span id="notice-text" role="alert"></span> <button id="dismiss">Dismiss</button></p>
 <main>
   <div id="grid" role="grid" tabindex="0" aria-label="Timeline. Arrow keys move, and Enter opens a row."><div id="canvas" role="rowgroup"></div></div>
-  <div id="empty" hidden></div>
+  <div id="empty" tabindex="-1" hidden></div>
   <aside aria-label="Details">
     <nav id="contents" aria-label="Overview"></nav>
     <section id="overview" tabindex="0" aria-label="Overview">${overview}</section>
@@ -83,13 +83,15 @@ const CONTROLS = `<div id="controls" hidden>
 <h2>Open holds</h2><ul id="holds" class="actions"></ul>
 <h2>Armed rules</h2><ul id="armed" class="actions"></ul>
 <form id="arm">
-  <label for="arm-rule">Rule</label><select id="arm-rule" required></select>
+  <label for="arm-rule">Rule</label><select id="arm-rule" aria-describedby="arm-hint" required></select>
+  <p id="arm-hint" class="hint"></p>
   <label for="arm-scope">Applies to</label><select id="arm-scope"></select>
   <button>Arm</button>
 </form>
 <h2>Open attempts</h2><ul id="attempts" class="actions"></ul>
 <form id="begin">
-  <label for="begin-scenario">Scenario</label><select id="begin-scenario"></select>
+  <label for="begin-scenario">Scenario</label><select id="begin-scenario" aria-describedby="begin-hint"></select>
+  <p id="begin-hint" class="hint"></p>
   <label for="begin-side">Side</label><select id="begin-side"></select>
   <label for="begin-directory">Directory</label><input id="begin-directory" placeholder="any">
   <button>Open attempt</button>

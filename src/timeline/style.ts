@@ -58,6 +58,8 @@ pre { margin: 0; white-space: pre-wrap; font: 12px/1.35 ui-monospace, monospace;
 dl, aside form { display: grid; grid-template-columns: fit-content(40%) minmax(0, 1fr); gap: 2px 10px; margin: 0; }
 aside form { grid-template-columns: 72px minmax(0, 1fr); gap: 4px 10px; margin-top: 4px; align-items: center; }
 aside form button { grid-column: 2; justify-self: start; }
+.hint { grid-column: 2; margin: 0; color: var(--soft); font-size: 12px; }
+.hint:empty { display: none; }
 dt, aside label { color: var(--soft); }
 dd { margin: 0; }
 ul { margin: 0; padding-left: 18px; }
@@ -109,11 +111,16 @@ ul { margin: 0; padding-left: 18px; }
 .PASS { color: var(--pass); }
 .FAIL { color: var(--fail); }
 .INSUFFICIENT, .WITHHELD { border-style: dashed; }
+.change .tag { color: var(--bar); }
+.reason .tag { color: var(--soft); }
+.sentence { flex: 1 1 0; min-width: 0; overflow: hidden; text-overflow: ellipsis; }
 
 .tall .cell:not(.title, .axis, :empty) { border-top: 1px dotted var(--rule); }
 .tall .cell { flex-wrap: wrap; gap: 0 8px; align-content: center; }
 .tall .name { flex: 1 1 0; }
 .tall .track { order: 1; flex: 0 0 100%; height: 18px; }
 .tall .cell > .note { order: 1; flex: 0 0 100%; }
+.tall .sentence { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2;
+  white-space: normal; overflow-wrap: anywhere; font-size: 12px; line-height: 16px; }
 .tall .axis { align-content: end; }
 `;

@@ -173,3 +173,88 @@ t.test('a rule is armed, and an attempt opened and ended, from the page', async 
   await shared.locator('#detail', { hasText: 'attempt.end' }).waitFor();
   t.strictSame(problems, []);
 });
+
+const focusedId = (page) => page.evaluate(() => document.activeElement.id);
+const hasFocus = (page, id) => page.waitForFunction((id) => document.activeElement.id === id, id);
+
+t.test(
+  'after a restart with a new token, the old rows go and the page keeps polling',
+  async (t) => {
+    const { proxy, upstream } = await proxyToMock(t, { token: 'first-token' });
+    const control = new URL(proxy.control).port;
+    await proxy.client.note({ name: 'old' });
+    const { run } = await proxy.client.status();
+    const { page, problems } = await open(t, `${proxy.control}/#token=first-token`);
+    await cell(page, 'note: old').click();
+    await proxy.close();
+
+    const second = await proxyTo(t, upstream, { control, token: 'second-token' });
+    await page.getByText('The proxy has restarted, and needs its new control token').waitFor();
+    t.match(await page.getByRole('alert').textContent(), `Run ${run} is over`);
+    t.notMatch(await page.locator('main').textContent(), /note: old|"old"/);
+    await hasFocus(page, 'token');
+    await page.keyboard.type('second-token');
+    await page.keyboard.press('Enter');
+    await page.getByText('No traffic yet').waitFor();
+    await hasFocus(page, 'empty');
+    await second.client.note({ name: 'second' });
+    await hasFocus(page, 'grid');
+    await second.close();
+
+    const third = await proxyTo(t, upstream, { control, token: 'third-token' });
+    await page.getByLabel('Control token').waitFor();
+    await third.close();
+    await page.getByText('The proxy is not answering').waitFor();
+    const unlocked = await proxyTo(t, upstream, { control });
+    await unlocked.client.note({ name: 'needs-no-token' });
+    await cell(page, 'note: needs-no-token').waitFor();
+    t.notOk(await page.getByLabel('Control token').isVisible());
+    t.strictSame(problems, []);
+  },
+);
+
+t.test('the menus describe their choices, and every attempt ends with a reason', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const [first] = await proxy.client.scenarios();
+  const { page } = await open(t, proxy.control);
+  await press(page, 'Open attempt');
+  t.equal((await proxy.wait({ type: 'attempt.start' })).scenario.id, first.id);
+  t.match(await page.locator('#begin-hint').textContent(), first.description);
+  t.match(await page.locator('#begin-scenario').textContent(), `${first.id}: ${first.description}`);
+  t.match(
+    await page.locator('#arm-rule').textContent(),
+    'fail-s1: The first skill read gets a 503',
+  );
+  await press(page, 'End');
+  const { verdict } = (await proxy.wait({ type: 'attempt.end' })).summary;
+  await cell(page, `Reason${verdict.reasons[0]}`).waitFor();
+
+  await page.getByLabel('Scenario').selectOption('');
+  t.match(await page.locator('#begin-hint').textContent(), 'no verdict');
+  await press(page, 'Open attempt');
+  await press(page, 'End');
+  await page.locator('.verdict', { hasText: 'NO VERDICT' }).waitFor();
+  t.ok(await cell(page, 'has no scenario').isVisible());
+});
+
+t.test('a double click acts once, and a failure clears when its cause ends', async (t) => {
+  const { proxy } = await proxyToMock(t);
+  const { page } = await open(t, proxy.control);
+  let posts = 0;
+  page.on('request', (request) => (posts += Number(request.method() === 'POST')));
+  await page.getByRole('button', { name: 'Open attempt' }).dblclick({ delay: 40 });
+  await page.locator('#attempts button').waitFor();
+  t.equal(posts, 1);
+  t.notOk(await page.locator('#notice').isVisible());
+
+  await press(page, 'Open attempt');
+  await page.getByText('That did not work').waitFor();
+  await page.getByRole('button', { name: 'Dismiss' }).press('Enter');
+  t.equal(await focusedId(page), 'grid');
+
+  await press(page, 'Open attempt');
+  await page.getByText('That did not work').waitFor();
+  const { attempt } = await proxy.wait({ type: 'attempt.start' });
+  await proxy.api('POST', `/attempts/${attempt}/end`);
+  await page.locator('#notice').waitFor({ state: 'hidden' });
+});

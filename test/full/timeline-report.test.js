@@ -1,4 +1,6 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import { text } from 'node:stream/consumers';
 import t from 'tap';
 import { htmlReport as htmlOf } from '../../dist/reports/html.js';
@@ -92,7 +94,8 @@ for (const width of [400, 1024]) {
       const page = await report(t, width);
       await filtered(page, 'R09');
       await page.getByRole('grid').focus();
-      for (const key of ['ArrowDown', 'ArrowDown', 'ArrowRight']) await page.keyboard.press(key);
+      for (const key of ['ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
+        await page.keyboard.press(key);
       const picked = page.getByRole('gridcell', { selected: true });
       t.match(await picked.textContent(), 'lost-after');
       for (let n = 0; n < 4; n++) await page.keyboard.press('ArrowDown');
@@ -197,4 +200,77 @@ t.test('a caller can add a section to the overview', async (t) => {
   const page = await report(t);
   await page.setContent(await text(htmlOf(built, '<h2>Findings</h2>')));
   t.equal(await page.locator('#overview').getByRole('heading', { name: 'Findings' }).count(), 1);
+});
+
+t.test('what differs between the sides is on the page without a click', async (t) => {
+  const shop = (file) => fileURLToPath(new URL(`../../examples/shop/${file}`, import.meta.url));
+  const folder = scratch();
+  const sides = ['--side', 'before=new-key', '--side', 'after=same-key'];
+  const files = ['--profile', shop('shop.yaml'), '--driver', shop('driver.js')];
+  await cli(['run', ...files, ...sides, '--captures', folder]);
+  const written = (name) =>
+    join(
+      folder,
+      readdirSync(folder, { recursive: true }).find((path) => path.endsWith(name)),
+    );
+  const [, changes] = /^- lost-reply: (.*)/m.exec(readFileSync(written('report.md'), 'utf8'));
+  for (const width of [400, 1280]) {
+    const url = pathToFileURL(written('report.html')).href;
+    const { page } = await open(t, url, { viewport: { width, height: 1200 } });
+    t.equal((await page.locator('.change .sentence').allTextContents()).join('; '), changes);
+    t.match(await page.locator('.reason').textContent(), 'has "k-2", not "k-1", as its key');
+    t.strictSame(
+      (await names(page)).filter((name) => name.startsWith('charge ')),
+      ['charge key="k-2"', 'charge key="k-1"'],
+    );
+    t.match(await page.locator('#grid').textContent(), 'completed: Paid for o-1 with charge ch-2');
+    const cut = await page
+      .locator('.sentence')
+      .evaluateAll(
+        (parts) =>
+          parts.filter(
+            (part) => part.scrollWidth > part.clientWidth || part.scrollHeight > part.clientHeight,
+          ).length,
+      );
+    t.equal(cut, 0, `no sentence is cut at ${width} px`);
+  }
+});
+
+t.test('closing the details returns the focus to the same row', async (t) => {
+  for (const width of [400, 1280]) {
+    const page = await report(t, width);
+    await filtered(page, 'R09');
+    const selected = page.locator('#grid:focus [aria-selected="true"]');
+    const closeButton = page.getByRole('button', { name: 'Close' });
+    await cell(page, 'lost-after').click();
+    for (const close of [
+      () => closeButton.click(),
+      () => closeButton.press('Escape'),
+      () => page.keyboard.press('Escape'),
+    ]) {
+      await close();
+      t.equal(await closeButton.count(), 0);
+      t.match(await selected.textContent(), 'lost-after');
+      await page.keyboard.press('Enter');
+    }
+    await filtered(page, 'absent');
+    await page.getByRole('button', { name: 'Show everything' }).press('Enter');
+    t.equal(await page.locator('#grid:focus').count(), 1);
+  }
+});
+
+t.test("a row's link is copied, or shown if the browser refuses", async (t) => {
+  const { page } = await open(t, t.parent.context.url, {
+    permissions: ['clipboard-read', 'clipboard-write'],
+  });
+  const link = page.getByRole('link', { name: 'Copy link to this row' });
+  await cell(page, 'lost-after').click();
+  await link.click();
+  await page.getByText('Copied').waitFor();
+  t.match(page.url(), /#at=after\.ndjson:L\d+$/);
+  t.equal(await page.evaluate(() => navigator.clipboard.readText()), page.url());
+
+  await page.evaluate(() => delete Navigator.prototype.clipboard);
+  await link.click();
+  t.match(await page.getByRole('alert').textContent(), `The link is ${page.url()}`);
 });

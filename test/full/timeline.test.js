@@ -75,14 +75,14 @@ t.test('the report is one offline file, before beside after, in light and dark',
   for (const colorScheme of ['light', 'dark']) {
     const { page, problems } = await open(t, url, { colorScheme, offline: true });
     backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
-    t.match(await page.getByRole('row').nth(1).getByRole('gridcell').allTextContents(), [
+    t.match(await page.getByRole('row').nth(2).getByRole('gridcell').allTextContents(), [
       /^PASS.*before/,
       /^PASS.*after.*S2\*:error/,
     ]);
     t.match(await page.locator('#overview').textContent(), HOSTILE);
 
     await page.getByLabel('Not PASS').focus();
-    for (const key of ['Tab', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
+    for (const key of ['Tab', 'ArrowDown', 'ArrowDown', 'ArrowDown', 'ArrowRight'])
       await page.keyboard.press(key);
     t.match(await page.locator('#detail').textContent(), /^after\.ndjson:L\d+-L\d+/);
     for (const key of [

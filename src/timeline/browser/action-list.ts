@@ -29,11 +29,14 @@ export class ActionList {
 
   constructor(private readonly list: HTMLElement) {}
 
-  show(items: Item[], mayRemove: boolean): void {
+  /** Returns whether any item has finished since the last call. */
+  show(items: Item[], mayRemove: boolean): boolean {
+    let hasFinished = false;
     const keys = new Set(items.map(({ key }) => key));
     for (const [key, row] of this.rows) {
       if (keys.has(key)) continue;
       this.rows.delete(key);
+      hasFinished = true;
       row.className = 'over';
       const control = row.querySelector('button');
       if (control) Object.assign(control, { ariaDisabled: 'true', textContent: 'Done' });
@@ -46,5 +49,6 @@ export class ActionList {
     }
     if (items.length > 0) this.none.remove();
     else if (!this.list.firstChild) this.list.append(this.none);
+    return hasFinished;
   }
 }

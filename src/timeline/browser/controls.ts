@@ -1,32 +1,51 @@
 import type { Status } from '../../model/control.js';
-import type { RecordedScenario } from '../../model/scenario.js';
 import { read } from './api.js';
-import { byId, notify, setChildren } from './dom.js';
+import { byId, notify } from './dom.js';
 import { ActionList, type Item } from './action-list.js';
+import { Menus } from './menus.js';
 
 const MAX_HOLDS = 200;
 
-const select = (id: string): HTMLSelectElement => byId(id);
+const FAILED = 'That did not work: ';
 
-function setOptions(id: string, values: string[], blank?: string): void {
-  const menu = select(id);
-  const { value } = menu;
-  const first = blank === undefined ? [] : [new Option(blank, '')];
-  setChildren(menu, [...first, ...values.map((each) => new Option(each, each))]);
-  if (values.includes(value) && menu.value !== value) menu.value = value;
+const valueOf = (id: string): string | undefined =>
+  byId<HTMLInputElement>(id).value.trim() || undefined;
+
+function clearFailure(): void {
+  if (byId('notice-text').textContent.startsWith(FAILED)) notify();
 }
 
 /** Returns whether the call succeeded. Errors and warnings from the API are shown in the banner. */
 async function post(path: string, body: object = {}): Promise<boolean> {
+  clearFailure();
   try {
     const init = { method: 'POST', body: JSON.stringify(body) };
     const { warnings = [] } = await read<{ warnings?: string[] }>(path, init);
     if (warnings.length > 0) notify(warnings.join(' '));
     return true;
   } catch (error) {
-    notify(`That did not work: ${(error as Error).message}`);
+    notify(FAILED + (error as Error).message);
     return false;
   }
+}
+
+/** Ignores a form's submissions while its last one is still on its way. */
+function onSubmit(id: string, send: () => Promise<boolean>): void {
+  let isSending = false;
+  byId(id).onsubmit = (event) => {
+    event.preventDefault();
+    if (isSending) return;
+    isSending = true;
+    notify();
+    void send().then(() => (isSending = false));
+  };
+}
+
+/** The second click of a double click would repeat the action, or hit a button that has moved. */
+function ignoreRepeatedClick(event: MouseEvent): void {
+  if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 const attemptPath = (id: string): string => `attempts/${encodeURIComponent(id)}`;
@@ -70,34 +89,29 @@ export class Controls {
     { list: new ActionList(byId('armed')), itemsOf: armedItems },
     { list: new ActionList(byId('attempts')), itemsOf: attemptItems },
   ];
-  private scenarios: RecordedScenario[] = [];
+  readonly menus = new Menus();
 
   constructor() {
-    byId('arm').onsubmit = (event) => {
-      event.preventDefault();
-      notify();
-      void post(`${rulePath(select('arm-rule').value, select('arm-scope').value)}/arm`);
-    };
-    byId('begin').onsubmit = (event) => {
-      event.preventDefault();
-      notify();
-      const [scenario, side, directory] = ['scenario', 'side', 'directory'].map(
-        (name) => byId<HTMLInputElement>(`begin-${name}`).value.trim() || undefined,
-      );
-      void post('attempts', { scenario, side, directory });
-    };
-    select('begin-scenario').onchange = () => this.updateSides();
+    this.panel.addEventListener('click', ignoreRepeatedClick, { capture: true });
+    onSubmit('arm', () => post(`${rulePath(valueOf('arm-rule') ?? '', valueOf('arm-scope'))}/arm`));
+    onSubmit('begin', () =>
+      post('attempts', {
+        scenario: valueOf('begin-scenario'),
+        side: valueOf('begin-side'),
+        directory: valueOf('begin-directory'),
+      }),
+    );
   }
 
   show(status: Status): void {
     this.panel.hidden = false;
     const isInUse = this.panel.matches(':hover, :has(.actions :focus-visible)');
-    for (const { list, itemsOf } of this.lists) list.show(itemsOf(status), !isInUse);
-    setOptions(
-      'arm-scope',
-      status.attempts.map(({ id }) => id),
-      'all traffic',
-    );
+    for (const { list, itemsOf } of this.lists) {
+      const hasFinished = list.show(itemsOf(status), !isInUse);
+      // What has just finished, such as an overlapping attempt, may be why the last call failed.
+      if (hasFinished) clearFailure();
+    }
+    this.menus.showAttempts(status);
   }
 
   /**
@@ -106,31 +120,5 @@ export class Controls {
   clear(): void {
     this.panel.hidden = true;
     for (const { list } of this.lists) list.show([], true);
-  }
-
-  async refreshMenus(init: RequestInit): Promise<void> {
-    const { rules } = await read<{ rules: { id: string }[] }>('rules', init);
-    ({ scenarios: this.scenarios } = await read<{ scenarios: RecordedScenario[] }>(
-      'scenarios',
-      init,
-    ));
-    setOptions(
-      'arm-rule',
-      rules.map(({ id }) => id),
-      rules.length > 0 ? undefined : 'none is loaded',
-    );
-    setOptions(
-      'begin-scenario',
-      this.scenarios.map(({ id }) => id),
-      'none',
-    );
-    this.updateSides();
-  }
-
-  private updateSides(): void {
-    const { expect = {} } =
-      this.scenarios.find(({ id }) => id === select('begin-scenario').value) ?? {};
-    const sides = Object.keys(expect);
-    setOptions('begin-side', sides, sides.length > 0 ? undefined : 'none');
   }
 }

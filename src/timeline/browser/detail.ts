@@ -1,5 +1,5 @@
 import type { CaptureRecord } from '../../model/records.js';
-import { button, byId, element } from './dom.js';
+import { button, byId, element, notify } from './dom.js';
 import { linkTo } from './link.js';
 import { isSame, type Cell } from './rows.js';
 import { INJECTED_TAG } from './store.js';
@@ -11,12 +11,14 @@ const HINT = `Click a row, or use the arrow keys, to see its lines. A hatched ba
 function recordsOf(cell: Cell): CaptureRecord[] {
   if (cell.kind === 'entry') return cell.entry.records;
   const { start, end } = cell.group;
-  return cell.kind === 'title' ? [] : [start, end].filter((record) => record !== undefined);
+  if (cell.kind === 'title' || cell.kind === 'change') return [];
+  return [start, end].filter((record) => record !== undefined);
 }
 
 function remarksOf(cell: Cell): (string | undefined)[] {
   const { judged, failed } = cell.group;
   if (cell.kind === 'title') return [judged.scenario, scenarioText(cell.group)];
+  if (cell.kind === 'change') return [judged.scenario, cell.text];
   if (cell.kind === 'entry') {
     const file = fileOf(cell.entry);
     return [file && `Kept in the capture's folder as ${file}`];
@@ -29,6 +31,26 @@ function remarksOf(cell: Cell): (string | undefined)[] {
   ];
 }
 
+/** A click copies the link. It is a real link too, so the browser's own menu works on it. */
+function copyLink(href: string): HTMLElement {
+  const link = Object.assign(document.createElement('a'), { href, text: 'Copy link to this row' });
+  const confirmation = element('span', 'note');
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(link.href);
+      confirmation.textContent = ' Copied';
+    } catch {
+      // A browser gives no clipboard to a page on plain HTTP, unless its host is a loopback one.
+      notify(`The browser did not allow copying. The link is ${link.href}`);
+    }
+  };
+  link.onclick = (event) => {
+    event.preventDefault();
+    void copy();
+  };
+  return element('span', '', link, confirmation);
+}
+
 /** The pane that shows the records of the selected cell, each under its citation. */
 export class Detail {
   private readonly pane = byId('detail');
@@ -37,6 +59,9 @@ export class Detail {
 
   constructor(private readonly close: () => void) {
     this.draw(undefined);
+    this.pane.addEventListener('keydown', ({ key }) => {
+      if (key === 'Escape') close();
+    });
   }
 
   /**
@@ -59,9 +84,7 @@ export class Detail {
     this.pane.classList.toggle('idle', !cell);
     if (!cell) return this.pane.replaceChildren(element('p', 'note', HINT));
     const href = linkTo(cell);
-    const link = href
-      ? Object.assign(element('a', '', 'Link to this row'), { href })
-      : element('span', '');
+    const link = href ? copyLink(href) : element('span', '');
     const all = recordsOf(cell);
     const omitted = all.length - MAX_RECORDS;
     // Always keep the last record, since it says how the exchange ended.

@@ -134,6 +134,15 @@ export function drawCell(cell: Cell | undefined): HTMLElement {
       return eventsCell(cell.events, cell.isOpen, group.from, axisLength(peers));
     case 'entry':
       return entryCell(cell.entry, group, axisLength(peers));
+    case 'change':
+    case 'reason': {
+      const label = cell.kind === 'change' ? 'Changed' : 'Reason';
+      return cellOf(
+        cell.kind,
+        [cell.text],
+        [element('span', 'tag', label), element('span', 'sentence', cell.text)],
+      );
+    }
     default: {
       const [title = '', text] = [group.judged.scenario, scenarioText(group)];
       return cellOf(

@@ -12,12 +12,13 @@ const OFFSCREEN_ROWS = 5;
 export class Grid {
   private readonly view = byId('grid');
   private readonly canvas = byId('canvas');
-  private readonly detail = new Detail(() => this.select(-1, 0));
+  private readonly detail = new Detail(() => this.closeDetail());
   private rows: Row[] = [];
   private drawn = new Map<number, HTMLElement>();
   private rowHeight = ROW_HEIGHT;
   private row = -1;
   private column = 0;
+  private isDetailOpen = false;
 
   constructor(private readonly layOutAgain: () => void) {
     this.view.addEventListener('scroll', () => this.draw(false));
@@ -57,7 +58,7 @@ export class Grid {
   /** Redraws the same rows, whose content may have changed. */
   refresh(): void {
     this.draw(true);
-    this.detail.show(this.selected);
+    this.detail.show(this.isDetailOpen ? this.selected : undefined);
   }
 
   reveal(isWanted: (cell: Cell) => boolean): void {
@@ -125,6 +126,7 @@ export class Grid {
 
   private select(row: number, column: number, toggles = false): void {
     [this.row, this.column] = [row, column];
+    this.isDetailOpen = true;
     const cell = this.selected;
     // Show the details before scrolling, because on a narrow screen they shrink the grid.
     this.detail.show(cell);
@@ -133,6 +135,13 @@ export class Grid {
     if (!toggles || cell?.kind !== 'events') return this.draw(true);
     cell.group.showsEvents = !cell.group.showsEvents;
     this.layOutAgain();
+  }
+
+  /** The row stays selected, so that the arrow keys go on from where the user was. */
+  private closeDetail(): void {
+    this.isDetailOpen = false;
+    this.refresh();
+    this.view.focus({ preventScroll: true });
   }
 
   /** Moves to the next column or, if the sides are stacked, to the scenario's next attempt. */
@@ -160,7 +169,7 @@ export class Grid {
       ArrowLeft: () => this.moveAcross(-1),
       Enter: () => down(0, true),
       ' ': () => down(0, true),
-      Escape: () => this.select(-1, 0),
+      Escape: () => this.closeDetail(),
     };
     const move = moves[event.key];
     if (!move || event.altKey) return;

@@ -1,10 +1,11 @@
 import type { Status } from '../../model/control.js';
 import { limits } from '../../model/limits.js';
 import type { CaptureLine } from '../../model/records.js';
-import { askForToken, call, dropToken, read, Unauthorised } from './api.js';
+import { call, read, Unauthorised } from './api.js';
 import { Controls } from './controls.js';
 import { byId, notify, setText } from './dom.js';
 import { Store } from './store.js';
+import { forgetToken, isWellFormed, TokenForm } from './token.js';
 import type { View } from './view.js';
 
 /**
@@ -41,6 +42,15 @@ async function recordsAfter(after: number): Promise<CaptureLine[]> {
   return records;
 }
 
+const runOverText = (run: string | undefined): string =>
+  `Run ${run} is over, and its lines are in its capture.`;
+
+function refusalText(token: string | null): string {
+  if (!token) return 'This proxy needs its control token.';
+  const hint = ' A token has no spaces, curly quotes or other characters outside ASCII.';
+  return `That token was refused.${isWellFormed(token) ? '' : hint}`;
+}
+
 /**
  * Keeps the page up to date with the proxy's current run. It polls, because a browser allows six
  * connections to a host across all tabs, and six tabs with a stream each would use them all.
@@ -50,7 +60,8 @@ export class LiveFeed {
   /** The records on the page: those after line `from`, up to line `seq`. */
   private loaded: { store: Store; from: number; seq: number } | undefined;
   private menusDueAt = 0;
-  private isConnected = false;
+  private state: 'connected' | 'disconnected' | 'locked' = 'disconnected';
+  private readonly tokenForm = new TokenForm();
 
   constructor(private readonly view: View) {}
 
@@ -61,22 +72,37 @@ export class LiveFeed {
         await this.poll();
         await pause(POLL_MS);
       } catch (error) {
-        this.isConnected = false;
         this.controls.clear();
-        await (error instanceof Unauthorised ? this.showLocked() : this.showDisconnected());
+        if (error instanceof Unauthorised) this.showLocked(error.token);
+        else this.showDisconnected();
+        // Poll even while locked, because the proxy may stop, or restart with no token.
+        await Promise.race([pause(RETRY_MS), this.tokenForm.submitted()]);
       }
     }
   }
 
-  private showLocked(): Promise<void> {
-    this.showStatus(dropToken(), [
-      'The timeline is locked',
-      'Enter the value of FAULTLINE_TOKEN above, or the token that the proxy printed when it started.',
-    ]);
-    return askForToken();
+  private showLocked(refused: string | null): void {
+    forgetToken(refused);
+    // A poll with no token tells us nothing new, and must not replace the message on the page.
+    if (this.state === 'locked' && !refused) return;
+    this.state = 'locked';
+    // A proxy keeps its token for as long as it lives, so the rows on the page are an earlier one's.
+    const endedRun = this.loaded?.store.run;
+    this.loaded = undefined;
+    this.view.stores.length = 0;
+    notify(endedRun && runOverText(endedRun));
+    this.showStatus(
+      endedRun ? 'The proxy has restarted, and needs its new control token.' : refusalText(refused),
+      [
+        'The timeline is locked',
+        'Enter the value of FAULTLINE_TOKEN above, or the token that the proxy printed when it started.',
+      ],
+    );
+    this.tokenForm.show();
   }
 
-  private showDisconnected(): Promise<void> {
+  private showDisconnected(): void {
+    this.state = 'disconnected';
     const { loaded } = this;
     const shown = loaded
       ? ` This is run ${loaded.store.run} as it stood at line ${loaded.seq}.`
@@ -86,7 +112,6 @@ export class LiveFeed {
       'Start it with faultline serve, and this page will pick it up.',
     ]);
     byId('status').className = 'down';
-    return pause(RETRY_MS);
   }
 
   private showStatus(status: string, whenEmpty: string[]): void {
@@ -118,23 +143,24 @@ export class LiveFeed {
     this.loaded = loaded;
     this.view.stores[0] = loaded.store;
     if (old && old.store.run !== run) {
-      notify(
-        `A new run began: ${run}. Run ${old.store.run} is over, and its lines are in its capture.`,
-      );
+      notify(`A new run began: ${run}. ${runOverText(old.store.run)}`);
       this.controls.clear();
     }
-    if (loaded !== old || !this.isConnected) this.showConnected(status, loaded.from);
+    if (loaded !== old || this.state !== 'connected') this.showConnected(status, loaded.from);
     else if (hasNewRecords) this.view.redraw();
     else this.view.grid.refresh();
     if (!old) this.view.followLink();
+    if (performance.now() >= this.menusDueAt) {
+      await this.controls.menus.refresh(withTimeout());
+      this.menusDueAt = performance.now() + MENU_REFRESH_MS;
+    }
     this.controls.show(status);
-    if (performance.now() < this.menusDueAt) return;
-    await this.controls.refreshMenus(withTimeout());
-    this.menusDueAt = performance.now() + MENU_REFRESH_MS;
   }
 
   private showConnected({ name, run, proxy, upstream }: Status, from: number): void {
-    [this.isConnected, this.menusDueAt] = [true, 0];
+    this.state = 'connected';
+    this.menusDueAt = 0;
+    this.tokenForm.hide();
     const where = `${proxy ? `${proxy} ` : ''}in front of ${upstream}`;
     this.showStatus(
       `Live: ${name}.ndjson${from ? ` from line ${from + 1}` : ''}, run ${run}, ${where}`,

@@ -12,6 +12,7 @@
  */
 import { button, byId, notify } from './dom.js';
 import { readEmbedded } from './report-data.js';
+import { keepFocusOnPage } from './focus.js';
 import { LiveFeed } from './live.js';
 import type { Store } from './store.js';
 import { View } from './view.js';
@@ -29,6 +30,7 @@ const stores: Store[] = [];
 const data = document.getElementById('data')?.textContent;
 const view = new View(stores, data ? readEmbedded(data, stores) : undefined);
 
+keepFocusOnPage();
 byId('dismiss').onclick = () => notify();
 if (data) {
   linkOverviewSections();

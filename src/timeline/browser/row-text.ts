@@ -2,7 +2,9 @@
 import { stepNotation } from '../../verdicts/notation.js';
 import { digText } from '../../model/json.js';
 import { traitsOf } from '../../model/labels.js';
-import type { Group, Entry } from './store.js';
+import { NO_VERDICT, resultOf, type Group, type Entry } from './store.js';
+
+const MAX_REASONS = 3;
 
 export const formatTime = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
@@ -22,7 +24,20 @@ export function fileOf({ first }: Entry): string | undefined {
   return first.type === 'note' ? first.file?.path : undefined;
 }
 
-export function nameOf(entry: Entry, { vocabulary }: Group): Name {
+/** The names of the facts that the scenario checks on steps with this label, on any side. */
+function checkedFacts({ start }: Group, label: string): Set<string> {
+  const sides = Object.values(start?.scenario?.expect ?? {});
+  const steps = sides.flatMap((side) => {
+    if (Array.isArray(side)) return side;
+    return typeof side === 'object' ? (side?.steps ?? []) : [];
+  });
+  return new Set(
+    steps.flatMap((step) => (step.label === label ? Object.keys(step.facts ?? {}) : [])),
+  );
+}
+
+export function nameOf(entry: Entry, group: Group): Name {
+  const { vocabulary } = group;
   const { first, response, rule } = entry;
   const star = rule ? '*' : '';
   if (first.type === 'note') return { head: `${fileOf(entry) ? 'file' : 'note'}: ${first.name}` };
@@ -36,10 +51,15 @@ export function nameOf(entry: Entry, { vocabulary }: Group): Name {
     return { head: `${method}${star}${url && ' '}`, path, rest: url.slice(path.length) };
   }
   const facts = { ...first.facts, ...response?.facts };
+  const { text = '', list } = traitsOf(vocabulary, label);
+  const checked = [...checkedFacts(group, label)].filter(
+    (name) => name in facts && name !== text && name !== list,
+  );
   // A call on stdio has no URL, so show its JSON-RPC method.
   const more = [
     !url && method !== label && method,
-    digText(facts, traitsOf(vocabulary, label).text ?? ''),
+    ...checked.map((name) => `${name}=${JSON.stringify(facts[name])}`),
+    digText(facts, text),
   ];
   return {
     head: stepNotation({ label, injected: !!rule, result: 'ok', facts }, vocabulary),
@@ -53,9 +73,14 @@ function endingOf(response: NonNullable<Entry['response']>): string {
   return `${response.status ?? 'ok'}${response.facts?.unreadable ? ' unreadable' : ''}`;
 }
 
+/** What the client reported to its user, such as `completed: Paid`. */
+function outcomeText(data: unknown): string {
+  return [digText(data, 'status'), digText(data, 'text')].filter(Boolean).join(': ');
+}
+
 export function captionOf({ first, response, rule, failed }: Entry, group: Group): string {
   const tag = rule ? `${rule}: ` : '';
-  if (first.type === 'note') return '';
+  if (first.type === 'note') return first.name === 'outcome' ? outcomeText(first.data) : '';
   if (first.type === 'fault.skipped') return `${first.rule} skipped: ${first.reason}`;
   if (first.type !== 'request') return rule ? `${tag}${first.action ?? ''}` : '';
   if (!response) return `${tag}open${group.end ? '' : `, ${formatTime(group.to - first.t)}`}`;
@@ -66,4 +91,13 @@ export function captionOf({ first, response, rule, failed }: Entry, group: Group
 export function scenarioText({ start }: Group): string {
   const { message, description } = start?.scenario ?? {};
   return [message && `“${message}”`, description].filter(Boolean).join(' ');
+}
+
+/** Why an attempt did not pass, or why it has no verdict. */
+export function verdictReasons(group: Group): string[] {
+  const result = resultOf(group);
+  if (result === NO_VERDICT)
+    return ['This attempt has no scenario, so there was nothing to judge.'];
+  const reasons = result === 'PASS' ? [] : (group.judged.verdict?.reasons ?? []);
+  return [...new Set(reasons)].slice(0, MAX_REASONS);
 }

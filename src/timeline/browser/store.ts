@@ -42,6 +42,7 @@ export interface Group {
 }
 
 export const OUTSIDE = 'Outside any attempt';
+export const NO_VERDICT = 'NO VERDICT';
 
 /** A copy of `INJECTED`. Importing the value would bundle all the record schemas into the page. */
 export const INJECTED_TAG: typeof INJECTED = 'HARNESS / injected';
@@ -185,10 +186,12 @@ export class Store {
   }
 }
 
-/** The text of an attempt's badge. It is empty if the attempt ended with no verdict. */
+/** The text of an attempt's badge. It is empty for the group of lines outside any attempt. */
 export function resultOf({ judged, start, end }: Group): string {
   if (judged.withheld) return 'WITHHELD';
-  return judged.verdict?.result ?? (start && !end ? 'OPEN' : '');
+  if (judged.verdict) return judged.verdict.result;
+  if (end) return NO_VERDICT;
+  return start ? 'OPEN' : '';
 }
 
 export function isNotPass(group: Group): boolean {

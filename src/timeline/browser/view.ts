@@ -1,8 +1,8 @@
-import type { Order } from '../embedded.js';
 import { button, byId, element, notify, setChildren, setText } from './dom.js';
 import { applyFilter, parseFilter } from './filter.js';
 import { Grid } from './grid.js';
 import { linkedRow } from './link.js';
+import type { ReportTable } from './report-data.js';
 import { layOut } from './rows.js';
 import { isNotPass, type Group, type Store } from './store.js';
 
@@ -33,7 +33,7 @@ export class View {
 
   constructor(
     readonly stores: Store[],
-    private readonly order: Order | undefined,
+    private readonly table: ReportTable | undefined,
   ) {
     byId('filters').addEventListener('input', () => {
       byId('grid').scrollTop = 0;
@@ -61,10 +61,10 @@ export class View {
     byId('empty').hidden = parts.length > 0;
     setChildren(byId('empty'), parts.length > 0 ? [] : this.explainEmpty(groups.length > 0));
     const width = byId('grid').clientWidth;
-    const column = width / (this.order?.sides.length || 1);
+    const column = width / (this.table?.sides.length || 1);
     const isStacked = column < NARROWEST_COLUMN_PX;
     this.grid.show(
-      layOut(parts, this.order, isStacked),
+      layOut(parts, this.table, isStacked),
       (isStacked ? width : column) < ONE_LINE_PX,
     );
   }
