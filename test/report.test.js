@@ -1,5 +1,6 @@
 import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { SaxesParser } from 'saxes';
 import t from 'tap';
 import { limits } from '../dist/model/limits.js';
 import { cli, manifestOf, proxyToMock, recordsOf, scratch } from './support/proxy.js';
@@ -137,4 +138,63 @@ t.test('--strict and JUnit pass only whole captures whose cells all pass', async
     });
     t.equal((await cli(['report', capture, '--strict'])).code, strict);
   }
+});
+
+/** Throws unless the text is well-formed XML. Returns every element, each with its parent. */
+function xmlElements(xml) {
+  const parser = new SaxesParser();
+  const elements = [];
+  let parent;
+  parser.on('opentag', ({ name, attributes }) => {
+    parent = { name, attributes, parent, text: '' };
+    elements.push(parent);
+  });
+  parser.on('text', (text) => parent && (parent.text += text));
+  parser.on('closetag', () => (parent = parent.parent));
+  parser.write(xml).close();
+  return elements;
+}
+
+t.test('JUnit has the structure that Jenkins and test-reporter require', async (t) => {
+  // Jenkins refuses any attribute that it does not list. test-reporter needs each `time`.
+  const counts = ['name', 'tests', 'failures', 'errors', 'time'];
+  const problem = {
+    parent: 'testcase',
+    required: [],
+    optional: ['type', 'message'],
+    hasText: true,
+  };
+  const structure = {
+    testsuites: { required: counts },
+    testsuite: { parent: 'testsuites', required: counts, optional: ['skipped'] },
+    testcase: { parent: 'testsuite', required: ['name', 'classname', 'time'] },
+    failure: problem,
+    error: problem,
+    skipped: problem,
+    'system-out': { parent: 'testcase', required: [] },
+  };
+  const odd = await stage(t, { name: 'odd' });
+  const awkward = { label: 'P', facts: { text: '<a>&"]]>\u0001\uffff' } };
+  await odd.play({ id: 'awkward', expect: { any: [awkward] } }, 'any', 'P', { text: 'hello' });
+  await odd.play({ id: 'skipped', expect: { any: 'N/A' } }, 'any', '');
+  await odd.proxy.client.attempt({ scenario: 'R01', side: 'after', directory: '/never-ended' });
+  const { stdout } = await cli(['report', before, after, odd.proxy.capture, '--format', 'junit']);
+
+  const elements = xmlElements(stdout);
+  t.strictSame(new Set(elements.map(({ name }) => name)), new Set(Object.keys(structure)));
+  for (const { name, attributes, parent, text } of elements) {
+    const { required, optional = [], hasText, parent: parentName } = structure[name];
+    const given = Object.keys(attributes).filter((key) => !optional.includes(key));
+    t.strictSame([parent?.name, given.toSorted()], [parentName, required.toSorted()], name);
+    if (attributes.time) t.match(attributes.time, /^\d+\.\d{3}$/);
+    if (hasText) t.not(text.trim(), '');
+  }
+  const failure = elements.find(
+    ({ name, parent }) => name === 'failure' && parent.attributes.name === 'R07',
+  );
+  t.match(failure.text, /where M was expected\nExpected: S1.*\nCame: S1.*\nAt: after\.ndjson:L\d+/);
+  const [start, end] = recordsOf(after).filter(
+    ({ type, attempt }) => attempt === slow.id && type.startsWith('attempt.'),
+  );
+  t.equal(Number(failure.parent.attributes.time), Math.round(end.t - start.t) / 1000);
 });

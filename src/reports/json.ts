@@ -39,7 +39,7 @@ export function* jsonReport(report: Report): Generator<string> {
   for (const capture of captures) {
     const { vocabulary, facts } = capture;
     for (const attempt of capture.attempts()) {
-      const { timedMs, askedFacts: _asked, ...fields } = attempt;
+      const { timedMs, askedFacts: _asked, durationMs: _duration, ...fields } = attempt;
       const timed = vocabulary.timed && { [vocabulary.timed.field]: timedMs };
       const origin = originText(attempt, vocabulary, facts.replay === true);
       yield `${separator}\n    ${JSON.stringify({ ...fields, ...timed, run: facts.run, origin })}`;

@@ -22,6 +22,8 @@ const MAX_OUTCOME_LENGTH = 1000;
 export interface JudgedAttempt extends Summary {
   /** `publish` left only its ID, scenario and verdict. */
   withheld?: true;
+  /** From its start to its end, or to the end of the capture if it never ended. */
+  durationMs: number;
   /** The duration of the step that the profile chooses to time, if the attempt has it. */
   timedMs: number | null;
   /** The lines that its verdict rests on. */
@@ -61,6 +63,7 @@ export class JudgedCapture {
   /** Each distinct version of a scenario, keyed by its JSON, with the first line that holds it. */
   readonly definitions = new Map<string, { scenario: RecordedScenario; line: number }>();
 
+  #lastTime = 0;
   #ledger = new Ledger();
   #latePrompts = new LatePrompts();
   #attempts = new CompressedList<JudgedAttempt>();
@@ -115,6 +118,7 @@ export class JudgedCapture {
 
   #add(record: CaptureLine): void {
     this.lines = record.seq;
+    if (record.type !== 'withheld') this.#lastTime = record.t;
     const ended = this.#ledger.add(record);
     switch (record.type) {
       case 'run.start':
@@ -185,6 +189,7 @@ export class JudgedCapture {
         steps: [],
         events: [],
       }),
+      durationMs: Math.max(0, this.#lastTime - log.start.t),
       timedMs:
         summary.steps.find(({ label }) => label === log.vocabulary.timed?.label)?.durationMs ??
         null,

@@ -1,12 +1,29 @@
+/**
+ * Writes a report as JUnit XML, with a test suite for each side and a test case for each cell.
+ *
+ * The format has no standard, so this keeps to what two strict readers accept. Jenkins's
+ * junit-10.xsd allows no `skipped` count on the root, and at most three decimals in a time.
+ * dorny/test-reporter needs a time on every level, and text inside each failure and error.
+ */
 import { printable } from '../model/text.js';
 import { citation } from './citations.js';
+import type { JudgedAttempt } from './judged-capture.js';
+import { outcomeText, remarks } from './report-text.js';
 import { cellsOf, type Report } from './report.js';
-import { remarks } from './report-text.js';
 
-interface Case {
+interface Problem {
+  tag: 'failure' | 'error' | 'skipped';
+  type: string;
+  message: string;
+  /** Lines of text that follow the message inside the element. */
+  details: string[];
+}
+
+interface TestCase {
   suite: string;
   name: string;
-  problem?: { tag: 'failure' | 'error' | 'skipped'; type: string; message: string };
+  durationMs: number;
+  problem?: Problem;
   output: string;
 }
 
@@ -17,51 +34,84 @@ const tags = {
   'N/A': 'skipped',
 } as const;
 
-function xml(text: string): string {
+/** Some characters are illegal in XML even when escaped, so they are replaced. */
+function escapeXml(text: string): string {
   return printable(text)
     .replace(/[\p{Cs}\ufffe\uffff]/gu, '\ufffd')
     .replace(/[&<>"']/g, (found) => `&#${found.charCodeAt(0)};`);
 }
 
-function casesOf(report: Report): Case[] {
-  const cells = cellsOf(report).map(({ scenario, side, result, deciding, capture }): Case => {
-    const message = remarks(deciding).join('; ');
+function expectedAndActual(attempt: JudgedAttempt): string[] {
+  const actual = [attempt.notation || 'no step', outcomeText(attempt)].filter(Boolean).join('; ');
+  return [`Expected: ${attempt.expected || 'nothing'}`, `Came: ${actual}`];
+}
+
+function cellCases(report: Report): TestCase[] {
+  return cellsOf(report).map(({ scenario, side, result, deciding, capture }) => {
+    const cited = citation(capture.name, deciding.lines);
+    const message = remarks(deciding).join('; ') || result;
+    const details = result === 'N/A' ? [] : [...expectedAndActual(deciding), `At: ${cited}`];
     return {
       suite: side,
       name: scenario,
-      problem: result === 'PASS' ? undefined : { tag: tags[result], type: result, message },
-      output: `${deciding.notation} ${citation(capture.name, deciding.lines)}`.trim(),
+      durationMs: deciding.durationMs,
+      problem:
+        result === 'PASS' ? undefined : { tag: tags[result], type: result, message, details },
+      output: `${deciding.notation} ${cited}`.trim(),
     };
   });
-  // No build may go green on a capture that does not verify.
-  const broken = report.headers
+}
+
+/** A capture that does not verify is an error, so that no build can pass on it. */
+function unverifiedCaptureCases({ headers }: Report): TestCase[] {
+  return headers
     .filter(({ verified }) => verified !== 'whole')
-    .map(({ file, verified, warnings }): Case => ({
+    .map(({ file, verified, warnings }) => ({
       suite: 'captures',
       name: file,
-      problem: { tag: 'error', type: verified, message: warnings.join('; ') },
+      durationMs: 0,
+      problem: {
+        tag: 'error',
+        type: verified,
+        message: warnings.join('; ') || verified,
+        details: [],
+      },
       output: '',
     }));
-  return [...broken, ...cells];
 }
 
-function counts(cases: Case[]): string {
-  const count = (tag: string): number => cases.filter(({ problem }) => problem?.tag === tag).length;
-  return `tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}" skipped="${count('skipped')}"`;
+function count(cases: TestCase[], tag: Problem['tag']): number {
+  return cases.filter(({ problem }) => problem?.tag === tag).length;
 }
 
-/** A suite for each side, and a test for each of its cells. */
+function timeAttribute(cases: TestCase[]): string {
+  const totalMs = cases.reduce((sum, { durationMs }) => sum + Math.round(durationMs), 0);
+  return `time="${(totalMs / 1000).toFixed(3)}"`;
+}
+
+function countAttributes(cases: TestCase[]): string {
+  return `tests="${cases.length}" failures="${count(cases, 'failure')}" errors="${count(cases, 'error')}"`;
+}
+
+function problemElement({ tag, type, message, details }: Problem): string {
+  const typeAttribute = tag === 'skipped' ? '' : ` type="${type}"`;
+  const text = [message, ...details].map(escapeXml).join('\n');
+  return `<${tag}${typeAttribute} message="${escapeXml(message)}">${text}</${tag}>`;
+}
+
 export function* junitReport(report: Report): Generator<string> {
-  const all = casesOf(report);
-  yield `<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="faultline" ${counts(all)}>\n`;
+  const all = [...unverifiedCaptureCases(report), ...cellCases(report)];
+  yield '<?xml version="1.0" encoding="UTF-8"?>\n';
+  yield `<testsuites name="faultline" ${countAttributes(all)} ${timeAttribute(all)}>\n`;
   for (const suite of new Set(all.map((each) => each.suite))) {
     const cases = all.filter((each) => each.suite === suite);
-    yield `  <testsuite name="${xml(suite)}" ${counts(cases)}>\n`;
-    for (const { name, problem, output } of cases) {
-      yield `    <testcase classname="${xml(suite)}" name="${xml(name)}">\n`;
-      const type = problem?.tag === 'skipped' ? '' : ` type="${problem?.type}"`;
-      if (problem) yield `      <${problem.tag}${type} message="${xml(problem.message)}"/>\n`;
-      yield `      <system-out>${xml(output)}</system-out>\n    </testcase>\n`;
+    const counts = `${countAttributes(cases)} skipped="${count(cases, 'skipped')}"`;
+    yield `  <testsuite name="${escapeXml(suite)}" ${counts} ${timeAttribute(cases)}>\n`;
+    for (const testCase of cases) {
+      const { name, problem, output } = testCase;
+      yield `    <testcase classname="${escapeXml(suite)}" name="${escapeXml(name)}" ${timeAttribute([testCase])}>\n`;
+      if (problem) yield `      ${problemElement(problem)}\n`;
+      yield `      <system-out>${escapeXml(output)}</system-out>\n    </testcase>\n`;
     }
     yield '  </testsuite>\n';
   }

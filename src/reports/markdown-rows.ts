@@ -1,10 +1,9 @@
 // The table rows, list items and excerpts of the Markdown report.
-import { showValue } from '../verdicts/compare-facts.js';
 import { citation } from './citations.js';
 import { bullets, code, fenced, folded, line, plain, stack } from './markdown-text.js';
 import type { JudgedAttempt, JudgedCapture } from './judged-capture.js';
 import type { Cell, Row } from './report.js';
-import { originText, remarks, timingText } from './report-text.js';
+import { originText, outcomeText, remarks, timingText } from './report-text.js';
 
 const MAX_QUOTED_LINES = 30;
 const MAX_TEXT_LENGTH = 600;
@@ -51,9 +50,10 @@ export function rowLine(row: Row, sides: string[]): string {
  */
 export function failureItem(cell: Cell & { scenario: string; side: string }): string {
   const { deciding, capture, scenario, side, result } = cell;
-  const { notation, outcome, expected } = deciding;
-  const outcomeText = outcome && `outcome ${outcome.status} ${showValue(outcome.text)}`;
-  const actual = [truncate(notation) || 'no step', outcomeText].filter(Boolean).join('; ');
+  const { notation, expected } = deciding;
+  const actual = [truncate(notation) || 'no step', outcomeText(deciding)]
+    .filter(Boolean)
+    .join('; ');
   const details = [
     `Expected: ${code(truncate(expected)) || 'nothing'}`,
     `Came: ${code(actual)}, at ${cited(capture, deciding)}`,

@@ -1,4 +1,5 @@
 // The sentences that the report formats share, as plain text. Each format escapes them itself.
+import { showValue } from '../verdicts/compare-facts.js';
 import { formatDuration } from '../model/duration.js';
 import { INJECTED, nativeOrigin, REPLAYED } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
@@ -92,6 +93,11 @@ export function timingText(
   ]
     .filter(Boolean)
     .join('; ');
+}
+
+/** What the client reported to its user, such as `outcome completed "Paid"`. */
+export function outcomeText({ outcome }: JudgedAttempt): string | undefined {
+  return outcome && `outcome ${outcome.status} ${showValue(outcome.text)}`;
 }
 
 /** The reasons for an attempt's verdict, and anything else that a reader should know about it. */
