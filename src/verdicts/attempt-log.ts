@@ -42,8 +42,6 @@ export interface AttemptEnd {
   summary?: { verdict?: Verdict | null };
 }
 
-export type Moment = AttemptEnd;
-
 export type LoggedEvent = SummaryEvent & ObservedFacts;
 
 /** When an attempt's client was listening. `StreamGaps` fills this in. */
