@@ -1,4 +1,5 @@
 // Every token here is made up while the test runs, so that no text in the repository looks like a key.
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
@@ -7,6 +8,7 @@ import t from 'tap';
 import { hideTokens, TOKEN_PREFIXES } from '../dist/redaction/token-shapes.js';
 import { send } from './support/clients.js';
 import { captureFile, proxyToMock, root } from './support/proxy.js';
+import { wired } from './support/taps.js';
 
 const UPPER = 'ABCDEFGHIJKLMNOPQRSTUVWXYZ234567';
 const HEX = '0123456789abcdef';
@@ -129,6 +131,7 @@ for (const bodies of ['facts', 'full'])
     await post('application/json', JSON.stringify({ AccessKeyId: one(), [one()]: [one()] }));
     await post('application/json', `{"a":"\\u0067${one().slice(1)}"}`);
     await post('application/x-www-form-urlencoded', `a=${encodeURIComponent(all())}`);
+    await post('application/json', JSON.stringify({ large: `${'a '.repeat(600_000)}${one()}` }));
     await post('application/yaml', `id: ${one()}`);
     const part = `Content-Disposition: form-data; name="a"; filename="${one()}"\r\n\r\n${one()}`;
     await post('multipart/form-data; boundary=b', `--b\r\n${part}\r\n--b--\r\n`);
@@ -139,6 +142,23 @@ for (const bodies of ['facts', 'full'])
     const leaks = (line) => planted.some((token) => line.includes(token.slice(-14)));
     t.strictSame(written.split('\n').filter(leaks), []);
     t.strictSame(await secretlint(written), []);
+  });
+
+for (const bodies of ['facts', 'full'])
+  t.test(`no token on stdio reaches a capture with --bodies ${bodies}`, async (t) => {
+    const { proxy, client, agent } = await wired(t, { bodies });
+    const [asked, answered] = [allTokens(), allTokens()];
+    const say = (side, message) =>
+      side.says.write(`${JSON.stringify({ jsonrpc: '2.0', id: asked[0], ...message })}\n`);
+    const prompt = [{ type: 'text', text: asked.join(' ') }];
+    say(client, { method: 'session/prompt', params: { sessionId: asked[1], prompt } });
+    const [heard] = await once(agent.hears, 'data');
+    t.match(heard.toString(), asked[2], 'the agent gets the real tokens');
+    say(agent, { error: { code: 1, message: `no: ${answered[0]}`, data: answered } });
+    const { rpcError } = await proxy.wait({ type: 'response', label: proxy.records('request').at(-1).label });
+    t.equal(rpcError.message, 'no: [REDACTED]');
+    const written = readFileSync(captureFile(proxy.capture), 'utf8');
+    t.strictSame([...asked, ...answered].filter((token) => written.includes(token.slice(-14))), []);
   });
 
 t.test('hashes, IDs and names that only resemble a token are kept', async (t) => {

@@ -65,7 +65,7 @@ export function isNameArgument(text: string, nameStart: number): boolean {
 // MySQL's `-pPASSWORD` takes more care than a row of the table. `mysql` is often the name of a
 // directory or a container, and other programs have flags such as `-print` and `-p3306:3306`.
 const MYSQL = /\b(?:mysql|mariadb)[\w-]{0,32}(?= )/g;
-const MOST_MYSQL_WORDS = 128;
+const MOST_MYSQL_WORDS = 64;
 const LONGEST_MYSQL_COMMAND = 16_384;
 const PORT_FLAG = /^-p["']?(?:[\d.]+|\[[\d:]+\]|\$\{?\w+\}?):[\d:$]/;
 const USER_FLAG = /^-(?:u(?!ser$)|-user)/;

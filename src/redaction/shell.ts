@@ -18,6 +18,7 @@ const COMMAND_END = /[\r\n;|]|&(?=[&\s])/y;
 const PARENTHESES = /\([^)\n]{0,256}\)/y;
 /** The backtick is here because Markdown puts one on each side of a command. */
 const WORD_BREAK = /[\s`]/;
+const PLAIN_CHARACTERS = /[^\s`"'\\&(;|]+/y;
 
 /** Where the string that opens at `start` ends. `closing` is its quotation mark. */
 function stringEnd(text: string, start: number, closing: string): number {
@@ -32,18 +33,18 @@ function stringEnd(text: string, start: number, closing: string): number {
   return Math.min(at, text.length);
 }
 
-/** Where the next part of a word ends: a string, an escaped character or a plain one. */
+/** Where the next part of a word ends: a string, an escaped character or a run of plain ones. */
 function partEnd(text: string, at: number): number {
   const character = text.charAt(at);
   if (character === '"' || character === "'") return stringEnd(text, at, character);
   if (character === '\\') return text[at + 1] === '"' ? stringEnd(text, at, '"') : at + 2;
   if (character === '&') return at + (matchAt(HTML_ENTITY, text, at)?.length ?? 1);
   if (character === '(') return at + (matchAt(PARENTHESES, text, at)?.length ?? 1);
-  return at + 1;
+  return at + (matchAt(PLAIN_CHARACTERS, text, at)?.length ?? 1);
 }
 
 const endsCommand = (text: string, at: number): boolean =>
-  at >= text.length || matchAt(COMMAND_END, text, at) !== undefined;
+  at >= text.length || (text[at] !== ' ' && matchAt(COMMAND_END, text, at) !== undefined);
 
 const gapLength = (text: string, at: number): number =>
   WORD_BREAK.test(text.charAt(at)) ? 1 : (matchAt(LINE_CONTINUATION, text, at)?.length ?? 0);
