@@ -96,3 +96,14 @@ t.test('a word is found wherever a plain search finds it', async (t) => {
   };
   t.doesNotThrow(() => fc.assert(fc.property(texts, fc.nat(6), agrees), seeded));
 });
+
+t.test('documentation is searched only if it is stored', async (t) => {
+  const secrets = new Secrets();
+  const scope = { ...PLAIN, isDocumentation: true };
+  const content = readContent(Buffer.from('{"content":"Set password=from-a-manual-1"}'));
+  learnBody(content, scope, secrets);
+  t.equal(secrets.scrub('from-a-manual-1'), 'from-a-manual-1');
+  const { body } = storeBody(content, 'application/json', scope, secrets);
+  t.strictSame(body.toJSON(), { content: 'Set password=[REDACTED]' });
+  t.equal(secrets.scrub('from-a-manual-1'), '[REDACTED]');
+});

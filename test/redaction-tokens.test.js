@@ -155,10 +155,16 @@ for (const bodies of ['facts', 'full'])
     const [heard] = await once(agent.hears, 'data');
     t.match(heard.toString(), asked[2], 'the agent gets the real tokens');
     say(agent, { error: { code: 1, message: `no: ${answered[0]}`, data: answered } });
-    const { rpcError } = await proxy.wait({ type: 'response', label: proxy.records('request').at(-1).label });
+    const { rpcError } = await proxy.wait({
+      type: 'response',
+      label: proxy.records('request').at(-1).label,
+    });
     t.equal(rpcError.message, 'no: [REDACTED]');
     const written = readFileSync(captureFile(proxy.capture), 'utf8');
-    t.strictSame([...asked, ...answered].filter((token) => written.includes(token.slice(-14))), []);
+    t.strictSame(
+      [...asked, ...answered].filter((token) => written.includes(token.slice(-14))),
+      [],
+    );
   });
 
 t.test('hashes, IDs and names that only resemble a token are kept', async (t) => {

@@ -139,13 +139,12 @@ export class CommandRedactor {
 
   #valueEdits(kind: ValueKind, start: number, typed: string): Edit[] {
     const [word = ''] = typed.split(HOLE, 1);
-    const redact = (text: string): string =>
-      insideQuotes(text, (value) => this.#value(kind, value));
-    // A quote or separator inside the word may be where the credential ends, so learn that too.
-    const shorter = BEFORE_STRAY_MARK.exec(word)?.[0];
-    if (shorter) redact(shorter);
-    const shown = redact(word);
-    return shown === word ? [] : [smallestEdit(start, word, shown)];
+    // A quote or a separator inside the word may be where the value ends, so read it both ways.
+    const shorter = BEFORE_STRAY_MARK.exec(word) ?? [];
+    return [word, ...shorter].flatMap((reading) => {
+      const shown = insideQuotes(reading, (value) => this.#value(kind, value));
+      return shown === reading ? [] : [smallestEdit(start, reading, shown)];
+    });
   }
 
   #value(kind: ValueKind, value: string): string {

@@ -25,7 +25,7 @@ function stringEnd(text: string, start: number, closing: string): number {
   // Inside another string, the quotation marks of this one are escaped too.
   const hasEscapes = text[start] === '"';
   let at = text.indexOf(closing, start) + 1;
-  while (at < text.length && text[at] !== '\n') {
+  while (at < text.length && text[at] !== '\n' && !text.startsWith('\r\n', at)) {
     if (text[at] === closing) return at + 1;
     const continuation = text[at] === '\\' ? matchAt(LINE_CONTINUATION, text, at) : undefined;
     at += continuation?.length ?? (hasEscapes && text[at] === '\\' ? 2 : 1);
@@ -37,7 +37,10 @@ function stringEnd(text: string, start: number, closing: string): number {
 function partEnd(text: string, at: number): number {
   const character = text.charAt(at);
   if (character === '"' || character === "'") return stringEnd(text, at, character);
-  if (character === '\\') return text[at + 1] === '"' ? stringEnd(text, at, '"') : at + 2;
+  if (character === '\\') {
+    const next = text.charAt(at + 1);
+    return next === '"' || next === "'" ? stringEnd(text, at, next) : at + 2;
+  }
   if (character === '&') return at + (matchAt(HTML_ENTITY, text, at)?.length ?? 1);
   if (character === '(') return at + (matchAt(PARENTHESES, text, at)?.length ?? 1);
   return at + (matchAt(PLAIN_CHARACTERS, text, at)?.length ?? 1);
