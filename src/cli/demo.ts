@@ -1,8 +1,8 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../integrations/demo/index.js';
 import { profiles } from '../integrations/profiles.js';
-import { loadScenarios, run } from '../runner/run.js';
-import { finishRun, stopSignal } from './run.js';
+import { loadScenarios, run, type RunResult } from '../runner/run.js';
+import { supervise, type ProcessOptions } from './supervise.js';
 import { say } from './terminal.js';
 
 export interface DemoFlags {
@@ -15,10 +15,10 @@ function startOrder(scenario: RecordedScenario): number {
   return JSON.stringify(scenario.expect).includes('"timeout"') ? 0 : 1;
 }
 
-export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
-  const signal = stopSignal();
+async function runDemo(options: ProcessOptions, opencode: string | undefined): Promise<RunResult> {
   const scenarios = (await loadScenarios(profiles, {})).known.filter(({ suite }) => !suite);
   const result = await run({
+    ...options,
     profiles,
     driver: standInDriver,
     sides: [
@@ -27,17 +27,18 @@ export async function demo({ opencode, captures }: DemoFlags): Promise<void> {
     ],
     scenarios: scenarios.toSorted((a, b) => startOrder(a) - startOrder(b)).map(({ id }) => id),
     tries: 20,
-    serve: { captures, bodies: 'full' },
     opencode,
     patienceMs: 60_000,
     setUpMs: Infinity,
-    say,
-    signal,
   });
   if (result.report !== undefined) {
     say(['Captures:', ...result.captures].join('\n  '));
     say("The client was faultline's stand-in for T3, not T3 itself.");
   }
   // The demo prints nothing on stdout, so it passes no report.
-  finishRun({ ...result, report: undefined }, signal);
+  return { ...result, report: undefined };
+}
+
+export function demo({ opencode, captures }: DemoFlags): Promise<void> {
+  return supervise({ captures, bodies: 'full' }, (options) => runDemo(options, opencode));
 }

@@ -8,7 +8,7 @@ import type { RunnerOptions } from '../runner/side-runner.js';
 import { loadDriver } from '../runner/load-driver.js';
 import { run, type RunOptions, type RunResult } from '../runner/run.js';
 import { readOptions, warnOnce, type ServeFlags } from './serve.js';
-import { exitSoon, onStopSignal, say } from './terminal.js';
+import { supervise } from './supervise.js';
 
 export interface ClientFlags extends ServeFlags {
   side: string[];
@@ -47,43 +47,22 @@ export function readSides(given: string[]): RunOptions['sides'] {
   return repeated ? refuse([`--side: ${repeated[0]} is given twice`]) : sides;
 }
 
-export function stopSignal(): AbortSignal {
-  const stop = new AbortController();
-  onStopSignal(() => stop.abort());
-  return stop.signal;
-}
-
-export async function runnerOptions(flags: ClientFlags): Promise<RunnerOptions> {
+/** Loads the driver and does the work, for `run` and `explore` alike. */
+export function withRunner(
+  flags: ClientFlags,
+  work: (options: RunnerOptions) => Promise<RunResult>,
+): Promise<void> {
   const patienceMs = flagValue('--patience', duration, flags.patience);
-  const serve = { ...readOptions(flags), onWarning: warnOnce() };
-  const driver = await loadDriver(drivers, flags.driver, patienceMs);
-  return {
-    ...driver,
-    profiles,
-    serve,
-    opencode: flags.opencode,
-    patienceMs,
-    say,
-    signal: stopSignal(),
-  };
-}
-
-/** Prints the line of JSON on stdout if a report was written, and sets the exit code. */
-export function finishRun({ passed, error, ...line }: RunResult, signal: AbortSignal): void {
-  if (line.report !== undefined) process.stdout.write(`${JSON.stringify(line)}\n`);
-  // A driver may have left a timer or a socket behind.
-  exitSoon();
-  if (error !== undefined) throw error as Error;
-  if (signal.aborted) say('Stopped. All that the run started is gone.');
-  process.exitCode = signal.aborted ? 130 : passed ? 0 : 1;
+  return supervise({ ...readOptions(flags), onWarning: warnOnce() }, async (options) => {
+    const stopped = AbortSignal.any([options.signal, options.crash]);
+    const driver = await loadDriver(drivers, flags.driver, patienceMs, stopped);
+    return work({ ...options, ...driver, profiles, opencode: flags.opencode, patienceMs });
+  });
 }
 
 export async function runCommand(flags: RunFlags): Promise<void> {
   const sides = readSides(flags.side);
   const tries = flagValue('--tries', count, flags.tries);
-  const options = await runnerOptions(flags);
-  finishRun(
-    await run({ ...options, sides, tries, scenarios: flags.scenario ?? [] }),
-    options.signal,
-  );
+  const scenarios = flags.scenario ?? [];
+  await withRunner(flags, (options) => run({ ...options, sides, tries, scenarios }));
 }

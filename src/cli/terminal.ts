@@ -9,6 +9,9 @@ import { surviveClosing, writeStderr } from '../daemon/stderr.js';
 const EXIT_GRACE_MS = 250;
 const WARNING = 'faultline: warning: ';
 
+/** The real one, saved before `process-guard.ts` can replace it. */
+const exit = process.exit.bind(process);
+
 let log: Logger | undefined;
 
 export function surviveClosedOutput(): void {
@@ -67,5 +70,5 @@ export function onStopSignal(stop: () => void): void {
 
 /** Forces an exit shortly, in case a leftover timer or socket keeps the process alive. */
 export function exitSoon(): void {
-  setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
+  setTimeout(() => exit(), EXIT_GRACE_MS).unref();
 }

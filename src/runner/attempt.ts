@@ -113,7 +113,8 @@ class ClientAction {
     if (this.#ended.signal.aborted) return;
     const { runner, turn } = this;
     this.#ended.abort();
-    await within(CLEAN_UP_MS, undefined, () => this.#acting).catch(() => undefined);
+    // After a crash, `act` may never return.
+    await within(CLEAN_UP_MS, runner.options.crash, () => this.#acting).catch(() => undefined);
     if (!runner.signal.aborted)
       await runner.callDriver(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
   }
@@ -164,6 +165,8 @@ export async function runAttempt(
       action = new ClientAction(runner, await prepare(runner, client, scenario), context);
       await action.outcome(NEXT_OUTCOME);
     }
+    // The driver may have crashed just as `act` returned, and its outcome cannot be trusted then.
+    runner.options.crash?.throwIfAborted();
     if (outcome.status !== 'stuck') await attempt.note('settled');
     return { outcome, summary: await attempt.end() };
   } catch (error) {

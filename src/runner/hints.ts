@@ -9,7 +9,7 @@ export const runnerHints = z.object({
 });
 
 /**
- * For a driver's `cannot`: names the first hint that neither the driver nor the runner knows. Ignoring
+ * For a driver's `cannot`: names each hint that neither the driver nor the runner knows. Ignoring
  * a misspelt hint would run a different scenario from the one written, and it might PASS.
  */
 export function unknownHint(
@@ -17,6 +17,8 @@ export function unknownHint(
   driverHints: string[],
 ): string | undefined {
   const known = [...driverHints, ...Object.keys(runnerHints.shape)];
-  const hint = Object.keys(setup).find((name) => !known.includes(name));
-  return hint === undefined ? undefined : `setup: ${unknownWord('hint', hint, known)}`;
+  const problems = Object.keys(setup)
+    .filter((name) => !known.includes(name))
+    .map((name) => unknownWord('hint', name, known));
+  return problems.length > 0 ? `setup: ${problems.join('; ')}` : undefined;
 }

@@ -6,6 +6,7 @@ import { unknownWord } from '../model/suggest.js';
 import { refuse } from '../rules/document.js';
 import type { RunnerOptions } from './side-runner.js';
 import type { Driver } from './driver.js';
+import { within } from './patience.js';
 
 /** A driver module gets at least this long to start, even if the patience is shorter. */
 const MIN_SET_UP_MS = 10_000;
@@ -33,11 +34,12 @@ export async function loadDriver(
   shipped: ShippedDrivers,
   name: string,
   patienceMs: number,
+  signal: AbortSignal,
 ): Promise<Pick<RunnerOptions, 'driver' | 'setUpMs'>> {
   const load = shipped.get(name);
   if (load) return { driver: await load(), setUpMs: Infinity };
   return {
-    driver: await loadModule(name, shipped),
+    driver: (await within(Infinity, signal, () => loadModule(name, shipped))) as Driver,
     setUpMs: Math.max(patienceMs, MIN_SET_UP_MS),
   };
 }

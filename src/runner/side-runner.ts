@@ -20,12 +20,18 @@ export interface RunnerOptions {
   opencode?: string;
   patienceMs: number;
   say: (text: string) => void;
+  /** Stops the run at the user's wish, which is no error. */
   signal: AbortSignal;
+  /**
+   * Stops the run with the signal's reason as its error. Only the owner of the process can see the
+   * driver fail outside our calls to it, as in a timer, and this is how the owner tells us.
+   */
+  crash?: AbortSignal;
 }
 
 /** One side of a run: it starts the driver and the proxy, and cleans up after both. */
 export class SideRunner {
-  /** Aborts when the run is stopped, or this side's capture cannot be written. */
+  /** Aborts when the run is stopped, the driver crashes, or this side's capture cannot be written. */
   readonly signal: AbortSignal;
   proxy: Faultline | undefined;
   #stop = new AbortController();
@@ -38,7 +44,8 @@ export class SideRunner {
     readonly name: string,
     readonly options: RunnerOptions,
   ) {
-    this.signal = AbortSignal.any([options.signal, this.#stop.signal]);
+    const { signal, crash } = options;
+    this.signal = AbortSignal.any([signal, this.#stop.signal, ...(crash ? [crash] : [])]);
   }
 
   async open(command: string): Promise<Client> {
@@ -90,6 +97,7 @@ export class SideRunner {
     throw error;
   }
 
+  /** Cleans up and closes the capture. After that it throws if the driver has crashed. */
   async close(): Promise<void> {
     this.#stop.abort();
     for (let next = this.#deferred.pop(); next; next = this.#deferred.pop()) {
@@ -100,6 +108,8 @@ export class SideRunner {
     this.#isClosed = true;
     await this.#recorder?.catch(() => undefined);
     await this.proxy?.close();
+    const { crash } = this.options;
+    if (crash?.aborted) throw this.driverError(crash.reason, 'run');
   }
 
   driverError(error: unknown, what: string): FaultlineError {
