@@ -20,7 +20,8 @@ export async function installedCommandServes(t, bin) {
   const { proxy, control } = JSON.parse(await collect(child.stdout).until('\n'));
   await fetch(`${control}/rules/fail-s1/arm`, { method: 'POST' });
   t.equal((await t3(proxy).skills()).status, 503);
-  t.ok((await (await fetch(control)).text()).includes('new Live('), 'the timeline has its script');
+  const page = await (await fetch(control)).text();
+  t.ok(page.includes('document.getElementById('), 'the timeline has its script');
 }
 
 /** Asserts that `npm start` finishes its capture when only npm gets the signal, as from a supervisor. */
