@@ -12,6 +12,10 @@ const CREDENTIALS: SecretScope = {
 /** OpenCode 1.x lists each provider together with its stored `key`. */
 const PROVIDERS: SecretScope = { ...SETTINGS, fields: new Set(['key']) };
 
+/** A list of skills holds the whole text of each, and only their IDs are recorded as facts. */
+const SKILLS: SecretScope = { ...WARY, isDocumentation: true };
+const SKILLS_ROUTE = /^\/api\/skill\/?$/;
+
 const CREDENTIAL_ROUTES =
   /^\/(auth\/connect|api\/(pair|credential|integration|experimental\/(client-mcp|voice)))\b|\/connect-token\b/;
 const SETTINGS_ROUTES =
@@ -27,6 +31,7 @@ function scopeOf(path: string): SecretScope {
   if (CREDENTIAL_ROUTES.test(plain) || V1_CREDENTIAL_ROUTES.test(plain)) return CREDENTIALS;
   if (V1_PROVIDER_ROUTES.test(plain)) return PROVIDERS;
   if (SETTINGS_ROUTES.test(plain) || V1_SETTINGS_ROUTES.test(plain)) return SETTINGS;
+  if (SKILLS_ROUTE.test(plain)) return SKILLS;
   return plain.startsWith('/api/') ? WARY : PLAIN;
 }
 
