@@ -29,11 +29,17 @@ export function eventFacts(json: unknown): Meaning {
 
 export function learnFromEvent(meaning: Meaning, json: unknown, sessions: Sessions): void {
   const { event, session, directory } = meaning;
-  if (event === 'session.moved' || event === 'session.created') {
+  if (event === 'session.moved' || event === 'session.next.moved') {
+    // The top-level location of a move event is the old directory. The new one is in `data`.
     sessions.learn(session, {
-      // The top-level location of a move event is the old directory. The new one is in `data`.
       directory: digText(json, 'data', 'location', 'directory') ?? directory,
-      parent: event === 'session.moved' ? undefined : (digText(json, 'data', 'parentID') ?? null),
+    });
+  } else if (event === 'session.created') {
+    // OpenCode 1.x also serves this stream, and describes the new session inside `info`.
+    const info = dig(json, 'data', 'info') ?? dig(json, 'data');
+    sessions.learn(session, {
+      directory: digText(info, 'location', 'directory') ?? digText(info, 'directory') ?? directory,
+      parent: digText(info, 'parentID') ?? null,
     });
   } else if (event === 'session.forked') {
     // Here `parentID` is the session that was copied. A fork has no parent, and stays in the same

@@ -1,4 +1,4 @@
-import { dig, digText, isList, isObject } from '../../../model/json.js';
+import { dig, digList, digText, isList, isObject } from '../../../model/json.js';
 import type { Facts } from '../../../model/summary.js';
 import type { Content } from '../../../wire/content.js';
 import { isSuccess } from '../../../wire/http.js';
@@ -22,7 +22,9 @@ export function fileName(name: string | undefined, uri = ''): string {
 
 export function requestFacts(operation: Operation, body: unknown): Facts {
   if (!isObject(body)) return {};
-  const text = digText(body, 'text');
+  // OpenCode 1.x also serves this route, and there the text and files are inside `prompt`.
+  const content = isObject(body['prompt']) ? body['prompt'] : body;
+  const text = digText(content, 'text');
   const skills = pluck(body['skills'] ?? [], 'id');
   if (operation.kind === 'command') return { name: digText(body, 'name'), text, skills };
   if (operation.kind !== 'prompt') return {};
@@ -30,16 +32,21 @@ export function requestFacts(operation: Operation, body: unknown): Facts {
     text,
     skills,
     delivery: digText(body, 'delivery') ?? null,
-    files: isList(body['files'])
-      ? body['files'].map((file) => fileName(digText(file, 'name'), digText(file, 'uri')))
-      : [],
+    files: digList(content, 'files').map((file) =>
+      fileName(digText(file, 'name'), digText(file, 'uri')),
+    ),
   };
 }
 
 function listFacts(operation: Operation, list: unknown): Facts | undefined {
   if (operation.kind === 'models') return isList(list) ? { models: list.length } : undefined;
-  const names = pluck(list, operation.kind === 'skills' ? 'id' : 'name');
-  return names && (operation.kind === 'skills' ? { skills: names } : { commands: names });
+  if (operation.kind === 'commands') {
+    const commands = pluck(list, 'name');
+    return commands && { commands };
+  }
+  // The skills of OpenCode 1.x have no ID, and go by their names.
+  const skills = pluck(list, 'id') ?? pluck(list, 'name');
+  return skills && { skills };
 }
 
 export function replyFacts(operation: Operation, status: number, content: Content): Facts {

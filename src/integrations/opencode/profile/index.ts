@@ -36,7 +36,8 @@ export const openCode: Profile = {
     const events = new EventReader(known.sessions);
     return {
       turns,
-      // The path shows the generation, because every 2.x route is under /api.
+      // Every 2.x route is under /api. 1.x serves an early form of some of those routes too, and
+      // they are read as 2.x.
       route(subject) {
         const operation = operationOf(subject.method, subject.path ?? '');
         return operation

@@ -85,10 +85,9 @@ export class V2Request implements Route {
   }
 
   get replyKeys(): string[] {
-    const { kind } = this.#operation;
     if (describesSessions(this.#operation))
       return ['data', 'id', 'parentID', 'location', 'directory'];
-    return ['data', 'version', kind === 'skills' ? 'id' : 'name'];
+    return ['data', 'version', 'id', 'name'];
   }
 
   label(directory: string | undefined, takesAll: boolean): string | undefined {

@@ -55,6 +55,7 @@ const kinds = new Map<string, OperationKind>([
   ['POST /session/*/interrupt', 'interrupt'],
   ['POST /session/*/move', 'move'],
   ['POST /session/*/fork', 'sessions'],
+  ['GET /session/*/event', 'private-stream'],
   ['GET /pty/*/connect', 'private-stream'],
   ['POST /experimental/session/import', 'create'],
   ['GET /experimental/session/*/log', 'private-stream'],
