@@ -1,5 +1,5 @@
 # What a correct T3 does on a plain turn and under faults; see docs/t3.md.
-# "Reply at length." is a wording that the stand-in model obeys.
+# "Reply at length." is a phrase that the stand-in model obeys.
 rules:
   - id: fail-prompt
     description: A prompt gets a 500, and never reaches OpenCode.
@@ -14,7 +14,7 @@ rules:
     stage: response
     times: 1
 
-# Those that wait longest come first, so that the rest run meanwhile.
+# The scenarios that wait longest come first, so that the others can run meanwhile.
 scenarios:
   - id: t3-end-lost
     suite: t3
@@ -25,7 +25,8 @@ scenarios:
       any:
         steps: &one-prompt [{ label: P }]
         notes: &whole-text
-          - name: outcome
+          - &whole-outcome
+            name: outcome
             data: { status: completed, text: 'One, two, three, four, five. Done.' }
 
   - id: t3-stream-stalled
@@ -75,6 +76,31 @@ scenarios:
         # T3 may drop the request once an event shows that it worked.
         steps: [{ label: P }, { label: interrupt, result: [ok, aborted], repeats: true }]
         notes: [stop, { name: outcome, data: { status: completed, text: '' } }]
+
+  - id: t3-stop-then-send
+    suite: t3
+    description: After Stop, the next message gets its whole reply.
+    message: *long
+    setup: { stopAt: running, followUp: true }
+    expect:
+      any:
+        steps: [{ label: P }, { label: P }]
+        notes: [stop, *whole-outcome]
+
+  - id: t3-model-error
+    suite: t3
+    description: The model refuses the request, and the user is told that the turn failed.
+    setup: { script: [{ send: hello, model: error }] }
+    expect:
+      any:
+        steps: *one-prompt
+        notes: [{ name: outcome, data: { status: failed } }]
+
+  - id: t3-tool-call
+    suite: t3
+    description: The model calls a tool before it answers, and the turn completes with the whole reply.
+    setup: { script: [{ send: *long, model: tool }] }
+    expect: *whole-reply
 
   - id: t3-prompt-fails
     suite: t3

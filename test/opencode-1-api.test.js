@@ -45,7 +45,8 @@ t.test("events give a session's parent and directory, and its replayed log does 
   };
   const proxy = await proxyServing(t, ({ url }, response) => {
     const lines = (streams[url] ?? []).map(
-      ([type, data]) => `data: ${JSON.stringify({ type, data: { sessionID: 'ses_1', ...data } })}\n\n`,
+      ([type, data]) =>
+        `data: ${JSON.stringify({ type, data: { sessionID: 'ses_1', ...data } })}\n\n`,
     );
     response.writeHead(200, { 'content-type': 'text/event-stream' }).end(lines.join(''));
   });

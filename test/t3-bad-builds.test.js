@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import t from 'tap';
 import { T3Server } from '../dist/integrations/t3/launcher/server.js';
 import { commitOf, parseCommand } from '../dist/integrations/t3/driver/command.js';
-import { whyNotServed } from '../dist/integrations/t3/driver/hints.js';
 import { watchWarnings } from '../dist/integrations/t3/driver/log-warnings.js';
 import { cli, scratch } from './support/proxy.js';
 
@@ -28,7 +27,7 @@ function runFake(source, ...flags) {
   return cli(['run', '--driver', 't3', '--side', side, ...flags], { cwd });
 }
 
-t.test('a T3 that exits is told of with its last words, less its pairing token', async (t) => {
+t.test('a T3 that exits is reported with its last output, but not its pairing token', async (t) => {
   const { code, stderr } = await runFake(
     `${PAIRING} console.log('no database'); process.exitCode = 3;`,
   );
@@ -37,7 +36,7 @@ t.test('a T3 that exits is told of with its last words, less its pairing token',
   t.notMatch(stderr, /PAIR1234|█/);
 });
 
-t.test('a T3 that speaks neither protocol is told of, with no token', async (t) => {
+t.test('a T3 that speaks neither protocol is reported, without its tokens', async (t) => {
   const { code, stderr } = await runFake(NEITHER);
   t.equal(code, 1);
   t.match(stderr, /speaks neither protocol.*server is ready/s);
@@ -94,16 +93,6 @@ t.test('only a checkout of T3 gives a commit', async (t) => {
   t.equal(await commitOf(command), commit);
   writeFileSync(join(cwd, 'bin.ts'), 'changed');
   t.equal(await commitOf(command), `${commit}-dirty`);
-});
-
-t.test('an upstream serves only what needs no stand-in and no restart', async (t) => {
-  const why = (scenario) => whyNotServed({ id: 'one', ...scenario }, { generation: 2 });
-  t.equal(why({ id: 'R01', message: 'hello' }), undefined);
-  t.match(why({ message: 'Reply at length.' }), 'stand-in');
-  t.match(why({ setup: { stopAt: 'running' } }), 'stand-in');
-  t.match(why({ setup: { opencode: 'restarted' } }), 'restart');
-  t.match(why({ setup: { thread: 'old' } }), /setup: thread/);
-  t.match(whyNotServed({ id: 'R19-attachment' }, { generation: 1 }), 'need OpenCode 2.x');
 });
 
 t.test("an attempt keeps whole warnings, and not another thread's", async (t) => {

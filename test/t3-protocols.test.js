@@ -215,7 +215,7 @@ t.test('the saved reply is the answer to the last message', async (t) => {
     ['assistant', 'b', 'Two.'],
   ].map(([role, runId, text]) => ({ role, runId, text }));
   const { protocol } = await mockT3(t, { thread: { messages } });
-  t.equal(await protocol.savedReply('T'), 'One.\nTwo.');
+  t.equal((await protocol.savedThread('T')).reply, 'One.\nTwo.');
   messages.length = 3;
-  t.equal(await protocol.savedReply('T'), '');
+  t.equal((await protocol.savedThread('T')).reply, '');
 });

@@ -9,6 +9,9 @@ const VERDICTS = {
   't3-plain-turn': 'PASS',
   't3-follow-up': 'PASS',
   't3-stop': 'PASS',
+  't3-stop-then-send': 'PASS',
+  't3-model-error': 'PASS',
+  't3-tool-call': 'PASS',
   't3-prompt-fails': 'PASS',
   't3-prompt-reply-lost': 'FAIL',
   't3-end-late': 'PASS',
@@ -57,7 +60,9 @@ t.test("T3's receipts and status changes are on the timeline", async (t) => {
       .slice(-2),
     ['running', 'ready'],
   );
-  t.strictSame(of('t3-end-lost', 'outcome'), [{ status: 'stuck', text: '' }]);
+  t.strictSame(of('t3-end-lost', 'outcome'), [
+    { status: 'stuck', text: 'One, two, three, four, five. Done.' },
+  ]);
 });
 
 t.test('no output holds a secret', async (t) => {

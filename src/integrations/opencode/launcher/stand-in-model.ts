@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseJson } from '../../../model/json.js';
-import { replyPlanFor, type Delegation } from './stand-in-prompts.js';
+import { replyPlanFor, type ToolCall } from './stand-in-prompts.js';
 
 /** The pause between the pieces of a reply. Without it OpenCode would merge them into one event. */
 const DELTA_GAP_MS = 150;
@@ -15,10 +15,15 @@ function chunk(delta: object, finishReason: string | null): string {
   return `data: ${JSON.stringify({ id: 'stand-in', object: 'chat.completion.chunk', model: 'echo', choices })}\n\n`;
 }
 
-function subagentCall(delegation: Delegation): object {
-  const input = { agent: 'deep', description: 'A part of the work', ...delegation };
-  const call = { name: 'subagent', arguments: JSON.stringify(input) };
+function toolCallDelta({ name, input }: ToolCall): object {
+  const call = { name, arguments: JSON.stringify(input) };
   return { tool_calls: [{ index: 0, id: randomUUID(), type: 'function', function: call }] };
+}
+
+/** The status is 400 because OpenCode would retry a 429 or a 5xx, and the turn would not fail. */
+function refuse(response: ServerResponse): void {
+  const error = { type: 'invalid_request_error', message: 'The stand-in model was told to fail.' };
+  response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify({ error }));
 }
 
 async function reply(
@@ -90,23 +95,24 @@ export class StandInModel {
   }
 
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const body = await text(request);
-    const { delegation, hasResult, afterRoot, deltas } = replyPlanFor(parseJson(body));
+    const plan = replyPlanFor(parseJson(await text(request)));
+    const { prompt, toolCall, delegates, afterRoot, deltas } = plan;
+    if (plan.fails) return refuse(response);
     const { 'x-opencode-session-id': session, 'x-opencode-parent-session-id': parent } =
       request.headers;
     const rootReply = parent === undefined ? undefined : this.#rootReplies.get(parent);
-    if (delegation && !hasResult) {
-      this.#rootReplies.set(session, rootReply ?? gate());
-      return reply(response, [subagentCall(delegation)], 'tool_calls');
+    if (toolCall) {
+      if (delegates) this.#rootReplies.set(session, rootReply ?? gate());
+      return reply(response, [toolCallDelta(toolCall)], 'tool_calls');
     }
     for (const [marker, { asked, finished }] of this.#slowMessages) {
-      if (delegation || !body.includes(marker)) continue;
+      if (delegates || !prompt.includes(marker)) continue;
       asked.open();
       await finished.opened;
     }
     if (afterRoot) await rootReply?.opened;
     const texts = deltas.map((content) => ({ content }));
     await reply(response, texts, 'stop');
-    if (delegation && parent === undefined) this.#rootReplies.get(session)?.open();
+    if (delegates && parent === undefined) this.#rootReplies.get(session)?.open();
   }
 }

@@ -14,21 +14,26 @@ export const ASK = {
    */
   afterRoot: 'Reply after the root.',
   longReply: 'Reply at length.',
+  error: 'Answer with an error.',
+  tool: 'Read notes.txt with a tool.',
 } as const;
 
 /** The pieces all differ, so the client's text shows which one was lost, doubled or moved. */
 export const LONG_REPLY = ['One, ', 'two, ', 'three, ', 'four, ', 'five. ', 'Done.'] as const;
 
-export interface Delegation {
-  prompt: string;
-  background: boolean;
+export interface ToolCall {
+  name: string;
+  input: object;
 }
 
 export interface ReplyPlan {
-  /** Set if the prompt asks for a subagent, whether or not it has been called yet. */
-  delegation?: Delegation;
-  /** The prompt has been answered with a tool call, and this request brings the result. */
-  hasResult: boolean;
+  /** The latest prompt. The earlier ones in a session's history have no effect. */
+  prompt: string;
+  /** The tool to call in place of an answer. It is unset once the request brings the result. */
+  toolCall?: ToolCall | undefined;
+  /** Whether the prompt asks for a subagent, whether or not it has been called yet. */
+  delegates: boolean;
+  fails: boolean;
   afterRoot: boolean;
   deltas: readonly string[];
 }
@@ -42,10 +47,19 @@ function textOf(message: unknown): string {
     .join('\n');
 }
 
-function delegationIn(prompt: string): Delegation | undefined {
+function subagentCall(prompt: string): ToolCall | undefined {
   const asked = new RegExp(`(${ASK.subagent}|${ASK.backgroundSubagent})(.+)`, 's');
-  const [, wording, rest] = asked.exec(prompt) ?? [];
-  return rest ? { prompt: rest, background: wording === ASK.backgroundSubagent } : undefined;
+  const [, phrase, rest] = asked.exec(prompt) ?? [];
+  if (!rest) return undefined;
+  const task = { prompt: rest, background: phrase === ASK.backgroundSubagent };
+  return { name: 'subagent', input: { agent: 'deep', description: 'A part of the work', ...task } };
+}
+
+/** The generations name this tool's argument differently, so the name comes from its schema. */
+function readCall(request: unknown): ToolCall {
+  const tool = digList(request, 'tools').find((each) => dig(each, 'function', 'name') === 'read');
+  const [argument] = digList(tool, 'function', 'parameters', 'required');
+  return { name: 'read', input: { [String(argument)]: 'notes.txt' } };
 }
 
 /** Decides how to answer a chat completion request, from its latest prompt. */
@@ -55,11 +69,16 @@ export function replyPlanFor(request: unknown): ReplyPlan {
   const messages = digList(request, 'tools').length > 0 ? digList(request, 'messages') : [];
   const prompt = textOf(messages.findLast((message) => dig(message, 'role') === 'user'));
   const hasResult = dig(messages.at(-1), 'role') === 'tool';
-  const delegation = delegationIn(prompt);
-  if (delegation) return { delegation, hasResult, afterRoot: false, deltas: ['Done.'] };
+  const delegation = subagentCall(prompt);
+  // When a prompt calls a subagent, its other phrases are meant for that subagent.
+  const asks = (phrase: string): boolean => !delegation && prompt.includes(phrase);
+  const toolCall = asks(ASK.tool) ? readCall(request) : delegation;
   return {
-    hasResult,
-    afterRoot: prompt.includes(ASK.afterRoot),
-    deltas: prompt.includes(ASK.longReply) ? LONG_REPLY : ['Done.'],
+    prompt,
+    toolCall: hasResult ? undefined : toolCall,
+    delegates: delegation !== undefined,
+    fails: asks(ASK.error),
+    afterRoot: asks(ASK.afterRoot),
+    deltas: asks(ASK.longReply) ? LONG_REPLY : ['Done.'],
   };
 }

@@ -9,7 +9,7 @@ import { type ModelSelection, type StatusChange } from './protocol.js';
 const PROVIDER_CHECKS = 40;
 const PROVIDER_CHECK_MS = 250;
 
-/** A user of T3, whichever protocol it speaks. */
+/** Plain calls to T3 that record nothing, for the warm-up turn and for tests. */
 export class T3Client {
   static async connect(
     url: string,
@@ -68,8 +68,8 @@ export class T3Client {
     throw new FaultlineError('failed', 'T3 stopped reporting on the thread before its turn ended');
   }
 
-  savedReply(threadId: string, signal?: AbortSignal): Promise<string> {
-    return this.connection.protocol.savedReply(threadId, signal);
+  async savedReply(threadId: string, signal?: AbortSignal): Promise<string> {
+    return (await this.connection.protocol.savedThread(threadId, signal)).reply;
   }
 
   close(): void {

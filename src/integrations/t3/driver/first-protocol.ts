@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { dig, digList, digText } from '../../../model/json.js';
 import {
+  createWorktree,
   getJson,
   MODES,
   subscribe,
@@ -51,6 +52,7 @@ export function firstProtocol(link: Link): T3Protocol {
     createProject: (projectId, workspaceRoot, signal) =>
       dispatch('project.create', { projectId, title: 'Project', workspaceRoot }, signal),
     createThread: (thread, signal) => dispatch('thread.create', { ...THREAD, ...thread }, signal),
+    createWorktree: (project, branch, signal) => createWorktree(link, project, branch, signal),
     async send(threadId, { text, attachments: files = [] }, signal) {
       const attachments = await Promise.all(files.map((file) => upload(link, file, signal)));
       const message = { messageId: randomUUID(), role: 'user', text, attachments };
@@ -59,14 +61,16 @@ export function firstProtocol(link: Link): T3Protocol {
     stop: (threadId, signal) => dispatch('thread.turn.interrupt', { threadId }, signal),
     dismiss: (threadId, signal) => dispatch('thread.session.stop', { threadId }, signal),
     follow: async (threadId, signal) => statusChanges(await subscribe(link, threadId, signal)),
-    async savedReply(threadId, signal) {
-      const saved = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);
-      const messages = digList(saved, 'thread', 'messages');
-      return messages
+    async savedThread(threadId, signal) {
+      const json = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);
+      const messages = digList(json, 'thread', 'messages');
+      const reply = messages
         .slice(messages.findLastIndex((message) => dig(message, 'role') === 'user') + 1)
         .filter((message) => dig(message, 'role') === 'assistant')
         .map((message) => digText(message, 'text'))
         .join('\n');
+      const activities = digList(json, 'thread', 'activities');
+      return { json, reply, errors: activities.filter((each) => dig(each, 'tone') === 'error') };
     },
   };
 }

@@ -3,8 +3,14 @@
  *
  * For each side it starts a T3 server and an OpenCode, with the proxy between them (`agent.ts`, or
  * `acp-agent.ts` on stdio). It then talks to T3 over the same RPC as T3's web app. T3 has two
- * versions of that RPC, which `protocol.ts` hides behind one interface. Each attempt gets a project
- * and a thread of its own, in which `actor.ts` does what the scenario asks.
+ * versions of that RPC, which `protocol.ts` hides behind one interface.
+ *
+ * A scenario then goes through these files:
+ *
+ * - `plan.ts` turns its `setup` into a list of steps, each of a kind that `steps.ts` defines.
+ * - `actor.ts` runs the steps, some before the attempt opens and the rest inside it.
+ * - The steps act on a `User` (`user.ts`), who has projects and threads of their own.
+ * - `thread.ts` sends messages, follows their turns, and notes in the capture what T3 reported.
  */
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -20,13 +26,15 @@ import { T3Server } from '../launcher/server.js';
 import type { Client, Driver, Side, Turn } from '../../../runner/driver.js';
 import { LATE, within } from '../../../runner/patience.js';
 import { acpAgent, checkAcpOptions } from './acp-agent.js';
-import { T3Actor, type SideContext } from './actor.js';
+import { T3Actor } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
 import { commitOf, parseCommand } from './command.js';
 import { T3Client } from './client.js';
 import { connect } from './connect.js';
-import { hintsOf, whyNotServed } from './hints.js';
+import { planOf, whyNotServed } from './plan.js';
 import { getJson } from './protocol.js';
+import { allowedCommands, checkScripts } from './script.js';
+import type { SideContext } from './side-context.js';
 
 /**
  * How many attempts run at once. It exceeds the number of cores because an attempt mostly waits.
@@ -90,10 +98,13 @@ function underWay({ attempt, signal }: Turn): Promise<unknown> {
 }
 
 /** T3 is started with no agent, because its version decides which OpenCode it needs. */
-async function open(command: Command, root: string, side: Side): Promise<Client> {
-  const { vocabulary } = await profiles.choose(side.given.profile, side.given.rules ?? []);
-  const isOnStdio = vocabulary.name === 'acp';
-  if (isOnStdio) checkAcpOptions(side);
+async function startT3(
+  command: Command,
+  side: Side,
+  isOnStdio: boolean,
+): Promise<SideContext & { tasks: T3Tasks }> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'faultline-t3-')));
+  side.defer(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   const given = await givenAgent(side);
   const server = new T3Server({ command, home: join(root, 'home') });
   side.defer(() => server.close());
@@ -124,28 +135,38 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
   });
   side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
 
-  const context: SideContext = { server, protocol, agent, threads: [] };
+  return { server, protocol, agent, root, projectCount: 0, threadIds: [], tasks };
+}
+
+function clientOf(
+  { tasks, ...context }: SideContext & { tasks: T3Tasks },
+  side: Side,
+  commands: ReadonlySet<string>,
+): Client {
+  const { agent } = context;
   let lastStart: Promise<unknown> = Promise.resolve();
   return {
-    lanes: isOnStdio ? STDIO_LANES : LANES,
-    cannot: (scenario) => whyNotServed(scenario, agent),
-    needsQuiet: (scenario) => hintsOf(scenario).opencode !== undefined,
+    lanes: agent.acpVersion ? STDIO_LANES : LANES,
+    cannot: (scenario) => whyNotServed(scenario, agent, commands),
+    needsQuiet(scenario) {
+      const { before, script } = planOf(scenario, agent);
+      return [...before, ...script].some(({ restartsAgent }) => restartsAgent);
+    },
     async prepare(scenario) {
-      // A directory's first turn keeps OpenCode too busy to answer another's health check in time.
+      // The first turn in a directory keeps OpenCode so busy that another thread's health check
+      // would time out. So wait until the previous attempt is under way.
       await within(SET_UP_MS, side.signal, () => lastStart);
-      const directory = createProject(join(root, `project-${context.threads.length + 1}`), {
-        slowScan: hintsOf(scenario).project === 'slow-scan',
-      });
-      const actor = new T3Actor(context, scenario, directory);
+      const actor = new T3Actor(context, planOf(scenario, agent));
       await tasks.withTimeLimit(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
       let begun: (start: Promise<unknown>) => void;
       lastStart = new Promise((resolve) => (begun = resolve));
       return {
-        directory,
+        directory: actor.directory,
         act(turn) {
           begun(underWay(turn));
           return actor.act(turn).catch((error: unknown) => tasks.rethrow(error));
         },
+        whenStuck: () => actor.keepThreads(),
         tidy: () => actor.tidy(),
       };
     },
@@ -153,11 +174,17 @@ async function open(command: Command, root: string, side: Side): Promise<Client>
 }
 
 export const t3Driver: Driver = async (text, side) => {
+  // T3 takes many seconds to fetch and start, so mistakes in the input are reported first.
+  const { profile: profileName, rules = [] } = side.given;
+  const profile = await profiles.choose(profileName, rules);
+  const isOnStdio = profile.vocabulary.name === 'acp';
+  if (isOnStdio) checkAcpOptions(side);
+  checkScripts(profile, rules);
+
   const command: Command =
     text === 'released'
       ? [await cachedT3((line) => side.say(line), side.signal)]
       : parseCommand(text);
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'faultline-t3-')));
-  side.defer(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
-  return open(command, root, side);
+  const started = await startT3(command, side, isOnStdio);
+  return clientOf(started, side, allowedCommands(rules, process.argv));
 };

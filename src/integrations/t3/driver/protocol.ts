@@ -1,6 +1,6 @@
 import { request } from 'undici';
 import { FaultlineError } from '../../../model/errors.js';
-import { parseJson } from '../../../model/json.js';
+import { digText, parseJson } from '../../../model/json.js';
 import type { T3Rpc } from './rpc.js';
 
 /** An open connection to a T3 server, with the address and token for its HTTP routes. */
@@ -46,14 +46,36 @@ export interface StatusChange {
   end?: 'completed' | 'interrupted' | 'failed' | undefined;
 }
 
+export interface NewThread {
+  threadId: string;
+  projectId: string;
+  modelSelection: ModelSelection;
+  branch?: string | null;
+  worktreePath?: string | null;
+}
+
+export interface WorktreeBranch {
+  branch: string;
+  isNew: boolean;
+}
+
+/** A thread as T3 has saved it, which is what its user sees after a reload. */
+export interface SavedThread {
+  /** T3's own description of the thread. */
+  json: unknown;
+  /** The answer to the thread's last message. */
+  reply: string;
+  /** The entries of its history that tell of an error. */
+  errors: unknown[];
+}
+
 /** What a user does in T3, in the commands of one protocol. The caller invents the IDs. */
 export interface T3Protocol {
   readonly name: 'first' | 'second';
   createProject(projectId: string, directory: string, signal?: AbortSignal): Promise<Receipt>;
-  createThread(
-    thread: { threadId: string; projectId: string; modelSelection: ModelSelection },
-    signal?: AbortSignal,
-  ): Promise<Receipt>;
+  createThread(thread: NewThread, signal?: AbortSignal): Promise<Receipt>;
+  /** Has T3 add a worktree to a project, and returns its path. A new branch starts at HEAD. */
+  createWorktree(project: string, branch: WorktreeBranch, signal?: AbortSignal): Promise<string>;
   /** Sends a message, and returns without waiting for its turn. */
   send(threadId: string, message: Message, signal?: AbortSignal): Promise<Receipt>;
   stop(threadId: string, signal?: AbortSignal): Promise<Receipt>;
@@ -63,9 +85,8 @@ export interface T3Protocol {
    */
   follow(threadId: string, signal?: AbortSignal): Promise<AsyncIterable<StatusChange>>;
   /** Closes the thread's agent session. */
-  dismiss?(threadId: string, signal?: AbortSignal): Promise<Receipt>;
-  /** The text that T3 has saved as the answer to the thread's last message. */
-  savedReply(threadId: string, signal?: AbortSignal): Promise<string>;
+  dismiss(threadId: string, signal?: AbortSignal): Promise<Receipt>;
+  savedThread(threadId: string, signal?: AbortSignal): Promise<SavedThread>;
 }
 
 export const MODES = { runtimeMode: 'full-access', interactionMode: 'default' };
@@ -74,6 +95,20 @@ export const MODES = { runtimeMode: 'full-access', interactionMode: 'default' };
  * The title matters: for a thread called "New thread", T3 starts extra sessions to write a title.
  */
 export const THREAD = { title: 'Attempt', branch: null, worktreePath: null, ...MODES };
+
+/** Both protocols use the same method for this. */
+export async function createWorktree(
+  { rpc }: Link,
+  cwd: string,
+  { branch, isNew }: WorktreeBranch,
+  signal?: AbortSignal,
+): Promise<string> {
+  const refs = isNew ? { refName: 'HEAD', newRefName: branch } : { refName: branch };
+  const reply = await rpc.call('vcs.createWorktree', { cwd, ...refs, path: null }, signal);
+  const path = digText(reply, 'worktree', 'path');
+  if (path) return path;
+  throw new FaultlineError('failed', 'T3 did not say where it put the worktree');
+}
 
 export async function getJson(
   { url, token }: Omit<Link, 'rpc'>,

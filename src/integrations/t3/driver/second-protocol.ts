@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { FaultlineError } from '../../../model/errors.js';
 import { dig, digList, digText } from '../../../model/json.js';
 import {
+  createWorktree,
   subscribe,
   THREAD,
   type Attachment,
@@ -106,6 +107,7 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Featu
       return command('projects.mutate', project, signal);
     },
     createThread: (thread, signal) => dispatch('thread.create', { ...THREAD, ...thread }, signal),
+    createWorktree: (project, branch, signal) => createWorktree(link, project, branch, signal),
     async send(threadId, { text, attachments: files = [], steer }, signal) {
       const ids = { threadId, messageId: randomUUID() };
       const attachments = await store(ids, files, signal);
@@ -130,16 +132,19 @@ export function secondProtocol(link: Link, { stopsThreads, takesUploads }: Featu
       const statuses = new Map(runs.map((run) => [dig(run, 'id'), dig(run, 'status')]));
       return statusChanges(await subscribe(link, threadId, signal), statuses);
     },
-    async savedReply(threadId, signal) {
-      const messages = digList(await read(threadId, signal), 'messages');
+    async savedThread(threadId, signal) {
+      const json = await read(threadId, signal);
+      const messages = digList(json, 'messages');
       const asked = messages.findLastIndex((message) => dig(message, 'role') === 'user');
       const runId = dig(messages[asked], 'runId');
-      return messages
+      const reply = messages
         .slice(asked + 1)
         .filter((message) => dig(message, 'role') === 'assistant')
         .filter((message) => dig(message, 'runId') === runId)
         .map((message) => digText(message, 'text'))
         .join('\n');
+      const errors = digList(json, 'turnItems').filter((item) => dig(item, 'type') === 'error');
+      return { json, reply, errors };
     },
   };
 }

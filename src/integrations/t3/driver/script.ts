@@ -1,0 +1,76 @@
+/** Reads the scripts of scenarios, and decides which of their shell commands may run. */
+import { statSync } from 'node:fs';
+import { z } from 'zod';
+import { validate } from '../../../model/issues.js';
+import { isObject } from '../../../model/json.js';
+import { unknownWord } from '../../../model/suggest.js';
+import { readTextFile } from '../../../model/text.js';
+import type { Dialect } from '../../../rules/dialect.js';
+import { readDocument } from '../../../rules/document.js';
+import { loadRuleFiles } from '../../../rules/files.js';
+import { STEP_KINDS, type Step } from './steps.js';
+
+const step = z.unknown().transform((written, context): Step => {
+  const fields = typeof written === 'string' ? { [written]: null } : written;
+  const keys = isObject(fields) ? Object.keys(fields) : [];
+  const [kind] = keys.flatMap((key) => STEP_KINDS.get(key) ?? []);
+  if (!kind) {
+    const [name] = keys;
+    context.addIssue(
+      name === undefined
+        ? 'expected a step, such as "stop" or { send: hello }'
+        : unknownWord('step', name, STEP_KINDS.keys()),
+    );
+    return z.NEVER;
+  }
+  const result = validate(kind, fields);
+  if (!result.problems) return result.value;
+  for (const problem of result.problems) context.addIssue({ code: 'custom', ...problem });
+  return z.NEVER;
+});
+
+export const steps = z.array(step);
+
+/** The two keys of `setup` that hold steps. */
+export const scriptFields = {
+  before: z
+    .array(step.refine(({ needsAttempt }) => !needsAttempt, 'this step works only in "script"'))
+    .optional(),
+  script: steps
+    .refine((all) => all.some(({ sends }) => sends !== undefined), 'needs a "send" step')
+    .optional(),
+};
+
+const fileWithScripts = z.object({
+  scenarios: z.array(z.object({ setup: z.object(scriptFields).optional() })).nullish(),
+});
+
+function stepsIn(file: string): Step[] {
+  const { scenarios } = readDocument(fileWithScripts, readTextFile(file), file).value;
+  return (scenarios ?? []).flatMap(({ setup: { before = [], script = [] } = {} }) => [
+    ...before,
+    ...script,
+  ]);
+}
+
+/**
+ * Refuses a wrong step with its file and line. The rule loader cannot do that, because `setup`
+ * belongs to the driver, and another driver may mean something else by `script`.
+ */
+export function checkScripts(dialect: Dialect, rulePaths: string[]): void {
+  for (const file of loadRuleFiles(dialect, rulePaths).files) stepsIn(file);
+}
+
+/**
+ * The commands that `shell` steps may run: those in a file that the user named on the command
+ * line. A file that came in through a folder or `FAULTLINE_RULES` may be one that they never read.
+ */
+export function allowedCommands(rulePaths: string[], commandLine: string[]): Set<string> {
+  const isNamed = (path: string): boolean =>
+    commandLine.some(
+      (word, at) =>
+        word === `--rules=${path}` || (word === path && commandLine[at - 1] === '--rules'),
+    );
+  const files = rulePaths.filter((path) => isNamed(path) && statSync(path).isFile());
+  return new Set(files.flatMap(stepsIn).flatMap(({ command }) => command ?? []));
+}

@@ -1,0 +1,108 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { createProject } from '../../opencode/launcher/project.js';
+import type { Evidence } from './evidence.js';
+import { Repository } from './repository.js';
+import type { SideContext } from './side-context.js';
+import { FIRST_THREAD, Thread } from './thread.js';
+import { Workspace } from './workspace.js';
+
+export const FIRST_PROJECT = 'main';
+export const PROJECT_KINDS = ['slow-scan', 'tagged-branches'] as const;
+
+export interface ThreadOptions {
+  project?: string | undefined;
+  branch?: string | undefined;
+  worktree?: boolean | undefined;
+}
+
+export interface UserOptions {
+  /** What a `send` step with no text of its own sends. */
+  message: string;
+  projectKind: (typeof PROJECT_KINDS)[number] | undefined;
+  /** Aborts when the whole script is over. */
+  signal: AbortSignal;
+}
+
+/** The user of T3 that a script plays: their projects, their threads, and the one they are in. */
+export class User {
+  readonly threads = new Map<string, Thread>();
+  /** The thread that got the last message. Its outcome is the attempt's. */
+  lastMessaged: Thread | undefined;
+  #current: Thread | undefined;
+  #projects = new Map<string, Repository>();
+  /** The ID of each project that has been added to T3. */
+  #projectIds = new Map<Repository, string>();
+
+  constructor(
+    readonly side: SideContext,
+    readonly evidence: Evidence,
+    readonly options: UserOptions,
+  ) {}
+
+  /** The thread that steps act on. A script that has chosen none gets one when it first needs it. */
+  async thread(): Promise<Thread> {
+    return this.#current ?? this.enter(FIRST_THREAD);
+  }
+
+  /** Where the user is: in the current thread's workspace, or else in the first project. */
+  async workspace(): Promise<Workspace> {
+    return this.#current?.workspace ?? new Workspace(await this.project(), undefined);
+  }
+
+  /** Switches to a thread, and creates it if this is its first use. */
+  async enter(name: string, options: ThreadOptions = {}): Promise<Thread> {
+    this.#current = this.threads.get(name) ?? (await this.#createThread(name, options));
+    return this.#current;
+  }
+
+  /** Returns a project, and writes its files if this is its first use. */
+  async project(name = FIRST_PROJECT): Promise<Repository> {
+    const known = this.#projects.get(name);
+    if (known) return known;
+    const { root } = this.side;
+    const { projectKind } = this.options;
+    const directory = join(root, `project-${++this.side.projectCount}`);
+    createProject(directory, { slowScan: projectKind === 'slow-scan' });
+    const project = new Repository(directory, root);
+    this.#projects.set(name, project);
+    if (projectKind === 'tagged-branches') await project.addTaggedBranches();
+    return project;
+  }
+
+  async #createThread(name: string, { branch, worktree, ...more }: ThreadOptions): Promise<Thread> {
+    const { protocol, agent } = this.side;
+    const { signal } = this.options;
+    const project = await this.project(more.project);
+    const projectId = await this.#addToT3(project);
+    const workspace = new Workspace(project, branch);
+    if (branch && worktree) {
+      await workspace.addWorktree(branch, protocol, signal);
+      // OpenCode has not seen this directory yet, and its scan must not trip T3's timeouts.
+      await agent.skills(workspace.directory, signal);
+    } else if (branch) await project.switchTo(branch);
+
+    const thread = new Thread(name, workspace, this.side, this.evidence, signal);
+    const fields = {
+      threadId: thread.id,
+      projectId,
+      modelSelection: agent.selection,
+      branch: branch ?? null,
+      worktreePath: workspace.worktree ?? null,
+    };
+    await this.evidence.note('t3-receipt', await protocol.createThread(fields, signal));
+    this.threads.set(name, thread);
+    return thread;
+  }
+
+  async #addToT3(project: Repository): Promise<string> {
+    const known = this.#projectIds.get(project);
+    if (known) return known;
+    const id = randomUUID();
+    this.#projectIds.set(project, id);
+    const { protocol } = this.side;
+    const receipt = await protocol.createProject(id, project.directory, this.options.signal);
+    await this.evidence.note('t3-receipt', receipt);
+    return id;
+  }
+}
