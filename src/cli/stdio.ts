@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import { shareStderr } from '../daemon/stderr.js';
 import { attach, type Sockets } from '../transports/stdio/attach.js';
-import { endWhenSilent, tap } from '../transports/stdio/tap.js';
+import { tap } from '../transports/stdio/tap.js';
 import type { ServeFlags } from './serve.js';
 import { complain, isLogging } from './terminal.js';
 
@@ -89,6 +89,9 @@ async function relay(
   recording: Promise<ProxyConnection> | ProxyConnection,
 ): Promise<Exit | undefined> {
   const exited = once(agent, 'exit') as Promise<Exit>;
+  // Node closes a child's `stdin` when it exits, but a launcher's own child may still be reading that pipe.
+  const hears = agent.stdin;
+  Object.assign(agent, { stdin: null });
   const signalled = new Promise((resolve) => {
     for (const signal of PASSED_SIGNALS) process.on(signal, () => resolve(agent.kill(signal)));
   });
@@ -97,11 +100,10 @@ async function relay(
     .pipe(new PassThrough(), { end: false })
     .on('close', () => agent.stdout.destroy());
   agent.stdout.on('close', () => says.end());
-  void exited.then(() => endWhenSilent(agent.stdout));
 
   const recorder = await recording;
   const client = { says: process.stdin, hears: process.stdout };
-  const { outputEnded, broken } = tap(recorder.sockets, client, { says, hears: agent.stdin });
+  const { outputEnded, broken } = tap(recorder.sockets, client, { says, hears });
   // Once a write to stdout has failed, its `end` never calls back.
   const clientLeft = once(process.stdout, 'error');
   const passedOn = outputEnded.then(() =>
@@ -134,6 +136,9 @@ export async function stdio(command: string[], flags: StdioFlags): Promise<never
       throw error;
     },
   )) ?? [1, null];
-  if (signal) process.removeAllListeners(signal).kill(process.pid, signal);
+  // Removing a signal's last listener restores its default action, even for SIGPIPE, which Node ignores.
+  if (signal && signal !== 'SIGKILL')
+    process.on(signal, () => undefined).removeAllListeners(signal);
+  if (signal) process.kill(process.pid, signal);
   return process.exit(code ?? 128 + constants.signals[signal ?? 'SIGKILL']);
 }
