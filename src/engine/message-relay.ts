@@ -28,6 +28,22 @@ export interface Diverted {
   deliver: (bytes: Buffer) => void;
 }
 
+/** Ties a notification to a call that a rule has kept from the receiver, so that it cannot arrive first. */
+export interface KeptCall {
+  tag: FaultTag;
+  /** Calls back once the call has been sent or has ended. Absent if the call has been given up. */
+  whenGone?: (then: () => void) => void;
+}
+
+/** Lets a transport take JSON-RPC calls and replies out of a stream. */
+export interface Diversion {
+  wants(message: WireMessage): boolean;
+  /** Returns false to hand the message back. */
+  take(diverted: Diverted): boolean;
+  /** Told of each other message as its turn comes. Returns the call that it must not overtake, if any. */
+  notify(message: WireMessage): KeptCall | undefined;
+}
+
 /** What a relay needs from its transport. */
 export interface RelayEnds {
   /**
@@ -42,8 +58,7 @@ export interface RelayEnds {
   unalterable?(): string | undefined;
   /** Called as a rule fires. From then on, the output may differ from the input. */
   alter?(): void;
-  /** Lets the transport take messages out of the stream. `take` returns false to hand one back. */
-  diversion?: { wants(message: WireMessage): boolean; take(diverted: Diverted): boolean };
+  diversion?: Diversion;
 }
 
 /**
@@ -209,6 +224,8 @@ export class MessageRelay {
   #process(item: Item): void {
     if (item.isDiverted && this.#divert(item)) return;
     const { seen } = item;
+    const kept = seen && !item.begun && this.ends.diversion?.notify(seen.wire);
+    if (kept) return this.#follow(item, seen, kept);
     const claim = seen && this.record.pick(seen);
     const plan = claim && this.#plan(item, seen, claim);
     if (plan) this.#fire(item, seen, claim, plan);
@@ -219,6 +236,22 @@ export class MessageRelay {
       this.#deferred = undefined;
       for (const act of deferred) act();
     }
+  }
+
+  /** Gives a message the fate of the call that it refers to: it goes after that call, or not at all. */
+  #follow(item: Item, seen: SeenMessage, { tag, whenGone }: KeptCall): void {
+    seen.tag = tag;
+    const cause = { tag, line: this.record.fire(seen, tag).seq };
+    if (!whenGone) return this.record.write(seen, tag, false);
+    const plan: MessagePlan = { wait: 'gate', send: [] };
+    const waiting: Firing = { item, seen, tag, plan, cause, overtake: false };
+    this.#room.hold(waiting);
+    whenGone(() => {
+      if (this.#isOver) return;
+      this.#room.letGo(waiting);
+      this.#process(item);
+      this.#advance();
+    });
   }
 
   /** Asks the rule's action what to do. If it cannot apply, records that and returns undefined. */

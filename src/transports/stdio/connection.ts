@@ -17,9 +17,9 @@ import type { RunContext } from '../../engine/context.js';
 import type { Endpoint } from '../../engine/endpoint.js';
 import type { Direction } from '../../model/match.js';
 import type { FaultTag } from '../../wire/http.js';
+import { GAVE_UP } from './exchange.js';
 import { Pipe, type PipeContext, type PipeHost } from './pipe.js';
 
-const GAVE_UP: Ending = { outcome: 'client-abort' };
 const NEVER_ANSWERED: Ending = {
   outcome: 'upstream-error',
   error: { code: 'NEVER_ANSWERED', message: 'the side that was called closed its output first' },

@@ -2,17 +2,20 @@ import { begin, type BeginContext, type Incoming } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import type { RunContext } from '../../engine/context.js';
 import { FaultRunner, type FaultContext, type FaultedExchange } from '../../engine/fault-runner.js';
-import type { Diverted } from '../../engine/message-relay.js';
+import type { Diverted, KeptCall } from '../../engine/message-relay.js';
 import type { ErrorWanted } from '../../faults/action.js';
 import type { OpenExchange } from '../../model/control.js';
 import type { ErrorFacts } from '../../model/errors.js';
 import { joinChunks, readContent } from '../../wire/content.js';
 import type { Flow, ReplyHead, ReplySink } from '../../wire/http.js';
+import type { Cancellation } from './cancellation.js';
 import { errorOf, errorReply, INTERNAL_ERROR } from './json-rpc.js';
 
 export type RpcContext = BeginContext & FaultContext & RunContext<'exchanges'>;
 
 const LF = 0x0a;
+
+export const GAVE_UP: Ending = { outcome: 'client-abort' };
 
 /** What an exchange needs of the agent's connection. */
 export interface ExchangeHost {
@@ -34,6 +37,9 @@ export class RpcExchange implements FaultedExchange {
   #reply: Buffer[] = [];
   #nativeHead = true;
   #finished = false;
+  #isCancelled = false;
+  /** Sends a cancellation that is waiting behind the call. */
+  #sendCancellation: (() => void) | undefined;
 
   constructor(
     private readonly run: RpcContext,
@@ -50,24 +56,49 @@ export class RpcExchange implements FaultedExchange {
     return this.call.tag?.action === 'hold-until-timeout';
   }
 
+  get #isHeld(): boolean {
+    return this.isHung || this.call.tag?.action === 'hold-until-released';
+  }
+
   start(): void {
     const { run, call, request } = this;
     run.exchanges.add(this);
     call.shareFault(request.lateBy);
-    if (!call.claim) {
+    // A rule that acts on the reply must not let later lines overtake the call.
+    if (!call.claim || call.claim.armed.fault.stage === 'response') {
       call.forwarded();
-      this.forward(this);
-      return;
+      this.#send();
     }
+    if (!call.claim) return;
     this.#runner = new FaultRunner(run, this);
     this.#runner.start(call.claim);
   }
 
   forward(sink: ReplySink): Flow {
-    this.phase = 'forwarded';
     this.#sink = sink;
-    this.request.deliver(this.request.bytes);
+    if (this.phase === 'withheld') this.#send();
     return { resume: () => undefined, abort: () => undefined };
+  }
+
+  #send(): void {
+    this.phase = 'forwarded';
+    this.request.deliver(this.request.bytes);
+    this.#sendCancellation?.();
+  }
+
+  /**
+   * The caller has cancelled the call. That ends it, as hanging up would over HTTP, unless the caller
+   * expects a reply that is still on its way. Returns what the cancellation must not overtake.
+   */
+  cancel({ expectsReply, namesOneCall }: Cancellation): KeptCall | undefined {
+    const { tag } = this.call;
+    const isKept = tag !== undefined && this.phase === 'withheld' && !this.isHung;
+    const kept = isKept ? { tag: { rule: tag.rule, action: 'queued' } } : undefined;
+    this.#isCancelled = true;
+    if (expectsReply && !this.#isHeld)
+      return kept && { ...kept, whenGone: (then) => (this.#sendCancellation = then) };
+    this.finish(GAVE_UP);
+    return namesOneCall ? kept : undefined;
   }
 
   answeredBy({ bytes, message, lateBy, deliver }: Diverted): void {
@@ -80,6 +111,8 @@ export class RpcExchange implements FaultedExchange {
     this.#sink.head({ status, headers });
     this.#sink.data(bytes);
     this.#sink.end();
+    // A rule may go on to hold this reply until the caller gives up, which it has already done.
+    if (this.#isCancelled) setImmediate(() => this.isHung && this.finish(GAVE_UP));
   }
 
   errorBody({ code = INTERNAL_ERROR, message }: ErrorWanted): string {
@@ -141,6 +174,7 @@ export class RpcExchange implements FaultedExchange {
     if (ending.outcome === 'complete' || ending.outcome === 'reset')
       (this.#answer ?? this.host.answerer())(joinChunks(this.#reply));
     this.host.finished(this, ending);
+    if (this.phase === 'withheld' && ending.outcome === 'complete') this.#sendCancellation?.();
   }
 
   // These do not apply to stdio, which has no interim replies, replay or streamed replies.

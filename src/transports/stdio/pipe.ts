@@ -3,10 +3,17 @@ import type { Incoming } from '../../engine/begin.js';
 import type { Endpoint } from '../../engine/endpoint.js';
 import type { Call, Ending } from '../../engine/call.js';
 import { MessageRecord, type RecordContext } from '../../engine/message-record.js';
-import { MessageRelay, type Diverted, type RelayContext } from '../../engine/message-relay.js';
+import {
+  MessageRelay,
+  type Diverted,
+  type KeptCall,
+  type RelayContext,
+} from '../../engine/message-relay.js';
 import { inspectRequest, type RequestBodyContext } from '../../engine/request-body.js';
 import type { Direction } from '../../model/match.js';
+import type { WireMessage } from '../../wire/framing.js';
 import type { FaultTag } from '../../wire/http.js';
+import { cancellationOf } from './cancellation.js';
 import { Link } from './link.js';
 import { RpcExchange, type RpcContext } from './exchange.js';
 import { idOf, methodOf, recordedId, RpcFramer } from './json-rpc.js';
@@ -54,6 +61,7 @@ export class Pipe {
       diversion: {
         wants: ({ content }) => idOf(content) !== undefined,
         take: (diverted) => this.#take(diverted),
+        notify: (message) => this.#cancelCalls(message),
       },
     });
     this.link = new Link(socket, {
@@ -100,6 +108,16 @@ export class Pipe {
       isGone: () => false,
     });
     return true;
+  }
+
+  /** Applies a cancellation to the calls that it covers. Returns one that it must not overtake. */
+  #cancelCalls({ content }: WireMessage): KeptCall | undefined {
+    const cancellation = cancellationOf(content);
+    if (!cancellation) return undefined;
+    return this.calls
+      .filter(({ id, call: { subject } }) => cancellation.covers({ id, ...subject }))
+      .map((exchange) => exchange.cancel(cancellation))
+      .find((kept) => kept !== undefined);
   }
 
   #startCall(id: string, incoming: Incoming, diverted: Diverted): Call {
