@@ -138,3 +138,22 @@ t.test("a patched error reply keeps the agent's own error, redacted", async (t) 
     [undefined, { code: -32000, message: 'no [REDACTED]' }],
   );
 });
+
+t.test("a launcher's child keeps both pipes after the launcher has exited", async (t) => {
+  const proxy = await proxyTo(t, undefined, { profile: 'acp' });
+  const child = 'while kill -0 $$ 2>/dev/null; do sleep 0.05; done; echo ready; sleep 0.5; cat';
+  const launcher = `exec 3<&0; (${child}; echo bye >&2) <&3 & exit 3`;
+  const client = spawnTap(t, ['--attach', proxy.control], ['sh', '-c', launcher]);
+  await client.stdout.until('ready');
+  client.child.stdin.end('late\n');
+  t.equal(await client.exited, 3);
+  t.strictSame([client.stdout.text, client.stderr.text], ['ready\nlate\n', 'bye\n']);
+});
+
+t.test('the tap dies of the signal that ended its agent', async (t) => {
+  const proxy = await proxyTo(t, undefined, { profile: 'acp' });
+  const signals = ['SIGPIPE', 'SIGKILL', 'SIGUSR1'];
+  const exitOf = (signal) =>
+    spawnTap(t, ['--attach', proxy.control], ['sh', '-c', `kill -${signal.slice(3)} $$`]).exited;
+  t.strictSame(await Promise.all(signals.map(exitOf)), signals);
+});

@@ -3,9 +3,6 @@ import type { Readable, Writable } from 'node:stream';
 import { Link } from './link.js';
 import type { Sockets } from './attach.js';
 
-/** How long the output of an agent that has exited may be silent before it counts as ended. */
-const SILENCE_MS = 200;
-
 /** The client or the agent: the stream that it writes, and the stream that it reads. */
 export interface Party {
   says: Readable;
@@ -45,20 +42,6 @@ function carry(
       hasEnded = true;
     });
   }
-}
-
-/**
- * Ends an exited agent's output once it falls silent. A child of the agent can keep that stream open,
- * and with no tap the client would not wait for it.
- */
-export function endWhenSilent(output: Readable): void {
-  let heard = true;
-  output.on('data', () => (heard = true));
-  const timer = setInterval(() => {
-    if (!heard && !output.isPaused()) output.destroy();
-    heard = output.isPaused();
-  }, SILENCE_MS).unref();
-  output.once('close', () => clearInterval(timer));
 }
 
 /**
