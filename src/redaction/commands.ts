@@ -178,7 +178,8 @@ export class CommandRedactor {
 
   #password(password: string): string {
     if (PASSWORD_PLACEHOLDER.test(password) || SHELL_VARIABLE.test(password)) return password;
-    learnField('password', password, this.secrets);
+    // After a stray quote the word can run on into later flags, which scrubbing would then destroy.
+    if (!/["'][^"']*\s-/.test(password)) learnField('password', password, this.secrets);
     return REDACTED;
   }
 }
