@@ -11,7 +11,7 @@ const PROTOCOL_TOKEN = /((?:bearer|token|authorization|api-key)(?:, *|\.))[^\s,]
 
 export function learnHeaders(headers: RawHeaders, secrets: Secrets): void {
   for (let at = 0; at < headers.length; at += 2) {
-    const name = headers[at] as string;
+    const name = (headers[at] as string).trim();
     if (secrets.names.isCredentialHeader(name))
       learnHeader(name, headers[at + 1] as string, secrets);
   }
@@ -31,7 +31,7 @@ function redactHeader(name: string, value: string, secrets: Secrets): string {
 export function redactHeaders(headers: RawHeaders, secrets: Secrets): RecordedHeaders {
   const recorded = new Map<string, string | string[]>();
   for (const [typed, value] of headerPairs(headers)) {
-    const name = hideTokens(typed).toLowerCase();
+    const name = hideTokens(typed).trim().toLowerCase();
     const shown = redactHeader(name, value, secrets);
     const earlier = recorded.get(name);
     if (Array.isArray(earlier)) earlier.push(shown);
