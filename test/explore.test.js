@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
-import { foldPath } from '../dist/explore/targets.js';
+import { foldPath } from '../dist/profiles/http/fold-path.js';
 import { cli, recordsOf, root, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 

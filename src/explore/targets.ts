@@ -1,8 +1,9 @@
+import { isKnownWrite, isUnsafeMethod } from '../model/apis.js';
 import { traitsOf } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
 import type { Vocabulary } from '../model/vocabulary.js';
-import { REDACTED } from '../redaction/names.js';
+import { foldPath } from '../profiles/http/fold-path.js';
 import type { Tally } from '../verdicts/tally.js';
 import { splitTarget } from '../wire/http.js';
 
@@ -51,23 +52,6 @@ export function byTargetName(left: { target: Target }, right: { target: Target }
 }
 
 const READS = /^(GET|HEAD|OPTIONS)$/;
-const UNSAFE_TO_REPEAT = /^(POST|PATCH)$/;
-
-/** True for numbers, UUIDs, hashes and prefixed IDs such as `ch_1`, but not for `v2` or `oauth2`. */
-function looksLikeId(segment: string): boolean {
-  if (segment.includes(REDACTED) || segment.includes('*')) return true;
-  if (!/\d/.test(segment)) return /^[a-z]+_\w{16,}$/i.test(segment);
-  return (
-    /^\d|[-_.:].*\d/.test(segment) ||
-    segment.length >= 10 ||
-    /^[\da-f]{6,}$|^(?!v)[a-z]\d+$/i.test(segment)
-  );
-}
-
-/** Replaces each ID in a path with `*`, so that `/users/1` and `/users/2` are one step. */
-export function foldPath(path: string): string {
-  return path.replace(/[^/]+/g, (segment) => (looksLikeId(segment) ? '*' : segment));
-}
 
 export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): StepTarget {
   const { label, method, url, transport } = request;
@@ -76,11 +60,13 @@ export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): St
   const path = isStdio ? undefined : foldPath(splitTarget(url).path);
   // A request that the profile marks as background is safe to send any number of times.
   const mayRepeat = label !== undefined && traits.background === true;
+  const isWrite =
+    isKnownWrite(vocabulary, request) ?? (isStdio ? label !== undefined : isUnsafeMethod(method));
   return {
     type: 'step',
     name: label ?? [method, path].filter(Boolean).join(' '),
     match: label === undefined ? { method, ...(path && { path }) } : { label },
-    isWrite: !mayRepeat && (isStdio ? label !== undefined : UNSAFE_TO_REPEAT.test(method)),
+    isWrite: !mayRepeat && isWrite,
     hasSideEffects: isStdio ? !traits.background : !READS.test(method),
     isStdio,
   };

@@ -46,6 +46,7 @@ export type DeclaredEvent = z.infer<typeof event>;
 export const declaration = z.strictObject({
   name: identifier.describe('Lines say `origin: native <name>`'),
   description: z.string().optional(),
+  extends: z.literal('http').describe('The profile that reads all other traffic').optional(),
   public: names.describe('Names that look like credentials and are not').optional(),
   secret: names.describe('Names that hold credentials and do not look it').optional(),
   labels: z.array(label).describe('The first that matches names the request').optional(),

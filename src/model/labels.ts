@@ -15,10 +15,13 @@ export const IDEMPOTENCY_KEY = 'idempotencyKey';
 
 const UNKNOWN: LabelTraits = { id: '', background: true };
 
-export function findLabel({ labels }: Vocabulary, label: string): LabelTraits | undefined {
-  return labels.find(({ id, numbered }) =>
-    numbered ? label.startsWith(id) && /^[1-9]\d*$/.test(label.slice(id.length)) : id === label,
-  );
+function standsFor({ id, numbered, prefix }: LabelTraits, label: string): boolean {
+  if (!label.startsWith(id)) return false;
+  return numbered ? /^[1-9]\d*$/.test(label.slice(id.length)) : prefix === true || label === id;
+}
+
+export function findLabel(vocabulary: Vocabulary, label: string): LabelTraits | undefined {
+  return vocabulary.labels.find((traits) => standsFor(traits, label)) ?? vocabulary.otherLabels;
 }
 
 /**

@@ -25,6 +25,7 @@ export const limits = {
   openAttempts: 1_000,
   attemptEntries: 10_000,
   finishedAttemptBytes: 2 * MiB,
+  stepNames: 2_000,
   sessions: 10_000,
   directories: 2_000,
   secrets: 1_000,

@@ -11,6 +11,7 @@ const labelTraits = z.object({
   facts: names.describe('Facts of the request').optional(),
   replyFacts: names.optional(),
   numbered: flag('It stands for the ID followed by 1, 2, 3 and so on'),
+  prefix: flag('It stands for every name that starts with the ID'),
   background: flag('Compared only in a side that names it'),
   stream: flag('A step only in a side that names it'),
   submits: flag("It hands the user's message to the server"),
@@ -28,6 +29,15 @@ const labelTraits = z.object({
 });
 export type LabelTraits = z.infer<typeof labelTraits>;
 
+const sseEvent = z.object({ event: z.string().optional(), data: z.unknown() });
+
+const apiTraits = z.object({
+  id: z.string().describe("What its requests' `api` fact says"),
+  streamError: sseEvent.describe('How it reports an error once a stream has begun').optional(),
+  heartbeat: sseEvent.describe('What keeps its streams alive, if not a comment').optional(),
+});
+export type ApiTraits = z.infer<typeof apiTraits>;
+
 /**
  * What a profile's labels and events mean. It is stored on a capture's first line, so that the
  * capture can be judged without the profile's code.
@@ -35,7 +45,12 @@ export type LabelTraits = z.infer<typeof labelTraits>;
 export const vocabulary = z.object({
   name: z.string(),
   title: z.string().describe('Lines say `native <title>`'),
+  declared: flag("It came from a user's file, even if a shipped profile has the same name"),
   labels: z.array(labelTraits),
+  otherLabels: labelTraits
+    .describe('Any other name is a label too, and has these traits')
+    .optional(),
+  apis: z.array(apiTraits).describe('The kinds of traffic that it recognises').optional(),
   kinds: z.array(z.object({ id: z.string(), facts: names.optional() })),
   messageFacts: names.describe('Facts that a message of any kind, or none, can have').optional(),
   shorthand: z

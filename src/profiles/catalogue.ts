@@ -28,16 +28,24 @@ export class ProfileCatalogue {
     return [...this.shipped.keys()];
   }
 
-  /** `wanted` is a shipped profile's name or a file. Without it, one of the rule files may choose. */
-  async choose(wanted: string | undefined, rules: string[]): Promise<Profile> {
-    if (wanted === undefined) {
-      const files = profileFiles(rules);
-      const found = files.find(({ value }) => typeof value !== 'string') ?? files[0];
-      return found ? this.#fromFile(found) : this.fallback;
+  /**
+   * `wanted` is a profile's name or a file. Without it, one of the rule files may choose, and
+   * failing that the shipped profile named `byDefault`.
+   */
+  async choose(wanted: string | undefined, rules: string[], byDefault?: string): Promise<Profile> {
+    if (wanted !== undefined && /[/\\.]/.test(wanted)) {
+      const [found] = profileFiles([wanted]);
+      return found ? this.#fromFile(found) : refuse([`${wanted}: has no "profile" key`]);
     }
-    if (!/[/\\.]/.test(wanted)) return this.#shipped(wanted, '--profile');
-    const [found] = profileFiles([wanted]);
-    return found ? this.#fromFile(found) : refuse([`${wanted}: has no "profile" key`]);
+    const files = profileFiles(rules);
+    // A user's own profile shadows a shipped one of the same name.
+    const declared = files.find(
+      ({ value }) => typeof value !== 'string' && (wanted ?? value.name) === value.name,
+    );
+    const found = declared ?? (wanted === undefined ? files[0] : undefined);
+    if (found) return this.#fromFile(found);
+    const name = wanted ?? byDefault;
+    return name === undefined ? this.fallback : this.#shipped(name, '--profile');
   }
 
   openCapture(path: string): CaptureFile {
@@ -46,7 +54,7 @@ export class ProfileCatalogue {
 
   /** For reading rule files beside a capture: its profile if that is shipped, or else what it recorded. */
   async dialectOf(vocabulary: Vocabulary): Promise<Dialect> {
-    return (await this.shipped.get(vocabulary.name)?.()) ?? { vocabulary, ruleFiles: [] };
+    return (await this.#recordedUnder(vocabulary)) ?? { vocabulary, ruleFiles: [] };
   }
 
   /** The profile to replay a capture under. A declared one is not in the capture, so it must be given. */
@@ -55,16 +63,27 @@ export class ProfileCatalogue {
     wanted: string | undefined,
     rules: string[],
   ): Promise<Profile> {
-    let { name } = capture.assumed;
+    let vocabulary = capture.assumed;
     for await (const [first] of readRecords(capture)) {
-      if (first?.type === 'run.start') name = first.profile ?? name;
+      if (first?.type === 'run.start') vocabulary = first.vocabulary ?? vocabulary;
       if (first) break;
     }
-    const profile = await this.choose(wanted ?? (this.shipped.has(name) ? name : undefined), rules);
-    if (wanted !== undefined || profile.vocabulary.name === name) return profile;
+    if (wanted !== undefined) return this.choose(wanted, rules);
+    const shipped = await this.#recordedUnder(vocabulary);
+    if (shipped) return shipped;
+    const { name } = vocabulary;
+    const profile = await this.choose(undefined, rules);
+    if (profile.declaration?.name === name) return profile;
     return refuse([
       `${capture.file}: was recorded under the profile ${name}; give it with --profile`,
     ]);
+  }
+
+  /** The shipped profile that wrote this vocabulary, if one did. */
+  async #recordedUnder({ name, declared, apis }: Vocabulary): Promise<Profile | undefined> {
+    const profile = declared ? undefined : await this.shipped.get(name)?.();
+    // An older capture does not say `declared`. Its profile named `http` is a user's, and has no APIs.
+    return profile?.vocabulary.apis && !apis ? undefined : profile;
   }
 
   /** `place` says where the user wrote the name, for the error message. */
@@ -78,9 +97,10 @@ export class ProfileCatalogue {
       const profile = await this.#shipped(value, locate([]));
       return { ...profile, ruleFiles: [...profile.ruleFiles, file] };
     }
-    if (this.shipped.has(value.name))
-      refuse([`${locate(['name'])}: profile.name: ${value.name} is a shipped profile's name`]);
     const { declaredProfile } = await import('./declared/index.js');
-    return declaredProfile({ value, locate }, file);
+    const profile = declaredProfile({ value, locate }, file);
+    if (value.extends === undefined) return profile;
+    const { extendProfile } = await import('./declared/extended.js');
+    return extendProfile(profile, await this.#shipped(value.extends, locate(['extends'])));
   }
 }

@@ -27,6 +27,8 @@ export interface Dialect {
    * The profile's declaration. Any other file that declares the same name must be identical to it.
    */
   declaration?: Declaration;
+  /** For a profile that takes its labels from the traffic: why no request can have this one. */
+  labelProblem?: (label: string) => string | undefined;
   /** Types of message that are known to exist, so that none is taken for a misspelt kind. */
   knownTypes?: string[];
   /**
@@ -42,12 +44,15 @@ export interface RuleProblem extends Problem {
 }
 
 export function* checkLabel(
-  { vocabulary }: Dialect,
+  { vocabulary, labelProblem }: Dialect,
   label: string | undefined,
   path: PropertyKey[],
 ): Generator<RuleProblem> {
-  if (label === undefined || findLabel(vocabulary, label)) return;
-  yield { path, message: unknownWord('label', label, labelWords(vocabulary)) };
+  if (label === undefined) return;
+  const message = findLabel(vocabulary, label)
+    ? labelProblem?.(label)
+    : unknownWord('label', label, labelWords(vocabulary));
+  if (message !== undefined) yield { path, message };
 }
 
 /**
@@ -59,6 +64,8 @@ export function* checkEvent(
   event: string | undefined,
   path: PropertyKey[],
 ): Generator<RuleProblem> {
+  // Under a profile for any service, `next` is more likely an event's name than a misspelt `text`.
+  if (vocabulary.otherLabels) return;
   const kinds = vocabulary.kinds.map(({ id }) => id);
   if (event === undefined || kinds.includes(event) || knownTypes.includes(event)) return;
   const meant = typoOf(event, kinds);

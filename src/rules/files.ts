@@ -75,6 +75,7 @@ function register<T extends { id: string }>(
 function profileClash(named: string | Declaration, dialect: Dialect): string | undefined {
   const { vocabulary, declaration = named } = dialect;
   const name = typeof named === 'string' ? named : named.name;
+  if (named === dialect.declaration?.extends) return undefined;
   if (name !== vocabulary.name)
     return `is for the profile ${name}, and ${vocabulary.name} is in use`;
   if (typeof named === 'string' || isDeepStrictEqual(named, declaration)) return undefined;

@@ -32,7 +32,9 @@ export function stepNotation(
   else if (list && text) detail = `(${shown === undefined ? '?' : shown || '-'})`;
   const after = suffix && facts[suffix];
   if (after && typeof after === 'string') detail += `+${after}`;
-  return `${label}${injected ? '*' : ''}${detail}${result === 'ok' ? '' : `:${result}`}`;
+  // A name such as `GET /users/*` would look as if it had the mark of a fault.
+  const name = label.endsWith('*') ? `(${label})` : label;
+  return `${name}${injected ? '*' : ''}${detail}${result === 'ok' ? '' : `:${result}`}`;
 }
 
 export function wordsIn(text: string): string[] {

@@ -84,7 +84,7 @@ function* namingProblems(
   }
   const known = labels.map(({ id }) => id);
   for (const [at, { match }] of events.entries()) {
-    if (match.label === undefined || known.includes(match.label)) continue;
+    if (match.label === undefined || declaration.extends || known.includes(match.label)) continue;
     yield {
       path: ['events', at, 'match', 'label'],
       message: unknownWord('label', match.label, known),

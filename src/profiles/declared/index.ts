@@ -47,6 +47,7 @@ export function declaredProfile(located: Located<Declaration>, file: string): Pr
   const vocabulary: Vocabulary = {
     name,
     title: name,
+    declared: true,
     labels: compiled.labels.map(({ id, facts }, at) => {
       const background = declaration.labels?.[at]?.background;
       return {

@@ -1,0 +1,115 @@
+import type { ExtractedFacts, Meaning, Route } from '../../engine/profile.js';
+import { isUnsafeMethod } from '../../model/apis.js';
+import { dig, digText } from '../../model/json.js';
+import { UNREAD_LABEL } from '../../model/labels.js';
+import { limits } from '../../model/limits.js';
+import type { Direction } from '../../model/match.js';
+import type { Facts } from '../../model/summary.js';
+import type { Subject } from '../../rules/matcher.js';
+import type { Content } from '../../wire/content.js';
+import type { WireMessage } from '../../wire/framing.js';
+import { headerValue, isJsonType } from '../../wire/headers.js';
+import { isBodyless, isSuccess, type ReplyHead } from '../../wire/http.js';
+import type { Recognised, Recogniser } from './api.js';
+import { OVERFLOW_NAME, type StepNames } from './step-names.js';
+
+/** What the profile keeps for the length of a run. */
+export interface RunState {
+  names: StepNames;
+  recognisers: Recogniser[];
+}
+
+/** Many services end a stream with this text, and others with a message that says `done: true`. */
+const DONE = '[DONE]';
+
+const plainError = (status: number, message: string): unknown => ({ error: { status, message } });
+
+/** One request, read by the first API that recognises it, or else as plain HTTP. */
+export class HttpRoute implements Route {
+  readonly readsRequest: boolean;
+  readonly attributionHints = {};
+  #recognised: Recognised | undefined;
+  #name: string | undefined;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly body: Content | undefined,
+    private readonly state: RunState,
+  ) {
+    this.readsRequest = state.recognisers.some((each) => each.needsBody?.(subject));
+  }
+
+  get readsReply(): boolean {
+    return this.#request.learn !== undefined;
+  }
+
+  get replyKeys(): string[] | undefined {
+    return this.readsReply ? undefined : [];
+  }
+
+  label(): string {
+    return (this.#name = this.state.names.nameOf(this.subject, this.#request.name));
+  }
+
+  requestFacts(): ExtractedFacts {
+    const { api, isWrite, isOneWay } = this.#request;
+    const facts: Facts = api === undefined ? { write: isWrite } : { api, write: isWrite };
+    if (isOneWay) facts['oneWay'] = true;
+    const why = this.#whyNameIsUnknown();
+    return why === undefined ? { facts } : { facts, factProblems: { [UNREAD_LABEL]: why } };
+  }
+
+  forwarded(): void {
+    this.#request.forwarded?.();
+  }
+
+  /** A rule can leave a successful reply with JSON that no client could parse. */
+  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
+    const isUnreadable =
+      injected &&
+      body.bytes !== undefined &&
+      body.json === undefined &&
+      isSuccess(status) &&
+      !isBodyless(this.subject.method, status) &&
+      isJsonType(headerValue(headers, 'content-type'));
+    return isUnreadable ? { facts: { unreadable: true } } : {};
+  }
+
+  learn(_head: ReplyHead, { json }: Content): void {
+    this.#request.learn?.(json);
+  }
+
+  message({ content: { json, text } }: WireMessage, _: Direction, native: boolean): Meaning {
+    if (json === undefined) return text === DONE ? { kind: 'done' } : {};
+    const known = this.#request.readMessage?.(json, native);
+    const kind = known?.kind ?? (dig(json, 'done') === true ? 'done' : undefined);
+    return { event: known?.event ?? digText(json, 'type'), kind, facts: known?.facts };
+  }
+
+  errorBody(status: number, message: string): unknown {
+    return this.#request.errorBody(status, message);
+  }
+
+  /** Computed on first use, because the engine also makes routes only to ask for `readsRequest`. */
+  get #request(): Recognised {
+    return (this.#recognised ??= this.#recognise());
+  }
+
+  #recognise(): Recognised {
+    const { subject } = this;
+    // A body that was read only for a rule is ignored, so that arming a rule never renames a step.
+    const body = this.readsRequest ? this.body : undefined;
+    for (const recogniser of this.state.recognisers) {
+      const recognised = recogniser.recognise(subject, body);
+      if (recognised) return recognised;
+    }
+    return { isWrite: isUnsafeMethod(subject.method), errorBody: plainError };
+  }
+
+  #whyNameIsUnknown(): string | undefined {
+    if (this.#name === OVERFLOW_NAME)
+      return `the run has more than the limit of ${limits.stepNames} step names`;
+    const { uninspected, corrupt } = this.body ?? {};
+    return this.readsRequest && uninspected && !corrupt ? `the body is ${uninspected}` : undefined;
+  }
+}
