@@ -21,6 +21,11 @@ const VERDICTS = {
   't3-start-overtaken': 'PASS',
   't3-stream-cut': 'FAIL',
   't3-stream-stalled': 'PASS',
+  'worktree-kept': 'PASS',
+  'worktree-deleted': 'PASS',
+  'worktree-branch-deleted': 'FAIL',
+  'worktree-project-detached': 'FAIL',
+  'worktree-project-returns': 'FAIL',
 };
 
 const [cwd, temporary] = [scratch(), scratch()];
@@ -34,7 +39,7 @@ const [capture] = JSON.parse(stdout).captures;
 t.test(
   'each scenario has its verdict, and those that need OpenCode 2.x are listed as not run',
   async (t) => {
-    const rows = stderr.matchAll(/^ {2}(t3-\S+)-t3-\d+ +(\S+)/gm);
+    const rows = stderr.matchAll(/^ {2}(\S+)-t3-\d+ +(\S+)/gm);
     t.strictSame(Object.fromEntries([...rows].map(([, id, result]) => [id, result])), VERDICTS);
     t.match(stderr, /Not run: subagent-order.*R01-R19 and the subagents suite need OpenCode 2\.x/);
   },
@@ -63,6 +68,13 @@ t.test("T3's receipts and status changes are on the timeline", async (t) => {
   t.strictSame(of('t3-end-lost', 'outcome'), [
     { status: 'stuck', text: 'One, two, three, four, five. Done.' },
   ]);
+});
+
+t.test('a worktree whose branch is gone comes back on the tag, and not on a branch', async (t) => {
+  const { data } = recordsOf(capture, 'note').findLast(
+    ({ attempt, name }) => attempt?.startsWith('worktree-branch-deleted') && name === 'git-state',
+  );
+  t.has(data, { turn: 2, branchCommit: null, worktree: { state: 'recreated', branch: null } });
 });
 
 t.test('no output holds a secret', async (t) => {

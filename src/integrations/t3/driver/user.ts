@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { FaultlineError } from '../../../model/errors.js';
 import { createProject } from '../../opencode/launcher/project.js';
 import type { Evidence } from './evidence.js';
 import { Repository } from './repository.js';
@@ -52,7 +53,11 @@ export class User {
 
   /** Switches to a thread, and creates it if this is its first use. */
   async enter(name: string, options: ThreadOptions = {}): Promise<Thread> {
-    this.#current = this.threads.get(name) ?? (await this.#createThread(name, options));
+    const known = this.threads.get(name);
+    const [option] = Object.keys(options);
+    if (known && option)
+      throw new FaultlineError('invalid', `thread ${name} already exists, so it takes no ${option}`);
+    this.#current = known ?? (await this.#createThread(name, options));
     return this.#current;
   }
 
