@@ -93,7 +93,8 @@ scenarios:
           - *first-turn
           - &nothing-recreated
             name: git-state
-            data: { turn: 2, branchCommit: null, worktree: { state: missing }, promptDirectory: null }
+            data:
+              { turn: 2, branchCommit: null, worktree: { state: missing }, promptDirectory: null }
           - { name: outcome, data: { status: failed } }
 
   - id: worktree-project-returns

@@ -17,7 +17,7 @@ t.test('the shipped rules are valid, and naming them again is no duplicate', asy
     for (const read of ['s1', 'm', 's2'])
       t.equal(rules.get(`${kind}-${read}`).value.match.label, read.toUpperCase());
   }
-  t.equal(scenarios.size, 44);
+  t.equal(scenarios.size, 52);
 });
 
 t.test('check exits 2 with the file, the line and the nearest word', async (t) => {

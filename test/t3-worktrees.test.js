@@ -81,3 +81,15 @@ t.test('a T3 that recovers correctly passes the whole worktree suite', async (t)
     over.abort();
   }
 });
+
+t.test('a FAIL names the field of the Git state that is wrong', async (t) => {
+  const proxy = await proxyTo(t, undefined);
+  const { expect } = (await proxy.client.scenarios()).find(({ id }) => id === 'worktree-deleted');
+  const { notes } = expect.any;
+  const scenario = { id: 'notes-only', expect: { any: { notes } } };
+  const attempt = await proxy.client.attempt({ scenario, side: 't3' });
+  const { data } = notes[1];
+  await attempt.note('git-state', { ...data, worktree: { ...data.worktree, branch: null } });
+  const { reasons } = (await attempt.end()).verdict;
+  t.match(reasons[0], 'has worktree.branch: null, not "feature/restore"');
+});

@@ -42,6 +42,22 @@ function differsOutsideRedactions(
   });
 }
 
+/**
+ * Shows a note's data beside what was expected. Long values would be cut off before the difference,
+ * so for those it shows only the field in which the closest expected entry differs.
+ */
+function describeMismatch(expected: ExpectedNote[], note: AttemptLog['notes'][number]): string {
+  const [actual, wanted] = [showValue(note.data), expected.map(({ data }) => showValue(data))];
+  const wrongFields = ({ data }: ExpectedNote): number =>
+    Object.entries(data ?? {}).filter(([key, value]) => difference({ [key]: value }, note)).length;
+  const [closest] = expected.toSorted((one, other) => wrongFields(one) - wrongFields(other));
+  const [, ...path] = difference(closest?.data, note)?.split('.') ?? [];
+  if (path.length === 0 || ![actual, ...wanted].some((text) => text.endsWith('…')))
+    return `${actual}, not ${wanted.join(' or ')}`;
+  const [has, needs] = [note.data, closest?.data].map((data) => showValue(dig(data, ...path)));
+  return `${path.join('.')}: ${has}, not ${needs}`;
+}
+
 /** The expected notes must come in order, and no note with an expected name may hold other data. */
 export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Objection | undefined {
   for (const note of log.notes) {
@@ -53,7 +69,7 @@ export function compareNotes(expected: ExpectedNote[], log: AttemptLog): Objecti
       return insufficient(`${cited} cannot be compared with data that is redacted`);
     if (named.length > 0 && fitting.length === 0)
       return (differsOutsideRedactions(named, note) ? fail : insufficient)(
-        `${cited} has ${showValue(note.data)}, not ${named.map(({ data }) => showValue(data)).join(' or ')}`,
+        `${cited} has ${describeMismatch(named, note)}`,
       );
   }
   let after = log.start.seq;

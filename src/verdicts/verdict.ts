@@ -83,8 +83,12 @@ function uncleanRun(scenario: RecordedScenario, log: AttemptLog): string | undef
   return undefined;
 }
 
-/** Steps in different directories may come from unrelated clients, so their order means nothing. */
-function mixedDirectories(log: AttemptLog): string | undefined {
+/**
+ * Steps in different directories may come from unrelated clients, so their order and number mean
+ * nothing. A side that expects only the driver's notes depends on neither.
+ */
+function mixedDirectories(expected: Expectation, log: AttemptLog): string | undefined {
+  if (expected.notes && !expected.steps && !expected.events && !expected.atMost) return undefined;
   const placed = log.steps.filter(({ traits, directory }) => directory && !traits.background);
   const elsewhere = placed.find(({ directory }) => directory !== placed[0]?.directory);
   return elsewhere && `${citeRequest(elsewhere)} is for another directory than the steps before it`;
@@ -132,7 +136,7 @@ function firstObjection(
   const obstacle =
     flawInExpectation(expected, log) ??
     uncleanRun(scenario, log) ??
-    mixedDirectories(log) ??
+    mixedDirectories(expected, log) ??
     mixedSessions(log) ??
     unmetPrecondition(scenario, log) ??
     gapInComparedTraffic(expected, log, end);

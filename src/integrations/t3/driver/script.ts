@@ -2,7 +2,7 @@
 import { statSync } from 'node:fs';
 import { z } from 'zod';
 import { validate } from '../../../model/issues.js';
-import { isObject } from '../../../model/json.js';
+import { dig, isList, isObject } from '../../../model/json.js';
 import { unknownWord } from '../../../model/suggest.js';
 import { readTextFile } from '../../../model/text.js';
 import type { Dialect } from '../../../rules/dialect.js';
@@ -41,12 +41,12 @@ export const scriptFields = {
     .optional(),
 };
 
-const fileWithScripts = z.object({
-  scenarios: z.array(z.object({ setup: z.object(scriptFields).optional() })).nullish(),
-});
+const setupWithSteps = z.object(scriptFields);
+const fileOf = (setup: z.ZodType<z.output<typeof setupWithSteps>>) =>
+  z.object({ scenarios: z.array(z.object({ setup: setup.optional() })).nullish() });
 
 function stepsIn(file: string): Step[] {
-  const { scenarios } = readDocument(fileWithScripts, readTextFile(file), file).value;
+  const { scenarios } = readDocument(fileOf(setupWithSteps), readTextFile(file), file).value;
   return (scenarios ?? []).flatMap(({ setup: { before = [], script = [] } = {} }) => [
     ...before,
     ...script,
@@ -59,6 +59,15 @@ function stepsIn(file: string): Step[] {
  */
 export function checkScripts(dialect: Dialect, rulePaths: string[]): void {
   for (const file of loadRuleFiles(dialect, rulePaths).files) stepsIn(file);
+}
+
+/**
+ * The same for `faultline check`, which does not know the driver. It takes a scenario for T3's only
+ * if its `script` is a list.
+ */
+export function checkListedScripts(files: string[]): void {
+  const setup = z.preprocess((it) => (isList(dig(it, 'script')) ? it : {}), setupWithSteps);
+  for (const file of files) readDocument(fileOf(setup), readTextFile(file), file);
 }
 
 /**

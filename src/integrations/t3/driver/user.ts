@@ -56,7 +56,10 @@ export class User {
     const known = this.threads.get(name);
     const [option] = Object.keys(options);
     if (known && option)
-      throw new FaultlineError('invalid', `thread ${name} already exists, so it takes no ${option}`);
+      throw new FaultlineError(
+        'invalid',
+        `thread ${name} already exists, so it takes no ${option}`,
+      );
     this.#current = known ?? (await this.#createThread(name, options));
     return this.#current;
   }
