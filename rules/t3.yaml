@@ -77,31 +77,6 @@ scenarios:
         steps: [{ label: P }, { label: interrupt, result: [ok, aborted], repeats: true }]
         notes: [stop, { name: outcome, data: { status: completed, text: '' } }]
 
-  - id: t3-stop-then-send
-    suite: t3
-    description: After Stop, the next message gets its whole reply.
-    message: *long
-    setup: { stopAt: running, followUp: true }
-    expect:
-      any:
-        steps: [{ label: P }, { label: P }]
-        notes: [stop, *whole-outcome]
-
-  - id: t3-model-error
-    suite: t3
-    description: The model refuses the request, and the user is told that the turn failed.
-    setup: { script: [{ send: hello, model: error }] }
-    expect:
-      any:
-        steps: *one-prompt
-        notes: [{ name: outcome, data: { status: failed } }]
-
-  - id: t3-tool-call
-    suite: t3
-    description: The model calls a tool before it answers, and the turn completes with the whole reply.
-    setup: { script: [{ send: *long, model: tool }] }
-    expect: *whole-reply
-
   - id: t3-prompt-fails
     suite: t3
     description: OpenCode refuses the prompt, and the user is told that the turn failed.
@@ -157,4 +132,29 @@ scenarios:
     description: The event stream breaks in mid-reply. The client must show the whole text, and not ask twice.
     message: *long
     rules: [mid-turn-cut]
+    expect: *whole-reply
+
+  - id: t3-stop-then-send
+    suite: t3-sessions
+    description: After Stop, the next message gets its whole reply.
+    message: *long
+    setup: { stopAt: running, followUp: true }
+    expect:
+      any:
+        steps: [{ label: P }, { label: P }]
+        notes: [stop, *whole-outcome]
+
+  - id: t3-model-error
+    suite: t3-sessions
+    description: The model refuses the request, and the user is told that the turn failed.
+    setup: { script: [{ send: hello, model: error }] }
+    expect:
+      any:
+        steps: *one-prompt
+        notes: [{ name: outcome, data: { status: failed } }]
+
+  - id: t3-tool-call
+    suite: t3-sessions
+    description: The model calls a tool before it answers, and the turn completes with the whole reply.
+    setup: { script: [{ send: *long, model: tool }] }
     expect: *whole-reply

@@ -49,7 +49,7 @@ function differsOutsideRedactions(
 function describeMismatch(expected: ExpectedNote[], note: AttemptLog['notes'][number]): string {
   const [actual, wanted] = [showValue(note.data), expected.map(({ data }) => showValue(data))];
   const wrongFields = ({ data }: ExpectedNote): number =>
-    Object.entries(data ?? {}).filter(([key, value]) => difference({ [key]: value }, note)).length;
+    Object.keys(data ?? {}).filter((key) => difference({ [key]: dig(data, key) }, note)).length;
   const [closest] = expected.toSorted((one, other) => wrongFields(one) - wrongFields(other));
   const [, ...path] = difference(closest?.data, note)?.split('.') ?? [];
   if (path.length === 0 || ![actual, ...wanted].some((text) => text.endsWith('…')))
