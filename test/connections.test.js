@@ -117,7 +117,7 @@ t.test('a long pipeline, with an upgrade at its end, is answered in order', asyn
 });
 
 t.test('an idle or slow connection has no deadline', async (t) => {
-  const proxy = await proxyTo(t, await httpUpstream(t));
+  const proxy = await proxyTo(t, Object.assign(await httpUpstream(t), { keepAliveTimeout: 0 }));
   const servers = [];
   const note = ({ server }) => servers.push(server);
   subscribe('http.server.request.start', note);

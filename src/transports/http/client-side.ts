@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Ending } from '../../engine/call.js';
 import {
+  contentLength,
   endToEnd,
   headerLines,
   headerTokens,
@@ -10,24 +11,23 @@ import {
   requiredUpgrade,
   type RawHeaders,
 } from '../../wire/headers.js';
-import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
+import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead } from '../../wire/http.js';
 import { Connection, type QueuedRequest } from './connection.js';
 import { endIncompleteRequest, markResponseFinished } from './node-hacks.js';
-import { expectsContinue } from './request-head.js';
-import { resetSocket, writeChunk } from './sockets.js';
+import { expectsContinue, hasBody } from './request-head.js';
+import { resetAfterDelivery, resetSocket, writeChunk } from './sockets.js';
+import type { PairedSender } from './upstream/connection.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
 const LINGER_MS = 1000;
 /** How long an upload that has been answered may pause before its connection is closed. */
 const UPLOAD_SILENCE_MS = 5000;
-/**
- * How many of a connection's pipelined requests are forwarded at once. Each needs an upstream
- * connection.
- */
+/** How many of a connection's pipelined requests are forwarded at once. Their replies may be buffered. */
 const MAX_PARALLEL_REQUESTS = 64;
 const safeMethods = new Set(['GET', 'HEAD', 'OPTIONS']);
 
 export const CLIENT_ABORT: Ending = { outcome: 'client-abort' };
+export const CLOSED_BY_UPSTREAM: Ending = { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
 
 function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: RawHeaders): string {
   const reason = statusText ?? STATUS_CODES[status] ?? '';
@@ -38,7 +38,7 @@ function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: Ra
  * The client's end of one exchange, and the only code that writes to the client. The reply goes straight
  * to the socket, because Node's ServerResponse would re-encode or refuse some heads.
  */
-export class ClientSide implements QueuedRequest, Sender {
+export class ClientSide implements QueuedRequest, PairedSender {
   readonly socket: Socket;
   readonly connection: Connection;
   /** On an upgrade, what the client sends after its request. */
@@ -57,9 +57,16 @@ export class ClientSide implements QueuedRequest, Sender {
   closes: boolean;
   /** The client stopped sending before the end of its body. */
   isCutShort = false;
+  /** A rule changed or delayed the reply. */
+  isFaulted = false;
 
   #framing: 'length' | 'chunks' | 'close' | 'tunnel' | undefined;
   #unsentHead = '';
+  #partialHead = '';
+  #isAnswered = false;
+  /** What the upstream did after its reply, while that reply was still on its way to the client. */
+  #strayBytes: Buffer[] = [];
+  #upstreamClose: 'end' | 'reset' | undefined;
   #wrote = false;
   #sentFirstByte = false;
   #probed = false;
@@ -74,7 +81,7 @@ export class ClientSide implements QueuedRequest, Sender {
   ) {
     this.socket = request.socket;
     this.closes = !response?.shouldKeepAlive;
-    this.isIndependent = response !== undefined && safeMethods.has(request.method ?? '');
+    this.isIndependent = response !== undefined && safeMethods.has(request.method ?? '') && !hasBody(request.rawHeaders);
     this.connection = Connection.of(this.socket);
     this.connection.queue.push(this);
   }
@@ -121,6 +128,33 @@ export class ClientSide implements QueuedRequest, Sender {
     return (this.closes = true);
   }
 
+  passStrayBytes(bytes: Buffer): void {
+    if (!this.#isAnswered) this.#strayBytes.push(bytes);
+    else if (this.#isUndisturbed && this.socket.writable) {
+      this.connection.hasStrayBytes = true;
+      this.socket.write(bytes);
+    }
+  }
+
+  passClose(how: 'end' | 'reset'): void {
+    if (!this.#isAnswered) this.#upstreamClose = how;
+    else if (this.#isUndisturbed) this.#closeAsUpstream(how);
+  }
+
+  passPartialHead(text: string): void {
+    this.#partialHead = text;
+  }
+
+  /**
+   * Whether the client's connection is as idle as the upstream's, and has been for as long. If a rule or
+   * a later request has come between them, what the upstream does with its idle connection is not what it
+   * would have done with no proxy. The client must not see that, and its next request gets a new one.
+   */
+  get #isUndisturbed(): boolean {
+    const { lastAnswered, queue } = this.connection;
+    return !this.isFaulted && lastAnswered === this && queue.length === 0;
+  }
+
   probe(): void {
     if (!this.socket.writable || this.#framing === 'tunnel') return;
     if (this.#wrote && this.#framing !== 'chunks') return this.onCannotProbe?.();
@@ -161,11 +195,11 @@ export class ClientSide implements QueuedRequest, Sender {
     }
     const { httpVersion, rawHeaders } = this.request;
     const headers = endToEnd(head.headers, 'with codings');
-    const hasLength = bodyless || headerValue(headers, 'content-length') !== undefined;
-    const codings = hasLength ? [] : headerTokens(headers, 'transfer-encoding');
-    if (hasLength) this.#framing = 'length';
-    else if (codings.at(-1) === 'chunked') this.#framing = 'chunks';
-    else if (httpVersion === '1.0' || head.version === '1.0' || codings.length > 0)
+    const codings = headerTokens(headers, 'transfer-encoding');
+    const hasOddFraming = codings.length > 0 || headerValue(headers, 'content-length') !== undefined;
+    if (bodyless || contentLength(headers) !== undefined) this.#framing = 'length';
+    else if (codings.includes('chunked')) this.#framing = 'chunks';
+    else if (httpVersion === '1.0' || head.version === '1.0' || hasOddFraming)
       this.#framing = 'close';
     else {
       // Use chunks, so that the client cannot mistake a broken body for a complete one.
@@ -179,6 +213,9 @@ export class ClientSide implements QueuedRequest, Sender {
     // Node stops parsing a connection that asked for an upgrade, so it cannot carry another request.
     if (!this.response && !head.closes) this.adapted('close');
     this.closes ||= head.closes === true || this.#framing === 'close' || mayStillSendBody;
+    // The upstream's idle timeout closes the client's connection too, so the client needs to know it.
+    const keepAlive = headerValue(head.headers, 'keep-alive');
+    if (keepAlive !== undefined) headers.push('Keep-Alive', keepAlive);
     const upgrade = requiredUpgrade(head.status, head.headers);
     const persistence = this.closes ? 'close' : 'keep-alive';
     headers.push(
@@ -216,10 +253,15 @@ export class ClientSide implements QueuedRequest, Sender {
     this.flushHead();
     if (last) socket.write(last);
     if (this.#framing === 'chunks') socket.write(`0\r\n${headerLines(trailers)}\r\n`, 'latin1');
+    const strayBytes = this.#strayBytes.splice(0);
+    if (!this.isFaulted) for (const bytes of strayBytes) socket.write(bytes);
+    this.connection.hasStrayBytes ||= !this.isFaulted && strayBytes.length > 0;
     socket.uncork();
+    this.#isAnswered = true;
     if (this.closes) return this.#close();
     this.connection.advance();
     if (this.response) markResponseFinished(this.response);
+    if (this.#upstreamClose && !this.isFaulted) this.#closeAsUpstream(this.#upstreamClose);
   }
 
   /**
@@ -231,6 +273,7 @@ export class ClientSide implements QueuedRequest, Sender {
     if (socket.destroyed) return;
     const wasClosed = error?.code === UPSTREAM_CLOSED.code;
     if (!this.#wrote && !wasClosed) return resetSocket(socket);
+    if (this.#partialHead && this.isFirst) this.#writeHead(this.#partialHead);
     const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(linger));
     // A reset can destroy bytes that were already sent, so close normally where the client can still
@@ -257,6 +300,13 @@ export class ClientSide implements QueuedRequest, Sender {
     if (request.complete || this.incoming) return socket.destroySoon();
     socket.end().setTimeout(UPLOAD_SILENCE_MS, () => socket.destroy());
     request.once('end', () => socket.destroySoon());
+  }
+
+  /** We keep reading after an end, so that a request which crosses it still gets its lines. */
+  #closeAsUpstream(how: 'end' | 'reset'): void {
+    this.connection.ending ??= CLOSED_BY_UPSTREAM;
+    if (how === 'reset') resetAfterDelivery(this.socket);
+    else this.socket.end();
   }
 
   #writeHead(text: string): void {

@@ -36,6 +36,10 @@ export class Connection {
   ending: Ending | undefined;
   wasReset = false;
   isHalfClosed = false;
+  /** The request whose reply was sent last. */
+  lastAnswered: QueuedRequest | undefined;
+  /** The upstream has sent bytes outside any reply, which the client may take for part of the next. */
+  hasStrayBytes = false;
 
   static of(socket: Socket): Connection {
     let connection = connections.get(socket);
@@ -54,9 +58,13 @@ export class Connection {
     socket.on('close', () => this.queue.forEach((request) => request.onGone?.()));
   }
 
+  whenClosed(listener: () => void): void {
+    this.socket.once('close', listener);
+  }
+
   /** The oldest exchange has been answered. */
   advance(): void {
-    this.queue.shift();
+    this.lastAnswered = this.queue.shift();
     const next = this.queue[0];
     if (next) process.nextTick(() => next.onFirst?.());
   }

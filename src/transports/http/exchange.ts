@@ -81,7 +81,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   start(): void {
     const { run, client, call } = this;
     run.exchanges.add(this);
-    if (client.isGone) return this.#lostClient();
+    if (client.isGone || (client.isFirst && client.connection.ending)) return this.#lostClient();
     if (run.isFinishing) return this.shutDown();
     client.onGone = () => this.#lostClient();
     client.onCannotProbe = () => {
@@ -118,8 +118,13 @@ export class Exchange implements FaultedExchange, StreamHost {
       if (!this.#finished) call.shareFault(client.heldUpBy);
       if (reply.release() && !this.#finished) this.resumeUpstream();
     };
-    if (client.mayOvertake) this.#proceed(reply);
-    else reply.whenFirst(() => this.#finished || this.#proceed(this));
+    if (client.mayOvertake && !client.connection.ending) return this.#proceed(reply);
+    // Requests must reach the upstream in order, so none may pass one that waits.
+    client.isIndependent = false;
+    reply.whenFirst(() => {
+      if (client.connection.ending) this.#lostClient();
+      else if (!this.#finished) this.#proceed(this);
+    });
   }
 
   #lostClient(): void {
@@ -254,6 +259,11 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (this.#hasBody) client.request.unpipe().resume();
     call.shareFault(client.heldUpBy);
     tellThoseBehind(client, ending, call.tag);
+    client.isFaulted = call.tag !== undefined;
+    if (client.connection.hasStrayBytes) {
+      client.adapted('stray-bytes');
+      call.raiseGap('the upstream had sent bytes outside any reply on this connection');
+    }
     call.adapted = client.adaptations;
     const wasSending = !client.socket.readableEnded;
     call.respond(ending, {

@@ -5,14 +5,8 @@
 import type { Ending } from '../../engine/call.js';
 import type { ErrorFacts } from '../../model/errors.js';
 import type { RawHeaders } from '../../wire/headers.js';
-import {
-  UPSTREAM_CLOSED,
-  type FaultTag,
-  type ReplayNote,
-  type ReplyHead,
-  type ReplySink,
-} from '../../wire/http.js';
-import type { ClientSide } from './client-side.js';
+import type { FaultTag, ReplayNote, ReplyHead, ReplySink } from '../../wire/http.js';
+import { CLOSED_BY_UPSTREAM, type ClientSide } from './client-side.js';
 
 /** The actions that delay a whole reply, and with it every request that is pipelined behind it. */
 const delayingActions = new Set([
@@ -86,7 +80,7 @@ export function tellThoseBehind(
   const isWhole = ending.outcome === 'complete';
   if (!isWhole) connection.ending ??= ending;
   else if (client.closes)
-    connection.ending ??= { outcome: 'upstream-error', error: UPSTREAM_CLOSED };
+    connection.ending ??= CLOSED_BY_UPSTREAM;
   if (!tag || (isWhole && (tag === client.heldUpBy || !delayingActions.has(tag.action)))) return;
   for (const queued of connection.queue) queued.heldUpBy ??= tag;
 }

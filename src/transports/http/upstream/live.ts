@@ -1,6 +1,7 @@
 /**
  * Talks to a real server. Each request is written to a socket as the client sent it, and reply-parser.ts
- * reads the reply. addresses.ts changes the few headers that name the proxy or the server.
+ * reads the reply. connection.ts pairs each client connection with one to the server, and
+ * addresses.ts changes the few headers that name the proxy or the server.
  *
  * An HTTP client library would not be transparent. undici changes or refuses many unusual exchanges.
  * node:http adds chunking to a POST with no body, turns HTTP/1.0 into 1.1, and refuses replies that
@@ -10,7 +11,7 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Upstream } from '../../../engine/upstream.js';
 import { errorFacts } from '../../../model/errors.js';
-import { endToEnd, headerLines, headerValue } from '../../../wire/headers.js';
+import { endToEnd, headerLines, headerTokens, headerValue, type RawHeaders } from '../../../wire/headers.js';
 import {
   closesConnection,
   UPSTREAM_CLOSED,
@@ -19,37 +20,47 @@ import {
   type ReplySink,
   type WireRequest,
 } from '../../../wire/http.js';
-import { afterReading, checkForReset, resetSocket, writeChunk } from '../sockets.js';
+import { writeChunk } from '../sockets.js';
 import { Addresses } from './addresses.js';
-import { closesSoon, Pool, type Borrower, type Pooled } from './pool.js';
+import { UpstreamConnection, type PairedSender, type PendingRequest } from './connection.js';
 import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
 
-/** One request and its reply, on a socket of its own. */
-class UpstreamRequest implements Flow, Borrower, ReplyParts {
-  readonly #pooled: Pooled;
+/** Keeps only the client's wish to close or keep the connection, out of its hop-by-hop headers. */
+function forwardedHeaders({ headers, upgrade }: WireRequest): RawHeaders {
+  if (upgrade) return [...headers];
+  const kept = endToEnd(headers, 'with codings');
+  const options = headerTokens(headers, 'connection');
+  const persistence = ['close', 'keep-alive'].find((option) => options.includes(option));
+  if (persistence) kept.push('Connection', persistence);
+  return kept;
+}
+
+/** One request and its reply. */
+class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
   readonly #socket: Socket;
   readonly #parser: ReplyParser;
   #isSent = false;
-  #isReusable = false;
+  #closes = false;
   #isTunnel = false;
   #isOver = false;
 
   constructor(
-    private readonly pool: Pool,
+    private readonly connection: UpstreamConnection,
+    private readonly sender: PairedSender,
     private readonly addresses: Addresses,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
   ) {
     this.#parser = new ReplyParser(request.method, this);
-    this.#pooled = pool.borrow(this);
-    this.#socket = this.#pooled.socket;
+    this.#socket = connection.socket;
+    connection.add(this, sender);
   }
 
   send(): this {
     const { request, addresses } = this;
-    const { method, target, version, body, upgrade } = request;
+    const { method, target, version, body } = request;
     const socket = this.#socket;
-    const headers = upgrade ? [...request.headers] : endToEnd(request.headers, 'with codings');
+    const headers = forwardedHeaders(request);
     addresses.toUpstream(headers, request);
     const head = `${method} ${addresses.target(target)} HTTP/${version}\r\n${headerLines(headers)}\r\n`;
     const isChunked = body !== undefined && headerValue(headers, 'transfer-encoding') !== undefined;
@@ -71,39 +82,34 @@ class UpstreamRequest implements Flow, Borrower, ReplyParts {
     if (this.#isOver && !this.#isTunnel) return;
     this.#isOver = true;
     const socket = this.#socket;
-    if (this.request.sender.wasReset) resetSocket(socket);
+    const isFlushedTunnel = this.#isTunnel && socket.writableLength === 0;
     // What the client sent before it left still reaches the upstream, unless that has stalled.
-    else if (this.#isTunnel && socket.writableLength === 0) socket.resume().destroySoon();
-    else socket.destroy();
+    if (isFlushedTunnel && !this.sender.wasReset) socket.resume().destroySoon();
+    else this.connection.close();
   }
 
-  onBytes(bytes: Buffer): void {
-    if (this.#isOver) return;
-    let used: number;
+  onBytes(bytes: Buffer): number {
     try {
-      used = this.#parser.push(bytes);
+      const used = this.#isOver ? bytes.length : this.#parser.push(bytes);
+      if (this.#parser.isComplete) this.#complete();
+      return used;
     } catch (error) {
-      return this.onError(error);
+      this.onError(error);
+      return bytes.length;
     }
-    if (this.#parser.isComplete) this.#complete(used === bytes.length);
   }
 
   onEnd(): void {
-    const ended = (): void => {
-      if (this.#parser.endsByClosing) this.#complete(false);
-      else this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
-    };
-    // The check cannot get past a stalled upload. But a reset would make that upload fail, so just wait
-    // for it.
-    if (this.#socket.writableLength > 0) afterReading(() => afterReading(ended));
-    else checkForReset(this.#socket, ended);
+    if (this.#parser.endsByClosing) return this.#complete();
+    this.sender.passPartialHead(this.#parser.partialHead);
+    this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
   }
 
   onError(error: unknown): void {
     if (this.#isOver) return;
     this.#isOver = true;
-    this.#socket.destroy();
     this.sink.fail(errorFacts(error));
+    this.connection.close();
   }
 
   interim(head: ReplyHead): void {
@@ -119,11 +125,7 @@ class UpstreamRequest implements Flow, Borrower, ReplyParts {
       head.tunnel = this.#socket;
     }
     head.closes = this.#parser.endsByClosing || closesConnection(head);
-    this.#isReusable =
-      !head.closes &&
-      !request.upgrade &&
-      request.version === '1.1' &&
-      !closesSoon(headerValue(head.headers, 'keep-alive'));
+    this.#closes = head.closes;
     this.addresses.toClient(head.headers, request);
     this.sink.head(head);
   }
@@ -154,35 +156,58 @@ class UpstreamRequest implements Flow, Borrower, ReplyParts {
     if (!upgrade) sender.whenHalfClosed(() => this.#isOver || this.#socket.end());
   }
 
-  #complete(isClean: boolean): void {
+  #complete(): void {
     if (this.#isOver) return;
     this.#isOver = true;
-    const socket = this.#socket;
-    if (!this.#isSent) this.request.sender.adapted('upload');
-    if (isClean && this.#isSent && this.#isReusable && socket.writable && !socket.writableLength)
-      this.pool.giveBack(this.#pooled);
-    else if (!this.#isTunnel) socket.destroy();
+    if (!this.#isTunnel) this.connection.answered(this.#closes);
+    if (!this.#isSent) {
+      this.sender.adapted('upload');
+      // The upstream would take the next request for the rest of this one's body.
+      if (!this.#isTunnel) this.connection.close();
+    }
     this.sink.end(this.#parser.trailers);
   }
 }
 
 export class LiveUpstream implements Upstream {
   readonly isReplay = false;
-  readonly #pool: Pool;
+  readonly #url: URL;
   readonly #addresses: Addresses;
+  /** Each upstream has its own map, so a client connection can be paired with several origins. */
+  readonly #connections = new Map<PairedSender['connection'], UpstreamConnection>();
 
   constructor(readonly name: string) {
-    const url = new URL(name);
-    this.#pool = new Pool(url);
-    this.#addresses = new Addresses(url);
+    this.#url = new URL(name);
+    this.#addresses = new Addresses(this.#url);
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    return new UpstreamRequest(this.#pool, this.#addresses, request, sink).send();
+    const sender = request.sender as PairedSender;
+    const connection = this.#connectionFor(sender);
+    return new UpstreamRequest(connection, sender, this.#addresses, request, sink).send();
   }
 
   close(): Promise<void> {
-    this.#pool.close();
+    for (const connection of this.#connections.values()) connection.socket.destroy();
     return Promise.resolve();
+  }
+
+  /** A client connection outlives its upstream connection only if the proxy disturbed the pair. */
+  #connectionFor(sender: PairedSender): UpstreamConnection {
+    const client = sender.connection;
+    const earlier = this.#connections.get(client);
+    if (earlier?.isUsable) return earlier;
+    if (earlier) {
+      earlier.close();
+      sender.adapted('reconnect');
+    } else {
+      client.whenClosed(() => {
+        this.#connections.get(client)?.clientClosed();
+        this.#connections.delete(client);
+      });
+    }
+    const connection = new UpstreamConnection(this.#url, sender);
+    this.#connections.set(client, connection);
+    return connection;
   }
 }

@@ -1,12 +1,16 @@
+/**
+ * The parser understands only as much of a reply as it needs to find the reply's end, and reads that as
+ * curl does. Everything else in a head is passed on as it came, so the client decides what it accepts.
+ */
 import { limits } from '../../../model/limits.js';
-import { headerTokens, headerValue, type RawHeaders } from '../../../wire/headers.js';
+import { contentLength, headerTokens, headerValue, type RawHeaders } from '../../../wire/headers.js';
 import { isBodyless, type ReplyHead } from '../../../wire/http.js';
 
 const LINE_FEED = 10;
-const STATUS_LINE = /^HTTP\/(1\.[01]) ([1-9]\d\d)(?: ([^\0\r]*))?$/;
-const FIELD = /^[\w!#$%&'*+.^`|~-]+:[^\0\r]*$/;
-const CONTINUED_FIELD = /^[\t ][^\0\r]*$/;
-const CHUNK_SIZE = /^([\da-f]{1,64})[\t ]*(?:;|$)/i;
+const STATUS_LINE = /^HTTP\/(\d(?:\.\d)?) +([1-9]\d\d)(?!\d)[\t ]?([^\0]*)$/i;
+const CONTINUED_FIELD = /^[\t ]/;
+const CHUNK_SIZE = /^[\da-f]+/i;
+const LENGTH = /^\+?\d/;
 
 export class InvalidReply extends Error {
   readonly code = 'INVALID_REPLY';
@@ -39,13 +43,6 @@ function fieldValue(line: string, from: number): string {
   return line.slice(from, to);
 }
 
-function declaredLength(value: string): number {
-  if (/^\d{1,15}$/.test(value)) return Number(value);
-  const [first = '', ...repeats] = value.split(', ');
-  if (repeats.length > 0 && repeats.every((other) => other === first)) return declaredLength(first);
-  throw new InvalidReply('its Content-Length is not one number');
-}
-
 /** Reads one HTTP/1 reply, and any interim heads before it, in time linear in its length. */
 export class ReplyParser {
   readonly trailers: RawHeaders = [];
@@ -53,6 +50,8 @@ export class ReplyParser {
   #expecting: Expecting = 'status';
   #head: ReplyHead = { status: 0, headers: [] };
   #line = '';
+  /** The whole lines of the head that is being read. */
+  #headText = '';
   /** The bytes read as lines since the last head or body data. It enforces the limit on headers. */
   #lineBytes = 0;
   #remaining = 0;
@@ -68,6 +67,12 @@ export class ReplyParser {
 
   get endsByClosing(): boolean {
     return this.#expecting === 'close';
+  }
+
+  /** What has arrived of a head that is not yet complete. */
+  get partialHead(): string {
+    const isInHead = this.#expecting === 'status' || this.#expecting === 'header';
+    return isInHead ? this.#headText + this.#line : '';
   }
 
   /** Returns how many of the bytes belonged to the reply. */
@@ -98,7 +103,9 @@ export class ReplyParser {
     const line = this.#line + bytes.toString('latin1', from, to);
     this.#line = feed < 0 ? line : '';
     if (feed < 0) return to;
-    this.#takeLine(line.endsWith('\r') ? line.slice(0, -1) : line);
+    if (this.#expecting === 'status' || this.#expecting === 'header') this.#headText += `${line}\n`;
+    // A carriage return inside a line becomes a space (RFC 9112, 2.2), so it cannot start a new header.
+    this.#takeLine((line.endsWith('\r') ? line.slice(0, -1) : line).replaceAll('\r', ' '));
     return to + 1;
   }
 
@@ -128,38 +135,41 @@ export class ReplyParser {
   }
 
   #takeField(line: string, fields: RawHeaders): void {
-    if (FIELD.test(line)) {
-      const colon = line.indexOf(':');
-      fields.push(line.slice(0, colon), fieldValue(line, colon + 1));
-    } else if (fields.length > 0 && CONTINUED_FIELD.test(line)) {
-      fields.push(`${fields.pop()} ${fieldValue(line, 0)}`);
-    } else throw new InvalidReply('a header is malformed');
+    const colon = line.indexOf(':');
+    const isContinued = fields.length > 0 && CONTINUED_FIELD.test(line);
+    if (line.includes('\0') || (colon < 0 && !isContinued))
+      throw new InvalidReply('a header is malformed');
+    if (isContinued) fields.push(`${fields.pop()} ${fieldValue(line, 0)}`);
+    else fields.push(line.slice(0, colon), fieldValue(line, colon + 1));
   }
 
   #takeChunkSize(line: string): void {
-    const size = Number.parseInt(CHUNK_SIZE.exec(line)?.[1] ?? '', 16);
+    const size = Number.parseInt(CHUNK_SIZE.exec(line)?.[0] ?? '', 16);
     if (!Number.isSafeInteger(size)) throw new InvalidReply('a chunk has no valid size');
     this.#expect(size === 0 ? 'trailer' : 'chunk', size);
   }
 
   #endHead(): void {
     const head = this.#head;
+    this.#headText = '';
     this.#lineBytes = 0;
     if (head.status < 200 && head.status !== 101) {
       this.#expecting = 'status';
       return this.parts.interim(head);
     }
-    const length = headerValue(head.headers, 'content-length');
-    const coding = headerTokens(head.headers, 'transfer-encoding').at(-1);
     if (head.status === 101) this.#expect('close', Infinity);
     else if (isBodyless(this.method, head.status)) this.#expect('nothing', 0);
-    else if (length !== undefined) {
-      if (coding) throw new InvalidReply('it has both Content-Length and Transfer-Encoding');
-      const size = declaredLength(length);
-      this.#expect(size === 0 ? 'nothing' : 'body', size);
-    } else if (coding === 'chunked') this.#expect('chunk-size', 0);
-    else this.#expect('close', Infinity);
+    else this.#expectBody(head.headers);
     this.parts.head(head);
+  }
+
+  #expectBody(headers: RawHeaders): void {
+    const length = contentLength(headers);
+    if (length !== undefined) this.#expect(length === 0 ? 'nothing' : 'body', length);
+    else if (headerTokens(headers, 'transfer-encoding').includes('chunked'))
+      this.#expect('chunk-size', 0);
+    else if (LENGTH.test(headerValue(headers, 'content-length') ?? '0')) this.#expect('close', Infinity);
+    else throw new InvalidReply('its Content-Length is not a number');
   }
 
   #expect(next: Expecting, bytes: number): void {
