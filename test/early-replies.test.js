@@ -53,8 +53,14 @@ t.test('a reply that ends by closing is whole though the upload has stalled', as
   t.equal((await proxy.wait({ type: 'response' })).outcome, 'complete');
 });
 
-t.test("the client learns the upstream's idle timeout, which closes its connection too", async (t) => {
-  const proxy = await proxyTo(t, await rawUpstream(t, refusal('Keep-Alive: timeout=1, max=5\r\n')));
-  const client = rawSocket(t, proxy.proxy, 'GET / HTTP/1.1\r\nHost: x\r\n\r\n');
-  t.match(await client.until('\r\n\r\nno'), 'Keep-Alive: timeout=1, max=5\r\n');
-});
+t.test(
+  "the client learns the upstream's idle timeout, which closes its connection too",
+  async (t) => {
+    const proxy = await proxyTo(
+      t,
+      await rawUpstream(t, refusal('Keep-Alive: timeout=1, max=5\r\n')),
+    );
+    const client = rawSocket(t, proxy.proxy, 'GET / HTTP/1.1\r\nHost: x\r\n\r\n');
+    t.match(await client.until('\r\n\r\nno'), 'Keep-Alive: timeout=1, max=5\r\n');
+  },
+);

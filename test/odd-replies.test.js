@@ -46,9 +46,13 @@ const acceptedByCurl = [
   ...['X-A : b', 'X A: b', ': b', 'X-\xe9: b', 'X(a): b', 'A: b\rC: d', 'Content-Length: 3'].map(
     (header) => `${OK}${header}\r\n${HELLO}`,
   ),
-  ...['HTTP/1.1  200 OK', 'HTTP/1.1 200OK', 'HTTP/1.1 200\tOK', 'http/1.1 200 OK', 'HTTP/2 200'].map(
-    (status) => `${status}\r\n${HELLO}`,
-  ),
+  ...[
+    'HTTP/1.1  200 OK',
+    'HTTP/1.1 200OK',
+    'HTTP/1.1 200\tOK',
+    'http/1.1 200 OK',
+    'HTTP/2 200',
+  ].map((status) => `${status}\r\n${HELLO}`),
   ...['chunked\r\nContent-Length: 3', 'chunked, identity', 'chunked, chunked'].map(
     (coding) => `${OK}Transfer-Encoding: ${coding}${CHUNKS}`,
   ),
@@ -66,7 +70,10 @@ t.test('curl gets the same from an odd reply with and without the proxy', async 
     const curl = (base) => run('curl', ['-qs', '--noproxy', '*', `${base}/${at}`]);
     const [direct, proxied] = await Promise.all([curl(upstream.url), curl(proxy.proxy)]);
     t.strictSame(proxied, direct, JSON.stringify(reply));
-    t.match(await proxy.wait({ type: 'response', exchange: at + 1 }), { outcome: 'complete', bytes: 5 });
+    t.match(await proxy.wait({ type: 'response', exchange: at + 1 }), {
+      outcome: 'complete',
+      bytes: 5,
+    });
   }
 });
 

@@ -203,7 +203,7 @@ t.test('a malformed reply is recorded as an upstream error', async (t) => {
     'HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nshort',
     'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n',
     'HTTP/1.1 099 Low\r\nContent-Length: 0\r\n\r\n',
-    'HTTP/1.1 200 OK\r\nBad Name: x\r\nContent-Length: 0\r\n\r\n',
+    'HTTP/1.1 200 OK\r\nno colon\r\nContent-Length: 0\r\n\r\n',
     'HTTP/1.1 101 Unasked\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n',
   ];
   const upstream = await httpUpstream(t, ({ url, socket }) =>

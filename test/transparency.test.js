@@ -107,7 +107,7 @@ t.test('headers keep their case, order, repeats and bytes', async (t) => {
   t.match(received, kept);
   t.notMatch(received, /x-hop|timeout=5/i);
   t.match(reply, `HTTP/1.1 299 Odd Words\r\nContent-Length: 2\r\n${kept}`);
-  t.notMatch(reply, /date:|timeout=5|x-harness/i);
+  t.notMatch(reply, /date:|x-harness/i);
 });
 
 t.test('replies that have no body end at their headers', async (t) => {
@@ -246,27 +246,21 @@ t.test('an upload is forwarded before it is complete', async (t) => {
   }
 });
 
-t.test(
-  'nothing times out, and an idle connection is dropped before the upstream drops it',
-  async (t) => {
-    const upstream = await httpUpstream(t, ({ url }, response) =>
-      url === '/' ? response.end() : sse(response),
-    );
-    upstream.keepAliveTimeout = 60_000;
-    // In this child every long timer runs 1,000 times too fast.
-    const hurry =
-      'const real=setTimeout;globalThis.setTimeout=(f,ms,...a)=>real(f,ms>5e3?ms/1e3:ms,...a)';
-    const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hurry)}` };
-    const proxy = await spawnProxy(t, ['--upstream', upstream.url], { env });
-    const stream = await openStream(proxy.proxy);
-    const seen = once(upstream, 'seen');
-    await send(proxy.proxy, '/');
-    const [{ socket }] = await seen;
-    await once(socket, 'end');
-    t.match((await proxy.client.status()).exchanges, [{ label: 'events' }]);
-    stream.destroy();
-  },
-);
+t.test('nothing times out, but for an idle connection that the upstream drops', async (t) => {
+  const upstream = await httpUpstream(t, ({ url }, response) =>
+    url === '/' ? response.end() : sse(response),
+  );
+  upstream.keepAliveTimeout = 300;
+  // In this child every long timer runs 1,000 times too fast.
+  const hurry =
+    'const real=setTimeout;globalThis.setTimeout=(f,ms,...a)=>real(f,ms>5e3?ms/1e3:ms,...a)';
+  const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hurry)}` };
+  const proxy = await spawnProxy(t, ['--upstream', upstream.url], { env });
+  const stream = await openStream(proxy.proxy);
+  await rawSocket(t, proxy.proxy, 'GET / HTTP/1.1\r\nHost: x\r\n\r\n').closed;
+  t.match((await proxy.client.status()).exchanges, [{ label: 'events' }]);
+  stream.destroy();
+});
 
 t.test('an upstream that is down gives a reset, and the next request works', async (t) => {
   const upstream = await httpUpstream(t);

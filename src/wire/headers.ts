@@ -79,9 +79,15 @@ export function bodyCoding(headers: RawHeaders): string | undefined {
   return (content === undefined ? transfer : [content, ...transfer]).join(', ');
 }
 
+/**
+ * The length that a head gives its body, read as curl reads it: a transfer coding overrides it, the last
+ * header counts, and only its leading digits do. A number that is too large to count gives no length.
+ */
 export function contentLength(headers: RawHeaders): number | undefined {
-  const value = headerValue(headers, 'content-length');
-  return value === undefined ? undefined : Number.parseInt(value, 10);
+  const at = headers.findLastIndex((name, at) => at % 2 === 0 && /^content-length$/i.test(name));
+  if (at < 0 || headerValue(headers, 'transfer-encoding') !== undefined) return undefined;
+  const length = Number.parseInt(headers[at + 1] as string, 10);
+  return Number.isSafeInteger(length) && length >= 0 ? length : undefined;
 }
 
 const bodyHeaders = new Set([

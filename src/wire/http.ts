@@ -21,11 +21,19 @@ import {
   type RawHeaders,
 } from './headers.js';
 
-/** The state of the client's connection, so that the upstream can be shown the same. */
+/** The state of the client's connection, so that each side can be shown what the other does. */
 export interface Sender {
   readonly wasReset: boolean;
   /** The client stopped sending before the end of its body. */
   readonly isCutShort: boolean;
+  /** The same object for all the requests of one client connection. */
+  readonly connection: { whenClosed(listener: () => void): void };
+  /** The upstream sent bytes that are not part of a reply. */
+  passStrayBytes(bytes: Buffer): void;
+  /** The upstream closed its connection after its reply to this request. */
+  passClose(how: 'end' | 'reset'): void;
+  /** The upstream closed its connection after this much of a reply's head. */
+  passPartialHead(text: string): void;
   whenHalfClosed(listener: () => void): void;
   /** Records, in the `adapted` field of the response line, a change that the proxy had to make. */
   adapted(what: string): void;

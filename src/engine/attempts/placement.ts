@@ -16,6 +16,8 @@ export interface AttributionHints {
    * it.
    */
   isTurnStep?: boolean;
+  /** The session's root, from a profile that tracks child sessions itself because its IDs are not unique. */
+  root?: { session: string; directory: string | undefined };
 }
 
 /** The directory and attempt that a request or message belongs to, and how we know. */
@@ -39,13 +41,13 @@ export class Placement {
     private readonly turns: AgentTurns | undefined,
   ) {}
 
-  ofRequest({ session, directory, attribution, isTurnStep }: AttributionHints): Place {
+  ofRequest({ session, directory, attribution, isTurnStep, root }: AttributionHints): Place {
     // A session's requests run in the session's directory, even if they name another.
     const known = this.sessions.directoryOf(session);
     const own = known ?? directory;
     const place =
-      this.#bySessionAlone(session, own) ??
-      this.#byRoot(session, own) ??
+      this.#bySessionAlone(session, own, root) ??
+      this.#byRoot(session, own, root) ??
       (own === undefined ? undefined : this.#in(own));
     if (place) return { attribution: known === undefined ? attribution : 'session', ...place };
     return this.#byAttempt(session) ?? (isTurnStep ? this.#byElimination() : this.#in());
@@ -56,11 +58,11 @@ export class Placement {
     if (isTurnStep && session && attempt) this.#latestAttempt.set(session, attempt);
   }
 
-  ofMessage({ session, directory }: AttributionHints): Place {
+  ofMessage({ session, directory, root }: AttributionHints): Place {
     const own = directory ?? this.sessions.directoryOf(session);
     return (
-      this.#bySessionAlone(session, own) ||
-      this.#byRoot(session, own) ||
+      this.#bySessionAlone(session, own, root) ||
+      this.#byRoot(session, own, root) ||
       (own === undefined && this.#byAttempt(session)) ||
       this.#in(own)
     );
@@ -74,10 +76,14 @@ export class Placement {
    * An attempt that names only a session takes that session's traffic. If it is the only open attempt,
    * it also takes traffic that names no session.
    */
-  #bySessionAlone(session: string | undefined, directory: string | undefined): Place | undefined {
+  #bySessionAlone(
+    session: string | undefined,
+    directory: string | undefined,
+    named: AttributionHints['root'],
+  ): Place | undefined {
     const { ofSessions, open } = this.attempts;
     if (ofSessions.length === 0) return undefined;
-    const root = session && this.sessions.lineageOf(session).root;
+    const root = named?.session ?? (session && this.sessions.lineageOf(session).root);
     const attempt = ofSessions.find((it) =>
       root === undefined ? open.size === 1 : it.session === root,
     );
@@ -88,10 +94,14 @@ export class Placement {
   /**
    * A child session belongs to the attempt of its root session, even if it works in another directory.
    */
-  #byRoot(session: string | undefined, directory: string | undefined): Place | undefined {
-    const root = session && this.sessions.lineageOf(session).root;
+  #byRoot(
+    session: string | undefined,
+    directory: string | undefined,
+    named: AttributionHints['root'],
+  ): Place | undefined {
+    const root = named?.session ?? (session && this.sessions.lineageOf(session).root);
     if (!root || root === session) return undefined;
-    const home = this.sessions.directoryOf(root);
+    const home = named?.directory ?? this.sessions.directoryOf(root);
     const latest = this.attempts.open.get(this.#latestAttempt.get(root) ?? '');
     const place =
       home === undefined

@@ -11,12 +11,11 @@ import {
   requiredUpgrade,
   type RawHeaders,
 } from '../../wire/headers.js';
-import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead } from '../../wire/http.js';
+import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../../wire/http.js';
 import { Connection, type QueuedRequest } from './connection.js';
 import { endIncompleteRequest, markResponseFinished } from './node-hacks.js';
 import { expectsContinue, hasBody } from './request-head.js';
 import { resetAfterDelivery, resetSocket, writeChunk } from './sockets.js';
-import type { PairedSender } from './upstream/connection.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
 const LINGER_MS = 1000;
@@ -38,7 +37,7 @@ function rawHead({ version = '1.1', status, statusText }: ReplyHead, headers: Ra
  * The client's end of one exchange, and the only code that writes to the client. The reply goes straight
  * to the socket, because Node's ServerResponse would re-encode or refuse some heads.
  */
-export class ClientSide implements QueuedRequest, PairedSender {
+export class ClientSide implements QueuedRequest, Sender {
   readonly socket: Socket;
   readonly connection: Connection;
   /** On an upgrade, what the client sends after its request. */
@@ -81,7 +80,10 @@ export class ClientSide implements QueuedRequest, PairedSender {
   ) {
     this.socket = request.socket;
     this.closes = !response?.shouldKeepAlive;
-    this.isIndependent = response !== undefined && safeMethods.has(request.method ?? '') && !hasBody(request.rawHeaders);
+    this.isIndependent =
+      response !== undefined &&
+      safeMethods.has(request.method ?? '') &&
+      !hasBody(request.rawHeaders);
     this.connection = Connection.of(this.socket);
     this.connection.queue.push(this);
   }
@@ -196,7 +198,8 @@ export class ClientSide implements QueuedRequest, PairedSender {
     const { httpVersion, rawHeaders } = this.request;
     const headers = endToEnd(head.headers, 'with codings');
     const codings = headerTokens(headers, 'transfer-encoding');
-    const hasOddFraming = codings.length > 0 || headerValue(headers, 'content-length') !== undefined;
+    const hasOddFraming =
+      codings.length > 0 || headerValue(headers, 'content-length') !== undefined;
     if (bodyless || contentLength(headers) !== undefined) this.#framing = 'length';
     else if (codings.includes('chunked')) this.#framing = 'chunks';
     else if (httpVersion === '1.0' || head.version === '1.0' || hasOddFraming)

@@ -79,8 +79,7 @@ export function tellThoseBehind(
   const { connection } = client;
   const isWhole = ending.outcome === 'complete';
   if (!isWhole) connection.ending ??= ending;
-  else if (client.closes)
-    connection.ending ??= CLOSED_BY_UPSTREAM;
+  else if (client.closes) connection.ending ??= CLOSED_BY_UPSTREAM;
   if (!tag || (isWhole && (tag === client.heldUpBy || !delayingActions.has(tag.action)))) return;
   for (const queued of connection.queue) queued.heldUpBy ??= tag;
 }

@@ -9,21 +9,20 @@
  * `Call`, and `ClientSide` writes to the client. A reply that stays open goes through streams.ts, and
  * the client's half of a WebSocket through tunnel.ts.
  */
-import { METHODS, STATUS_CODES, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { METHODS, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import httpProxy from '@fastify/http-proxy';
 import fastify, { type FastifyInstance } from 'fastify';
 import type { Endpoint } from '../../engine/endpoint.js';
 import { limits } from '../../model/limits.js';
-import { headerLines } from '../../wire/headers.js';
 import { ClientSide } from './client-side.js';
 import { Connection } from './connection.js';
 import { allowHalfOpenClients, RequestWithBodyNeverUpgrades } from './node-hacks.js';
 import { receiveRequest, type HttpContext } from './receive.js';
 import { schemaless } from './schemaless.js';
 import { resetSocket } from './sockets.js';
-import { CONNECT_REFUSAL, targetResolver } from './target.js';
+import { CONNECT_WARNING, targetResolver } from './target.js';
 
 const methods = METHODS.filter((method) => method !== 'CONNECT');
 
@@ -36,19 +35,6 @@ function upgradingClient(request: IncomingMessage, socket: Socket, early: Buffer
   if (early.length > 0) socket.unshift(early);
   socket.pipe(incoming);
   return client;
-}
-
-/** Answers a request that is neither forwarded nor recorded, and closes its connection. */
-function refuse(socket: Socket, status: number, reason: string): void {
-  const body = `faultline: ${reason}\n`;
-  const headers = headerLines([
-    ...['Content-Type', 'text/plain; charset=utf-8'],
-    ...['Content-Length', String(Buffer.byteLength(body))],
-    ...['Connection', 'close'],
-  ]);
-  socket.on('error', () => socket.destroy()).resume();
-  socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n${body}`);
-  socket.destroySoon();
 }
 
 function acceptOddRequests(server: Server, receive: Receive): void {
@@ -81,8 +67,8 @@ export async function createProxyServer(
     warn,
   );
   app.server.on('connect', (_request: IncomingMessage, socket: Socket) => {
-    warn(`refused a request. ${CONNECT_REFUSAL}`);
-    refuse(socket, 501, CONNECT_REFUSAL);
+    warn(CONNECT_WARNING);
+    resetSocket(socket.on('error', () => socket.destroy()));
   });
   return app;
 }

@@ -9,7 +9,7 @@ import type { ClientSide } from './client-side.js';
 const ABSOLUTE_FORM = /^(https?:\/\/[^/?#\\]*)(.*)$/i;
 const USE_FORWARD = 'For a client that uses HTTP_PROXY or HTTPS_PROXY, use --forward.';
 
-export const CONNECT_REFUSAL = `This port does not open CONNECT tunnels. ${USE_FORWARD}`;
+export const CONNECT_WARNING = `reset a CONNECT request, because this port opens no tunnels. ${USE_FORWARD}`;
 
 /** Splits a whole URL into its origin and the target that a client would send to that origin. */
 export function parseAbsoluteForm(typed: string): { origin: URL; target: string } | undefined {

@@ -12,17 +12,6 @@ import { afterReading, checkForReset, resetSocket } from '../sockets.js';
 /** Bytes outside any reply have no flow control, so past this many the connection is closed. */
 const MAX_STRAY_BYTES = 4 * 1024 * 1024;
 
-/** The client's end of an exchange, with what a live upstream needs to pair the two connections. */
-export interface PairedSender extends Sender {
-  readonly connection: { whenClosed(listener: () => void): void };
-  /** The upstream sent bytes that are not part of a reply. */
-  passStrayBytes(bytes: Buffer): void;
-  /** The upstream closed its connection after its reply to this request. */
-  passClose(how: 'end' | 'reset'): void;
-  /** The upstream closed its connection after this much of a reply's head. */
-  passPartialHead(text: string): void;
-}
-
 /** A request that has been written to the connection. */
 export interface PendingRequest {
   /** Returns how many of the bytes belonged to its reply. */
@@ -51,7 +40,7 @@ export class UpstreamConnection {
   constructor(
     url: URL,
     /** The sender of the latest request. */
-    private sender: PairedSender,
+    private sender: Sender,
   ) {
     const socket = readBeforeFailing(connect(url)).setNoDelay(true).setKeepAlive(true, 60_000);
     this.socket = socket;
@@ -69,7 +58,7 @@ export class UpstreamConnection {
     return !this.#isRetired && this.socket.writable;
   }
 
-  add(request: PendingRequest, sender: PairedSender): void {
+  add(request: PendingRequest, sender: Sender): void {
     this.#pending.push(request);
     this.sender = sender;
   }

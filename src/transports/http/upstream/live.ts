@@ -11,18 +11,25 @@ import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import type { Upstream } from '../../../engine/upstream.js';
 import { errorFacts } from '../../../model/errors.js';
-import { endToEnd, headerLines, headerTokens, headerValue, type RawHeaders } from '../../../wire/headers.js';
+import {
+  endToEnd,
+  headerLines,
+  headerTokens,
+  headerValue,
+  type RawHeaders,
+} from '../../../wire/headers.js';
 import {
   closesConnection,
   UPSTREAM_CLOSED,
   type Flow,
   type ReplyHead,
   type ReplySink,
+  type Sender,
   type WireRequest,
 } from '../../../wire/http.js';
 import { writeChunk } from '../sockets.js';
 import { Addresses } from './addresses.js';
-import { UpstreamConnection, type PairedSender, type PendingRequest } from './connection.js';
+import { UpstreamConnection, type PendingRequest } from './connection.js';
 import { InvalidReply, ReplyParser, type ReplyParts } from './reply-parser.js';
 
 /** Keeps only the client's wish to close or keep the connection, out of its hop-by-hop headers. */
@@ -46,14 +53,13 @@ class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
 
   constructor(
     private readonly connection: UpstreamConnection,
-    private readonly sender: PairedSender,
     private readonly addresses: Addresses,
     private readonly request: WireRequest,
     private readonly sink: ReplySink,
   ) {
     this.#parser = new ReplyParser(request.method, this);
     this.#socket = connection.socket;
-    connection.add(this, sender);
+    connection.add(this, request.sender);
   }
 
   send(): this {
@@ -84,7 +90,7 @@ class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
     const socket = this.#socket;
     const isFlushedTunnel = this.#isTunnel && socket.writableLength === 0;
     // What the client sent before it left still reaches the upstream, unless that has stalled.
-    if (isFlushedTunnel && !this.sender.wasReset) socket.resume().destroySoon();
+    if (isFlushedTunnel && !this.request.sender.wasReset) socket.resume().destroySoon();
     else this.connection.close();
   }
 
@@ -101,7 +107,7 @@ class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
 
   onEnd(): void {
     if (this.#parser.endsByClosing) return this.#complete();
-    this.sender.passPartialHead(this.#parser.partialHead);
+    this.request.sender.passPartialHead(this.#parser.partialHead);
     this.onError(Object.assign(new Error(UPSTREAM_CLOSED.message), UPSTREAM_CLOSED));
   }
 
@@ -161,7 +167,7 @@ class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
     this.#isOver = true;
     if (!this.#isTunnel) this.connection.answered(this.#closes);
     if (!this.#isSent) {
-      this.sender.adapted('upload');
+      this.request.sender.adapted('upload');
       // The upstream would take the next request for the rest of this one's body.
       if (!this.#isTunnel) this.connection.close();
     }
@@ -174,7 +180,7 @@ export class LiveUpstream implements Upstream {
   readonly #url: URL;
   readonly #addresses: Addresses;
   /** Each upstream has its own map, so a client connection can be paired with several origins. */
-  readonly #connections = new Map<PairedSender['connection'], UpstreamConnection>();
+  readonly #connections = new Map<Sender['connection'], UpstreamConnection>();
 
   constructor(readonly name: string) {
     this.#url = new URL(name);
@@ -182,9 +188,8 @@ export class LiveUpstream implements Upstream {
   }
 
   send(request: WireRequest, sink: ReplySink): Flow {
-    const sender = request.sender as PairedSender;
-    const connection = this.#connectionFor(sender);
-    return new UpstreamRequest(connection, sender, this.#addresses, request, sink).send();
+    const connection = this.#connectionFor(request.sender);
+    return new UpstreamRequest(connection, this.#addresses, request, sink).send();
   }
 
   close(): Promise<void> {
@@ -193,7 +198,7 @@ export class LiveUpstream implements Upstream {
   }
 
   /** A client connection outlives its upstream connection only if the proxy disturbed the pair. */
-  #connectionFor(sender: PairedSender): UpstreamConnection {
+  #connectionFor(sender: Sender): UpstreamConnection {
     const client = sender.connection;
     const earlier = this.#connections.get(client);
     if (earlier?.isUsable) return earlier;

@@ -3,7 +3,12 @@
  * curl does. Everything else in a head is passed on as it came, so the client decides what it accepts.
  */
 import { limits } from '../../../model/limits.js';
-import { contentLength, headerTokens, headerValue, type RawHeaders } from '../../../wire/headers.js';
+import {
+  contentLength,
+  headerTokens,
+  headerValue,
+  type RawHeaders,
+} from '../../../wire/headers.js';
 import { isBodyless, type ReplyHead } from '../../../wire/http.js';
 
 const LINE_FEED = 10;
@@ -168,7 +173,8 @@ export class ReplyParser {
     if (length !== undefined) this.#expect(length === 0 ? 'nothing' : 'body', length);
     else if (headerTokens(headers, 'transfer-encoding').includes('chunked'))
       this.#expect('chunk-size', 0);
-    else if (LENGTH.test(headerValue(headers, 'content-length') ?? '0')) this.#expect('close', Infinity);
+    else if (LENGTH.test(headerValue(headers, 'content-length') ?? '0'))
+      this.#expect('close', Infinity);
     else throw new InvalidReply('its Content-Length is not a number');
   }
 
