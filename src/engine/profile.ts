@@ -10,6 +10,7 @@ import type { AttributionHints } from './attempts/placement.js';
 import type { Sessions } from './attempts/sessions.js';
 import type { AgentTurns } from './attempts/turns.js';
 import type { Direction } from '../model/match.js';
+import type { RecordOf } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
 import type { PrivacyPolicy } from '../redaction/policy.js';
 import type { Secrets } from '../redaction/secrets.js';
@@ -50,6 +51,11 @@ export interface ExtractedFacts {
   factProblems?: Record<string, string>;
 }
 
+export interface ReplyFacts extends ExtractedFacts {
+  /** The reply has a successful status, and holds a JSON-RPC error. */
+  rpcError?: RecordOf<'response'>['rpcError'];
+}
+
 /** What a profile makes of one message on a stream. */
 export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory'> {
   /** The message's own type. */
@@ -67,6 +73,10 @@ export interface Route {
   /** Every key that the route reads in a reply, at any depth. The reply's `json` may lack all others. */
   readonly replyKeys?: string[];
   readonly attributionHints: AttributionHints;
+  /** Identifies a call that a later request can cancel, as in MCP. */
+  readonly callId?: string;
+  /** The `callId` of the call that this request cancels. */
+  readonly cancels?: string;
   /** Called once, as the request is recorded. `takesAll` is true if its attempt takes all traffic. */
   label(directory: string | undefined, takesAll: boolean): string | undefined;
   requestFacts(): ExtractedFacts;
@@ -75,7 +85,7 @@ export interface Route {
    */
   forwarded?(): void;
   /** The facts of a complete reply. `injected` is true if a rule changed it. */
-  replyFacts(head: ReplyHead, body: Content, injected: boolean): ExtractedFacts;
+  replyFacts(head: ReplyHead, body: Content, injected: boolean): ReplyFacts;
   /** Called with the upstream's own reply, if that is a success. */
   learn(head: ReplyHead, body: Content): void;
   /**

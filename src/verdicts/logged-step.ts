@@ -50,7 +50,7 @@ function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult
   const { outcome, status, facts, durationMs, cutBy } = response;
   if (outcome === 'shutdown' || cutBy === 'end') return 'pending';
   if (outcome === 'client-abort') return durationMs >= minWaitMs ? 'timeout' : 'aborted';
-  const isGood = response.transport ? !response.rpcError : isSuccess(status);
+  const isGood = !response.rpcError && (response.transport !== undefined || isSuccess(status));
   return outcome === 'complete' && isGood && !facts?.unreadable ? 'ok' : 'error';
 }
 

@@ -1,6 +1,6 @@
 // A declared profile that says `extends: http`. What it declares comes first, and the rest is the base's.
 import type { AttributionHints } from '../../engine/attempts/placement.js';
-import type { ExtractedFacts, Meaning, Profile, Route } from '../../engine/profile.js';
+import type { ExtractedFacts, Meaning, Profile, ReplyFacts, Route } from '../../engine/profile.js';
 import type { Direction } from '../../model/match.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { Content } from '../../wire/content.js';
@@ -38,6 +38,14 @@ class ExtendedRoute implements Route {
     return this.own.attributionHints;
   }
 
+  get callId(): string | undefined {
+    return this.base.callId;
+  }
+
+  get cancels(): string | undefined {
+    return this.base.cancels;
+  }
+
   label(directory: string | undefined, takesAll: boolean): string | undefined {
     return this.own.label(directory, takesAll) ?? this.base.label(directory, takesAll);
   }
@@ -50,7 +58,7 @@ class ExtendedRoute implements Route {
     this.base.forwarded?.();
   }
 
-  replyFacts(head: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
+  replyFacts(head: ReplyHead, body: Content, injected: boolean): ReplyFacts {
     const base = this.base.replyFacts(head, body, injected);
     return { ...base, ...mergeFacts(base, this.own.replyFacts(head, body, injected)) };
   }

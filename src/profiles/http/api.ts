@@ -1,5 +1,5 @@
 // What a file in apis/ provides, so that the `http` profile understands one kind of traffic.
-import type { Meaning } from '../../engine/profile.js';
+import type { Meaning, Route } from '../../engine/profile.js';
 import type { MessageKind } from '../../model/apis.js';
 import type { ApiTraits, LabelTraits } from '../../model/vocabulary.js';
 import type { Subject } from '../../rules/matcher.js';
@@ -28,7 +28,7 @@ export interface ApiMessage extends Pick<Meaning, 'event' | 'facts'> {
 }
 
 /** What an API knows about one request. */
-export interface Recognised {
+export interface Recognised extends Pick<Route, 'callId' | 'cancels'> {
   /** The ID in the API's traits. Plain HTTP has none. */
   api?: string;
   /** The step's name, if that is not its method and path. */
@@ -38,11 +38,13 @@ export interface Recognised {
   /** Its sender expects no answer, as with a JSON-RPC notification. */
   isOneWay?: boolean;
   /** The body with which the service itself would send this status. */
-  errorBody(status: number, message: string): unknown;
+  errorBody?(status: number, message: string): unknown;
   /** Reads one JSON message of the reply's stream. `isNative` is false if a rule made it. */
   readMessage?(json: unknown, isNative: boolean): ApiMessage | undefined;
   /** Called as the request goes to the upstream. */
   forwarded?(): void;
-  /** Gets the JSON of a successful reply. The reply is read only if this is set. */
+  /** A reply with a successful status may still be a JSON-RPC error, so it has to be read. */
+  isRpcCall?: boolean;
+  /** Gets the JSON of a successful reply. */
   learn?(json: unknown): void;
 }

@@ -1,4 +1,4 @@
-import type { ExtractedFacts, Meaning, Route } from '../../engine/profile.js';
+import type { ExtractedFacts, Meaning, ReplyFacts, Route } from '../../engine/profile.js';
 import { isUnsafeMethod } from '../../model/apis.js';
 import { dig, digText } from '../../model/json.js';
 import { UNREAD_LABEL } from '../../model/labels.js';
@@ -6,6 +6,7 @@ import { limits } from '../../model/limits.js';
 import type { Direction } from '../../model/match.js';
 import type { Facts } from '../../model/summary.js';
 import type { Subject } from '../../rules/matcher.js';
+import { errorOf } from '../../transports/stdio/json-rpc.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
 import { headerValue, isJsonType } from '../../wire/headers.js';
@@ -22,7 +23,7 @@ export interface RunState {
 /** Many services end a stream with this text, and others with a message that says `done: true`. */
 const DONE = '[DONE]';
 
-const plainError = (status: number, message: string): unknown => ({ error: { status, message } });
+const RPC_ERROR_KEYS = ['error', 'code', 'message'];
 
 /** One request, read by the first API that recognises it, or else as plain HTTP. */
 export class HttpRoute implements Route {
@@ -40,11 +41,19 @@ export class HttpRoute implements Route {
   }
 
   get readsReply(): boolean {
-    return this.#request.learn !== undefined;
+    return this.#request.isRpcCall === true || this.#request.learn !== undefined;
   }
 
   get replyKeys(): string[] | undefined {
-    return this.readsReply ? undefined : [];
+    return this.#request.learn ? undefined : RPC_ERROR_KEYS;
+  }
+
+  get callId(): string | undefined {
+    return this.#request.callId;
+  }
+
+  get cancels(): string | undefined {
+    return this.#request.cancels;
   }
 
   label(): string {
@@ -63,13 +72,15 @@ export class HttpRoute implements Route {
     this.#request.forwarded?.();
   }
 
-  /** A rule can leave a successful reply with JSON that no client could parse. */
-  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): ExtractedFacts {
+  replyFacts({ status, headers }: ReplyHead, body: Content, injected: boolean): ReplyFacts {
+    if (!isSuccess(status)) return {};
+    const rpcError = this.#request.isRpcCall && errorOf(body);
+    if (rpcError) return { rpcError };
+    // A rule can leave a successful reply with JSON that no client could parse.
     const isUnreadable =
       injected &&
       body.bytes !== undefined &&
       body.json === undefined &&
-      isSuccess(status) &&
       !isBodyless(this.subject.method, status) &&
       isJsonType(headerValue(headers, 'content-type'));
     return isUnreadable ? { facts: { unreadable: true } } : {};
@@ -87,7 +98,7 @@ export class HttpRoute implements Route {
   }
 
   errorBody(status: number, message: string): unknown {
-    return this.#request.errorBody(status, message);
+    return this.#request.errorBody?.(status, message) ?? { error: { status, message } };
   }
 
   /** Computed on first use, because the engine also makes routes only to ask for `readsRequest`. */
@@ -103,7 +114,7 @@ export class HttpRoute implements Route {
       const recognised = recogniser.recognise(subject, body);
       if (recognised) return recognised;
     }
-    return { isWrite: isUnsafeMethod(subject.method), errorBody: plainError };
+    return { isWrite: isUnsafeMethod(subject.method) };
   }
 
   #whyNameIsUnknown(): string | undefined {

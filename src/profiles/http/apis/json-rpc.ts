@@ -1,10 +1,10 @@
 // JSON-RPC, over HTTP or stdio. A step is named by its method. mcp.ts builds on this file.
 import { dig, digText, isList, isObject, type JsonObject } from '../../../model/json.js';
 import type { Subject } from '../../../rules/matcher.js';
+import { INTERNAL_ERROR } from '../../../transports/stdio/json-rpc.js';
 import type { Api, ApiMessage, Recognised } from '../api.js';
 import { isPostTo, isSmallJsonPost, isUpload } from '../request-shape.js';
 
-const INTERNAL_ERROR = -32603;
 const RPC_PATH = /rpc\b/i;
 /** The name of a POST that only answers a call which the server made. */
 const REPLY_NAME = 'rpc-reply';
@@ -22,10 +22,6 @@ export function methodOf(message: JsonObject): string {
   return digText(message, 'method') || REPLY_NAME;
 }
 
-export function expectsNoReply(messages: JsonObject[]): boolean {
-  return !messages.some((message) => 'method' in message && 'id' in message);
-}
-
 /** A batch is named by all that it holds, such as `getBlock+getBalance`. */
 export function batchName(names: string[]): string {
   return [...new Set(names)].join('+');
@@ -40,9 +36,22 @@ export function readRpcMessage(message: unknown): ApiMessage | undefined {
   return 'result' in message ? { kind: 'finish' } : undefined;
 }
 
-export function rpcErrorBody(json: unknown): Recognised['errorBody'] {
-  const id = dig(json, 'id') ?? null;
+/** `id` is null in an error that answers no single call. */
+export function rpcErrorBody(id: unknown = null): Recognised['errorBody'] {
   return (_status, message) => ({ jsonrpc: '2.0', id, error: { code: INTERNAL_ERROR, message } });
+}
+
+export function recogniseRpc(messages: JsonObject[]): Recognised {
+  const isRpcCall = messages.some((message) => 'method' in message && 'id' in message);
+  return {
+    api: 'json-rpc',
+    name: batchName(messages.map(methodOf)),
+    isWrite: false,
+    isOneWay: !isRpcCall,
+    isRpcCall,
+    errorBody: rpcErrorBody(messages.length === 1 ? dig(messages[0], 'id') : null),
+    readMessage: readRpcMessage,
+  };
 }
 
 export const jsonRpc: Api = {
@@ -55,15 +64,7 @@ export const jsonRpc: Api = {
       (isPostTo(request, RPC_PATH) && !isUpload(request)),
     recognise(request, { json } = {}) {
       const messages = rpcMessages(request, json);
-      if (messages.length === 0) return undefined;
-      return {
-        api: 'json-rpc',
-        name: batchName(messages.map(methodOf)),
-        isWrite: false,
-        isOneWay: expectsNoReply(messages),
-        errorBody: rpcErrorBody(json),
-        readMessage: readRpcMessage,
-      };
+      return messages.length > 0 ? recogniseRpc(messages) : undefined;
     },
   }),
 };

@@ -5,13 +5,13 @@ import { limits } from '../../../model/limits.js';
 import type { Subject } from '../../../rules/matcher.js';
 import type { Content } from '../../../wire/content.js';
 import { headerValue } from '../../../wire/headers.js';
-import type { Api, Recognised, Recogniser } from '../api.js';
+import type { Api, ApiMessage, Recognised, Recogniser } from '../api.js';
 import { isPostTo, isUpload } from '../request-shape.js';
 import {
   batchName,
-  expectsNoReply,
   methodOf,
   readRpcMessage,
+  recogniseRpc,
   rpcErrorBody,
   rpcMessages,
 } from './json-rpc.js';
@@ -21,6 +21,9 @@ const MCP_METHOD =
   /^(initialize$|(tools|resources|prompts|notifications|sampling|elicitation|roots|tasks)\/)/;
 /** The name of the GET on which a server sends messages of its own accord. */
 const STREAM_NAME = 'mcp-stream';
+/** In MCP's older transport, calls are posted to one path and answered on a stream at this one. */
+const OLDER_STREAM_PATH = /\/sse\/?$/;
+const ANY_PATH = '*';
 
 const hasMcpHeader = ({ headers }: Subject): boolean =>
   (headerValue(headers, 'mcp-session-id') ?? headerValue(headers, 'mcp-protocol-version')) !==
@@ -40,6 +43,12 @@ function nameOf(message: JsonObject): string {
   return tool ? `tools/call ${tool}` : methodOf(message);
 }
 
+/** Each client numbers its own calls, so an ID means something only within its session. */
+function callIdOf({ path, query, headers }: Subject, id: unknown): string | undefined {
+  if (id === undefined) return undefined;
+  return JSON.stringify([path, query, headerValue(headers, 'mcp-session-id'), id]);
+}
+
 class McpRecogniser implements Recogniser {
   /** Whether each tool is safe to repeat, by its server and name, as `tools/list` last said. */
   #isSafe = new LRUCache<string, boolean>({ max: limits.stepNames });
@@ -56,17 +65,18 @@ class McpRecogniser implements Recogniser {
     const methods = messages.map(methodOf);
     if (!methods.some((it) => MCP_METHOD.test(it)) && !hasMcpHeader(request)) return undefined;
     const server = request.path ?? String(request.connection);
-    const isWrite = (tool: string | undefined): boolean =>
-      tool !== undefined && !this.#isSafe.get(`${server} ${tool}`);
     const learn = methods.includes('tools/list')
       ? (reply: unknown) => this.#learnTools(server, reply)
       : undefined;
+    const [first] = messages;
+    const isCancellation = methods[0] === 'notifications/cancelled';
     return {
+      ...recogniseRpc(messages),
       api: 'mcp',
       name: batchName(messages.map(nameOf)),
-      isWrite: messages.map(toolOf).some(isWrite),
-      isOneWay: expectsNoReply(messages),
-      errorBody: rpcErrorBody(json),
+      isWrite: messages.some((message) => this.#isWrite(server, toolOf(message))),
+      callId: callIdOf(request, dig(first, 'id')),
+      cancels: isCancellation ? callIdOf(request, dig(first, 'params', 'requestId')) : undefined,
       learn,
       readMessage(message, isNative) {
         if (isNative) learn?.(message);
@@ -76,14 +86,28 @@ class McpRecogniser implements Recogniser {
   }
 
   #recogniseStream(request: Subject): Recognised | undefined {
-    if (!acceptsEvents(request) || !hasMcpHeader(request)) return undefined;
+    const { path = '' } = request;
+    const isMcp = hasMcpHeader(request) || MCP_PATH.test(path);
+    const mayBeOlder = OLDER_STREAM_PATH.test(path);
+    if (!(isMcp || mayBeOlder) || !acceptsEvents(request)) return undefined;
+    const readMessage = (message: unknown, isNative: boolean): ApiMessage => {
+      if (isNative) this.#learnTools(mayBeOlder ? ANY_PATH : path, message);
+      return { event: digText(message, 'method') };
+    };
+    // The older stream carries every reply, and any other service could have its path.
+    if (mayBeOlder) return { isWrite: false, readMessage };
     return {
       api: 'mcp',
       name: STREAM_NAME,
       isWrite: false,
-      errorBody: rpcErrorBody(undefined),
-      readMessage: (message) => ({ event: digText(message, 'method') }),
+      errorBody: rpcErrorBody(),
+      readMessage,
     };
+  }
+
+  #isWrite(server: string, tool: string | undefined): boolean {
+    if (tool === undefined) return false;
+    return !(this.#isSafe.get(`${server} ${tool}`) ?? this.#isSafe.get(`${ANY_PATH} ${tool}`));
   }
 
   #learnTools(server: string, replies: unknown): void {
