@@ -66,6 +66,9 @@ export async function check(paths: string[], flags: { profile?: string }): Promi
   for (const group of flags.profile ? [paths] : groupByProfile(paths)) {
     const profile = await profiles.choose(flags.profile, group);
     const { files, rules, scenarios, warnings } = loadRuleFiles(profile, group);
+    // Only the T3 driver knows the steps of a script. It runs under these two profiles.
+    if (['opencode', 'acp'].includes(profile.vocabulary.name))
+      (await import('../integrations/t3/driver/script.js')).checkListedScripts(files);
     for (const warning of warnings) say(`faultline: warning: ${warning}`);
     const counts = `${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files`;
     say(`ok: ${counts}, with those of the profile ${profile.vocabulary.name}`);

@@ -12,7 +12,7 @@ import { complain } from './terminal.js';
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 const PROFILE = [
   '--profile <name|path>',
-  'what the traffic means: opencode (the default), acp, t3, or a rule file',
+  'what the traffic means: http, opencode (the default), acp, t3, or a rule file',
 ] as const;
 const CAPTURE = "a capture's directory or its .ndjson";
 
@@ -63,12 +63,28 @@ function withRecordingOptions(command: Command): Command {
 function withClientOptions(command: Command): Command {
   return withServeOptions(
     command
-      .requiredOption('--side <name=command>', 'a build of the client, and what starts it', collect)
+      .usage('[options] -- <command...>')
+      .argument('[command...]', 'the client and its arguments, which run with no shell')
+      .option(
+        '--side <name=command>',
+        'in place of that: a named build, and what starts it',
+        collect,
+      )
       .option('--driver <command|t3|file>', 'how to make the client act', 'command')
       .option('--patience <duration>', 'how long a client may take before it is stuck', '60s')
+      .option(
+        '--check <command>',
+        'judges a completed run: it gets the output on stdin, and exit 0 means right',
+      )
+      .option('--reset <command>', "restores the upstream's state before every attempt")
+      .option('--jobs <n>', "attempts at once (default: 1, or the driver's lanes)")
       .option('--opencode <path>', 'for the t3 driver: the OpenCode binary (default: fetch one)')
       .option('--upstream <url>', 'the server behind the proxy; the t3 driver starts its own'),
-  ).addHelpText('after', 'Here both ports are free ones by default.');
+  ).addHelpText(
+    'after',
+    'Here both ports are free ones by default, and with -- the default profile is http.' +
+      '\nThe client must send its requests to the URL in FAULTLINE_PROXY_URL.',
+  );
 }
 
 export function createProgram(): Command {
@@ -91,7 +107,9 @@ export function createProgram(): Command {
       .description('run scenarios on builds of a client, and report; exits 0 if all pass')
       .option('--scenario <id>', 'only this scenario; repeatable', collect)
       .option('--tries <n>', 'attempts at a scenario while it is INSUFFICIENT', '3'),
-  ).action(async (flags: RunFlags) => (await import('./run.js')).runCommand(flags));
+  ).action(async (command: string[], flags: RunFlags) =>
+    (await import('./run.js')).runCommand(command, flags),
+  );
 
   withClientOptions(
     program
@@ -101,8 +119,14 @@ export function createProgram(): Command {
       )
       .option('--scenario <id>', 'take the message and set-up from this scenario')
       .option('--depth <n>', 'the most faults in one trial', '2')
-      .option('--budget <duration>', 'how long the search may take', '10m'),
-  ).action(async (flags: ExploreFlags) => (await import('./explore.js')).exploreCommand(flags));
+      .option('--budget <duration>', 'how long the search may take', '10m')
+      .addOption(
+        new Option('--faults <set>', 'also lose and double single events').choices(['all']),
+      )
+      .option('--shard <i/n>', 'run only this part of the plan, such as 1/3'),
+  ).action(async (command: string[], flags: ExploreFlags) =>
+    (await import('./explore.js')).exploreCommand(command, flags),
+  );
 
   withRecordingOptions(
     program

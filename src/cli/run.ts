@@ -1,19 +1,18 @@
-import { z } from 'zod';
 import { drivers } from '../integrations/drivers.js';
 import { profiles } from '../integrations/profiles.js';
-import { duration } from '../model/duration.js';
-import { validate } from '../model/issues.js';
 import { refuse } from '../rules/document.js';
-import type { RunnerOptions } from '../runner/side-runner.js';
-import { loadDriver } from '../runner/load-driver.js';
-import { run, type RunOptions, type RunResult } from '../runner/run.js';
+import { runWithSettings, type RunResult } from '../runner/run.js';
+import type { ClientSettings, Host, NamedCommand } from '../runner/settings.js';
 import { readOptions, warnOnce, type ServeFlags } from './serve.js';
 import { supervise } from './supervise.js';
 
 export interface ClientFlags extends ServeFlags {
-  side: string[];
+  side?: string[];
   driver: string;
   patience: string;
+  check?: string;
+  reset?: string;
+  jobs?: string;
   opencode?: string;
 }
 
@@ -22,47 +21,39 @@ export interface RunFlags extends ClientFlags {
   tries: string;
 }
 
-const sideName = z
-  .string()
-  .regex(/^\w[\w.+-]{0,39}$/, 'expected a name of up to 40 letters, digits or _ . + -');
-export const count = z
-  .string()
-  .regex(/^[1-9]\d{0,3}$/, 'expected a whole number from 1 to 9999')
-  .transform(Number);
-
-export function flagValue<T>(flag: string, schema: z.ZodType<T>, value: unknown): T {
-  const result = validate(schema, value);
-  return result.problems
-    ? refuse(result.problems, ({ message }) => `${flag}: ${message}`)
-    : result.value;
+function readSide(pair: string): NamedCommand {
+  const [, name = '', command = ''] =
+    /^([^=]*)=(.*\S.*)$/s.exec(pair) ?? refuse(['--side: expected NAME=COMMAND']);
+  return [name, command];
 }
 
-export function readSides(given: string[]): RunOptions['sides'] {
-  const sides = given.map((pair): [string, string] => {
-    const [, name, command] =
-      /^([^=]*)=(.*\S.*)$/s.exec(pair) ?? refuse(['--side: expected NAME=COMMAND']);
-    return [flagValue('--side', sideName, name), command ?? ''];
-  });
-  const repeated = sides.find(([name], at) => sides.findIndex(([other]) => other === name) !== at);
-  return repeated ? refuse([`--side: ${repeated[0]} is given twice`]) : sides;
-}
-
-/** Loads the driver and does the work, for `run` and `explore` alike. */
-export function withRunner(
+/** Turns the flags that `run` and `explore` share into options, and does the work with them. */
+export function withClient(
+  command: string[],
   flags: ClientFlags,
-  work: (options: RunnerOptions) => Promise<RunResult>,
+  work: (client: ClientSettings, host: Host) => Promise<RunResult>,
 ): Promise<void> {
-  const patienceMs = flagValue('--patience', duration, flags.patience);
-  return supervise({ ...readOptions(flags), onWarning: warnOnce() }, async (options) => {
-    const stopped = AbortSignal.any([options.signal, options.crash]);
-    const driver = await loadDriver(drivers, flags.driver, patienceMs, stopped);
-    return work({ ...options, ...driver, profiles, opencode: flags.opencode, patienceMs });
-  });
+  // Without this, the value of a mistyped flag would be taken for the client's command.
+  if (command.length > 0 && process.argv.at(-command.length - 1) !== '--')
+    refuse(["unexpected argument; put -- before the client's command"]);
+  const { driver, patience, check, reset, jobs, opencode } = flags;
+  const client = {
+    driver,
+    patience,
+    check,
+    reset,
+    jobs,
+    opencode,
+    command: command.length > 0 ? command : undefined,
+    sides: flags.side?.map(readSide),
+  };
+  return supervise({ ...readOptions(flags), onWarning: warnOnce() }, (options) =>
+    work(client, { ...options, profiles, drivers }),
+  );
 }
 
-export async function runCommand(flags: RunFlags): Promise<void> {
-  const sides = readSides(flags.side);
-  const tries = flagValue('--tries', count, flags.tries);
-  const scenarios = flags.scenario ?? [];
-  await withRunner(flags, (options) => run({ ...options, sides, tries, scenarios }));
+export function runCommand(command: string[], flags: RunFlags): Promise<void> {
+  return withClient(command, flags, (client, host) =>
+    runWithSettings({ ...client, scenarios: flags.scenario, tries: flags.tries }, host),
+  );
 }

@@ -2,7 +2,7 @@ import type { RecordedScenario } from '../model/scenario.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { prepare, runAttempt, type AttemptPlan } from '../runner/attempt.js';
 import type { Client } from '../runner/driver.js';
-import { Scheduler } from '../runner/scheduler.js';
+import { lanesOf, Scheduler } from '../runner/scheduler.js';
 import type { SideRunner } from '../runner/side-runner.js';
 import { rulesOf, type Chain } from './chain.js';
 import type { ObservedAttempt, Observer } from './observation.js';
@@ -22,9 +22,9 @@ export class ClientRunner {
     /** What the client does in every attempt: a scenario with only a message and a setup. */
     readonly workload: RecordedScenario,
   ) {
-    this.#scheduler = new Scheduler(client);
+    this.#scheduler = new Scheduler(lanesOf(client, side.options));
     this.#mustRunAlone = client.needsQuiet?.(workload) ?? false;
-    this.isParallel = (client.lanes ?? 1) > 1 && !this.#mustRunAlone;
+    this.isParallel = lanesOf(client, side.options) > 1 && !this.#mustRunAlone;
   }
 
   async runWithoutFaults(): Promise<ObservedAttempt> {

@@ -17,24 +17,40 @@
  * `search.ts` repeats steps 2 to 5 for each depth. A deeper trial keeps the faults of an earlier one,
  * and adds a fault on something that only happened because of them, such as the retry.
  */
+import { duration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
+import { refuse } from '../rules/document.js';
 import { loadScenarios, type RunResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
+import {
+  countUpTo,
+  flagValue,
+  runnerOptions,
+  sidesOf,
+  type ClientSettings,
+  type Host,
+} from '../runner/settings.js';
 import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
 import { ClientRunner } from './client-runner.js';
 import { Observer } from './observation.js';
-import { writeReport, type ReportOptions } from './report/index.js';
+import { repeatCommand } from './repeat-command.js';
+import { writeReport } from './report/index.js';
 import { countTrials } from './result.js';
 import { Search } from './search.js';
 import { sentenceOf } from './violation.js';
 
-export interface ExploreOptions extends RunnerOptions, ReportOptions {
-  side: [name: string, command: string];
+export interface ExploreSettings extends ClientSettings {
   /** The ID of a scenario whose message and setup every attempt uses. */
-  scenario: string | undefined;
-  depth: number;
-  budgetMs: number;
+  scenario?: string;
+  /** The most faults in one trial. The default is 2. */
+  depth?: string | number;
+  /** No trial starts after this long. The default is 10 minutes. */
+  budget?: string | number;
+  /** `all` adds the faults that an intact connection cannot cause. */
+  faults?: 'all';
+  /** One part of the plan, such as `1/3`. */
+  shard?: string;
 }
 
 export interface ExploreResult extends RunResult {
@@ -46,18 +62,23 @@ export interface ExploreResult extends RunResult {
 }
 
 /** Takes only the scenario's message and setup. Its rules would spoil the fault-free runs. */
-async function loadWorkload(options: ExploreOptions): Promise<RecordedScenario> {
+async function loadWorkload(options: RunnerOptions, scenario?: string): Promise<RecordedScenario> {
   const { known } = await loadScenarios(options.profiles, options.serve);
-  const [named] = namedScenarios(known, options.scenario === undefined ? [] : [options.scenario]);
+  const [named] = namedScenarios(known, scenario === undefined ? [] : [scenario]);
   return { id: named?.id ?? 'explore', message: named?.message, setup: named?.setup };
 }
 
 /** Looks for one client's bugs. However the search ends, it reports on what was tried. */
-export async function explore(options: ExploreOptions): Promise<ExploreResult> {
-  const { depth, patienceMs, say, signal } = options;
-  const [name, command] = options.side;
-  const deadline = performance.now() + options.budgetMs;
-  const workload = await loadWorkload(options);
+export async function explore(settings: ExploreSettings, host: Host): Promise<ExploreResult> {
+  const [named, another] = sidesOf(settings);
+  if (!named || another) refuse(['--side: explore takes one side']);
+  const [name, command] = named;
+  const depth = flagValue('--depth', countUpTo(9999), settings.depth ?? 2);
+  const deadline = performance.now() + flagValue('--budget', duration, settings.budget ?? '10m');
+  const options = await runnerOptions(settings, host);
+  const { patienceMs, say, signal } = options;
+  const allFaults = settings.faults === 'all';
+  const workload = await loadWorkload(options, settings.scenario);
   const observer = new Observer();
   const side = new SideRunner(name, {
     ...options,
@@ -70,7 +91,7 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
     const obstacle = client.cannot?.(workload);
     if (obstacle) throw new FaultlineError('invalid', `cannot explore ${workload.id}: ${obstacle}`);
     const clientRunner = new ClientRunner(side, client, observer, workload);
-    search = new Search(clientRunner, { depth, deadline, patienceMs, say });
+    search = new Search(clientRunner, { depth, deadline, allFaults, patienceMs, say });
     await search.run();
   } catch (error) {
     failure = error;
@@ -87,7 +108,10 @@ export async function explore(options: ExploreOptions): Promise<ExploreResult> {
     result.stopReason ??= signal.aborted
       ? 'it was interrupted'
       : side.proxy.scrub(errorFacts(failure).message);
-  const { report, scenarios } = await writeReport(result, side.proxy, options);
+  const { report, scenarios } = await writeReport(result, side.proxy, {
+    ...options,
+    repeatCommand: (file, id) => repeatCommand(settings, options.serve, file, id),
+  });
   return {
     captures: [side.proxy.capture],
     report,

@@ -21,6 +21,8 @@ export interface SearchOptions {
   depth: number;
   /** When the budget ends, on the clock of `performance.now()`. */
   deadline: number;
+  /** Also try the faults that an intact connection cannot cause. */
+  allFaults: boolean;
   patienceMs: number;
   say: (text: string) => void;
 }

@@ -7,9 +7,11 @@ import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../m
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
+import { runCheck } from './check.js';
 import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
 import { runnerHints } from './hints.js';
 import { LATE, within } from './patience.js';
+import { resetUpstream } from './reset.js';
 
 const DEFAULT_MESSAGE = 'hello';
 /** `keep` saves a text up to this length as a note, and a longer one as a file. */
@@ -22,6 +24,9 @@ export const NEXT_OUTCOME = 'next-outcome';
 const outcomeSchema = z.object({
   status: z.enum(['completed', 'failed', 'stuck']),
   text: z.string().default(''),
+  exitCode: z.int().optional(),
+  signal: z.string().optional(),
+  crash: z.string().optional(),
 });
 
 type Release = NonNullable<z.infer<typeof runnerHints>['release']>;
@@ -86,18 +91,17 @@ class ClientAction {
   }
 
   /** Waits for the client for as long as the patience allows, and records the outcome as a note. */
-  async outcome(note: string): Promise<Outcome> {
-    const acted = await within(
-      this.runner.options.patienceMs,
-      this.runner.signal,
-      () => this.#acting,
-    );
-    const { status, text } = parseOrThrow(
+  async outcome(note: string, extraPatienceMs = 0): Promise<Outcome> {
+    const { options, signal } = this.runner;
+    const acted = await within(options.patienceMs + extraPatienceMs, signal, () => this.#acting);
+    const outcome: Outcome = parseOrThrow(
       outcomeSchema,
       acted === LATE ? { status: 'stuck', text: await this.#textSoFar() } : acted,
       "the driver's outcome",
     );
-    const outcome = { status, text: text.slice(0, limits.outcomeCharacters) };
+    if (options.check !== undefined && outcome.status === 'completed')
+      outcome.check = await runCheck(options.check, outcome.text, signal);
+    outcome.text = outcome.text.slice(0, limits.outcomeCharacters);
     await this.turn.attempt.note(note, outcome);
     return outcome;
   }
@@ -120,12 +124,17 @@ class ClientAction {
   }
 }
 
-/** Has the driver set up for one attempt, if it needs to. */
-export function prepare(
+/** Restores the upstream if the user has said how, and has the driver set up for one attempt. */
+export async function prepare(
   runner: SideRunner,
   client: Client,
   scenario: RecordedScenario,
 ): Promise<Actor> {
+  const { reset } = runner.options;
+  if (reset !== undefined)
+    await resetUpstream(reset, runner.signal).catch((error: unknown) => {
+      throw runner.driverError(error, 'reset the upstream');
+    });
   return runner.callDriver(`prepare ${scenario.id}`, () =>
     'prepare' in client ? client.prepare(scenario, runner.signal) : client,
   );
@@ -138,7 +147,7 @@ export async function runAttempt(
   actor: Actor | undefined,
   { id, scenario, input = { scenario: scenario.id } }: AttemptPlan,
 ): Promise<AttemptResult> {
-  const { release, again } = parseOrThrow(
+  const { release, again, extraPatience } = parseOrThrow(
     runnerHints,
     scenario.setup ?? {},
     `${scenario.id}: setup`,
@@ -158,12 +167,12 @@ export async function runAttempt(
   let action = new ClientAction(runner, actor, context);
   if (release) releaseWhenDue(attempt, release, action.turn.signal).catch(() => undefined);
   try {
-    const outcome = await action.outcome(OUTCOME);
+    const outcome = await action.outcome(OUTCOME, extraPatience);
     if (again) {
       for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
       await action.end();
       action = new ClientAction(runner, await prepare(runner, client, scenario), context);
-      await action.outcome(NEXT_OUTCOME);
+      await action.outcome(NEXT_OUTCOME, extraPatience);
     }
     // The driver may have crashed just as `act` returned, and its outcome cannot be trusted then.
     runner.options.crash?.throwIfAborted();

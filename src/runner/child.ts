@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
+import type { Socket } from 'node:net';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 
 /** An executable and its arguments. */
@@ -89,6 +90,18 @@ export class Child {
     await this.#ended;
     clearTimeout(timer);
     return pid === undefined ? undefined : (this.process.exitCode ?? 128);
+  }
+
+  /**
+   * Waits for the exit, but leaves any descendants running, as a command that restarts a server needs.
+   * Returns the code, or undefined if it never started or a signal ended it.
+   */
+  async exited(): Promise<number | undefined> {
+    if (this.process.pid === undefined) return undefined;
+    if (this.#isRunning) await once(this.process, 'exit');
+    process.off('exit', this.#killNow);
+    for (const pipe of [this.process.stdout, this.process.stderr]) (pipe as Socket | null)?.unref();
+    return this.process.exitCode ?? undefined;
   }
 
   /** Returns all the output of a short command, which is killed on a timeout. Call it right away. */

@@ -1,13 +1,13 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FaultlineError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
+import { NOT_STARTED } from './check.js';
 import { Child } from './child.js';
-import type { Driver, Outcome, Turn } from './driver.js';
-
-/** A shell's exit codes for a command that it cannot run or find. 9009 is from cmd.exe. */
-const NOT_STARTED = [126, 127, 9009];
+import { outcomeOfExit } from './crash.js';
+import type { Driver, Outcome, Side, Turn } from './driver.js';
+import { installTapLauncher } from './tap-launcher.js';
 
 /** Collects a stream's text. If there is too much, it keeps only the first or the last part. */
 function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () => string {
@@ -19,10 +19,9 @@ function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () 
   return () => text;
 }
 
-async function runCommand(command: string, state: string, turn: Turn): Promise<Outcome> {
-  // The scenario's text goes in variables and never into the command, so a shell cannot run it.
-  const env = {
-    ...process.env,
+/** The scenario's text goes in variables and never into the command, so a shell cannot run it. */
+function variablesOf(turn: Turn, state: string): NodeJS.ProcessEnv {
+  return {
     FAULTLINE_PROXY_URL: turn.proxyUrl,
     FAULTLINE_CONTROL_URL: turn.controlUrl,
     FAULTLINE_TOKEN: turn.token,
@@ -32,34 +31,59 @@ async function runCommand(command: string, state: string, turn: Turn): Promise<O
     FAULTLINE_STATE_DIR: state,
     FAULTLINE_SETUP: JSON.stringify(turn.scenario.setup ?? {}),
   };
-  const child = new Child([command], { env, shell: true });
+}
+
+async function outcomeOf(child: Child, usesShell: boolean, turn: Turn): Promise<Outcome> {
   const stdout = collect(child.process.stdout, 'first');
   const stderr = collect(child.process.stderr, 'last');
   turn.signal.addEventListener('abort', () => void child.stop());
   const code = await child.finished();
   await turn.keep('client-output', stdout());
   await turn.keep('client-log', stderr());
-  if (code === undefined || NOT_STARTED.includes(code))
+  if (code === undefined) {
+    const problem = `is ${child.command[0]} an executable file, or on the PATH?`;
+    throw new FaultlineError('failed', `the command did not start: ${problem}`);
+  }
+  if (usesShell && NOT_STARTED.includes(code))
     throw new FaultlineError('failed', `the command did not start\n${child.tail}`.trim());
-  return { status: code === 0 ? 'completed' : 'failed', text: stdout().trim() };
+  return { ...outcomeOfExit(child.process, stderr()), text: stdout().trim() };
 }
 
 /** Hints that ask for more than running a command once. */
 const UNSERVED_HINTS = ['opencode', 'project', 'thread', 'attach', 'stopAt', 'pollFor', 'followUp'];
 
-/** Drives a client in any language, by running a shell command once for each attempt. */
-export const commandDriver: Driver = (command, side) => {
-  const state = mkdtempSync(join(tmpdir(), 'faultline-state-'));
-  const removeState = (): void => rmSync(state, { recursive: true, force: true, maxRetries: 5 });
-  side.defer(removeState);
+const remove = (folder: string): void =>
+  rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+
+function temporaryFolder(side: Side, prefix: string): string {
+  const folder = mkdtempSync(join(tmpdir(), prefix));
+  side.defer(() => remove(folder));
+  return folder;
+}
+
+/** Drives a client in any language, by running its command once for each attempt. */
+export const commandDriver: Driver = async (command, side) => {
+  const state = temporaryFolder(side, 'faultline-state-');
+  const usesShell = side.argv === undefined;
+  const [executable = command, ...args] = side.argv ?? [];
+  const tapVariables =
+    side.argv && installTapLauncher(temporaryFolder(side, 'faultline-bin-'), await side.record());
   return {
     cannot({ setup = {} }) {
       const hint = UNSERVED_HINTS.find((name) => name in setup);
       return hint && `a command cannot follow setup.${hint}`;
     },
-    act: (turn) => runCommand(command, state, turn),
+    act(turn) {
+      const env = { ...process.env, ...tapVariables, ...variablesOf(turn, state) };
+      return outcomeOf(
+        new Child([executable, ...args], { env, shell: usesShell }),
+        usesShell,
+        turn,
+      );
+    },
+    hasKeptState: () => !existsSync(state) || readdirSync(state).length > 0,
     reset() {
-      removeState();
+      remove(state);
       mkdirSync(state, { mode: 0o700 });
     },
   };

@@ -7,6 +7,13 @@ type Maybe<T> = T | Promise<T>;
 export interface Outcome {
   status: 'completed' | 'failed' | 'stuck';
   text: string;
+  /** How the client's process ended, if it has one. */
+  exitCode?: number;
+  signal?: string;
+  /** If the client crashed: one line that says how. */
+  crash?: string;
+  /** What `--check` made of a completed run. The runner sets it, and a driver does not. */
+  check?: 'passed' | 'failed';
 }
 
 /** The addresses of a side's running proxy. */
@@ -56,6 +63,13 @@ export interface ClientTraits {
   needsQuiet?(scenario: RecordedScenario): boolean;
   /** Makes the client forget what it has kept, such as a cache. `explore` calls it between trials. */
   reset?(): Maybe<void>;
+  /**
+   * For a client that starts anew in every attempt, as a command does: whether the last attempt left
+   * anything for the next. If it did not, `explore` need not check that the client still works.
+   */
+  hasKeptState?(): boolean;
+  /** The driver can start a second side while this one runs: they share no port, file or server. */
+  canRunTwice?: boolean;
   close?(): Maybe<void>;
 }
 
@@ -76,6 +90,8 @@ export interface Recording {
 /** What the runner offers a driver for one build of the client. */
 export interface Side {
   name: string;
+  /** The words of the side's command, if it was given after `--` and so needs no shell. */
+  argv?: readonly string[];
   /** The user's options of these names, if given. */
   given: {
     upstream?: string;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { duration } from '../model/duration.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { unknownWord } from '../model/suggest.js';
 
@@ -6,6 +7,10 @@ import { unknownWord } from '../model/suggest.js';
 export const runnerHints = z.object({
   release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
   again: z.boolean().optional(),
+  /** The client gets this much longer than the patience. */
+  extraPatience: duration.optional(),
+  /** The scenario's expectation rests on `--check`. */
+  check: z.boolean().optional(),
 });
 
 /**

@@ -32,14 +32,16 @@ async function loadModule(file: string, shipped: ShippedDrivers): Promise<Driver
 /** A shipped driver has timeouts of its own, so only a user's module is given a time limit. */
 export async function loadDriver(
   shipped: ShippedDrivers,
-  name: string,
+  wanted: string | Driver,
   patienceMs: number,
   signal: AbortSignal,
 ): Promise<Pick<RunnerOptions, 'driver' | 'setUpMs'>> {
-  const load = shipped.get(name);
+  const setUpMs = Math.max(patienceMs, MIN_SET_UP_MS);
+  if (typeof wanted === 'function') return { driver: wanted, setUpMs };
+  const load = shipped.get(wanted);
   if (load) return { driver: await load(), setUpMs: Infinity };
   return {
-    driver: (await within(Infinity, signal, () => loadModule(name, shipped))) as Driver,
-    setUpMs: Math.max(patienceMs, MIN_SET_UP_MS),
+    driver: (await within(Infinity, signal, () => loadModule(wanted, shipped))) as Driver,
+    setUpMs,
   };
 }

@@ -17,17 +17,34 @@ import { cellsOf, isGood } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
+import { refuse } from '../rules/document.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { SideRunner, type RunnerOptions } from './side-runner.js';
 import type { Client } from './driver.js';
-import { Scheduler } from './scheduler.js';
+import { lanesOf, Scheduler } from './scheduler.js';
 import { writeReports } from './reports.js';
 import { scenariosFor, servedBy } from './selection.js';
+import {
+  countUpTo,
+  flagValue,
+  runnerOptions,
+  sidesOf,
+  type ClientSettings,
+  type Host,
+  type NamedCommand,
+} from './settings.js';
 import { prepare, runAttempt, type AttemptResult } from './attempt.js';
+
+export interface RunSettings extends ClientSettings {
+  /** The IDs of scenarios or suites. By default, every scenario that the driver can serve is run. */
+  scenarios?: string[];
+  /** How many attempts a scenario gets while it is INSUFFICIENT. The default is 3. */
+  tries?: string | number;
+}
 
 export interface RunOptions extends RunnerOptions {
   /** Each side's name and command, in order. */
-  sides: [name: string, command: string][];
+  sides: NamedCommand[];
   /** The IDs of the scenarios to run. If empty, every scenario that the driver can serve is run. */
   scenarios: string[];
   tries: number;
@@ -83,7 +100,7 @@ async function runSide(
   scenarios: RecordedScenario[],
   tries: number,
 ): Promise<void> {
-  const scheduler = new Scheduler(client);
+  const scheduler = new Scheduler(lanesOf(client, runner.options));
   const mustRunAlone = (scenario: RecordedScenario): boolean =>
     client.needsQuiet?.(scenario) ?? false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
@@ -129,6 +146,8 @@ export async function run(options: RunOptions): Promise<RunResult> {
   const chosen = new Map(
     sides.map(([name]) => [name, scenariosFor(offered, options.scenarios, name)]),
   );
+  const unchecked = [...chosen.values()].flat().find(({ setup }) => setup?.['check'] === true);
+  if (unchecked && options.check === undefined) refuse([`${unchecked.id} needs --check COMMAND`]);
   const captures: string[] = [];
   const planned = new Set<RecordedScenario>();
   let failure: { error: unknown } | undefined;
@@ -168,4 +187,12 @@ export async function run(options: RunOptions): Promise<RunResult> {
     `\n${failure ? 'The run broke off. So far, ' : ''}${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
   );
   return { captures, report: path, passed: !failure && good === cells.length, error };
+}
+
+/** `run`, from options as a user gives them. */
+export async function runWithSettings(settings: RunSettings, host: Host): Promise<RunResult> {
+  const sides = sidesOf(settings);
+  const tries = flagValue('--tries', countUpTo(9999), settings.tries ?? 3);
+  const options = await runnerOptions(settings, host);
+  return run({ ...options, sides, tries, scenarios: settings.scenarios ?? [] });
 }

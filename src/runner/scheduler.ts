@@ -1,7 +1,13 @@
 import type { Client } from './driver.js';
+import type { RunnerOptions } from './side-runner.js';
+
+/** How many attempts one side may run at once. A reset would pull the upstream from under the others. */
+export function lanesOf({ lanes = 1 }: Client, { jobs = lanes, reset }: RunnerOptions): number {
+  return reset === undefined ? Math.max(1, Math.min(lanes, jobs)) : 1;
+}
 
 /**
- * Runs up to `client.lanes` attempts at once. Their setups run one at a time, so that they do not
+ * Runs up to `lanes` attempts at once. Their setups run one at a time, so that they do not
  * take the CPU from running attempts, and so that attempts start in the order they were queued.
  */
 export class Scheduler {
@@ -10,7 +16,7 @@ export class Scheduler {
   /** The latest attempt must have the client to itself. */
   #isExclusive = false;
 
-  constructor(private readonly client: Client) {}
+  constructor(private readonly lanes: number) {}
 
   /**
    * Queues an attempt: first `setUp`, and then `work` with its result. The proxy tells attempts apart
@@ -22,9 +28,7 @@ export class Scheduler {
     work: (prepared: Prepared) => Promise<Result>,
   ): Promise<Result> {
     const started = this.#queue.then(async () => {
-      await this.#untilRunningAtMost(
-        mustRunAlone || this.#isExclusive ? 0 : (this.client.lanes ?? 1) - 1,
-      );
+      await this.#untilRunningAtMost(mustRunAlone || this.#isExclusive ? 0 : this.lanes - 1);
       const prepared = await setUp();
       this.#isExclusive = mustRunAlone || prepared?.directory === undefined;
       if (this.#isExclusive) await this.#untilRunningAtMost(0);

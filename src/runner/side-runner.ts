@@ -18,6 +18,13 @@ export interface RunnerOptions {
   /** The proxy's options, as the user gave them. */
   serve: StartOptions;
   opencode?: string;
+  /** The words of the only side's command, if it is to run with no shell. */
+  argv?: readonly string[];
+  /** The commands of `--check` and `--reset`. */
+  check?: string;
+  reset?: string;
+  /** The most attempts at once. By default, as many as the driver has lanes. */
+  jobs?: number;
   patienceMs: number;
   say: (text: string) => void;
   /** Stops the run at the user's wish, which is no error. */
@@ -49,10 +56,11 @@ export class SideRunner {
   }
 
   async open(command: string): Promise<Client> {
-    const { driver, serve, opencode, patienceMs } = this.options;
+    const { driver, serve, argv, opencode, patienceMs } = this.options;
     const client = await this.callDriver('start', () =>
       driver(command, {
         name: this.name,
+        argv,
         given: {
           upstream: serve.upstream,
           profile: serve.profile,
