@@ -41,6 +41,7 @@ export interface CaptureSettings {
   captures: string;
   name: string;
   upstream: string;
+  upstreams?: RunFacts['upstreams'];
   replay: boolean;
   bodies: BodyMode;
   seed: number;
@@ -79,7 +80,7 @@ function unwritable(folder: string, error: unknown): FaultlineError {
  * crash.
  */
 export class Capture {
-  readonly facts: Required<Omit<RunFacts, 'published' | 'replay'>> & RunFacts;
+  readonly facts: Required<Omit<RunFacts, 'published' | 'replay' | 'upstreams'>> & RunFacts;
   readonly journal: Journal;
   readonly start: RecordOf<'run.start'>;
   #files: FileEntry[] = [];
@@ -105,7 +106,7 @@ export class Capture {
 
   private constructor(
     readonly directory: string,
-    { name, upstream, replay, bodies, seed, meta, vocabulary }: CaptureSettings,
+    { name, upstream, upstreams, replay, bodies, seed, meta, vocabulary }: CaptureSettings,
     secrets: Secrets,
     onFailure: (error: FaultlineError) => void,
   ) {
@@ -116,6 +117,7 @@ export class Capture {
       profile: vocabulary.name,
       version,
       upstream: redactText(upstream, secrets),
+      upstreams: upstreams?.map((each) => ({ ...each, url: redactText(each.url, secrets) })),
       replay: replay || undefined,
       bodies,
       seed,

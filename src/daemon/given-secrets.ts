@@ -3,7 +3,12 @@ import type { PrivacyPolicy } from '../redaction/policy.js';
 import { Secrets } from '../redaction/secrets.js';
 import { refuse } from '../rules/document.js';
 import { percentDecode } from '../wire/http.js';
-import type { ServiceInput, ServiceOptions } from './options.js';
+import { settingsOf, type ServiceInput } from './options.js';
+
+function upstreamUrls({ upstream, upstreams = {} }: Pick<ServiceInput, 'upstream' | 'upstreams'>): URL[] {
+  const urls = [upstream, ...Object.values(upstreams).map((each) => settingsOf(each).url)];
+  return urls.flatMap((url) => (url && URL.canParse(url) ? new URL(url) : []));
+}
 
 /**
  * The secrets that the options reveal. It accepts unchecked options, so that an error about them can be
@@ -13,23 +18,23 @@ export function givenSecrets(
   {
     secrets: values = [],
     secretEnv = [],
-    upstream = '',
     token,
-  }: Pick<ServiceInput, 'secrets' | 'secretEnv' | 'upstream' | 'token'>,
+    ...options
+  }: Pick<ServiceInput, 'secrets' | 'secretEnv' | 'upstream' | 'upstreams' | 'token'>,
   policy?: PrivacyPolicy,
 ): Secrets {
   const secrets = new Secrets(policy);
-  const password = URL.canParse(upstream) && percentDecode(new URL(upstream).password);
-  for (const value of [...values, ...secretEnv.map((name) => process.env[name]), password, token])
+  const passwords = upstreamUrls(options).map(({ password }) => percentDecode(password));
+  for (const value of [...values, ...secretEnv.map((name) => process.env[name]), ...passwords, token])
     if (value) secrets.remember(value, 'given');
   return secrets;
 }
 
 export function checkGivenSecrets(
-  { secretEnv, upstream }: ServiceOptions,
+  options: Pick<ServiceInput, 'secretEnv' | 'upstream' | 'upstreams'>,
   warn: (message: string) => void,
 ): void {
-  for (const name of secretEnv) {
+  for (const name of options.secretEnv ?? []) {
     const value = process.env[name];
     // The user may have passed the secret itself instead of its name, so do not echo that.
     const shown = /^[A-Z_][A-Z\d_]*$/.test(name) ? name : 'a named variable';
@@ -37,8 +42,7 @@ export function checkGivenSecrets(
     if (value.length < NEEDLE_WIDTH)
       warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
   }
-  const { username, password, search } = new URL(upstream);
-  if (username || password || search) {
+  if (upstreamUrls(options).some(({ username, password, search }) => username || password || search)) {
     warn("the upstream URL's user, password and query are not sent; the client must send its own");
   }
 }

@@ -11,6 +11,7 @@ const LOGGED = [
   'attempt',
   'exchange',
   'transport',
+  'upstream',
   'label',
   'method',
   'url',

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { captureName } from '../model/control.js';
 import { wireText } from '../model/match.js';
 import { bodyMode } from '../model/records.js';
+import { upstreamName } from '../model/upstreams.js';
 import { defaults, logLevels } from './defaults.js';
 
 const ADDRESS = /^(?:(?:\[([^\]]+)\]|([^:/\s]*)):)?(\d{1,5})$/;
@@ -19,16 +20,51 @@ const address = z.union([z.string(), z.number()]).transform((value, context): Ad
   return { host: ipv6 ?? (name || '127.0.0.1'), port: Number(port) };
 });
 
-const upstream = z
-  .string()
-  .refine(
-    (value) => /^https?:\/\//i.test(value) && URL.canParse(value),
-    'expected a URL that starts with http:// or https://',
-  );
+export const DEFAULT_LISTEN = address.parse(defaults.listen);
+export const FREE_PORT = address.parse(0);
+
+/** Stands for the URL of an upstream whose traffic comes through stdio taps. */
+export const STDIO = 'stdio';
+
+const isHttpUrl = (value: string): boolean => /^https?:\/\//i.test(value) && URL.canParse(value);
+const NOT_A_URL = 'expected a URL that starts with http:// or https://';
+
+const upstreamSettings = z.strictObject({
+  /** Without a URL, these are settings for an upstream of the capture that is being replayed. */
+  url: z
+    .string()
+    .refine((value) => value === STDIO || isHttpUrl(value), NOT_A_URL)
+    .optional(),
+  profile: z.string().min(1).optional(),
+  listen: address.optional(),
+});
+
+/** A named upstream's URL, or its settings. */
+export type UpstreamInput = string | z.input<typeof upstreamSettings>;
+
+export function settingsOf(upstream: UpstreamInput = {}): z.input<typeof upstreamSettings> {
+  return typeof upstream === 'string' ? { url: upstream } : upstream;
+}
+
+/** Adds `overrides` to `base`, name by name and setting by setting. */
+export function mergeUpstreams(
+  base: Record<string, UpstreamInput> = {},
+  overrides: Record<string, UpstreamInput> = {},
+): Record<string, UpstreamInput> {
+  const merged = new Map(Object.entries(base));
+  for (const [name, upstream] of Object.entries(overrides))
+    merged.set(name, { ...settingsOf(merged.get(name)), ...settingsOf(upstream) });
+  return Object.fromEntries(merged);
+}
 
 export const serviceOptions = z.strictObject({
-  upstream: upstream.default(defaults.upstream),
-  listen: address.prefault(defaults.listen),
+  upstream: z.string().refine(isHttpUrl, NOT_A_URL).optional(),
+  /** Named upstreams, in place of `upstream`. */
+  upstreams: z
+    .record(upstreamName, z.preprocess((it: UpstreamInput) => settingsOf(it), upstreamSettings))
+    .default({}),
+  /** With named upstreams, this is the first one's. */
+  listen: address.optional(),
   control: address.prefault(defaults.control),
   profile: z.string().min(1).optional(),
   rules: z.array(z.string()).default([]),

@@ -2,14 +2,14 @@ import type { Logger } from 'pino';
 import { Capture } from '../capture/capture.js';
 import type { RecordListener } from '../capture/journal.js';
 import type { Controlled } from './control/route.js';
-import type { Endpoints } from '../engine/endpoint.js';
 import { Run } from '../engine/run.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { Secrets } from '../redaction/secrets.js';
 import type { Dialect } from '../rules/dialect.js';
 import { loadRuleFiles, type RuleSet } from '../rules/files.js';
+import { withOrigin, type PlannedEndpoints } from './endpoints.js';
 import { logRecords } from './log.js';
-import type { ServiceOptions } from './options.js';
+import { STDIO, type ServiceOptions } from './options.js';
 
 export interface RunHooks {
   onRecord?: RecordListener;
@@ -22,11 +22,12 @@ export interface RunHooks {
 export class Runs implements Controlled {
   run: Run;
   url?: string;
+  upstreams?: Record<string, string>;
   readonly warn: (message: string) => void;
 
   constructor(
     private readonly options: ServiceOptions,
-    readonly endpoints: Endpoints,
+    readonly endpoints: PlannedEndpoints,
     readonly dialect: Dialect,
     private rules: RuleSet,
     private readonly secrets: Secrets,
@@ -69,14 +70,17 @@ export class Runs implements Controlled {
 
   #open(name: string, meta: Record<string, string>): Run {
     const { options, endpoints, secrets, hooks } = this;
-    const [{ upstream, profile }] = endpoints;
+    const named = endpoints.flatMap(({ name, url, profile }) =>
+      name ? { name, url: url === STDIO ? url : withOrigin(url), profile: profile.vocabulary.name } : [],
+    );
     const settings = {
       ...options,
       name,
       meta: { ...options.meta, ...meta },
-      upstream: upstream.name,
-      replay: upstream.isReplay,
-      vocabulary: profile.vocabulary,
+      upstream: endpoints[0].upstream.name,
+      upstreams: named.length > 0 ? named : undefined,
+      replay: endpoints.some(({ upstream }) => upstream.isReplay),
+      vocabulary: this.dialect.vocabulary,
     };
     const run = new Run(
       Capture.create(settings, secrets, hooks.onFailure),

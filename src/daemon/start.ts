@@ -9,21 +9,20 @@ import { randomBytes } from 'node:crypto';
 import { ControlClient } from './control/client.js';
 import { isLoopback } from './control/guards.js';
 import { createControlServer } from './control/server.js';
-import type { Endpoint, Endpoints } from '../engine/endpoint.js';
-import type { Upstream } from '../engine/upstream.js';
+import type { Endpoint } from '../engine/endpoint.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
-import type { Secrets } from '../redaction/secrets.js';
 import { redactText } from '../redaction/text.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
-import { LiveUpstream } from '../transports/http/upstream/live.js';
+import { dialectOf, openEndpoints, planEndpoints, withOrigin, type PlannedEndpoint } from './endpoints.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
 import { listen, type OpenPort } from './ports.js';
 import { createLog } from './log.js';
-import { serviceOptions, type Address, type ServiceInput, type ServiceOptions } from './options.js';
+import { serviceOptions, STDIO, type ServiceInput } from './options.js';
 import { Runs } from './runs.js';
+import { combinePolicies } from './shared-privacy.js';
 
 export interface StartOptions extends ServiceInput {
   /** Sees each record, redacted, as it gets its line. It must not change it. */
@@ -34,8 +33,10 @@ export interface StartOptions extends ServiceInput {
 }
 
 export interface Faultline {
-  /** The URL to give the client in place of the upstream's. */
+  /** The URL to give the client in place of the upstream's, or of the first upstream's. */
   readonly proxy: string;
+  /** The URL to give the client for each named upstream. Absent if there are none. */
+  readonly upstreams?: Record<string, string>;
   readonly control: string;
   /** The current run's directory. */
   readonly capture: string;
@@ -50,26 +51,13 @@ export interface Faultline {
   readonly scrub: (text: string) => string;
   /** Settles once it has stopped, and rejects if that was because it could not write. */
   readonly closed: Promise<void>;
-  /** Finishes the capture, and closes both ports. */
+  /** Finishes the capture, and closes the ports. */
   close(): Promise<void>;
-}
-
-async function openUpstream(
-  profiles: ProfileCatalogue,
-  options: ServiceOptions,
-  secrets: Secrets,
-): Promise<Upstream> {
-  if (!options.replay) return new LiveUpstream(options.upstream);
-  const { loadReplay } = await import('../replay/upstream.js');
-  return loadReplay(
-    { ...options.replay, capture: profiles.openCapture(options.replay.capture) },
-    secrets,
-  );
 }
 
 /** A proxy that is its own upstream would forward each request to itself for ever. */
 function refuseLoop({ upstream }: Endpoint, { address }: OpenPort): void {
-  if (upstream.isReplay) return;
+  if (upstream.isReplay || upstream.name === STDIO) return;
   const { hostname, port } = new URL(upstream.name);
   const host = hostname === 'localhost' ? '127.0.0.1' : hostname.replace(/^\[|\]$/g, '');
   const everywhere = address.address === '0.0.0.0' || address.address === '::';
@@ -79,7 +67,13 @@ function refuseLoop({ upstream }: Endpoint, { address }: OpenPort): void {
   }
 }
 
-/** Runs the proxy in this process. It resolves when both ports listen. */
+/** A tap attaches to the control port, and gives its upstream's name as the path. */
+function addressForClients({ name, url }: PlannedEndpoint, port: OpenPort | undefined, control: OpenPort): string | undefined {
+  if (name === undefined) return port?.url;
+  return port ? withOrigin(url, port.url) : `${control.url}/${name}`;
+}
+
+/** Runs the proxy in this process. It resolves when all of its ports listen. */
 export async function startDaemon(
   profiles: ProfileCatalogue,
   { onRecord, onWarning, stdioOnly, ...input }: StartOptions = {},
@@ -89,24 +83,17 @@ export async function startDaemon(
   const warn =
     onWarning ??
     ((message: string): void => (log ? log.warn(message) : process.emitWarning(message)));
-  const profile = await (options.replay
-    ? profiles.forReplay(
-        profiles.openCapture(options.replay.capture),
-        options.profile,
-        options.rules,
-      )
-    : profiles.choose(options.profile, options.rules));
-  const rules = loadRuleFiles(profile, options.rules);
+  const plans = await planEndpoints(profiles, options, stdioOnly);
+  const dialect = dialectOf(plans);
+  const rules = loadRuleFiles(dialect, options.rules);
   rules.warnings.forEach((warning) => warn(warning));
-  checkGivenSecrets(options, warn);
+  checkGivenSecrets(input, warn);
   const exposed = !isLoopback(options.control.host);
   const token = options.token ?? (exposed ? randomBytes(24).toString('base64url') : undefined);
-  const secrets = givenSecrets({ ...options, token }, profile.privacy);
-  const upstream = await openUpstream(profiles, options, secrets);
-  if (stdioOnly) Object.assign(upstream, { name: 'stdio' });
-  const endpoints: Endpoints = [{ name: undefined, upstream, profile }];
-  /** The endpoints that get an HTTP port, and where each listens. */
-  const addresses = new Map<Endpoint, Address>(stdioOnly ? [] : [[endpoints[0], options.listen]]);
+  const [{ profile }, ...others] = plans;
+  const privacy = combinePolicies([profile.privacy, ...others.map((it) => it.profile.privacy)]);
+  const secrets = givenSecrets({ ...input, token }, privacy);
+  const endpoints = await openEndpoints(plans, options, secrets);
 
   const ports: OpenPort[] = [];
   const release = (): Promise<unknown> =>
@@ -121,22 +108,23 @@ export async function startDaemon(
     failure ??= error;
     stop();
   };
-  const runs = new Runs(options, endpoints, profile, rules, secrets, {
+  const runs = new Runs(options, endpoints, dialect, rules, secrets, {
     onRecord,
     onFailure,
     warn,
     log,
   });
+  const portOf = new Map<Endpoint, OpenPort>();
   let control: OpenPort;
   try {
-    for (const [endpoint, address] of addresses) {
+    for (const endpoint of endpoints.filter(({ url }) => url !== STDIO)) {
       // Loaded only here, so that a proxy for stdio alone starts sooner.
       const { createProxyServer } = await import('../transports/http/server.js');
       const server = await createProxyServer(() => runs.run, endpoint, warn);
-      const port = await listen(server, address, '--listen');
+      const port = await listen(server, endpoint.listen, `--listen ${endpoint.name ?? ''}`.trim());
       ports.push(port);
       for (const each of endpoints) refuseLoop(each, port);
-      runs.url ??= port.url;
+      portOf.set(endpoint, port);
     }
     control = await listen(createControlServer(runs, token), options.control, '--control');
     ports.push(control);
@@ -147,6 +135,10 @@ export async function startDaemon(
     throw error;
   }
 
+  const addresses = endpoints.map((it) => [it.name, addressForClients(it, portOf.get(it), control)]);
+  runs.url = addresses[0]?.[1];
+  if (endpoints[0].name) runs.upstreams = Object.fromEntries(addresses) as Record<string, string>;
+
   const closed = stopping.then(async () => {
     runs.run.finish();
     await release();
@@ -154,13 +146,14 @@ export async function startDaemon(
   });
   return {
     proxy: runs.url ?? '',
+    upstreams: runs.upstreams,
     control: control.url,
     get capture() {
       return runs.run.capture.directory;
     },
     upstream: runs.run.capture.facts.upstream,
     profile: {
-      name: profile.vocabulary.name,
+      name: dialect.vocabulary.name,
       exampleRule: profile.exampleRule ?? [...rules.rules.keys()][0],
     },
     token,

@@ -36,6 +36,7 @@ export interface SeenMessage {
 type MessageIds = Pick<
   EntryOf<'message'>,
   | 'transport'
+  | 'upstream'
   | 'attempt'
   | 'exchange'
   | 'label'
@@ -144,6 +145,7 @@ export class MessageRecord {
     const entry: EntryOf<'message'> = {
       type: 'message',
       transport,
+      upstream: this.call.endpoint.name,
       attempt: seen.attempt,
       exchange,
       label,
@@ -187,6 +189,7 @@ export class MessageRecord {
     const method = this.#stream.method || (wire.name ?? '');
     const { label, path, query, headers, body, transport, connection } = this.#stream;
     return {
+      upstream: this.call.endpoint.name,
       label,
       method,
       path,
@@ -208,6 +211,7 @@ export class MessageRecord {
     const { event, eventName, kind } = meaning;
     return {
       transport,
+      upstream: this.call.endpoint.name,
       attempt,
       exchange,
       label,

@@ -4,7 +4,7 @@ import { duration } from './duration.js';
 import { identifier } from './identifier.js';
 import { direction, label, match, wireText } from './match.js';
 import { lineTypes } from './records.js';
-import { vocabulary } from './vocabulary.js';
+import { runVocabulary } from './upstreams.js';
 
 const text = z.string().optional();
 const lineNumber = z
@@ -41,6 +41,7 @@ export const fileQuery = z.strictObject({
 });
 
 export const holdFilter = z.strictObject({
+  upstream: text,
   attempt: text,
   label: label.optional(),
   rule: text,
@@ -54,6 +55,7 @@ export const waitQuery = z
     type: z.enum(lineTypes),
     attempt: text,
     after: lineNumber.optional(),
+    upstream: text,
     label: label.optional(),
     event: text,
     path: match.shape.path,
@@ -89,6 +91,7 @@ export const attemptStarted = z.object({ id: z.string(), seq: z.int() });
 export type AttemptStarted = z.infer<typeof attemptStarted>;
 
 export const hold = z.object({
+  upstream: text,
   exchange: z.int(),
   attempt: text,
   label: text,
@@ -104,6 +107,7 @@ export type Hold = z.infer<typeof hold>;
 export const armedRule = z.object({ rule: z.string(), attempt: text, fired: z.int() });
 
 export const openExchange = z.object({
+  upstream: text,
   exchange: z.int(),
   attempt: text,
   label: text,
@@ -119,7 +123,11 @@ export const status = z.object({
   capture: z.string(),
   proxy: text.describe('The address to give a client'),
   upstream: z.string(),
-  vocabulary,
+  upstreams: z
+    .record(z.string(), z.string())
+    .describe('The address to give a client for each named upstream')
+    .optional(),
+  vocabulary: runVocabulary,
   seq: z.int(),
   t: z.number().describe("Now, on the clock of the capture's lines"),
   armed: z.array(armedRule),

@@ -1,5 +1,5 @@
 import type { JsonObject } from './json.js';
-import { traitsOf } from './labels.js';
+import { traitsOfLine } from './labels.js';
 import type { ExpectedStep } from './scenario.js';
 import type { LabelTraits, Vocabulary } from './vocabulary.js';
 
@@ -9,7 +9,7 @@ export function factsOfLabel({ facts = [], replyFacts = [] }: LabelTraits): stri
 
 /** Each shorthand field that the step gives, and the fact that it stands for, if its label has one. */
 function shorthandOf(step: ExpectedStep, vocabulary: Vocabulary): [string, string | undefined][] {
-  const traits = traitsOf(vocabulary, step.label);
+  const traits = traitsOfLine(vocabulary, step);
   return Object.entries(vocabulary.shorthand ?? {})
     .filter(([field]) => step[field] !== undefined)
     .map(([field, meaning]) => [
@@ -30,7 +30,7 @@ export function expectedFacts(step: ExpectedStep, vocabulary: Vocabulary): JsonO
  * list.
  */
 export function inapplicableFields(step: ExpectedStep, vocabulary: Vocabulary): string[] {
-  const { list, attachments } = traitsOf(vocabulary, step.label);
+  const { list, attachments } = traitsOfLine(vocabulary, step);
   const needs = { has: list, lacks: list, empty: list, attachment: attachments };
   return [...Object.entries(needs), ...shorthandOf(step, vocabulary)].flatMap(([field, fact]) =>
     step[field] !== undefined && fact === undefined ? field : [],

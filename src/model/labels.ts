@@ -1,4 +1,5 @@
 // Looks up what a profile's vocabulary says about a label or a message.
+import type { RunVocabulary } from './upstreams.js';
 import type { LabelTraits, Vocabulary } from './vocabulary.js';
 
 /** The vocabulary in use until a `run.start` line gives the real one. */
@@ -40,6 +41,45 @@ export function traitsOf(vocabulary: Vocabulary, label: string | undefined): Lab
   return traits.get(label) ?? findLabel(vocabulary, label) ?? UNKNOWN;
 }
 
+/** The vocabulary to read one upstream's lines with. */
+export function vocabularyOf(run: RunVocabulary, upstream: string | undefined): Vocabulary {
+  const { upstreams } = run;
+  const isKnown = upstreams && upstream !== undefined && Object.hasOwn(upstreams, upstream);
+  return (isKnown && upstreams[upstream]) || run;
+}
+
+/** A line, a step or an expected step. */
+export interface Labelled {
+  label?: string;
+  upstream?: string;
+}
+
+/** The traits of a line's label, in the profile of the line's own upstream. */
+export function traitsOfLine(run: RunVocabulary, { label, upstream }: Labelled): LabelTraits {
+  return traitsOf(vocabularyOf(run, upstream), label);
+}
+
+/** The upstreams whose profiles list this label, or else those that take any name as a label. */
+export function upstreamsWithLabel({ upstreams = {} }: RunVocabulary, label: string): string[] {
+  const possible = Object.entries(upstreams).filter(([, each]) => findLabel(each, label));
+  const listing = possible.filter(([, each]) => findLabel(each, label) !== each.otherLabels);
+  return (listing.length > 0 ? listing : possible).map(([name]) => name);
+}
+
+/** An expectation that names no upstream fits a line of any. */
+export function fitsUpstream(expected: Labelled, { upstream }: Labelled): boolean {
+  return (expected.upstream ?? upstream) === upstream;
+}
+
+export function fitsStep(expected: Labelled | undefined, step: Labelled | undefined): boolean {
+  return !!expected && !!step && expected.label === step.label && fitsUpstream(expected, step);
+}
+
+/** Puts the upstream before a step's or event's name, as in `model:chat`, if the run has several. */
+export function withUpstream(run: RunVocabulary, upstream: string | undefined, name: string): string {
+  return run.upstreams && upstream !== undefined ? `${upstream}:${name}` : name;
+}
+
 /** The labels to suggest in an error message, with three examples of each numbered one. */
 export function labelWords({ labels }: Vocabulary): string[] {
   return labels.flatMap(({ id, numbered }) => (numbered ? [1, 2, 3].map((n) => id + n) : id));
@@ -50,6 +90,7 @@ export function isReplyFact({ replyFacts = [] }: LabelTraits, fact: string): boo
 }
 
 export interface NamedMessage {
+  upstream?: string;
   event?: string;
   eventName?: string;
   kind?: string;

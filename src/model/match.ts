@@ -15,7 +15,10 @@ export const jsonObject = z.record(z.string(), z.unknown());
 /** Any text is accepted here. rules/dialect.ts checks it against the profile's labels. */
 export const label = z.string().min(1);
 
+export const upstream = z.string().min(1).describe("An upstream's name");
+
 export const match = z.strictObject({
+  upstream: upstream.optional(),
   label: label.optional(),
   method: z
     .string()

@@ -16,7 +16,7 @@ import { recordedGap } from './gaps.js';
 import { direction, ruleDefinition } from './match.js';
 import { recordedScenario } from './scenario.js';
 import { facts, nearestMiss, summary, verdict } from './summary.js';
-import { vocabulary } from './vocabulary.js';
+import { runVocabulary } from './upstreams.js';
 
 export const FORMAT = 1;
 export const INJECTED = 'HARNESS / injected';
@@ -76,6 +76,7 @@ function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shap
 
 const ofRequest = {
   transport: text.describe('`stdio`; absent for HTTP'),
+  upstream: text.describe("The upstream's name, if it has one"),
   exchange: z.int(),
   label: text,
   session: text,
@@ -111,6 +112,10 @@ export const runFacts = z.object({
   profile: text,
   version: text.describe("The proxy's version"),
   upstream: text,
+  upstreams: z
+    .array(z.object({ name: z.string(), url: z.string(), profile: z.string() }))
+    .describe('The named upstreams. `upstream` is then the origin of the first.')
+    .optional(),
   replay: z.boolean().optional(),
   bodies: bodyMode.optional(),
   seed: z.number().optional(),
@@ -153,6 +158,7 @@ export type KeptFile = z.infer<typeof keptFile>;
 
 const unusedExchange = z.object({
   line: z.int(),
+  upstream: text,
   label: text,
   method: z.string(),
   url: z.string(),
@@ -160,7 +166,7 @@ const unusedExchange = z.object({
 export type UnusedExchange = z.infer<typeof unusedExchange>;
 
 export const captureLine = z.discriminatedUnion('type', [
-  line('run.start', { ...runFacts.shape, vocabulary: vocabulary.optional() }),
+  line('run.start', { ...runFacts.shape, vocabulary: runVocabulary.optional() }),
   line('run.end', {
     format: z.int().optional(),
     run: text,

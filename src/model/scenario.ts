@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { duration } from './duration.js';
 import { identifier } from './identifier.js';
-import { jsonObject, label, match, ruleDefinition } from './match.js';
+import { jsonObject, label, match, ruleDefinition, upstream } from './match.js';
 
 export const DEFAULT_MIN_WAIT_MS = 4500;
 
@@ -20,6 +20,7 @@ const facts = jsonObject.describe('A subset of its facts').optional();
 
 const stepFields = {
   label,
+  upstream: upstream.optional(),
   facts,
   has: names.describe('IDs that the list holds, among others').optional(),
   lacks: names.describe('IDs that the list does not hold').optional(),
@@ -38,6 +39,7 @@ const stepFields = {
 
 const eventFields = {
   event: z.union([z.string(), names.min(1)]).describe('A type or kind, or any of several'),
+  upstream: upstream.optional(),
   facts,
   count: z.int().min(0).describe('Exactly this many; by default, at least one').optional(),
   injected: z.boolean().optional(),
@@ -49,7 +51,7 @@ const noteFields = {
   oneOf: z.array(z.unknown()).min(1).describe('Subsets, any one of which will do').optional(),
 };
 
-const limitMatch = match.pick({ label: true, method: true, path: true }).shape;
+const limitMatch = match.pick({ upstream: true, label: true, method: true, path: true }).shape;
 
 const limitFields = {
   requests: z.int().min(0).describe('The most that the client may send').optional(),

@@ -26,6 +26,7 @@ export type NearestMiss = z.infer<typeof nearestMiss>;
 
 const step = z.object({
   label: z.string(),
+  upstream: z.string().optional(),
   exchange: z.int(),
   result: stepResult,
   injected: z.boolean(),
@@ -39,6 +40,7 @@ const step = z.object({
 export type Step = z.infer<typeof step>;
 
 const summaryEvent = z.object({
+  upstream: z.string().optional(),
   event: z.string().optional(),
   eventName: z.string().optional(),
   kind: z.string().optional(),

@@ -5,11 +5,13 @@ import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { normaliseDirectory } from '../model/directory.js';
 import { FaultlineError } from '../model/errors.js';
 import { mapTexts } from '../model/json.js';
+import { vocabularyOf } from '../model/labels.js';
 import { formatBytes, limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import { escapeRegExp } from '../model/text.js';
 import type { Vocabulary } from '../model/vocabulary.js';
+import type { PrivacyPolicy } from '../redaction/policy.js';
 import { fieldsOfRequest, textOf, type Fields } from './fields.js';
 import { recordedIds, type RecordedIds } from './recorded-ids.js';
 import { mapStrings } from '../wire/json-text.js';
@@ -18,6 +20,9 @@ import type { KeyedRequest } from './request-key.js';
 
 export interface ReplayOptions {
   capture: CaptureFile;
+  /** The name of the upstream to replay, in a capture of named ones. */
+  upstream?: string | undefined;
+  scopeOf: PrivacyPolicy['scopeOf'];
   attempt?: string | undefined;
   map: Record<string, string>;
   ignore: string[];
@@ -27,6 +32,8 @@ export interface Recording extends RecordedIds {
   name: string;
   vocabulary: Vocabulary;
   upstream: string | undefined;
+  /** Where this upstream's profile says that credentials sit. */
+  scopeOf: PrivacyPolicy['scopeOf'];
   /** In request order. JSON bodies are kept as the text that was sent. */
   exchanges: RecordedExchange[];
   /** The field, parameter and header names given to `--ignore`. */
@@ -43,6 +50,12 @@ function requireBodies(file: string, start: RecordOf<'run.start'>): void {
     refuse(file, 'a published copy has no bodies; replay the --bodies full original');
   if (start.bodies !== 'full')
     refuse(file, 'it has no bodies to replay; record with --bodies full');
+}
+
+/** A named upstream's paths were recorded whole, so only its origin is the server's address. */
+function serverOf(start: RecordOf<'run.start'>, wanted: string | undefined): string | undefined {
+  const url = start.upstreams?.find(({ name }) => name === wanted)?.url;
+  return url && URL.canParse(url) ? new URL(url).origin : start.upstream;
 }
 
 /**
@@ -105,7 +118,7 @@ function recordedFields({ request, response }: GatheredExchange, ignored: Set<st
 }
 
 export async function loadRecording(
-  { capture, attempt, map, ignore }: ReplayOptions,
+  { capture, upstream: wanted, scopeOf, attempt, map, ignore }: ReplayOptions,
   describe: (request: KeyedRequest) => string,
 ): Promise<Recording> {
   let vocabulary = capture.assumed;
@@ -124,9 +137,10 @@ export async function loadRecording(
     for (const record of records) {
       if (record.type === 'run.start') {
         requireBodies(capture.file, record);
-        vocabulary = record.vocabulary ?? vocabulary;
-        upstream = record.upstream;
+        vocabulary = vocabularyOf(record.vocabulary ?? vocabulary, wanted);
+        upstream = serverOf(record, wanted);
       }
+      if ('exchange' in record && record.upstream !== wanted) continue;
       if (record.type === 'attempt.start')
         spans.set(record.attempt, { start: record, endLine: Infinity });
       const span = record.type === 'attempt.end' ? spans.get(record.attempt) : undefined;
@@ -146,7 +160,7 @@ export async function loadRecording(
   const ignored = new Set(ignore);
   const fieldsOf = (exchange: GatheredExchange): Fields => recordedFields(exchange, ignored);
   const ids = recordedIds(all, fieldsOf);
-  const whole = { name: capture.name, vocabulary, upstream, ...ids, ignored, fieldsOf };
+  const whole = { name: capture.name, vocabulary, upstream, scopeOf, ...ids, ignored, fieldsOf };
   if (attempt === undefined) return { ...whole, exchanges: all };
   const span =
     spans.get(attempt) ??

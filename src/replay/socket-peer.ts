@@ -73,7 +73,7 @@ export class SocketPeer {
     if (!recorded) return report('is more than was recorded, and gets no answer');
     const cite = `${name}:L${recorded.seq}`;
     // Redact the message as the recorded one was, so that a different credential still matches.
-    const scope = secrets.policy.scopeOf(splitTarget(this.request.target).path);
+    const scope = matcher.recording.scopeOf(splitTarget(this.request.target).path);
     const live = storeBody(content, undefined, freeTextScope(scope), secrets);
     const original = recorded.native ?? recorded;
     if (live.uninspected || original.uninspected)

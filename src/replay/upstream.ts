@@ -119,7 +119,7 @@ class ReplayUpstream implements Upstream {
     const stored = storeBody(
       collector.content(bodyCoding(headers)),
       headerValue(headers, 'content-type'),
-      secrets.policy.scopeOf(splitTarget(url).path),
+      recording.scopeOf(splitTarget(url).path),
       secrets,
     );
     const fields = fieldsOfRequest({ url, headers, body: textOf(stored) }, recording.ignored);

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import type { Declaration } from '../model/declaration.js';
 import { factsOfLabel, inapplicableFields } from '../model/expected-facts.js';
 import type { Problem } from '../model/issues.js';
-import { findLabel, labelWords } from '../model/labels.js';
+import { findLabel, labelWords, upstreamsWithLabel, type Labelled } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import {
   expectationOf,
@@ -11,14 +11,20 @@ import {
   ruleIdsOf,
   sidesOf,
   type Expectation,
+  type ExpectedEvent,
+  type ExpectedStep,
   type RecordedScenario,
 } from '../model/scenario.js';
 import { typoOf, unknownWord } from '../model/suggest.js';
+import type { RunVocabulary } from '../model/upstreams.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 
 /** What a profile lets a rule file say. */
 export interface Dialect {
-  vocabulary: Vocabulary;
+  vocabulary: RunVocabulary;
+  /** The dialect of each named upstream. Absent if the upstreams are not known, as under `check`. */
+  upstreams?: ReadonlyMap<string, Dialect>;
+  mayHaveOtherUpstreams?: boolean;
   /** The rule files that load with the profile. */
   ruleFiles: string[];
   /** The schemas of the fields that the profile adds to an expected step. */
@@ -41,6 +47,26 @@ export interface Dialect {
 /** A problem refuses the file, unless it is only a warning. */
 export interface RuleProblem extends Problem {
   isWarning?: boolean;
+}
+
+/**
+ * Refuses an unknown upstream, and otherwise runs `check` in the dialect of the upstream that the entry
+ * is for. Nothing can be checked for an upstream whose profile is not known yet.
+ */
+export function* checkFor(
+  dialect: Dialect,
+  { upstream, label }: Labelled,
+  path: PropertyKey[],
+  check: (own: Dialect) => Iterable<RuleProblem>,
+): Generator<RuleProblem> {
+  const { upstreams, vocabulary, mayHaveOtherUpstreams } = dialect;
+  const name = upstream ?? (label && upstreamsWithLabel(vocabulary, label)[0]);
+  const own = name ? upstreams?.get(name) : dialect;
+  if (own) return yield* check(own);
+  if (!name || !upstreams || mayHaveOtherUpstreams) return;
+  const advice = upstreams.size > 0 ? '' : '; name it with --upstream NAME=URL';
+  const message = unknownWord('upstream', name, upstreams.keys()) + advice;
+  yield { path: [...path, 'upstream'], message };
 }
 
 export function* checkLabel(
@@ -95,14 +121,29 @@ function factsOfEvents({ kinds, messageFacts = [] }: Vocabulary, events: string[
   return [...messageFacts, ...possible.flatMap(({ facts = [] }) => facts)];
 }
 
-export function* checkMatch(
+export function checkMatch(run: Dialect, match: Match): Generator<RuleProblem> {
+  const { label, event, facts } = match;
+  return checkFor(run, match, ['match'], function* (dialect) {
+    yield* checkLabel(dialect, label, ['match', 'label']);
+    yield* checkEvent(dialect, event, ['match', 'event']);
+    const known = factsOfEvents(dialect.vocabulary, event === undefined ? [] : [event]);
+    yield* checkFacts(facts, known, event ?? 'a message', ['match']);
+  });
+}
+
+function* checkStep(
   dialect: Dialect,
-  { label, event, facts }: Match,
+  step: ExpectedStep,
+  path: PropertyKey[],
 ): Generator<RuleProblem> {
-  yield* checkLabel(dialect, label, ['match', 'label']);
-  yield* checkEvent(dialect, event, ['match', 'event']);
-  const known = factsOfEvents(dialect.vocabulary, event === undefined ? [] : [event]);
-  yield* checkFacts(facts, known, event ?? 'a message', ['match']);
+  const traits = findLabel(dialect.vocabulary, step.label);
+  yield* checkLabel(dialect, step.label, [...path, 'label']);
+  if (!traits) return;
+  yield* checkFacts(step.facts, factsOfLabel(traits), step.label, path);
+  for (const field of inapplicableFields(step, dialect.vocabulary)) {
+    const message = `means nothing for ${step.label}, so this side can only be INSUFFICIENT`;
+    yield { path: [...path, field], message, isWarning: true };
+  }
 }
 
 function* checkSteps(
@@ -110,18 +151,23 @@ function* checkSteps(
   { steps = [] }: Expectation,
   path: PropertyKey[],
 ): Generator<RuleProblem> {
-  for (const [at, step] of steps.entries()) {
-    const traits = findLabel(dialect.vocabulary, step.label);
-    yield* checkLabel(dialect, step.label, [...path, at, 'label']);
-    if (at === 0 && step.notBefore !== undefined)
-      yield { path: [...path, at, 'notBefore'], message: 'needs a step before this one' };
-    if (!traits) continue;
-    yield* checkFacts(step.facts, factsOfLabel(traits), step.label, [...path, at]);
-    for (const field of inapplicableFields(step, dialect.vocabulary)) {
-      const message = `means nothing for ${step.label}, so this side can only be INSUFFICIENT`;
-      yield { path: [...path, at, field], message, isWarning: true };
-    }
+  if (steps[0]?.notBefore !== undefined)
+    yield { path: [...path, 0, 'notBefore'], message: 'needs a step before this one' };
+  for (const [at, step] of steps.entries())
+    yield* checkFor(dialect, step, [...path, at], (own) => checkStep(own, step, [...path, at]));
+}
+
+function* checkExpectedEvent(
+  dialect: Dialect,
+  { event, facts }: ExpectedEvent,
+  path: PropertyKey[],
+): Generator<RuleProblem> {
+  const names = oneOrMany(event);
+  for (const name of names) {
+    for (const typo of checkEvent(dialect, name, [...path, 'event']))
+      yield { ...typo, isWarning: dialect.predatesKinds };
   }
+  yield* checkFacts(facts, factsOfEvents(dialect.vocabulary, names), names.join(' or '), path);
 }
 
 function* checkEvents(
@@ -129,14 +175,9 @@ function* checkEvents(
   { events = [] }: Expectation,
   path: PropertyKey[],
 ): Generator<RuleProblem> {
-  for (const [at, { event, facts }] of events.entries()) {
-    const names = oneOrMany(event);
-    for (const name of names) {
-      for (const typo of checkEvent(dialect, name, [...path, at, 'event']))
-        yield { ...typo, isWarning: dialect.predatesKinds };
-    }
-    const known = factsOfEvents(dialect.vocabulary, names);
-    yield* checkFacts(facts, known, names.join(' or '), [...path, at]);
+  for (const [at, event] of events.entries()) {
+    const place = [...path, at];
+    yield* checkFor(dialect, event, place, (own) => checkExpectedEvent(own, event, place));
   }
 }
 
@@ -151,8 +192,9 @@ export function* checkScenario(
     const isList = Array.isArray(scenario.expect?.[side]);
     yield* checkSteps(dialect, expected, isList ? path : [...path, 'steps']);
     yield* checkEvents(dialect, expected, [...path, 'events']);
-    for (const [at, { match, requests, writes }] of (expected.atMost ?? []).entries()) {
-      yield* checkLabel(dialect, match?.label, [...path, 'atMost', at, 'match', 'label']);
+    for (const [at, { match = {}, requests, writes }] of (expected.atMost ?? []).entries()) {
+      const place = [...path, 'atMost', at, 'match'];
+      yield* checkFor(dialect, match, place, (own) => checkLabel(own, match.label, [...place, 'label']));
       if ((requests ?? writes) === undefined)
         yield { path: [...path, 'atMost', at], message: 'needs requests or writes' };
     }

@@ -27,6 +27,7 @@ import {
   type RulesById,
   type Sourced,
 } from './shipped.js';
+import { dialectsIn, keepRuleTo, keepScenarioTo, soleUpstreamWith } from './upstreams.js';
 
 const RULE_FILE = /\.(ya?ml|json)$/i;
 
@@ -72,9 +73,16 @@ function register<T extends { id: string }>(
   return [];
 }
 
-function profileClash(named: string | Declaration, dialect: Dialect): string | undefined {
+function nameOf(profile: string | Declaration): string {
+  return typeof profile === 'string' ? profile : profile.name;
+}
+
+function profileClash(named: string | Declaration, run: Dialect): string | undefined {
+  const name = nameOf(named);
+  const isMeant = ({ vocabulary, declaration }: Dialect): boolean =>
+    vocabulary.name === name || declaration?.extends === name;
+  const dialect = dialectsIn(run).find(isMeant) ?? run;
   const { vocabulary, declaration = named } = dialect;
-  const name = typeof named === 'string' ? named : named.name;
   if (named === dialect.declaration?.extends) return undefined;
   if (name !== vocabulary.name)
     return `is for the profile ${name}, and ${vocabulary.name} is in use`;
@@ -82,11 +90,35 @@ function profileClash(named: string | Declaration, dialect: Dialect): string | u
   return `differs from the profile ${name} that is in use, which only a restart can change`;
 }
 
+/**
+ * With several upstreams, each profile's shipped files are read on their own, and kept to its upstream.
+ * Where two profiles ship one ID, it names the earlier upstream's, and the later one's scenarios get theirs inline.
+ */
+function loadShippedOfEach(run: Dialect, seen: Set<string>): Definitions & Pick<RuleSet, 'files'> {
+  const all: Definitions & Pick<RuleSet, 'files'> = { rules: new Map(), scenarios: new Map(), files: [] };
+  for (const dialect of run.vocabulary.upstreams ? dialectsIn(run) : []) {
+    const files = dialect.ruleFiles.flatMap((path) => filesUnder(path, new Set(), true)).filter(isShippedFile);
+    const { rules, scenarios } = loadRuleFiles({ ...dialect, ruleFiles: files }, []);
+    const upstream = soleUpstreamWith(run, dialect.vocabulary.name);
+    const taken = new Set(all.rules.keys());
+    for (const [id, rule] of rules)
+      if (!taken.has(id)) all.rules.set(id, { ...rule, value: keepRuleTo(upstream, rule.value) });
+    for (const [id, scenario] of scenarios) {
+      if (all.scenarios.has(id)) continue;
+      const own = scenario.value.rules?.map((it) => typeof it === 'string' && taken.has(it) ? (rules.get(it)?.value ?? it) : it);
+      const value = keepScenarioTo(upstream, { ...scenario.value, rules: own });
+      all.scenarios.set(id, { ...scenario, value });
+    }
+    all.files.push(...files.flatMap((file) => filesUnder(file, seen, true)));
+  }
+  return all;
+}
+
 /** Reads the profile's own files and those under `paths`, or refuses with every problem found. */
 export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   const seen = new Set<string>();
+  const shipped = loadShippedOfEach(dialect, seen);
   const files = [...dialect.ruleFiles, ...paths].flatMap((path) => filesUnder(path, seen, true));
-  const shipped: Definitions = { rules: new Map(), scenarios: new Map() };
   const users: Definitions = { rules: new Map(), scenarios: new Map() };
   const warnings: string[] = [];
   const problems: string[] = [];
@@ -102,15 +134,16 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
       const set = isShipped ? shipped : users;
       const clash = value.profile && profileClash(value.profile, dialect);
       if (clash) problems.push(`${locate(['profile'])}: profile: ${clash}`);
+      const upstream = value.profile && soleUpstreamWith(dialect, nameOf(value.profile));
       for (const [at, rule] of (value.rules ?? []).entries()) {
         const source = locate(['rules', at, 'id']);
-        problems.push(...register(set.rules, 'rule', { value: rule, source, isShipped }));
+        problems.push(...register(set.rules, 'rule', { value: keepRuleTo(upstream, rule), source, isShipped }));
         warn(rule, source);
       }
       for (const [at, scenario] of (value.scenarios ?? []).entries()) {
         const source = locate(['scenarios', at, 'id']);
         problems.push(
-          ...register(set.scenarios, 'scenario', { value: scenario, source, isShipped }),
+          ...register(set.scenarios, 'scenario', { value: keepScenarioTo(upstream, scenario), source, isShipped }),
         );
         for (const warning of checkScenario(dialect, scenario)) {
           warnings.push(`${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`);
@@ -146,5 +179,5 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   for (const [id, scenario] of shipped.scenarios)
     shipped.scenarios.set(id, keepShippedRules(scenario, shipped.rules, rules));
   const scenarios = shadow(shipped.scenarios, users.scenarios);
-  return { files, rules, shippedRules: shipped.rules, scenarios, warnings };
+  return { files: [...shipped.files, ...files], rules, shippedRules: shipped.rules, scenarios, warnings };
 }

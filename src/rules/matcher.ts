@@ -12,6 +12,8 @@ import { compileGlob } from './glob.js';
  * What a rule is matched against: a request, or a message and the request that opened its stream.
  */
 export interface Subject {
+  /** The name of its upstream, if that has one. */
+  upstream?: string;
   label: string | undefined;
   method: string;
   /** Absent on stdio, which has no paths. */
@@ -149,8 +151,9 @@ function messageConditions({
 }
 
 export function compileMatch(match: Match): Condition[] {
-  const { label, method, path, directory, session, query, headers, body } = match;
+  const { upstream, label, method, path, directory, session, query, headers, body } = match;
   const conditions: Condition[] = [];
+  if (upstream) conditions.push(plainCondition('upstream', upstream, (it) => it.upstream));
   if (label) conditions.push(plainCondition('label', label, (subject) => subject.label));
   if (method) {
     const upper = method.toUpperCase();

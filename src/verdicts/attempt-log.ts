@@ -1,6 +1,6 @@
 import type { FoundGap, RecordedGap } from '../model/gaps.js';
 import { isList } from '../model/json.js';
-import { answersTo, knownEvents, traitsOf, type NamedMessage } from '../model/labels.js';
+import { answersTo, fitsStep, fitsUpstream, knownEvents, traitsOfLine, vocabularyOf, withUpstream, type Labelled, type NamedMessage } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import { REPLAYED, type CaptureRecord, type RecordOf } from '../model/records.js';
 import {
@@ -10,9 +10,11 @@ import {
   oneOrMany,
   sidesOf,
   type Expectation,
+  type ExpectedEvent,
 } from '../model/scenario.js';
 import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
-import type { Vocabulary } from '../model/vocabulary.js';
+import type { RunVocabulary } from '../model/upstreams.js';
+import { ComparedUpstreams } from './compared-upstreams.js';
 import {
   endStep,
   openStep,
@@ -54,6 +56,11 @@ export interface Listening {
   writes: Map<LoggedStep, boolean>;
 }
 
+export function isEventNamed(expected: ExpectedEvent, message: NamedMessage): boolean {
+  const isNamed = oneOrMany(expected.event).some((name) => answersTo(message, name));
+  return isNamed && fitsUpstream(expected, message);
+}
+
 function roughSize(facts: Facts | undefined): number {
   let size = 0;
   for (const name in facts) {
@@ -88,6 +95,7 @@ export class AttemptLog {
   /** The events that its side expects with `count: 0`. */
   readonly ruledOut: string[];
   readonly side: string;
+  readonly upstreams: ComparedUpstreams;
   /** Undefined with no scenario, and on a side that is ruled out. */
   readonly expected: Expectation | undefined;
   /** The first line at which a gate was released only because the attempt ended. */
@@ -107,7 +115,7 @@ export class AttemptLog {
 
   constructor(
     readonly start: RecordOf<'attempt.start'>,
-    readonly vocabulary: Vocabulary,
+    vocabulary: RunVocabulary,
     public replay: boolean,
     globals: GlobalRules | undefined,
   ) {
@@ -117,10 +125,15 @@ export class AttemptLog {
     this.rules = new RuleLog(globals);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
     this.expected = scenario && expectationOf(scenario, this.side);
+    this.upstreams = new ComparedUpstreams(vocabulary, this.expected);
     this.tallies = (this.expected?.atMost ?? []).map((limit) => new Tally(limit));
     const events = this.expected?.events ?? [];
     this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
     this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
+  }
+
+  get vocabulary(): RunVocabulary {
+    return this.upstreams.vocabulary;
   }
 
   get auditsServer(): boolean {
@@ -147,21 +160,24 @@ export class AttemptLog {
     return this.start.scenario?.minWait ?? DEFAULT_MIN_WAIT_MS;
   }
 
-  /** Whether a step with this label counts toward the verdict. */
-  compares(label: string): boolean {
-    return !traitsOf(this.vocabulary, label).background || this.#expectsStep(label);
+  /** Whether such a step counts toward the verdict. */
+  compares(label: string, upstream?: string): boolean {
+    if (!this.upstreams.forSteps(upstream)) return false;
+    const step = { label, upstream };
+    return !traitsOfLine(this.vocabulary, step).background || this.#expectsStep(step);
   }
 
   expects(message: NamedMessage): boolean {
-    return this.#expectedEvents.some((name) => answersTo(message, name));
+    return this.expected?.events?.some((event) => isEventNamed(event, message)) ?? false;
   }
 
   /**
    * If a profile has a standing event stream, the events that it knows come only on that stream.
    */
-  couldCarryEventsOn(label: string | undefined): boolean {
-    const { vocabulary } = this;
-    if (traitsOf(vocabulary, label).stream || !vocabulary.labels.some(({ stream }) => stream))
+  couldCarryEventsOn(stream: Labelled): boolean {
+    if (!this.upstreams.forEvents(stream.upstream)) return false;
+    const vocabulary = vocabularyOf(this.vocabulary, stream.upstream);
+    if (traitsOfLine(vocabulary, stream).stream || !vocabulary.labels.some(({ stream }) => stream))
       return true;
     return !knownEvents(vocabulary).some((name) => this.#expectedEvents.includes(name));
   }
@@ -174,10 +190,10 @@ export class AttemptLog {
     if (!('exchange' in record) || record.attempt !== undefined) return false;
     if (record.type !== 'request' && record.type !== 'message')
       return this.#pending.has(record.exchange);
-    const { label = '', directory, session } = record;
+    const { directory, session } = record;
     if (directory !== undefined || session !== undefined) return false;
-    const isNamed = record.type === 'request' ? this.#expectsStep(label) : this.expects(record);
-    return isNamed && traitsOf(this.vocabulary, label).stream === true;
+    const isNamed = record.type === 'request' ? this.#expectsStep(record) : this.expects(record);
+    return isNamed && traitsOfLine(this.vocabulary, record).stream === true;
   }
 
   addGap(gap: FoundGap): void {
@@ -198,7 +214,7 @@ export class AttemptLog {
       case 'request':
         // On stdio, calls and messages share a connection, so a call shows that messages could
         // arrive.
-        this.hadStream ||= record.connection !== undefined;
+        this.hadStream ||= record.connection !== undefined && this.upstreams.forEvents(record.upstream);
         return this.#addStep(record, prior);
       case 'response.start':
       case 'response':
@@ -219,8 +235,8 @@ export class AttemptLog {
     }
   }
 
-  #expectsStep(label: string): boolean {
-    return this.expected?.steps?.some((step) => step.label === label) ?? false;
+  #expectsStep(step: Labelled): boolean {
+    return this.expected?.steps?.some((expected) => fitsStep(expected, step)) ?? false;
   }
 
   #hasRoom(entries: unknown[], limit: number = limits.attemptEntries): boolean {
@@ -231,7 +247,8 @@ export class AttemptLog {
   }
 
   #open(label: string, record: RecordOf<'request' | 'fault'>): LoggedStep {
-    const step = openStep(label, traitsOf(this.vocabulary, label), record);
+    const step = openStep(label, traitsOfLine(this.vocabulary, record), record);
+    step.name = withUpstream(this.vocabulary, record.upstream, label);
     this.#pending.set(record.exchange, step);
     return step;
   }
@@ -239,7 +256,7 @@ export class AttemptLog {
   #addStep(request: RecordOf<'request'>, prior: PriorState | undefined): void {
     const { label, facts = {}, factProblems, uninspected, directory, session } = request;
     if (label === undefined) return;
-    if (traitsOf(this.vocabulary, label).stream && !this.#expectsStep(label)) return;
+    if (traitsOfLine(this.vocabulary, request).stream && !this.#expectsStep(request)) return;
     this.lastActivity = request.t;
     if (!this.#hasRoom(this.steps)) return;
     this.#factCharacters += roughSize(facts);
@@ -285,7 +302,7 @@ export class AttemptLog {
 
   #addEvent(message: RecordOf<'message'>): void {
     const isExpected = this.expects(message);
-    this.hadStream ||= isExpected || this.couldCarryEventsOn(message.label);
+    this.hadStream ||= isExpected || this.couldCarryEventsOn(message);
     // A flood of text deltas must not crowd out the events that the scenario is about.
     if (!isExpected && this.events.length >= limits.attemptEntries) {
       this.omitted++;
@@ -296,6 +313,7 @@ export class AttemptLog {
     const { seq: line, injected, rule, action } = message;
     this.#factCharacters += roughSize(facts);
     this.events.push({
+      upstream: message.upstream,
       event,
       eventName,
       kind,

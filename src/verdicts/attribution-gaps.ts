@@ -6,11 +6,7 @@
  * A line is "unplaced" if it has neither an attempt nor a directory. It was placed "by elimination"
  * if it went to an attempt only because no other attempt or turn was open.
  */
-/**
- * What could the proxy have missed here? This fold answers for each open attempt, from the lines that
- * are not that attempt's own as much as from those that are. No verdict rests on what it finds.
- */
-import { traitsOf, UNREAD_LABEL } from '../model/labels.js';
+import { traitsOfLine, UNREAD_LABEL } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
 import { untracedSessionGap, hasUnknownRoot } from './agent-sessions/index.js';
@@ -53,7 +49,7 @@ export class AttributionGaps {
     const { attempt, attribution, directory, session, seq: line } = request;
     const isGuess = attribution === 'only-open-turn';
     const own = attempt === undefined ? undefined : this.open.get(attempt);
-    if (own && attribution?.startsWith('only-open') && own.compares(label) && !own.incomplete)
+    if (own && attribution?.startsWith('only-open') && own.compares(label, request.upstream) && !own.incomplete)
       this.#guessed.set(
         own,
         (this.#guessed.get(own) ?? new Set<string | undefined>()).add(session),
@@ -63,7 +59,7 @@ export class AttributionGaps {
     const how = isGuess ? 'was placed only by elimination' : 'could not be placed';
     for (const log of own && others.length > 0 ? [own, ...others] : others) {
       // A stream with no directory or session is shared by all attempts, so it cannot be misplaced.
-      if (!log.compares(label) || traitsOf(log.vocabulary, label).stream) continue;
+      if (!log.compares(label, request.upstream) || traitsOfLine(log.vocabulary, request).stream) continue;
       const whose = log === own ? "another attempt's" : "this attempt's";
       log.addGap({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
     }
@@ -72,10 +68,11 @@ export class AttributionGaps {
   /**
    * The body that would have given the label was not read. It might also have named the attempt.
    */
-  #unlabelled({ factProblems, attempt, seq: line }: RecordOf<'request'>): void {
+  #unlabelled({ factProblems, attempt, upstream, seq: line }: RecordOf<'request'>): void {
     const why = factProblems?.[UNREAD_LABEL];
     if (why === undefined) return;
     for (const log of this.open.values()) {
+      if (!log.upstreams.forSteps(upstream) && log.tallies.length === 0) continue;
       if (attempt === undefined || attempt === log.start.attempt)
         log.addGap({ about: 'steps', line, reason: `a request's label is not known: ${why}` });
     }
@@ -89,7 +86,7 @@ export class AttributionGaps {
     const isUnplaced = attempt === undefined && directory === undefined;
     for (const log of this.open.values()) {
       const isStray = isInOtherDirectory(log, request);
-      if (isStray && label !== undefined && log.compares(label)) {
+      if (isStray && label !== undefined && log.compares(label, request.upstream)) {
         const reason = `${label} is for this attempt's session, but in another directory`;
         log.addGap({ about: 'steps', line, reason });
       }
@@ -109,9 +106,10 @@ export class AttributionGaps {
       const hasNoType =
         message.event === undefined &&
         !message.injected &&
-        traitsOf(log.vocabulary, message.label).stream;
+        traitsOfLine(log.vocabulary, message).stream;
       const uninspected = message.uninspected ?? (hasNoType ? 'it has no type' : undefined);
-      if (uninspected && (isUnplaced || isOwn)) {
+      const matters = message.transport || log.upstreams.forEvents(message.upstream);
+      if (uninspected && matters && (isUnplaced || isOwn)) {
         // On stdio, requests are lines too, so an unread line could have been a request.
         const about = message.transport ? 'traffic' : 'messages';
         log.addGap({ about, line, reason: `a message was not read (${uninspected})` });

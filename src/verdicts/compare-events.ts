@@ -1,15 +1,10 @@
-import { answersTo } from '../model/labels.js';
 import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
-import type { AttemptLog, LoggedEvent, AttemptEnd } from './attempt-log.js';
+import { isEventNamed, type AttemptLog, type LoggedEvent, type AttemptEnd } from './attempt-log.js';
 import { compareFacts } from './compare-facts.js';
 import { gapVoiding } from './evidence-gaps.js';
 import { fail, insufficient, citeRequest, type Blame, type Objection } from './objection.js';
 import { eventsByAncestry } from './agent-sessions/index.js';
 import type { LoggedStep } from './logged-step.js';
-
-function isNamed({ event }: ExpectedEvent, actual: LoggedEvent): boolean {
-  return oneOrMany(event).some((name) => answersTo(actual, name));
-}
 
 function cited({ event, kind, line }: LoggedEvent): string {
   return `the event ${event ?? kind} (L${line})`;
@@ -20,7 +15,7 @@ function difference(
   actual: LoggedEvent,
   blame: Blame,
 ): Objection | undefined {
-  if (!isNamed(wanted, actual) || (wanted.injected ?? actual.injected) !== actual.injected) {
+  if (!isEventNamed(wanted, actual) || (wanted.injected ?? actual.injected) !== actual.injected) {
     return blame(`${cited(actual)} is not the expected ${oneOrMany(wanted.event).join(' or ')}`);
   }
   return compareFacts(wanted.facts ?? {}, actual, cited(actual), blame);
@@ -42,7 +37,7 @@ function whyNotFromServer(named: LoggedEvent[]): string | undefined {
 function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefined {
   const withheld = steps.find(({ wasWithheld }) => wasWithheld);
   const isForwardedRetry = (step: LoggedStep): boolean =>
-    step.label === withheld?.label && !step.wasWithheld;
+    step.name === withheld?.name && !step.wasWithheld;
   if (withheld && !steps.some(isForwardedRetry))
     return `a rule kept ${citeRequest(withheld)} from the server`;
   const needsPrompt = start.scenario?.message && hasPrompts;
@@ -89,7 +84,7 @@ export function compareEvents(
       : undefined;
     // If there is a gap, a different event in this place may only mean that we missed the right
     // one.
-    if (objection && inItsPlace && (!excuse || isNamed(wanted, inItsPlace))) return objection;
+    if (objection && inItsPlace && (!excuse || isEventNamed(wanted, inItsPlace))) return objection;
     const shortfall = `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`;
     return blameServer(shortfall, excuse);
   }

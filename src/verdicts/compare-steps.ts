@@ -1,5 +1,5 @@
 // Pairs an attempt's steps with the expected ones, in order, and finds the first difference.
-import { traitsOf } from '../model/labels.js';
+import { fitsStep, traitsOfLine, withUpstream } from '../model/labels.js';
 import type { ExpectedStep } from '../model/scenario.js';
 import { ABORT_GRACE_MS, type AttemptLog } from './attempt-log.js';
 import { fail, insufficient, citeRequest, type Objection } from './objection.js';
@@ -24,9 +24,12 @@ function isOrderUnknown(step: LoggedStep, next: LoggedStep): boolean {
   return gap - step.lateEndMs <= ABORT_GRACE_MS && gap + next.lateStartMs > ABORT_GRACE_MS;
 }
 
+/** A call to another upstream may be part of this step's own work, so it too can happen inside it. */
 function nextOuterStep(steps: LoggedStep[], at: number): LoggedStep | undefined {
+  const isInner = (step: LoggedStep | undefined): boolean =>
+    !!step && (step.traits.nested === true || step.upstream !== steps[at]?.upstream);
   let next = at + 1;
-  while (steps[next]?.traits.nested) next++;
+  while (isInner(steps[next])) next++;
   return steps[next];
 }
 
@@ -38,21 +41,19 @@ function isNeededLater(
   steps: LoggedStep[],
   at: number,
 ): boolean {
-  const required = later.filter(
-    ({ label, optional }) => label === first?.label && !optional,
-  ).length;
+  const required = later.filter((each) => fitsStep(first, each) && !each.optional).length;
   return (
-    required > 0 && steps.slice(at).filter(({ label }) => label === first?.label).length <= required
+    required > 0 && steps.slice(at).filter((step) => fitsStep(first, step)).length <= required
   );
 }
 
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
-  const repeating = new Set(expected.filter(({ repeats }) => repeats).map(({ label }) => label));
+  const repeating = expected.filter(({ repeats }) => repeats);
   const seen = new Set<string>();
-  const compared = log.steps.filter(({ label }) => {
-    if (repeating.has(label) && seen.has(label)) return false;
-    seen.add(label);
-    return log.compares(label);
+  const compared = log.steps.filter((step) => {
+    if (seen.has(step.name) && repeating.some((each) => fitsStep(each, step))) return false;
+    seen.add(step.name);
+    return log.compares(step.label, step.upstream);
   });
   return withoutExtraResends(compared, expected);
 }
@@ -74,9 +75,8 @@ function unexplainedRead(
   steps: LoggedStep[],
   log: AttemptLog,
 ): Objection {
-  const named = expected.map(({ label }) => label);
-  if (!named.some((label) => traitsOf(log.vocabulary, label).incidental)) {
-    const rest = steps.filter(({ label, traits }) => traits.submits || named.includes(label));
+  if (!expected.some((each) => traitsOfLine(log.vocabulary, each).incidental)) {
+    const rest = steps.filter((step) => step.traits.submits || expected.some((each) => fitsStep(each, step)));
     const objection = firstDifference(expected, rest, log);
     if (objection?.result === 'FAIL')
       return fail(`${citeRequest(read)} is not expected, and ${objection.reason}`);
@@ -90,9 +90,10 @@ function firstDifference(
   log: AttemptLog,
 ): Objection | undefined {
   const remaining = [...expected];
-  /** The index of the expected step that a step with this label would be compared with. */
-  const upcoming = (label: string | undefined): number =>
-    remaining.findIndex((each) => each.label === label || !each.optional);
+  /** The index of the expected step that this step would be compared with. */
+  const upcoming = (step: LoggedStep): number =>
+    remaining.findIndex((each) => fitsStep(each, step) || !each.optional);
+  const nameOf = ({ upstream, label }: ExpectedStep): string => withUpstream(log.vocabulary, upstream, label);
 
   /** A step must end before the next begins, unless it is expected to stay pending. */
   const overlap = (
@@ -106,7 +107,7 @@ function firstDifference(
       return insufficient(`the proxy stood still, and cannot tell whether ${both}`);
     }
     if (endedBefore(step, next)) return undefined;
-    const isExpected = remaining[upcoming(next.label)]?.label === next.label;
+    const isExpected = fitsStep(remaining[upcoming(next)], next);
     if (next.traits.incidental && !isExpected) return unexplainedRead(next, expected, steps, log);
     return fail(`the client sent ${citeRequest(next)} before ${citeRequest(step)} had ended`);
   };
@@ -115,11 +116,11 @@ function firstDifference(
     const stepsSent = expected.length - remaining.length;
     // An optional entry must not take the step that a later, required one needs.
     while (remaining[0]?.optional && isNeededLater(remaining, steps, at)) remaining.shift();
-    const wanted = remaining.splice(0, upcoming(step.label) + 1).at(-1);
-    if (wanted?.label !== step.label) {
+    const wanted = remaining.splice(0, upcoming(step) + 1).at(-1);
+    if (!wanted || !fitsStep(wanted, step)) {
       if (step.traits.incidental)
         return { ...unexplainedRead(step, expected, steps, log), stepsSent };
-      const place = wanted ? `where ${wanted.label} was expected` : 'after the last expected step';
+      const place = wanted ? `where ${nameOf(wanted)} was expected` : 'after the last expected step';
       return { ...fail(`the client sent ${citeRequest(step)} ${place}`), stepsSent };
     }
     const wrongRequest = judgeRequest(wanted, step, log) ?? judgeNotBefore(wanted, steps, at);
@@ -130,7 +131,7 @@ function firstDifference(
   }
   const missing = remaining.find(({ optional }) => !optional);
   if (!missing) return undefined;
-  const objection = missingStep(`${missing.label} never came`, steps.at(-1)?.requestLine ?? 0, log);
+  const objection = missingStep(`${nameOf(missing)} never came`, steps.at(-1)?.requestLine ?? 0, log);
   return { ...objection, stepsSent: expected.length - remaining.length };
 }
 

@@ -2,7 +2,7 @@
 import { formatDuration } from '../model/duration.js';
 import { expectedFacts } from '../model/expected-facts.js';
 import { digText, isList } from '../model/json.js';
-import { isReplyFact } from '../model/labels.js';
+import { vocabularyOf, isReplyFact } from '../model/labels.js';
 import { oneOrMany, type ExpectedStep, type StepResult } from '../model/scenario.js';
 import type { AttemptLog } from './attempt-log.js';
 import { compareFacts, whyUnreliable } from './compare-facts.js';
@@ -41,7 +41,7 @@ function compareHalf(
   const { traits } = step;
   const isHere = (fact: string): boolean => isReplyFact(traits, fact) === (half === 'reply');
   const who = half === 'reply' ? citeReply(step) : citeRequest(step);
-  const wanted = Object.entries(expectedFacts(expected, log.vocabulary));
+  const wanted = Object.entries(expectedFacts(expected, vocabularyOf(log.vocabulary, step.upstream)));
   const here = Object.fromEntries(wanted.filter(([fact]) => isHere(fact)));
   const wrongFact = compareFacts(here, step, who, blame);
   const checksList = expected.has?.length || expected.lacks?.length || expected.empty !== undefined;

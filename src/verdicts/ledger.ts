@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { NO_VOCABULARY, startsTurn, traitsOf } from '../model/labels.js';
+import { NO_VOCABULARY, startsTurn, traitsOfLine, vocabularyOf } from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import type { CaptureLine, RecordOf } from '../model/records.js';
 import { AttemptLog } from './attempt-log.js';
@@ -57,8 +57,9 @@ export class Ledger {
     return log;
   }
 
-  #stateBefore({ label, attempt = '', directory, session, seq }: RecordOf<'request'>): PriorState {
-    const { warms } = traitsOf(this.vocabulary, label);
+  #stateBefore(request: RecordOf<'request'>): PriorState {
+    const { attempt = '', directory, session, seq } = request;
+    const { warms } = traitsOfLine(this.vocabulary, request);
     const firstRead = directory === undefined ? undefined : this.#firstReads.get(directory);
     if (warms && directory !== undefined && !firstRead) {
       this.#flagForgottenRead(this.open.get(attempt));
@@ -78,7 +79,7 @@ export class Ledger {
   #followTurn(message: RecordOf<'message'>): void {
     if (message.action === 'inject' || message.direction !== 'to-client') return;
     const native = message.native ?? message;
-    const running = startsTurn(this.vocabulary, native);
+    const running = startsTurn(vocabularyOf(this.vocabulary, message.upstream), native);
     if (native.session && running !== undefined)
       this.#turns.set(native.session, { line: message.seq, running });
   }

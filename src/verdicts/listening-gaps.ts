@@ -25,8 +25,8 @@ function gapAroundPrompts(log: AttemptLog): FoundGap | undefined {
   return left ? absence(left, `${CLOSED}, and no prompt was sent`) : undefined;
 }
 
-function sentWithNoStream({ label, requestLine }: LoggedStep): FoundGap {
-  return absence(requestLine, `${label} was sent while no stream was open`);
+function sentWithNoStream({ name, requestLine }: LoggedStep): FoundGap {
+  return absence(requestLine, `${name} was sent while no stream was open`);
 }
 
 /**
@@ -37,7 +37,7 @@ function gapAroundWrites(log: AttemptLog): FoundGap | undefined {
   const all = [...writes.keys()];
   const unobserved = all.filter((step) => !writes.get(step));
   // Writes with the final label are the likeliest cause, since logins and other set-up come first.
-  const lastOther = all.findLast(({ label }) => label !== all.at(-1)?.label)?.requestLine ?? 0;
+  const lastOther = all.findLast(({ name }) => name !== all.at(-1)?.name)?.requestLine ?? 0;
   const likeliest = unobserved.find(({ requestLine }) => requestLine > lastOther);
   if (likeliest) return sentWithNoStream(likeliest);
 

@@ -21,6 +21,8 @@ export interface PriorState {
 }
 
 export interface LoggedStep extends Step, PriorState, Omit<ObservedFacts, 'facts'> {
+  /** Its label, after its upstream's name if the run has several. */
+  name: string;
   traits: LabelTraits;
   directory?: string;
   session?: string;
@@ -57,10 +59,12 @@ function resultOf(response: RecordOf<'response'>, minWaitMs: number): StepResult
 export function openStep(
   label: string,
   traits: LabelTraits,
-  { exchange, seq, t }: RecordOf<'request' | 'fault'>,
+  { upstream, exchange, seq, t }: RecordOf<'request' | 'fault'>,
 ): LoggedStep {
   return {
     label,
+    name: label,
+    upstream,
     traits,
     exchange,
     result: 'pending',

@@ -1,5 +1,5 @@
 import { isList } from '../model/json.js';
-import { isReplyFact, traitsOf } from '../model/labels.js';
+import { isReplyFact, traitsOfLine, withUpstream } from '../model/labels.js';
 import type { Step } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 
@@ -16,14 +16,14 @@ function showList(list: unknown[], notable: ReadonlySet<string>): string {
 /**
  * Writes one step in the short notation: `list=[a,b]` for a list in the reply, `send(a)` for a list
  * in the request, `*` for a fault, and `:error` for a result other than ok. A long list is cut down
- * to its `notable` IDs.
+ * to its `notable` IDs. With several upstreams, the step's own comes first, as in `shop:send`.
  */
 export function stepNotation(
-  { label, injected, result, facts }: Pick<Step, 'label' | 'injected' | 'result' | 'facts'>,
+  { label, upstream, injected, result, facts }: Pick<Step, 'label' | 'upstream' | 'injected' | 'result' | 'facts'>,
   vocabulary: Vocabulary,
   notable: ReadonlySet<string> = new Set(),
 ): string {
-  const traits = traitsOf(vocabulary, label);
+  const traits = traitsOfLine(vocabulary, { label, upstream });
   const { list, suffix, text } = traits;
   const items = list && facts[list];
   const shown = isList(items) ? showList(items, notable) : undefined;
@@ -33,7 +33,7 @@ export function stepNotation(
   const after = suffix && facts[suffix];
   if (after && typeof after === 'string') detail += `+${after}`;
   // A name such as `GET /users/*` would look as if it had the mark of a fault.
-  const name = label.endsWith('*') ? `(${label})` : label;
+  const name = withUpstream(vocabulary, upstream, label.endsWith('*') ? `(${label})` : label);
   return `${name}${injected ? '*' : ''}${detail}${result === 'ok' ? '' : `:${result}`}`;
 }
 

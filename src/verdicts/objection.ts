@@ -22,11 +22,11 @@ export function insufficient(reason: string): Objection {
 }
 
 export function citeRequest(step: LoggedStep): string {
-  return `${step.label} (L${step.requestLine})`;
+  return `${step.name} (L${step.requestLine})`;
 }
 
 export function citeReply(step: LoggedStep): string {
-  return `${step.label} (L${step.responseLine ?? step.requestLine})`;
+  return `${step.name} (L${step.responseLine ?? step.requestLine})`;
 }
 
 export function formatIds(ids: string[]): string {

@@ -22,8 +22,8 @@ function resendsAmong(steps: LoggedStep[]): LoggedStep[] {
   return steps.filter((step) => {
     const key = keyOf(step);
     if (key === undefined) return false;
-    const { label, session, facts, traits } = step;
-    const identity = JSON.stringify([label, session, key, facts[traits.text ?? '']]);
+    const { name, session, facts, traits } = step;
+    const identity = JSON.stringify([name, session, key, facts[traits.text ?? '']]);
     const isResend = seen.has(identity);
     seen.add(identity);
     return isResend;

@@ -3,13 +3,14 @@
  * it from its client. A "standing" stream is one that stays open to carry a server's events, unlike
  * a stream that answers a single request.
  */
-import { traitsOf } from '../model/labels.js';
+import { traitsOfLine } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
 import type { AttemptLog } from './attempt-log.js';
 import type { LoggedStep } from './logged-step.js';
 
 interface Stream {
   line: number;
+  upstream: string | undefined;
   label: string | undefined;
   /** Its label, or else its path. */
   name: string | undefined;
@@ -18,16 +19,16 @@ interface Stream {
   uninspected: string | undefined;
 }
 
-type Scope = Partial<Pick<Stream, 'directory' | 'session'>>;
+type Scope = Partial<Pick<Stream, 'upstream' | 'directory' | 'session'>>;
 
 function overlap(one: Scope, other: Scope): boolean {
-  return (['directory', 'session'] as const).every(
+  return (['upstream', 'directory', 'session'] as const).every(
     (key) => one[key] === undefined || other[key] === undefined || one[key] === other[key],
   );
 }
 
-function couldCarry(stream: Scope, { start }: AttemptLog): boolean {
-  return overlap(stream, start);
+function couldCarry(stream: Scope, { start, upstreams }: AttemptLog): boolean {
+  return upstreams.forEvents(stream.upstream) && overlap(stream, start);
 }
 
 export class StreamGaps {
@@ -67,15 +68,15 @@ export class StreamGaps {
   }
 
   #request(request: RecordOf<'request'>, log: AttemptLog | undefined): void {
-    const { label, method, transport, directory, seq: line } = request;
+    const { upstream, label, method, transport, directory, seq: line } = request;
     const step = log?.steps.at(-1);
     if (!log || step?.requestLine !== line) return;
     this.#checkRunningTurn(log, step);
-    if (transport) return;
+    if (transport || !log.upstreams.forEvents(upstream)) return;
     const streams = [...this.#streams.values()].filter((stream) => couldCarry(stream, log));
     if (!log.hasPrompts && method !== 'GET' && !step.traits.background)
       log.listening.writes.set(step, streams.length > 0);
-    if (!step.traits.submits || streams.some((stream) => overlap(stream, { directory }))) return;
+    if (!step.traits.submits || streams.some((stream) => overlap(stream, { upstream, directory }))) return;
     if (streams.length > 0)
       log.addGap({ about: 'absence', line, reason: `no stream was open for ${label}'s directory` });
     else if (this.#broken.get(log) === false)
@@ -102,6 +103,7 @@ export class StreamGaps {
   /** A fault on the request for a standing stream reaches everyone who listens to it. */
   #fault({
     attempt,
+    upstream,
     label,
     exchange,
     direction,
@@ -116,13 +118,14 @@ export class StreamGaps {
     if (direction) return;
     for (const log of this.open.values()) {
       const isOwn = attempt === log.start.attempt;
-      if (isOwn || !traitsOf(log.vocabulary, label).stream) continue;
-      if (couldCarry({ directory: this.#directories.get(exchange), session }, log))
+      if (isOwn || !traitsOfLine(log.vocabulary, { upstream, label }).stream) continue;
+      if (couldCarry({ upstream, directory: this.#directories.get(exchange), session }, log))
         log.addGap({ about: 'disturbance', line, reason: `the rule ${rule} fired on its stream` });
     }
   }
 
   #opened({
+    upstream,
     exchange,
     seq: line,
     label,
@@ -131,7 +134,7 @@ export class StreamGaps {
     uninspected,
   }: RecordOf<'response.start'>): void {
     const directory = this.#directories.get(exchange);
-    const stream = { line, label, name: label ?? path, uninspected, directory, session };
+    const stream = { line, upstream, label, name: label ?? path, uninspected, directory, session };
     this.#streams.set(exchange, stream);
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;
@@ -140,7 +143,7 @@ export class StreamGaps {
       const isLate = log.steps.some(
         (step) => step.traits.submits && (step.exchange < exchange || step.responseLine),
       );
-      if (!log.hadStream && traitsOf(log.vocabulary, label).stream) log.listening.began ??= line;
+      if (!log.hadStream && traitsOfLine(log.vocabulary, stream).stream) log.listening.began ??= line;
       if (
         !this.#hasDuplicate(stream, log) &&
         (this.#broken.has(log) || (isLate && !log.hadStream))
@@ -158,6 +161,7 @@ export class StreamGaps {
       (other) =>
         one !== other &&
         one.name === other.name &&
+        one.upstream === other.upstream &&
         couldCarry(other, log) &&
         (!one.directory || !other.directory || one.directory === other.directory),
     );
@@ -166,8 +170,8 @@ export class StreamGaps {
   /** Records what an open stream means for one attempt. */
   #applyTo(stream: Stream, log: AttemptLog | undefined): void {
     if (!log || !couldCarry(stream, log)) return;
-    const { line, label, uninspected } = stream;
-    log.hadStream ||= log.couldCarryEventsOn(label);
+    const { line, uninspected } = stream;
+    log.hadStream ||= log.couldCarryEventsOn(stream);
     if (uninspected)
       log.addGap({ about: 'messages', line, reason: `a stream was not read (${uninspected})` });
     const reason = 'two streams were open, so an event could come twice';
@@ -175,7 +179,7 @@ export class StreamGaps {
       log.addGap({ about: 'server', line, reason });
   }
 
-  #ended({ exchange, seq: line, outcome, label, close }: RecordOf<'response'>): void {
+  #ended({ exchange, seq: line, outcome, close }: RecordOf<'response'>): void {
     const faultedBy = this.#faultedBy.get(exchange) ?? [];
     this.#faultedBy.delete(exchange);
     const stream = this.#streams.get(exchange);
@@ -186,7 +190,7 @@ export class StreamGaps {
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;
       // A stream that answers one request is meant to end. A standing one is not.
-      const isStanding = traitsOf(log.vocabulary, label).stream;
+      const isStanding = traitsOfLine(log.vocabulary, stream).stream;
       // A profile with no prompts does not say which of its streams are standing.
       if (byClient && (isStanding || !log.hasPrompts) && !this.#hasDuplicate(stream, log))
         log.listening.left ??= line;

@@ -8,10 +8,11 @@ import { stepNotation, wordsIn } from './notation.js';
 import { verdictOf } from './verdict.js';
 
 function publicStep(step: LoggedStep): Step {
-  const { label, exchange, result, injected, rule, status, facts } = step;
+  const { label, upstream, exchange, result, injected, rule, status, facts } = step;
   const { requestLine, responseLine, durationMs } = step;
   return {
     label,
+    upstream,
     exchange,
     result,
     injected,

@@ -1,3 +1,4 @@
+import { fitsUpstream } from '../model/labels.js';
 import type { RecordOf } from '../model/records.js';
 import type { RequestLimit } from '../model/scenario.js';
 import { compilePath } from '../rules/matcher.js';
@@ -39,7 +40,7 @@ export class Tally {
 
   get objection(): Objection | undefined {
     const { match = {}, requests, writes } = this.limit;
-    const what = [match.label, match.method, match.path].filter(Boolean).join(' ');
+    const what = [match.upstream, match.label, match.method, match.path].filter(Boolean).join(' ');
     if (this.#excess.writes) {
       const times = `${this.writes} times with no idempotency key in common, and ${writes} is the most allowed`;
       return fail(`the upstream got ${what || 'a request'} ${times} (L${this.#excess.writes})`);
@@ -61,8 +62,9 @@ export class Tally {
     return `L${last.line} was still unanswered, and may be one write too many`;
   }
 
-  counts({ label, method, url }: RecordOf<'request'>): boolean {
+  counts({ upstream, label, method, url }: RecordOf<'request'>): boolean {
     const { match = {} } = this.limit;
+    if (!fitsUpstream(match, { upstream })) return false;
     const isMethod =
       match.method === undefined || [match.method, match.method.toUpperCase()].includes(method);
     return (match.label ?? label) === label && isMethod && this.#fitsPath(splitTarget(url).path);
@@ -70,8 +72,8 @@ export class Tally {
 
   #begin(request: RecordOf<'request'>): void {
     if (!this.counts(request)) return;
-    const { method, url, exchange, seq } = request;
-    const target = `${method} ${splitTarget(url).path}`;
+    const { upstream = '', method, url, exchange, seq } = request;
+    const target = `${upstream} ${method} ${splitTarget(url).path}`;
     this.#open.set(exchange, { line: seq, target, key: profileKeyOf(request) });
     if (++this.requests > (this.limit.requests ?? Infinity)) this.#excess.requests ??= seq;
   }

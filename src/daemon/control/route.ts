@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import type { Endpoints } from '../../engine/endpoint.js';
 import type { Run } from '../../engine/run.js';
 import { formatProblem } from '../../model/issues.js';
-import { checkEvent, checkLabel, type Dialect } from '../../rules/dialect.js';
+import { checkEvent, checkFor, checkLabel, type Dialect } from '../../rules/dialect.js';
 import { refuse } from '../../rules/document.js';
 import type { RuleSet } from '../../rules/files.js';
 
@@ -15,6 +15,8 @@ export interface Controlled {
   readonly dialect: Dialect;
   /** The first endpoint's URL for clients, once its port is open. */
   readonly url?: string;
+  /** The address for clients of each named upstream. */
+  readonly upstreams?: Record<string, string>;
   warn(message: string): void;
   reloadRules(): RuleSet;
   nextRun(name: string, meta: Record<string, string>): void;
@@ -51,13 +53,15 @@ export interface ControlRoute<Body = unknown, Query = unknown> {
   handle(call: ControlRequest<Body, Query>): Answer | Promise<Answer>;
 }
 
-/** Refuses a label or kind that no profile has. */
+/** Refuses an unknown upstream, or a label or kind that no profile has. */
 export function requireWords(
   dialect: Dialect,
-  { label, event }: { label?: string; event?: string },
+  words: { upstream?: string; label?: string; event?: string },
 ): void {
-  const eventProblems = dialect.predatesKinds ? [] : checkEvent(dialect, event, ['event']);
-  const problems = [...checkLabel(dialect, label, ['label']), ...eventProblems];
+  const [...problems] = checkFor(dialect, words, [], function* (own) {
+    yield* checkLabel(own, words.label, ['label']);
+    if (!own.predatesKinds) yield* checkEvent(own, words.event, ['event']);
+  });
   if (problems.length > 0) refuse(problems, formatProblem);
 }
 

@@ -31,6 +31,7 @@ function statusOf(proxy: Controlled): Status {
     capture: capture.directory,
     proxy: proxy.url,
     upstream,
+    upstreams: proxy.upstreams,
     vocabulary: proxy.dialect.vocabulary,
     seq: journal.seq,
     t: journal.now(),

@@ -6,13 +6,13 @@ import { request, type IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { errorFacts, FaultlineError } from '../../model/errors.js';
 import type { Direction } from '../../model/match.js';
-import { DIRECTION_HEADER, LINK_REQUEST, TAP_HEADER } from './link.js';
+import { DIRECTION_HEADER, LINK_REQUEST, TAP_HEADER, UPSTREAM_HEADER } from './link.js';
 
 const ATTACH_MS = 10_000;
 
 export type Sockets = Record<Direction, Socket>;
 
-/** Opens a tap's two links to a control port. */
+/** Opens a tap's two links to a control port. The URL's path, if it has one, names the upstream. */
 export async function attach(control: URL, token: string | undefined): Promise<Sockets> {
   const tap = randomUUID();
   const signal = AbortSignal.timeout(ATTACH_MS);
@@ -23,6 +23,7 @@ export async function attach(control: URL, token: string | undefined): Promise<S
       host: control.host,
       [TAP_HEADER]: tap,
       [DIRECTION_HEADER]: direction,
+      [UPSTREAM_HEADER]: control.pathname.replaceAll('/', ''),
       ...authorization,
     };
     const asking = request(control.origin, { ...LINK_REQUEST, headers, agent: false }).end();

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 /** How a tap asks a control port for one of its two links. */
 export const LINK_REQUEST = { method: 'CONNECT', path: 'stdio:0' } as const;
 export const TAP_HEADER = 'faultline-tap';
+export const UPSTREAM_HEADER = 'faultline-upstream';
 export const DIRECTION_HEADER = 'faultline-direction';
 
 const HEAD_BYTES = 5;

@@ -1,5 +1,5 @@
 // Decides which events belong to the session that an attempt names, or to its descendants.
-import { answersTo, type NamedMessage } from '../../model/labels.js';
+import { answersTo, vocabularyOf, type NamedMessage } from '../../model/labels.js';
 import type { FoundGap } from '../../model/gaps.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
 import type { ObservedFacts } from '../logged-step.js';
@@ -7,8 +7,8 @@ import type { ObservedFacts } from '../logged-step.js';
 type SessionMessage = ObservedFacts & NamedMessage & { session?: string };
 
 /** True for a line from an older release, which did not record the parents of sessions. */
-function lacksAncestry({ vocabulary }: AttemptLog, { session, facts }: SessionMessage): boolean {
-  const hasAncestry = vocabulary.messageFacts?.includes('depth') ?? false;
+function lacksAncestry({ vocabulary }: AttemptLog, { upstream, session, facts }: SessionMessage): boolean {
+  const hasAncestry = vocabularyOf(vocabulary, upstream).messageFacts?.includes('depth') ?? false;
   return hasAncestry && session !== undefined && facts?.['depth'] === undefined;
 }
 

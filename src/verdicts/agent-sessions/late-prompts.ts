@@ -1,5 +1,5 @@
 import type { AttemptLog } from '../attempt-log.js';
-import { traitsOf } from '../../model/labels.js';
+import { traitsOfLine } from '../../model/labels.js';
 import type { RecordOf } from '../../model/records.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 
@@ -32,8 +32,8 @@ export class LatePrompts {
   }
 
   request(record: RecordOf<'request'>, vocabulary: Vocabulary): void {
-    const { label, attempt, directory, session, seq, t } = record;
-    if (attempt !== undefined || !traitsOf(vocabulary, label).submits) return;
+    const { attempt, directory, session, seq, t } = record;
+    if (attempt !== undefined || !traitsOfLine(vocabulary, record).submits) return;
     const owner = [...this.#recent.values()].findLast(
       (ended) =>
         t - ended.t <= WINDOW_MS &&

@@ -1,6 +1,6 @@
 // Works out, from an attempt's prompts and events, whether the server still had work to do.
 import { firstDifference } from '../../model/json.js';
-import { answersTo, startsTurn } from '../../model/labels.js';
+import { answersTo, startsTurn, vocabularyOf } from '../../model/labels.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { AttemptLog, LoggedEvent } from '../attempt-log.js';
 import { eventsByAncestry } from './child-sessions.js';
@@ -53,10 +53,11 @@ export function hasPendingWork(log: AttemptLog): boolean {
   const lineOf = (it: LoggedStep | LoggedEvent): number =>
     'requestLine' in it ? it.requestLine : it.line;
   const history = [...prompts, ...eventsByAncestry(log).own].sort((a, b) => lineOf(a) - lineOf(b));
-  const sessions = new Map<string | undefined, SessionWork>();
+  const sessions = new Map<string, SessionWork>();
   for (const it of history) {
-    const work = sessions.get(it.session) ?? new SessionWork(log.vocabulary);
-    sessions.set(it.session, work);
+    const key = JSON.stringify([it.upstream, it.session]);
+    const work = sessions.get(key) ?? new SessionWork(vocabularyOf(log.vocabulary, it.upstream));
+    sessions.set(key, work);
     if ('requestLine' in it) work.prompted(it);
     else work.heard(it);
   }

@@ -1,0 +1,61 @@
+// How rules and scenarios are read when a run has named upstreams.
+import { isList } from '../model/json.js';
+import { combineVocabularies } from '../model/upstreams.js';
+import type { Dialect } from './dialect.js';
+import type { Rule, Scenario } from './schema.js';
+
+/** The dialect of a run: that of its only upstream, or else the union of all. */
+export function combineDialects(first: Dialect, upstreams: ReadonlyMap<string, Dialect>): Dialect {
+  if (upstreams.size < 2) return { ...first, upstreams };
+  const all = [...upstreams.values()];
+  return {
+    vocabulary: {
+      ...combineVocabularies(all.map(({ vocabulary }) => vocabulary)),
+      upstreams: Object.fromEntries([...upstreams].map(([name, it]) => [name, it.vocabulary])),
+    },
+    ruleFiles: all.flatMap(({ ruleFiles }) => ruleFiles),
+    shorthand: Object.fromEntries(all.flatMap(({ shorthand = {} }) => Object.entries(shorthand))),
+    knownTypes: all.flatMap(({ knownTypes = [] }) => knownTypes),
+    predatesKinds: all.some(({ predatesKinds }) => predatesKinds),
+    upstreams,
+  };
+}
+
+/** The dialect of each upstream. */
+export function dialectsIn(dialect: Dialect): Dialect[] {
+  return dialect.upstreams?.size ? [...dialect.upstreams.values()] : [dialect];
+}
+
+/**
+ * What is written for one profile should leave other upstreams alone, although they may have events of
+ * the same kinds. This returns the upstream to keep it to, if just one of several has that profile.
+ */
+export function soleUpstreamWith({ upstreams }: Dialect, profile: string): string | undefined {
+  if (!upstreams || upstreams.size < 2) return undefined;
+  const [only, another] = [...upstreams].filter(([, it]) => it.vocabulary.name === profile);
+  return another ? undefined : only?.[0];
+}
+
+/** Gives a rule this `upstream`, unless it names one. */
+export function keepRuleTo(upstream: string | undefined, rule: Rule): Rule {
+  return upstream === undefined ? rule : { ...rule, match: { upstream, ...rule.match } };
+}
+
+/** Gives this `upstream` to each of a scenario's rules and expectations that names none. */
+export function keepScenarioTo(upstream: string | undefined, scenario: Scenario): Scenario {
+  if (upstream === undefined) return scenario;
+  const keep = <T extends object>(entry: T): T => ({ upstream, ...entry });
+  const sides = Object.entries(scenario.expect ?? {}).map(([name, side]) => {
+    if (typeof side !== 'object' || side === null) return [name, side] as const;
+    if (isList(side)) return [name, side.map(keep)] as const;
+    const { steps, events, atMost } = side;
+    const limits = atMost?.map((limit) => ({ ...limit, match: keep(limit.match ?? {}) }));
+    const kept = { ...side, steps: steps?.map(keep), events: events?.map(keep), atMost: limits };
+    return [name, kept] as const;
+  });
+  return {
+    ...scenario,
+    rules: scenario.rules?.map((it) => (typeof it === 'string' ? it : keepRuleTo(upstream, it))),
+    expect: scenario.expect && Object.fromEntries(sides),
+  };
+}
