@@ -16,13 +16,7 @@ import { refuse } from '../rules/document.js';
 import { combineDialects } from '../rules/upstreams.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { defaults } from './defaults.js';
-import {
-  DEFAULT_LISTEN,
-  FREE_PORT,
-  STDIO,
-  type Address,
-  type ServiceOptions,
-} from './options.js';
+import { DEFAULT_LISTEN, FREE_PORT, STDIO, type Address, type ServiceOptions } from './options.js';
 import { chooseProfile } from './upstream-profiles.js';
 
 export interface EndpointPlan {
@@ -93,7 +87,9 @@ async function planReplay(
     options,
     recorded.map(({ name }) => name),
   );
-  const declared = profileFiles(options.rules).map(({ value }) => typeof value === 'string' ? value : value.name);
+  const declared = profileFiles(options.rules).map(({ value }) =>
+    typeof value === 'string' ? value : value.name,
+  );
   const available = [...profiles.names, ...declared];
   const plans: EndpointPlan[] = [];
   for (const [at, { name, url, profile: recordedProfile }] of recorded.entries()) {
@@ -101,7 +97,9 @@ async function planReplay(
     const wanted = given?.profile ?? options.profile;
     if (wanted === undefined && !available.includes(recordedProfile)) {
       const advice = `give it with --profile ${name}=FILE`;
-      refuse([`${capture.file}: ${name} was recorded under the profile ${recordedProfile}; ${advice}`]);
+      refuse([
+        `${capture.file}: ${name} was recorded under the profile ${recordedProfile}; ${advice}`,
+      ]);
     }
     const profile = await profiles.choose(wanted ?? recordedProfile, options.rules);
     plans.push({

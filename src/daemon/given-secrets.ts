@@ -5,7 +5,10 @@ import { refuse } from '../rules/document.js';
 import { percentDecode } from '../wire/http.js';
 import { settingsOf, type ServiceInput } from './options.js';
 
-function upstreamUrls({ upstream, upstreams = {} }: Pick<ServiceInput, 'upstream' | 'upstreams'>): URL[] {
+function upstreamUrls({
+  upstream,
+  upstreams = {},
+}: Pick<ServiceInput, 'upstream' | 'upstreams'>): URL[] {
   const urls = [upstream, ...Object.values(upstreams).map((each) => settingsOf(each).url)];
   return urls.flatMap((url) => (url && URL.canParse(url) ? new URL(url) : []));
 }
@@ -25,7 +28,12 @@ export function givenSecrets(
 ): Secrets {
   const secrets = new Secrets(policy);
   const passwords = upstreamUrls(options).map(({ password }) => percentDecode(password));
-  for (const value of [...values, ...secretEnv.map((name) => process.env[name]), ...passwords, token])
+  for (const value of [
+    ...values,
+    ...secretEnv.map((name) => process.env[name]),
+    ...passwords,
+    token,
+  ])
     if (value) secrets.remember(value, 'given');
   return secrets;
 }
@@ -42,7 +50,9 @@ export function checkGivenSecrets(
     if (value.length < NEEDLE_WIDTH)
       warn(`${shown} has under ${NEEDLE_WIDTH} characters, so it cannot be scrubbed`);
   }
-  if (upstreamUrls(options).some(({ username, password, search }) => username || password || search)) {
+  if (
+    upstreamUrls(options).some(({ username, password, search }) => username || password || search)
+  ) {
     warn("the upstream URL's user, password and query are not sent; the client must send its own");
   }
 }

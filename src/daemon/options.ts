@@ -61,7 +61,10 @@ export const serviceOptions = z.strictObject({
   upstream: z.string().refine(isHttpUrl, NOT_A_URL).optional(),
   /** Named upstreams, in place of `upstream`. */
   upstreams: z
-    .record(upstreamName, z.preprocess((it: UpstreamInput) => settingsOf(it), upstreamSettings))
+    .record(
+      upstreamName,
+      z.preprocess((it: UpstreamInput) => settingsOf(it), upstreamSettings),
+    )
     .default({}),
   /** With named upstreams, this is the first one's. */
   listen: address.optional(),

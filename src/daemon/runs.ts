@@ -71,7 +71,9 @@ export class Runs implements Controlled {
   #open(name: string, meta: Record<string, string>): Run {
     const { options, endpoints, secrets, hooks } = this;
     const named = endpoints.flatMap(({ name, url, profile }) =>
-      name ? { name, url: url === STDIO ? url : withOrigin(url), profile: profile.vocabulary.name } : [],
+      name
+        ? { name, url: url === STDIO ? url : withOrigin(url), profile: profile.vocabulary.name }
+        : [],
     );
     const settings = {
       ...options,

@@ -16,7 +16,13 @@ import { redactText } from '../redaction/text.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';
-import { dialectOf, openEndpoints, planEndpoints, withOrigin, type PlannedEndpoint } from './endpoints.js';
+import {
+  dialectOf,
+  openEndpoints,
+  planEndpoints,
+  withOrigin,
+  type PlannedEndpoint,
+} from './endpoints.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
 import { listen, type OpenPort } from './ports.js';
 import { createLog } from './log.js';
@@ -68,7 +74,11 @@ function refuseLoop({ upstream }: Endpoint, { address }: OpenPort): void {
 }
 
 /** A tap attaches to the control port, and gives its upstream's name as the path. */
-function addressForClients({ name, url }: PlannedEndpoint, port: OpenPort | undefined, control: OpenPort): string | undefined {
+function addressForClients(
+  { name, url }: PlannedEndpoint,
+  port: OpenPort | undefined,
+  control: OpenPort,
+): string | undefined {
   if (name === undefined) return port?.url;
   return port ? withOrigin(url, port.url) : `${control.url}/${name}`;
 }
@@ -135,7 +145,10 @@ export async function startDaemon(
     throw error;
   }
 
-  const addresses = endpoints.map((it) => [it.name, addressForClients(it, portOf.get(it), control)]);
+  const addresses = endpoints.map((it) => [
+    it.name,
+    addressForClients(it, portOf.get(it), control),
+  ]);
   runs.url = addresses[0]?.[1];
   if (endpoints[0].name) runs.upstreams = Object.fromEntries(addresses) as Record<string, string>;
 

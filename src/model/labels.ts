@@ -76,7 +76,11 @@ export function fitsStep(expected: Labelled | undefined, step: Labelled | undefi
 }
 
 /** Puts the upstream before a step's or event's name, as in `model:chat`, if the run has several. */
-export function withUpstream(run: RunVocabulary, upstream: string | undefined, name: string): string {
+export function withUpstream(
+  run: RunVocabulary,
+  upstream: string | undefined,
+  name: string,
+): string {
   return run.upstreams && upstream !== undefined ? `${upstream}:${name}` : name;
 }
 

@@ -194,7 +194,9 @@ export function* checkScenario(
     yield* checkEvents(dialect, expected, [...path, 'events']);
     for (const [at, { match = {}, requests, writes }] of (expected.atMost ?? []).entries()) {
       const place = [...path, 'atMost', at, 'match'];
-      yield* checkFor(dialect, match, place, (own) => checkLabel(own, match.label, [...place, 'label']));
+      yield* checkFor(dialect, match, place, (own) =>
+        checkLabel(own, match.label, [...place, 'label']),
+      );
       if ((requests ?? writes) === undefined)
         yield { path: [...path, 'atMost', at], message: 'needs requests or writes' };
     }

@@ -95,9 +95,15 @@ function profileClash(named: string | Declaration, run: Dialect): string | undef
  * Where two profiles ship one ID, it names the earlier upstream's, and the later one's scenarios get theirs inline.
  */
 function loadShippedOfEach(run: Dialect, seen: Set<string>): Definitions & Pick<RuleSet, 'files'> {
-  const all: Definitions & Pick<RuleSet, 'files'> = { rules: new Map(), scenarios: new Map(), files: [] };
+  const all: Definitions & Pick<RuleSet, 'files'> = {
+    rules: new Map(),
+    scenarios: new Map(),
+    files: [],
+  };
   for (const dialect of run.vocabulary.upstreams ? dialectsIn(run) : []) {
-    const files = dialect.ruleFiles.flatMap((path) => filesUnder(path, new Set(), true)).filter(isShippedFile);
+    const files = dialect.ruleFiles
+      .flatMap((path) => filesUnder(path, new Set(), true))
+      .filter(isShippedFile);
     const { rules, scenarios } = loadRuleFiles({ ...dialect, ruleFiles: files }, []);
     const upstream = soleUpstreamWith(run, dialect.vocabulary.name);
     const taken = new Set(all.rules.keys());
@@ -105,7 +111,9 @@ function loadShippedOfEach(run: Dialect, seen: Set<string>): Definitions & Pick<
       if (!taken.has(id)) all.rules.set(id, { ...rule, value: keepRuleTo(upstream, rule.value) });
     for (const [id, scenario] of scenarios) {
       if (all.scenarios.has(id)) continue;
-      const own = scenario.value.rules?.map((it) => typeof it === 'string' && taken.has(it) ? (rules.get(it)?.value ?? it) : it);
+      const own = scenario.value.rules?.map((it) =>
+        typeof it === 'string' && taken.has(it) ? (rules.get(it)?.value ?? it) : it,
+      );
       const value = keepScenarioTo(upstream, { ...scenario.value, rules: own });
       all.scenarios.set(id, { ...scenario, value });
     }
@@ -137,13 +145,19 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
       const upstream = value.profile && soleUpstreamWith(dialect, nameOf(value.profile));
       for (const [at, rule] of (value.rules ?? []).entries()) {
         const source = locate(['rules', at, 'id']);
-        problems.push(...register(set.rules, 'rule', { value: keepRuleTo(upstream, rule), source, isShipped }));
+        problems.push(
+          ...register(set.rules, 'rule', { value: keepRuleTo(upstream, rule), source, isShipped }),
+        );
         warn(rule, source);
       }
       for (const [at, scenario] of (value.scenarios ?? []).entries()) {
         const source = locate(['scenarios', at, 'id']);
         problems.push(
-          ...register(set.scenarios, 'scenario', { value: keepScenarioTo(upstream, scenario), source, isShipped }),
+          ...register(set.scenarios, 'scenario', {
+            value: keepScenarioTo(upstream, scenario),
+            source,
+            isShipped,
+          }),
         );
         for (const warning of checkScenario(dialect, scenario)) {
           warnings.push(`${locate(['scenarios', at, ...warning.path])}: ${formatProblem(warning)}`);
@@ -179,5 +193,11 @@ export function loadRuleFiles(dialect: Dialect, paths: string[]): RuleSet {
   for (const [id, scenario] of shipped.scenarios)
     shipped.scenarios.set(id, keepShippedRules(scenario, shipped.rules, rules));
   const scenarios = shadow(shipped.scenarios, users.scenarios);
-  return { files: [...shipped.files, ...files], rules, shippedRules: shipped.rules, scenarios, warnings };
+  return {
+    files: [...shipped.files, ...files],
+    rules,
+    shippedRules: shipped.rules,
+    scenarios,
+    warnings,
+  };
 }

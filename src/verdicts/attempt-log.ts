@@ -1,6 +1,16 @@
 import type { FoundGap, RecordedGap } from '../model/gaps.js';
 import { isList } from '../model/json.js';
-import { answersTo, fitsStep, fitsUpstream, knownEvents, traitsOfLine, vocabularyOf, withUpstream, type Labelled, type NamedMessage } from '../model/labels.js';
+import {
+  answersTo,
+  fitsStep,
+  fitsUpstream,
+  knownEvents,
+  traitsOfLine,
+  vocabularyOf,
+  withUpstream,
+  type Labelled,
+  type NamedMessage,
+} from '../model/labels.js';
 import { limits } from '../model/limits.js';
 import { REPLAYED, type CaptureRecord, type RecordOf } from '../model/records.js';
 import {
@@ -214,7 +224,8 @@ export class AttemptLog {
       case 'request':
         // On stdio, calls and messages share a connection, so a call shows that messages could
         // arrive.
-        this.hadStream ||= record.connection !== undefined && this.upstreams.forEvents(record.upstream);
+        this.hadStream ||=
+          record.connection !== undefined && this.upstreams.forEvents(record.upstream);
         return this.#addStep(record, prior);
       case 'response.start':
       case 'response':

@@ -49,7 +49,12 @@ export class AttributionGaps {
     const { attempt, attribution, directory, session, seq: line } = request;
     const isGuess = attribution === 'only-open-turn';
     const own = attempt === undefined ? undefined : this.open.get(attempt);
-    if (own && attribution?.startsWith('only-open') && own.compares(label, request.upstream) && !own.incomplete)
+    if (
+      own &&
+      attribution?.startsWith('only-open') &&
+      own.compares(label, request.upstream) &&
+      !own.incomplete
+    )
       this.#guessed.set(
         own,
         (this.#guessed.get(own) ?? new Set<string | undefined>()).add(session),
@@ -59,7 +64,8 @@ export class AttributionGaps {
     const how = isGuess ? 'was placed only by elimination' : 'could not be placed';
     for (const log of own && others.length > 0 ? [own, ...others] : others) {
       // A stream with no directory or session is shared by all attempts, so it cannot be misplaced.
-      if (!log.compares(label, request.upstream) || traitsOfLine(log.vocabulary, request).stream) continue;
+      if (!log.compares(label, request.upstream) || traitsOfLine(log.vocabulary, request).stream)
+        continue;
       const whose = log === own ? "another attempt's" : "this attempt's";
       log.addGap({ about: 'steps', line, reason: `${label} ${how}, and could be ${whose}` });
     }

@@ -42,9 +42,7 @@ function isNeededLater(
   at: number,
 ): boolean {
   const required = later.filter((each) => fitsStep(first, each) && !each.optional).length;
-  return (
-    required > 0 && steps.slice(at).filter((step) => fitsStep(first, step)).length <= required
-  );
+  return required > 0 && steps.slice(at).filter((step) => fitsStep(first, step)).length <= required;
 }
 
 function comparedSteps(expected: ExpectedStep[], log: AttemptLog): LoggedStep[] {
@@ -76,7 +74,9 @@ function unexplainedRead(
   log: AttemptLog,
 ): Objection {
   if (!expected.some((each) => traitsOfLine(log.vocabulary, each).incidental)) {
-    const rest = steps.filter((step) => step.traits.submits || expected.some((each) => fitsStep(each, step)));
+    const rest = steps.filter(
+      (step) => step.traits.submits || expected.some((each) => fitsStep(each, step)),
+    );
     const objection = firstDifference(expected, rest, log);
     if (objection?.result === 'FAIL')
       return fail(`${citeRequest(read)} is not expected, and ${objection.reason}`);
@@ -93,7 +93,8 @@ function firstDifference(
   /** The index of the expected step that this step would be compared with. */
   const upcoming = (step: LoggedStep): number =>
     remaining.findIndex((each) => fitsStep(each, step) || !each.optional);
-  const nameOf = ({ upstream, label }: ExpectedStep): string => withUpstream(log.vocabulary, upstream, label);
+  const nameOf = ({ upstream, label }: ExpectedStep): string =>
+    withUpstream(log.vocabulary, upstream, label);
 
   /** A step must end before the next begins, unless it is expected to stay pending. */
   const overlap = (
@@ -120,7 +121,9 @@ function firstDifference(
     if (!wanted || !fitsStep(wanted, step)) {
       if (step.traits.incidental)
         return { ...unexplainedRead(step, expected, steps, log), stepsSent };
-      const place = wanted ? `where ${nameOf(wanted)} was expected` : 'after the last expected step';
+      const place = wanted
+        ? `where ${nameOf(wanted)} was expected`
+        : 'after the last expected step';
       return { ...fail(`the client sent ${citeRequest(step)} ${place}`), stepsSent };
     }
     const wrongRequest = judgeRequest(wanted, step, log) ?? judgeNotBefore(wanted, steps, at);
@@ -131,7 +134,11 @@ function firstDifference(
   }
   const missing = remaining.find(({ optional }) => !optional);
   if (!missing) return undefined;
-  const objection = missingStep(`${nameOf(missing)} never came`, steps.at(-1)?.requestLine ?? 0, log);
+  const objection = missingStep(
+    `${nameOf(missing)} never came`,
+    steps.at(-1)?.requestLine ?? 0,
+    log,
+  );
   return { ...objection, stepsSent: expected.length - remaining.length };
 }
 

@@ -41,7 +41,9 @@ function compareHalf(
   const { traits } = step;
   const isHere = (fact: string): boolean => isReplyFact(traits, fact) === (half === 'reply');
   const who = half === 'reply' ? citeReply(step) : citeRequest(step);
-  const wanted = Object.entries(expectedFacts(expected, vocabularyOf(log.vocabulary, step.upstream)));
+  const wanted = Object.entries(
+    expectedFacts(expected, vocabularyOf(log.vocabulary, step.upstream)),
+  );
   const here = Object.fromEntries(wanted.filter(([fact]) => isHere(fact)));
   const wrongFact = compareFacts(here, step, who, blame);
   const checksList = expected.has?.length || expected.lacks?.length || expected.empty !== undefined;

@@ -19,7 +19,13 @@ function showList(list: unknown[], notable: ReadonlySet<string>): string {
  * to its `notable` IDs. With several upstreams, the step's own comes first, as in `shop:send`.
  */
 export function stepNotation(
-  { label, upstream, injected, result, facts }: Pick<Step, 'label' | 'upstream' | 'injected' | 'result' | 'facts'>,
+  {
+    label,
+    upstream,
+    injected,
+    result,
+    facts,
+  }: Pick<Step, 'label' | 'upstream' | 'injected' | 'result' | 'facts'>,
   vocabulary: Vocabulary,
   notable: ReadonlySet<string> = new Set(),
 ): string {

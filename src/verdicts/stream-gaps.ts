@@ -76,7 +76,8 @@ export class StreamGaps {
     const streams = [...this.#streams.values()].filter((stream) => couldCarry(stream, log));
     if (!log.hasPrompts && method !== 'GET' && !step.traits.background)
       log.listening.writes.set(step, streams.length > 0);
-    if (!step.traits.submits || streams.some((stream) => overlap(stream, { upstream, directory }))) return;
+    if (!step.traits.submits || streams.some((stream) => overlap(stream, { upstream, directory })))
+      return;
     if (streams.length > 0)
       log.addGap({ about: 'absence', line, reason: `no stream was open for ${label}'s directory` });
     else if (this.#broken.get(log) === false)
@@ -143,7 +144,8 @@ export class StreamGaps {
       const isLate = log.steps.some(
         (step) => step.traits.submits && (step.exchange < exchange || step.responseLine),
       );
-      if (!log.hadStream && traitsOfLine(log.vocabulary, stream).stream) log.listening.began ??= line;
+      if (!log.hadStream && traitsOfLine(log.vocabulary, stream).stream)
+        log.listening.began ??= line;
       if (
         !this.#hasDuplicate(stream, log) &&
         (this.#broken.has(log) || (isLate && !log.hadStream))

@@ -7,7 +7,10 @@ import type { ObservedFacts } from '../logged-step.js';
 type SessionMessage = ObservedFacts & NamedMessage & { session?: string };
 
 /** True for a line from an older release, which did not record the parents of sessions. */
-function lacksAncestry({ vocabulary }: AttemptLog, { upstream, session, facts }: SessionMessage): boolean {
+function lacksAncestry(
+  { vocabulary }: AttemptLog,
+  { upstream, session, facts }: SessionMessage,
+): boolean {
   const hasAncestry = vocabularyOf(vocabulary, upstream).messageFacts?.includes('depth') ?? false;
   return hasAncestry && session !== undefined && facts?.['depth'] === undefined;
 }
