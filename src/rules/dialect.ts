@@ -62,8 +62,8 @@ export function* checkFor(
   const { upstreams, vocabulary, mayHaveOtherUpstreams } = dialect;
   const name = upstream ?? (label && upstreamsWithLabel(vocabulary, label)[0]);
   const own = name ? upstreams?.get(name) : dialect;
-  if (own) return yield* check(own);
-  if (!name || !upstreams || mayHaveOtherUpstreams) return;
+  if (own) yield* check(own);
+  if (own || !name || !upstreams || mayHaveOtherUpstreams) return;
   const advice = upstreams.size > 0 ? '' : '; name it with --upstream NAME=URL';
   const message = unknownWord('upstream', name, upstreams.keys()) + advice;
   yield { path: [...path, 'upstream'], message };

@@ -1,5 +1,4 @@
 // How rules and scenarios are read when a run has named upstreams.
-import { isList } from '../model/json.js';
 import { combineVocabularies } from '../model/upstreams.js';
 import type { Dialect } from './dialect.js';
 import type { Rule, Scenario } from './schema.js';
@@ -45,13 +44,13 @@ export function keepRuleTo(upstream: string | undefined, rule: Rule): Rule {
 export function keepScenarioTo(upstream: string | undefined, scenario: Scenario): Scenario {
   if (upstream === undefined) return scenario;
   const keep = <T extends object>(entry: T): T => ({ upstream, ...entry });
-  const sides = Object.entries(scenario.expect ?? {}).map(([name, side]) => {
-    if (typeof side !== 'object' || side === null) return [name, side] as const;
-    if (isList(side)) return [name, side.map(keep)] as const;
+  const sides = Object.entries(scenario.expect ?? {}).map(([name, side]): [string, typeof side] => {
+    if (typeof side !== 'object' || side === null) return [name, side];
+    if (Array.isArray(side)) return [name, side.map(keep)];
     const { steps, events, atMost } = side;
     const limits = atMost?.map((limit) => ({ ...limit, match: keep(limit.match ?? {}) }));
     const kept = { ...side, steps: steps?.map(keep), events: events?.map(keep), atMost: limits };
-    return [name, kept] as const;
+    return [name, kept];
   });
   return {
     ...scenario,
