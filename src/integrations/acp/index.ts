@@ -6,8 +6,8 @@
  * `session/prompt` call, labelled `P`, starts a turn. In version 1 the reply to that call ends the
  * turn. In version 2 the reply only confirms receipt, and state updates start and end the turn.
  *
- * `request.ts` reads the calls and notifications, `sessions.ts` remembers each session's directory
- * and state, and `turn-boundaries.ts` decides which state updates start or end a turn.
+ * `request.ts` reads the calls and notifications, `sessions.ts` remembers each session's directory,
+ * state and parent, and `turn-boundaries.ts` decides which state updates start or end a turn.
  */
 import type { Profile } from '../../engine/profile.js';
 import { packagePath } from '../../model/package.js';
@@ -49,6 +49,7 @@ const vocabulary: Vocabulary = {
     { id: 'text' },
     { id: 'turn-end', facts: ['stopReason', 'code', 'message'] },
   ],
+  messageFacts: ['depth', 'parent'],
   turn: { starts: ['turn-start'], ends: ['turn-end'] },
   about: [
     { key: 'acpVersion', title: 'ACP version', learned: true },
@@ -59,7 +60,7 @@ const vocabulary: Vocabulary = {
 
 export const acp: Profile = {
   vocabulary,
-  privacy: { scopeOf },
+  privacy: { scopeOf, identityFacts: ['parent'] },
   ruleFiles: [packagePath('profiles/acp.yaml')],
   exampleRule: 'fail-prompt',
   observe(known) {

@@ -7,7 +7,7 @@ import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import type { WireMessage } from '../../wire/framing.js';
 import type { ReplyHead } from '../../wire/http.js';
-import type { AgentSessions } from './sessions.js';
+import type { AgentSession, AgentSessions } from './sessions.js';
 import { definedFacts, turnBoundary } from './turn-boundaries.js';
 
 const labels = new Map([
@@ -18,6 +18,15 @@ const labels = new Map([
 ]);
 
 const OPENS_SESSION = /^session\/(new|load|resume|fork)$/;
+
+/** An update that a rule injected comes with no `session`, so that it changes no state. */
+function kindOf(update: unknown, session: AgentSession | undefined): Meaning {
+  const event = digText(update, 'sessionUpdate');
+  if (event === 'state_update') return turnBoundary(update, session);
+  if (event !== 'agent_message_chunk' && event !== 'agent_message') return {};
+  if (session?.turn) session.lastStop = undefined;
+  return { kind: 'text' };
+}
 
 /**
  * Reads one call to or from an agent. It also stands for the connection itself, whose messages are
@@ -43,7 +52,9 @@ export class AcpRequest implements Route {
     const session = digText(this.#params, 'sessionId');
     const directory = this.#cwd ? normaliseDirectory(this.#cwd) : this.#directoryOf(session);
     const attribution = directory === undefined ? undefined : this.#cwd ? 'body' : 'session';
-    this.attributionHints = { session, directory, attribution, isTurnStep: this.#label === 'P' };
+    const root = sessions.rootOf(subject.connection, session);
+    const isTurnStep = this.#label === 'P';
+    this.attributionHints = { session, directory, attribution, root, isTurnStep };
   }
 
   label(): string | undefined {
@@ -116,12 +127,18 @@ export class AcpRequest implements Route {
     const { connection } = this.subject;
     const directory =
       this.#directoryOf(session) ?? (session && this.sessions.of(connection).directory);
-    const meaning = { event, session, directory };
-    const state = native ? this.sessions.of(connection, session) : undefined;
-    if (event === 'state_update') return { ...meaning, ...turnBoundary(update, state) };
-    if (event !== 'agent_message_chunk' && event !== 'agent_message') return meaning;
-    if (state?.turn) state.lastStop = undefined;
-    return { ...meaning, kind: 'text' };
+    if (native && session && event === 'subagent_update')
+      this.sessions.announced(connection, session, update);
+    const state = this.sessions.of(connection, session);
+    const { kind, facts } = kindOf(update, native ? state : undefined);
+    const { depth = 0, parent } = state.lineage ?? {};
+    const hints = { session, directory, root: this.sessions.rootOf(connection, session) };
+    return {
+      ...hints,
+      event,
+      kind,
+      facts: session === undefined ? facts : definedFacts({ ...facts, depth, parent }),
+    };
   }
 
   errorBody(_status: number, message: string): unknown {
