@@ -23,7 +23,7 @@ const SHELL_VARIABLE = /^"?(?:\w+ )?\$(?:[A-Z_]+|\{\w+\})"?$/;
 const PASSWORD_PLACEHOLDER = /^(?:<\w+>|\[password\]|)$/i;
 const FLAG_WITH_VALUE = /^(--[\w.-]+=|-H(?=\w))(.+)$/s;
 /** The rest of a value that holds a separator and was not quoted, as in `-u me:abc;def`. */
-const UNQUOTED_REST = /[;|&`]\S*[^\s;|&`"'.,)]/y;
+const UNQUOTED_REST = /[;|&`](?:"[^"\n]+"|'[^'\n]+'|\S*[^\s;|&`"'.,)])/y;
 const BEFORE_STRAY_MARK = /^["']?[^"';|`]+(?:(?<=[:=])["'][^"']+)?(?=["';|`])/;
 const LONG_VALUE = 1024;
 const MYSQL_PASSWORD = /"[^"\n]+"|'[^'\n]+'|[^\s"'`;]+/y;
