@@ -1,7 +1,7 @@
 // Reads `--upstream`, `--listen` and `--profile`. Each takes a plain value, or NAME=VALUE for one named
 // upstream, and may be repeated.
 import { existsSync } from 'node:fs';
-import { settingsOf, type ServiceInput, type UpstreamInput } from '../daemon/options.js';
+import { type ServiceInput, type UpstreamInput } from '../daemon/options.js';
 import { refuse } from '../rules/document.js';
 
 export type UpstreamFlag = 'upstream' | 'listen' | 'profile';
@@ -46,15 +46,4 @@ export function readUpstreamFlags(
 /** The flag that a problem in the `upstreams` option came from, such as `--listen model`. */
 export function flagOfUpstream([, name, setting]: PropertyKey[]): string {
   return `--${FLAGS.find((flag) => SETTINGS[flag] === setting) ?? 'upstream'} ${String(name)}`;
-}
-
-/** The words that give these named upstreams to another command. Their ports are left to it. */
-export function upstreamWords({ upstreams = {}, profile }: UpstreamOptions): string[] {
-  return Object.entries(upstreams).flatMap(([name, upstream]) => {
-    const { url, profile: own = profile } = settingsOf(upstream);
-    return [
-      ...(url ? ['--upstream', `${name}=${url}`] : []),
-      ...(own ? ['--profile', `${name}=${own}`] : []),
-    ];
-  });
 }

@@ -121,7 +121,7 @@ export async function planEndpoints(
   const replays = options.replay && profiles.openCapture(options.replay.capture);
   const [first, ...others] = await (replays
     ? planReplay(profiles, options, replays)
-    : planLive(profiles, options));
+    : planLive(profiles, stdioOnly ? { ...options, upstreams: {} } : options));
   if (first) return [first, ...others];
   const profile = await (replays
     ? profiles.forReplay(replays, options.profile, options.rules)
