@@ -52,6 +52,8 @@ export interface Ending {
   error?: ErrorFacts;
   /** What ended a `hold-until-timeout` before the client gave up. */
   cutBy?: Releaser;
+  /** A rule asks for a TCP reset, once the client has the bytes so far. */
+  resets?: boolean;
   /** The reply was complete, and was a JSON-RPC error. */
   rpcError?: EntryOf<'response'>['rpcError'];
 }
@@ -94,6 +96,8 @@ export class Call implements Beginning {
   uninspected: string | undefined;
   /** What the transport had to change although no rule fired, such as the `Host` header. */
   adapted: string[] | undefined;
+  /** How a rule ended the reply early, unless it simply closed the connection. */
+  earlyEnding: EntryOf<'response'>['ending'];
   /** How a WebSocket was closed, once either side has sent a Close frame. */
   close: EntryOf<'response'>['close'];
   /** How long it took to inspect the upstream's own body before a rule acted on it. */
@@ -315,7 +319,8 @@ export class Call implements Beginning {
     endTime: EndTime | undefined,
   ): void {
     const { run, ids, replyTap, requestTap } = this;
-    const tag = this.tag ?? (outcome === 'reset' ? this.lastMessageFault : undefined);
+    const wasCut = outcome === 'reset' || this.earlyEnding !== undefined;
+    const tag = this.tag ?? (wasCut ? this.lastMessageFault : undefined);
     const head = this.#head;
     // Other transports make up a head so that the faults work on them. It is not recorded.
     const httpHead = ids.transport ? undefined : head;
@@ -358,6 +363,7 @@ export class Call implements Beginning {
         : idempotencyKeyOf(this.subject, this.subject.body ?? requestTap?.json());
     if (outcome === 'client-abort') entry.lateMs = endTime ? endTime.lateMs : run.pauses.lateness();
     if (readMs > 0) entry.readMs = roundMs(readMs);
+    if (this.earlyEnding) entry.ending = this.earlyEnding;
     if (error) entry.error = error;
     if (rpcError) entry.rpcError = rpcError;
     if (this.#mismatch) entry.mismatch = this.#mismatch;

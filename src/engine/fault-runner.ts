@@ -28,6 +28,11 @@ export interface FaultedExchange extends ReplySink {
   /** Sends the request to the upstream. */
   forward(sink: ReplySink): Flow;
   errorBody(wanted: ErrorWanted): unknown;
+  /** These exist only over HTTP. `changeUpload` returns false if the request has no body. */
+  rpcErrorBody?: ExchangeContext['rpcErrorBody'];
+  changeUpload?(change: Parameters<ExchangeContext['changeUpload']>[0]): boolean;
+  /** Finishes once the bytes that were given to `data` are on their way to the client. */
+  breakOff?(ending: Ending): void;
   /** Says whether the rule replaced the upstream's head in the reply that follows. */
   differs(how: { head: boolean }): void;
   /** Says whether the fault is making the stream's next messages late. */
@@ -57,6 +62,9 @@ export class FaultRunner implements Flow, ReplySink {
   #reply: BufferedReply | undefined;
   #realResolvers: { resolve(reply: BufferedReply): void; reject(error: Error): void } | undefined;
   #drained: (() => void) | undefined;
+  #fault: RecordOf<'fault'> | undefined;
+  #isWaiting = false;
+  #hasSentHead = false;
   #cleanUps: (() => void)[] = [];
   /** Set once the fault has made a stream wait. `lasts` is true for a fault that keeps slowing it. */
   #lateness: (Cause & { lasts: boolean }) | undefined;
@@ -73,10 +81,10 @@ export class FaultRunner implements Flow, ReplySink {
       .then((reply) => this.#deliver(reply))
       .catch((error: unknown) => {
         if (error instanceof BreakConnection) {
-          this.exchange.finish({
-            outcome: 'reset',
-            cutBy: error instanceof HoldEnded ? error.by : undefined,
-          });
+          const cutBy = error instanceof HoldEnded ? error.by : undefined;
+          const ending: Ending = { outcome: 'reset', cutBy, resets: error.how === 'reset' };
+          if (this.exchange.breakOff) this.exchange.breakOff(ending);
+          else this.exchange.finish(ending);
         } else {
           this.sink.fail(error instanceof UpstreamFailure ? error.facts : errorFacts(error));
         }
@@ -188,19 +196,36 @@ export class FaultRunner implements Flow, ReplySink {
     const { signal } = this.#aborter;
     const fire = (): ReturnType<Call['fire']> => {
       signal.throwIfAborted();
+      if (this.#fault) return this.#fault;
       if (armed.disarmed) throw new CannotApply('it was disarmed before the reply came');
-      return this.exchange.call.fire();
+      return (this.#fault = this.exchange.call.fire());
     };
     const wait = (ms?: number): Promise<void> => {
       const fault = fire();
       this.#markStreamLate(fault, false);
-      return new Promise((onEnd) => {
-        this.#cleanUps.push(startWait(this.run, { fault, armed }, ms, () => onEnd()));
+      this.#isWaiting = true;
+      return new Promise((resolve) => {
+        const onEnd = (): void => {
+          this.#isWaiting = false;
+          if (this.#hasSentHead && this.#lateness) this.#catchUp();
+          resolve();
+        };
+        this.#cleanUps.push(startWait(this.run, { fault, armed }, ms, onEnd));
       });
     };
     return {
       chance,
-      fire,
+      fire: (ending) => {
+        fire();
+        this.exchange.call.earlyEnding = ending;
+      },
+      requireHttp: (setting) => {
+        if (this.exchange.call.ids.transport) throw new CannotApply(`${setting} works only over HTTP`);
+      },
+      changeUpload: (change) => {
+        if (!this.exchange.changeUpload?.(change)) throw new CannotApply('the request has no HTTP body');
+      },
+      rpcErrorBody: (code, message) => this.exchange.rpcErrorBody?.(code, message),
       isDisarmed: () => armed.disarmed,
       requestHeaders: this.exchange.call.subject.headers,
       errorBody: (wanted) => this.exchange.errorBody(wanted),
@@ -224,7 +249,7 @@ export class FaultRunner implements Flow, ReplySink {
   #slow(fault: RecordOf<'fault'>, armed: Claim['armed']): (ms: number) => Promise<boolean> {
     const ended = new AbortController();
     const onEnd = (by: Releaser): void => {
-      if (this.#reply?.isBehind) recordCutShort(this.run, fault, by);
+      if (this.#reply?.isBehind ?? true) recordCutShort(this.run, fault, by);
       ended.abort();
       this.#catchUp();
     };
@@ -276,7 +301,8 @@ export class FaultRunner implements Flow, ReplySink {
     exchange.differs({ head: !real });
     sink.head(head);
     if (this.#lateness) exchange.pace(this.#lateness);
-    if (this.#lateness?.lasts === false) this.#catchUp();
+    this.#hasSentHead = true;
+    if (this.#lateness?.lasts === false && !this.#isWaiting) this.#catchUp();
     for await (const chunk of body) {
       if (this.#aborter.signal.aborted) return;
       if (chunk.length === 0 || sink.data(chunk)) continue;

@@ -2,13 +2,16 @@
  * The interface between a fault and the engine that runs it. index.ts shows how to write a fault.
  */
 import { z } from 'zod';
+import type { Problem } from '../model/issues.js';
 import { ruleFields } from '../model/match.js';
+import type { RecordOf } from '../model/records.js';
 import type { Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
+import type { EarlyEnding } from './endings.js';
 
-/** When a fault acts: before the upstream sees the request, or after the upstream has replied. */
-export type Stage = 'request' | 'response';
+/** When a fault acts: before the upstream sees the request, once it has replied, or after the head. */
+export type Stage = 'request' | 'response' | 'body';
 
 export interface Reply {
   head: ReplyHead;
@@ -47,8 +50,11 @@ export interface ErrorWanted {
 export interface ExchangeContext {
   /** Forwards the request and returns the upstream's reply. Later calls return the same reply. */
   real(): Promise<RealReply>;
-  /** Records the fault and tags the exchange. Call it before changing anything. */
-  fire(): void;
+  /**
+   * Records the fault and tags the exchange. Call it before changing anything. `ending` goes on the
+   * `response` line.
+   */
+  fire(ending?: RecordOf<'response'>['ending']): void;
   /** Fires, then waits until the hold is released. */
   gate(): Promise<unknown>;
   /** Fires, then waits until the client leaves or the rule is disarmed. */
@@ -60,10 +66,16 @@ export interface ExchangeContext {
    * disarmed.
    */
   slow(): (ms: number) => Promise<boolean>;
+  /** Passes the request's body through `change` as it is forwarded. Skips the fault if there is none. */
+  changeUpload(change: (body: Reply['body']) => AsyncIterable<Buffer>): void;
+  /** Skips the fault on stdio, giving this setting as the reason. */
+  requireHttp(setting: string): void;
   isDisarmed(): boolean;
   requestHeaders: RawHeaders;
   /** Builds an error body in the format of the upstream's profile. */
   errorBody(wanted: ErrorWanted): unknown;
+  /** Over HTTP, the body that gives a JSON-RPC request this error. Undefined for any other request. */
+  rpcErrorBody(code: number, message: string): string | undefined;
   /** A random number from 0 up to 1. The same seed gives the same number for this firing. */
   chance: number;
 }
@@ -83,8 +95,12 @@ export interface MessagePlan {
    */
   wait?: number | 'gate' | 'stall';
   send: Outgoing[];
-  /** Break the stream after sending. */
-  cut?: boolean;
+  /** The SSE event name of the message that is changed or new. */
+  event?: string;
+  /** Send a heartbeat this often during the wait. */
+  heartbeatMs?: number;
+  /** End the stream in this way after sending. */
+  cut?: EarlyEnding;
 }
 
 /**
@@ -94,20 +110,30 @@ export interface MessagePlan {
 export class CannotApply extends Error {}
 
 /** Thrown by a fault, or by the body of its reply, to break the client's connection. */
-export class BreakConnection extends Error {}
+export class BreakConnection extends Error {
+  constructor(readonly how: 'close' | 'reset' = 'close') {
+    super();
+  }
+}
 
 interface Behaviour<Rule> {
   /** The stages that it can act at; the first is the default. */
   stages?: Stage[];
   /** The fault holds a message back, so a rule may set `overtake` to let later messages pass it. */
   canBeOvertaken?: boolean;
+  /** Finds settings that cannot go together, or with the rule's `match`. */
+  check?: (rule: Rule) => Iterable<Problem>;
+  /** Whether the fault reads the request's JSON, which must then arrive before it fires. */
+  readsRequest?: (rule: Rule) => boolean;
   onExchange?: (rule: Rule, context: ExchangeContext) => Promise<Reply>;
   onMessage?: (rule: Rule, message: Content, chance: number) => MessagePlan;
 }
 
 /** An action, bound to one rule's settings. */
 export interface Fault {
-  stage: Stage;
+  /** A fault at the `body` stage starts once the upstream has replied, so this is `response` for it. */
+  stage: Exclude<Stage, 'body'>;
+  readsRequest: boolean;
   onExchange?: (context: ExchangeContext) => Promise<Reply>;
   onMessage?: (message: Content, chance: number) => MessagePlan;
 }
@@ -122,6 +148,7 @@ export interface Action<Name extends string, Settings extends z.ZodRawShape> {
   stages: Stage[];
   canBeOvertaken: boolean;
   actsOnMessages: boolean;
+  check(rule: object): Iterable<Problem>;
   bind(rule: { stage?: Stage }): Fault;
 }
 
@@ -142,10 +169,15 @@ export function defineAction<Name extends string, Settings extends z.ZodRawShape
     stages,
     canBeOvertaken,
     actsOnMessages: onMessage !== undefined,
+    check(definition) {
+      const { data: rule } = schema.safeParse(definition);
+      return (rule && behaviour.check?.(rule)) ?? [];
+    },
     bind(definition) {
       const rule = schema.parse(definition);
       return {
-        stage: definition.stage ?? stages[0] ?? 'response',
+        stage: (definition.stage ?? stages[0]) === 'request' ? 'request' : 'response',
+        readsRequest: behaviour.readsRequest?.(rule) ?? false,
         onExchange: onExchange && ((context) => onExchange(rule, context)),
         onMessage: onMessage && ((message, chance) => onMessage(rule, message, chance)),
       };

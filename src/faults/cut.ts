@@ -1,4 +1,9 @@
 import { defineAction } from './action.js';
+import { ending } from './endings.js';
 
-/** Breaks the stream instead of delivering the message. */
-export const cut = defineAction('cut', {}, { onMessage: () => ({ send: [], cut: true }) });
+/** Ends the stream instead of delivering the message. */
+export const cut = defineAction(
+  'cut',
+  { ending: ending.optional() },
+  { onMessage: (rule) => ({ send: [], cut: rule.ending ?? 'close' }) },
+);

@@ -36,7 +36,7 @@ export async function replyWithBody(context: ExchangeContext): Promise<RealReply
  * Whether it is safe to wait for the whole body. With no length and a type such as `text/plain`, a reply
  * could be one JSON document or an endless log, so we read on briefly while it looks like the former.
  */
-async function hasEnd(real: RealReply): Promise<boolean> {
+export async function hasEnd(real: RealReply): Promise<boolean> {
   const { headers } = real.head;
   if (real.isStream) return false;
   const type = headerValue(headers, 'content-type');

@@ -5,7 +5,7 @@ import { replyWithBody } from './rewrite.js';
 const SLICE_MS = 20;
 
 async function* paced(
-  { body }: Reply,
+  body: Reply['body'],
   bytesPerSecond: number,
   sleep: (ms: number) => Promise<boolean>,
 ): AsyncGenerator<Buffer> {
@@ -24,14 +24,19 @@ async function* paced(
   }
 }
 
-/** Sends the real reply at a limited rate. */
+/** Sends the real reply, or the request's body, at a limited rate. */
 export const throttle = defineAction(
   'throttle',
   { bytesPerSecond: z.number().min(1) },
   {
-    async onExchange({ bytesPerSecond }, context) {
+    stages: ['response', 'request'],
+    async onExchange({ bytesPerSecond, stage }, context) {
+      if (stage === 'request') {
+        context.changeUpload((body) => paced(body, bytesPerSecond, context.slow()));
+        return context.real();
+      }
       const real = await replyWithBody(context);
-      return { head: real.head, body: paced(real, bytesPerSecond, context.slow()) };
+      return { head: real.head, body: paced(real.body, bytesPerSecond, context.slow()) };
     },
   },
 );

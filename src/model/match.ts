@@ -60,7 +60,7 @@ export const ruleFields = {
   skip: z.int().min(0).describe('Let this many matches pass first').optional(),
   times: z.int().min(1).describe('Stop after this many firings').optional(),
   probability: z.number().min(0).max(1).optional(),
-  stage: z.enum(['request', 'response']).optional(),
+  stage: z.enum(['request', 'response', 'body']).optional(),
   overtake: z.boolean().describe('Let later messages pass a held one').optional(),
 };
 

@@ -268,6 +268,10 @@ export const captureLine = z.discriminatedUnion('type', [
       .describe('False when a rule kept the request from the upstream')
       .optional(),
     idempotencyKey: text.describe("A short hash of the request's idempotency key"),
+    ending: z
+      .enum(['reset', 'clean', 'stall'])
+      .describe('How a rule ended the reply early, unless it simply closed the connection')
+      .optional(),
     cutBy: releaser.describe('What reset a timeout hold').optional(),
     trailers: headers.optional(),
     close: z

@@ -35,7 +35,10 @@ function* ignoredSettings(rule: Rule): Generator<Problem> {
     if (rule.stage && stages.length > 0 && !stages.includes(rule.stage)) {
       yield {
         path: ['stage'],
-        message: `${name} acts on the real reply, so its stage is response`,
+        message:
+          stages.length === 1
+            ? `${name} acts on the real reply, so its stage is response`
+            : `the stage of ${name} is ${stages.join(' or ')}`,
       };
     }
     return;
@@ -56,7 +59,7 @@ function refuseAll(problems: Iterable<RuleProblem>, context: z.RefinementCtx): v
 
 function buildSchemas(dialect: Dialect) {
   const rule = anyRule.superRefine((value, context) =>
-    refuseAll([...ignoredSettings(value), ...checkMatch(dialect, value.match)], context),
+    refuseAll([...ignoredSettings(value), ...actionOf(value).check(value), ...checkMatch(dialect, value.match)], context),
   );
   const rules = z
     .array(z.union([z.string(), rule], 'expected a rule ID or a rule'))

@@ -181,7 +181,7 @@ export class StreamGaps {
       log.addGap({ about: 'server', line, reason });
   }
 
-  #ended({ exchange, seq: line, outcome, close }: RecordOf<'response'>): void {
+  #ended({ exchange, seq: line, outcome, ending, close }: RecordOf<'response'>): void {
     const faultedBy = this.#faultedBy.get(exchange) ?? [];
     this.#faultedBy.delete(exchange);
     const stream = this.#streams.get(exchange);
@@ -196,11 +196,12 @@ export class StreamGaps {
       // A profile with no prompts does not say which of its streams are standing.
       if (byClient && (isStanding || !log.hasPrompts) && !this.#hasDuplicate(stream, log))
         log.listening.left ??= line;
-      if (outcome === 'complete' && !isStanding) continue;
-      const isOwnCut = outcome === 'reset' && faultedBy.includes(log);
+      const isCut = outcome === 'reset' || ending === 'clean';
+      if (outcome === 'complete' && !isCut && !isStanding) continue;
+      const isOwnCut = isCut && faultedBy.includes(log);
       this.#broken.set(log, isOwnCut);
       if (isOwnCut) log.addGap({ about: 'server', line, reason: 'a rule cut the stream' });
-      else if (outcome === 'reset')
+      else if (isCut)
         log.addGap({ about: 'disturbance', line, reason: "another attempt's rule cut the stream" });
       else if (outcome !== 'client-abort' && !this.#hasDuplicate(stream, log))
         log.addGap({ about: 'gap', line, reason: 'the stream ended' });

@@ -47,4 +47,8 @@ export interface Framer {
    * Frames a payload as a message, with the same SSE fields, line ending or frame type as `model`.
    */
   encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer;
+  /** Bytes that keep the stream alive, and that a receiver does not take for a message. */
+  heartbeat(): Buffer;
+  /** SSE: the same message under another event name. */
+  withEventName?(message: WireMessage, name: string): WireMessage;
 }

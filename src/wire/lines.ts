@@ -47,6 +47,10 @@ export class LineFramer implements Framer {
     return Buffer.concat([payload, Buffer.from(model?.crlf ? '\r\n' : '\n')]);
   }
 
+  heartbeat(): Buffer {
+    return Buffer.from('\n');
+  }
+
   #takeLine(): WireMessage | undefined {
     const line = this.#line.bytes();
     this.#line = new Collector(limits.messageBytes + CRLF_LENGTH);

@@ -108,6 +108,15 @@ export class SseFramer implements Framer {
     return model?.fields ? Buffer.concat([Buffer.from(`${model.fields}\n`), data]) : data;
   }
 
+  heartbeat(): Buffer {
+    return Buffer.from(': heartbeat\n\n');
+  }
+
+  withEventName(message: WireMessage, name: string): WireMessage {
+    const others = message.fields?.split('\n').filter((field) => !/^event(:|$)/.test(field)) ?? [];
+    return { ...message, name, fields: [`event: ${name}`, ...others].join('\n') };
+  }
+
   #endUnit(bytes: Buffer): Piece {
     const unit = this.#unit;
     this.#unit = 'none';

@@ -8,7 +8,7 @@ const EMPTY: Buffer = Buffer.alloc(0);
 const FIN = 0x80;
 const COMPRESSED = 0x40;
 const MASKED = 0x80;
-const opcodes = { continuation: 0, text: 1, binary: 2, close: 8 } as const;
+const opcodes = { continuation: 0, text: 1, binary: 2, close: 8, ping: 9 } as const;
 const DEFLATE_TAIL = Buffer.from([0, 0, 0xff, 0xff]);
 const DEFLATE_WINDOW = 32 * 1024;
 const MAX_CONTROL_PAYLOAD = 125;
@@ -55,6 +55,12 @@ function encodeFrame(opcode: number, payload: Buffer, mask?: Buffer): Buffer {
   return Buffer.concat([header, mask ?? EMPTY, applyMask(payload, mask, 0)]);
 }
 
+type Side = 'client' | 'server';
+
+function maskFor(sender: Side): Buffer | undefined {
+  return sender === 'client' ? randomBytes(4) : undefined;
+}
+
 export interface Close {
   code: number;
   reason?: string;
@@ -65,18 +71,19 @@ export interface Close {
  */
 const NO_CODE = 1005;
 export const NO_CLOSE_FRAME = 1006;
+export const NORMAL_CLOSURE: Close = { code: 1000 };
 
 function readClose(payload: Buffer): Close {
   if (payload.length < 2) return { code: NO_CODE };
   return { code: payload.readUInt16BE(0), reason: payload.toString('utf8', 2) || undefined };
 }
 
-/** Encodes a server's Close frame. A reason that is too long is truncated. */
-export function closeFrame({ code, reason = '' }: Close): Buffer | undefined {
+/** Encodes a Close frame. A reason that is too long is truncated. */
+export function closeFrame({ code, reason = '' }: Close, sender: Side = 'server'): Buffer | undefined {
   if (code === NO_CLOSE_FRAME) return undefined;
   const payload = Buffer.alloc(MAX_CONTROL_PAYLOAD);
   const length = payload.writeUInt16BE(code) + payload.write(reason, 2);
-  return encodeFrame(opcodes.close, payload.subarray(0, code === NO_CODE ? 0 : length));
+  return encodeFrame(opcodes.close, payload.subarray(0, code === NO_CODE ? 0 : length), maskFor(sender));
 }
 
 /**
@@ -96,7 +103,7 @@ export class WebSocketFramer implements Framer {
   #window: Buffer | undefined = EMPTY;
 
   constructor(
-    private readonly sender: 'client' | 'server',
+    private readonly sender: Side,
     private readonly onClose?: (close: Close) => void,
   ) {}
 
@@ -118,8 +125,11 @@ export class WebSocketFramer implements Framer {
   }
 
   encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer {
-    const mask = this.sender === 'client' ? randomBytes(4) : undefined;
-    return encodeFrame(model?.binary ? opcodes.binary : opcodes.text, payload, mask);
+    return encodeFrame(model?.binary ? opcodes.binary : opcodes.text, payload, maskFor(this.sender));
+  }
+
+  heartbeat(): Buffer {
+    return encodeFrame(opcodes.ping, EMPTY, maskFor(this.sender));
   }
 
   #next(bytes: Buffer): Piece | undefined {

@@ -57,7 +57,7 @@ export class Arming {
     const armed = new ArmedRule(rule, attempt, this.chance);
     this.#scopes.set(attempt, [...this.of(attempt), armed]);
     if (armed.isForMessages) this.#messageRules.add(armed);
-    if (rule.match.body !== undefined) this.#bodyRules.add(armed);
+    if (rule.match.body !== undefined || armed.fault.readsRequest) this.#bodyRules.add(armed);
   }
 
   disarm(rules: ArmedRule[], by: Releaser): void {
@@ -77,7 +77,7 @@ export class Arming {
     for (const armed of rules) this.holds.endAllOf(armed, by);
   }
 
-  /** Whether a rule's match could depend on this request's body. The request has no label yet. */
+  /** Whether a rule could need this request's body. The request has no label yet. */
   needsBody(request: Subject, attempt: string | undefined): boolean {
     for (const armed of this.#bodyRules) {
       // By the time the body arrives, we may have learned that the session is in another directory.

@@ -15,7 +15,8 @@ import { UPSTREAM_CLOSED, type FaultTag, type ReplyHead, type Sender } from '../
 import { Connection, type QueuedRequest } from './connection.js';
 import { endIncompleteRequest, markResponseFinished } from './node-hacks.js';
 import { expectsContinue, hasBody } from './request-head.js';
-import { resetAfterDelivery, resetSocket, writeChunk } from './sockets.js';
+import { resetAfterDelivery } from './delivery.js';
+import { resetSocket, writeChunk } from './sockets.js';
 
 /** How long a broken reply's last bytes may wait for a client that is not reading. */
 const LINGER_MS = 1000;
@@ -271,11 +272,12 @@ export class ClientSide implements QueuedRequest, Sender {
    * Breaks the connection in the way that the upstream did, but never so that a partial reply looks
    * complete.
    */
-  break({ error }: Ending): void {
+  break({ error, resets: mustReset }: Ending): void {
     const { socket } = this;
     if (socket.destroyed) return;
     const wasClosed = error?.code === UPSTREAM_CLOSED.code;
     if (!this.#wrote && !wasClosed) return resetSocket(socket);
+    if (mustReset) return resetAfterDelivery(socket);
     if (this.#partialHead && this.isFirst) this.#writeHead(this.#partialHead);
     const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
     socket.once('close', () => clearTimeout(linger));

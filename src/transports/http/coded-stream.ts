@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { MessageRelay, Pace, RelayEnds } from '../../engine/message-relay.js';
+import type { EarlyEnding } from '../../faults/endings.js';
 import { errorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import type { StreamDecoder, Stretch } from '../../wire/codings.js';
@@ -50,7 +51,10 @@ export class CodedStream {
     this.#relay = makeRelay({
       write: (plain) => this.#write(plain),
       resumeSender: () => this.drained(),
-      cut: () => ends.cut(),
+      cut: (ending: EarlyEnding = 'close') => {
+        if (ending === 'clean') this.#endCompression();
+        ends.cut(ending);
+      },
       unalterable: () =>
         ends.unalterable?.() ??
         (this.#seam ? undefined : 'the compressed stream was not flushed before this message'),
@@ -86,7 +90,7 @@ export class CodedStream {
     this.#enqueue(() => {
       if (this.#mode === 'unread') return onEnd();
       this.#relay.end(() => {
-        if (this.#mode === 'altered' && this.#seam) this.ends.write(this.#seam.end());
+        this.#endCompression();
         onEnd();
       });
     });
@@ -104,6 +108,10 @@ export class CodedStream {
     this.#mode = 'closed';
     this.ends.closed();
     this.#wake?.();
+  }
+
+  #endCompression(): void {
+    if (this.#mode === 'altered' && this.#seam) this.ends.write(this.#seam.end());
   }
 
   #enqueue(step: () => void | Promise<void>): void {

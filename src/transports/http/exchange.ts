@@ -1,11 +1,12 @@
-import { PassThrough } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { begin, type BeginContext, type Incoming } from '../../engine/begin.js';
 import type { Call, Ending } from '../../engine/call.js';
 import type { RunContext } from '../../engine/context.js';
 import { FaultRunner, type FaultContext, type FaultedExchange } from '../../engine/fault-runner.js';
-import type { Pace } from '../../engine/message-relay.js';
-import type { ErrorWanted } from '../../faults/action.js';
+import { MessageRelay, type Pace } from '../../engine/message-relay.js';
+import type { ErrorWanted, Reply } from '../../faults/action.js';
+import type { EarlyEnding } from '../../faults/endings.js';
 import type { OpenExchange } from '../../model/control.js';
 import { errorFacts, type ErrorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
@@ -20,6 +21,7 @@ import {
   type ReplySink,
   type WireRequest,
 } from '../../wire/http.js';
+import { errorReplyTo } from '../../wire/json-rpc.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import { tellThoseBehind, WaitingReply } from './pipeline.js';
 import { hasBody } from './request-head.js';
@@ -62,6 +64,7 @@ export class Exchange implements FaultedExchange, StreamHost {
   #remaining = Infinity;
   #last: Buffer | undefined;
   #trailers: RawHeaders | undefined;
+  #rpcError: Ending['rpcError'];
   #hasHead = false;
   #listensForDrain = false;
   #stopWatching: (() => void) | undefined;
@@ -139,6 +142,19 @@ export class Exchange implements FaultedExchange, StreamHost {
     return this.call.route.errorBody(status, message);
   }
 
+  rpcErrorBody(code: number, message: string): string | undefined {
+    const body = errorReplyTo(this.incoming.inspection?.body?.content ?? {}, code, message);
+    if (body) this.#rpcError = { code, message };
+    return body;
+  }
+
+  changeUpload(change: (body: Reply['body']) => AsyncIterable<Buffer>): boolean {
+    const request = this.#request as WireRequest;
+    const { body } = request;
+    if (body) request.body = Readable.from(change(Buffer.isBuffer(body) ? [body] : body));
+    return body !== undefined;
+  }
+
   #proceed(sink: ReplySink): void {
     const { run, call } = this;
     if (call.claim) {
@@ -209,7 +225,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (trailers) this.call.sawTrailers(trailers);
     if (this.#tunnel?.outlivesReply()) return;
     if (this.#toClient) this.#toClient.end(() => this.finish({ outcome: 'complete' }));
-    else this.finish({ outcome: 'complete' });
+    else this.finish({ outcome: 'complete', rpcError: this.#rpcError });
   }
 
   fail(error: ErrorFacts): void {
@@ -217,9 +233,20 @@ export class Exchange implements FaultedExchange, StreamHost {
     // exchange.
     if (error.code === UPSTREAM_CLOSED.code && this.client.connection.isHalfClosed)
       return this.finish({ ...CLIENT_ABORT, error });
-    const finish = (): void => this.finish({ outcome: 'upstream-error', error });
-    if (this.#toClient) this.#toClient.breakOff(finish);
-    else finish();
+    this.breakOff({ outcome: 'upstream-error', error });
+  }
+
+  breakOff(ending: Ending): void {
+    if (this.#toClient && !this.#finished) this.#toClient.breakOff(() => this.finish(ending));
+    else this.finish(ending);
+  }
+
+  cut(ending: EarlyEnding): void {
+    if (this.#finished) return;
+    if (ending !== 'close') this.call.earlyEnding = ending;
+    if (ending !== 'clean') return this.finish({ outcome: 'reset', resets: ending === 'reset' });
+    if (this.#toClient instanceof MessageRelay) this.#tunnel?.sendCloseFrames(this.#toClient);
+    this.finish({ outcome: 'complete' });
   }
 
   reset(): void {
@@ -259,7 +286,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     if (this.#hasBody) client.request.unpipe().resume();
     call.shareFault(client.heldUpBy);
     tellThoseBehind(client, ending, call.tag);
-    client.isFaulted = call.tag !== undefined;
+    client.isFaulted = (call.tag ?? call.lastMessageFault) !== undefined;
     if (client.connection.hasStrayBytes) {
       client.adapted('stray-bytes');
       call.raiseGap('the upstream had sent bytes outside any reply on this connection');
@@ -292,8 +319,9 @@ export class Exchange implements FaultedExchange, StreamHost {
     let body: WireRequest['body'] = this.bodyBytes;
     if (this.#hasBody && !body) {
       // Keep reading a held upload, because we cannot see a disconnect on a socket that is not being
-      // read.
-      const spool = new PassThrough(call.claim && { writableHighWaterMark: limits.bodyBytes });
+      // read. But a client must feel a throttle.
+      const isHeld = call.claim && call.claim.armed.rule.action !== 'throttle';
+      const spool = new PassThrough(!isHeld ? {} : { writableHighWaterMark: limits.bodyBytes });
       body = request.pipe(spool.on('error', () => request.resume()));
       const tap = incoming.inspection ? undefined : call.tapRequest();
       if (tap) request.on('data', (chunk: Buffer) => tap.add(chunk));

@@ -1,20 +1,11 @@
 import type { Socket } from 'node:net';
 
 const NOTHING = Buffer.alloc(0);
-const READING_TIME_MS = 50;
 
 export function resetSocket(socket: Socket): void {
   // Node cannot reset a socket that is half shut down, or one that is under TLS.
   if (socket.writable && !socket.connecting && !('encrypted' in socket)) socket.resetAndDestroy();
   else socket.destroy();
-}
-
-/**
- * Resets a socket once its peer has had time to read what was written. A reset discards the bytes that
- * are still in our kernel, and many clients drop those that arrive together with it.
- */
-export function resetAfterDelivery(socket: Socket): void {
-  checkForReset(socket, () => setTimeout(() => resetSocket(socket), READING_TIME_MS).unref());
 }
 
 /**

@@ -12,6 +12,7 @@ import {
   type RelayContext,
   type RelayEnds,
 } from '../../engine/message-relay.js';
+import type { EarlyEnding } from '../../faults/endings.js';
 import { CodedStream } from './coded-stream.js';
 
 export type StreamContext = RecordContext & RelayContext & RunContext<'attempts'>;
@@ -23,6 +24,8 @@ export interface StreamHost {
   send(bytes: Buffer): boolean;
   resumeUpstream(): void;
   finish(ending: Ending): void;
+  /** A rule ends the stream. */
+  cut(ending: EarlyEnding): void;
 }
 
 /** A reply that stays open, as its exchange sees it: a `MessageRelay`, or a `CodedStream` around one. */
@@ -67,7 +70,7 @@ export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
   const ends: RelayEnds = {
     write: (bytes) => host.send(bytes),
     resumeSender: () => host.resumeUpstream(),
-    cut: () => host.finish({ outcome: 'reset' }),
+    cut: (ending: EarlyEnding = 'close') => host.cut(ending),
     unalterable: () => (hasLength ? 'the stream has a Content-Length' : undefined),
   };
   const decoder = streamDecoders.get(codingOf(head))?.();

@@ -2,7 +2,8 @@ import type { Readable, Writable } from 'node:stream';
 import type { Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay } from '../../engine/message-relay.js';
-import { NO_CLOSE_FRAME, WebSocketFramer } from '../../wire/websocket.js';
+import type { EarlyEnding } from '../../faults/endings.js';
+import { closeFrame, NO_CLOSE_FRAME, NORMAL_CLOSURE, WebSocketFramer } from '../../wire/websocket.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import type { StreamHost } from './streams.js';
 
@@ -58,6 +59,15 @@ export class Tunnel {
     return isUpstreams ? { ...ending, ...CLIENT_ABORT } : ending;
   }
 
+  /** Tells both sides that the WebSocket has ended normally. */
+  sendCloseFrames(toClient: MessageRelay): void {
+    toClient.reserve()(closeFrame(NORMAL_CLOSURE) as Buffer);
+    this.#messages?.reserve()(closeFrame(NORMAL_CLOSURE, 'client') as Buffer);
+    toClient.flush();
+    this.#messages?.flush();
+    this.host.call.close = { ...NORMAL_CLOSURE, first: 'upstream' };
+  }
+
   #relay(incoming: Readable): MessageRelay {
     const { host, upstream } = this;
     const { run, call } = host;
@@ -65,7 +75,7 @@ export class Tunnel {
       call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
     });
     const messages = new MessageRelay(run, framer, new MessageRecord(run, call, 'to-upstream'), {
-      cut: () => host.finish({ outcome: 'reset' }),
+      cut: (ending: EarlyEnding = 'close') => host.cut(ending),
       write: (bytes) => !upstream.writable || upstream.write(bytes),
       resumeSender: () => incoming.resume(),
     });
