@@ -11,11 +11,17 @@ const SSE = 'text/event-stream';
 const SECOND = { message: { n: 2 } };
 const events = [1, 2, 3].map((n) => `data: {"n":${n}}\n\n`);
 const lines = [1, 2, 3].map((n) => `{"n":${n}}\n`);
-const compressors = { gzip: zlib.createGzip, deflate: zlib.createDeflate, br: zlib.createBrotliCompress };
+const compressors = {
+  gzip: zlib.createGzip,
+  deflate: zlib.createDeflate,
+  br: zlib.createBrotliCompress,
+};
 
 const ended = (proxy) => proxy.wait({ type: 'response' });
-const whole = (body, headers = {}) => (_request, response) =>
-  response.writeHead(200, { ...headers, 'content-length': body.length }).end(body);
+const whole =
+  (body, headers = {}) =>
+  (_request, response) =>
+    response.writeHead(200, { ...headers, 'content-length': body.length }).end(body);
 const inChunks = (body) => (_request, response) => response.write(body, () => response.end());
 
 /** A stream that stays open after its messages. */
@@ -76,9 +82,15 @@ for (const ending of ['close', 'reset']) {
 
 t.test('a reset waits for a slow reader', { skip: process.platform !== 'linux' }, async (t) => {
   const bytes = 1_000_000;
-  const proxy = await faulted(t, whole('x'.repeat(2 * bytes)), { action: 'truncate', bytes, ending: 'reset' });
+  const proxy = await faulted(t, whole('x'.repeat(2 * bytes)), {
+    action: 'truncate',
+    bytes,
+    ending: 'reset',
+  });
   const client = rawSocket(t, proxy.proxy, GET);
-  client.socket.on('data', () => setTimeout(() => client.socket.resume(), 20, client.socket.pause()));
+  client.socket.on('data', () =>
+    setTimeout(() => client.socket.resume(), 20, client.socket.pause()),
+  );
   await client.closed;
   t.equal(client.text.split('\r\n\r\n')[1].length, bytes);
 });
@@ -94,7 +106,11 @@ t.test('ending: clean gives a reply that fetch reads with no error', async (t) =
     [streaming(SSE, events), { action: 'truncate', bytes: 17 }, `${events[0]}da`],
     [streaming(SSE, events, 'gzip'), { action: 'truncate', bytes: 15 }, events[0]],
     [streaming('application/x-ndjson', lines), cut, lines[0]],
-    ...[undefined, ...Object.keys(compressors)].map((coding) => [streaming(SSE, events, coding), cut, events[0]]),
+    ...[undefined, ...Object.keys(compressors)].map((coding) => [
+      streaming(SSE, events, coding),
+      cut,
+      events[0],
+    ]),
     [streaming(SSE, events), inject, `${events[0]}event: error\ndata: oops\n\n`],
   ]) {
     const proxy = await faulted(t, handle, { ...rule, ending: 'clean' });
@@ -104,15 +120,25 @@ t.test('ending: clean gives a reply that fetch reads with no error', async (t) =
 });
 
 t.test('a compressed stream that is cut cleanly has a valid trailer and capture', async (t) => {
-  const proxy = await faulted(t, streaming(SSE, events, 'gzip'), { action: 'cut', match: SECOND, ending: 'clean' });
+  const proxy = await faulted(t, streaming(SSE, events, 'gzip'), {
+    action: 'cut',
+    match: SECOND,
+    ending: 'clean',
+  });
   t.equal(String(zlib.gunzipSync((await send(proxy.proxy, '/')).body)), events[0]);
   await proxy.close();
   t.equal((await cli(['verify', proxy.capture])).code, 0);
 });
 
 t.test('a WebSocket gets a Close frame only from ending: clean', async (t) => {
-  for (const rule of [{ action: 'cut', match: SECOND }, { action: 'truncate', bytes: 12 }]) {
-    for (const [ending, code] of [['clean', 1000], ['reset', 1006]]) {
+  for (const rule of [
+    { action: 'cut', match: SECOND },
+    { action: 'truncate', bytes: 12 },
+  ]) {
+    for (const [ending, code] of [
+      ['clean', 1000],
+      ['reset', 1006],
+    ]) {
       const { proxy, client, peer, got } = await faultedWebSocket(t, { ...rule, ending });
       const closed = new Promise((resolve) => client.on('close', resolve));
       for (const line of lines) peer.send(line);
@@ -123,10 +149,17 @@ t.test('a WebSocket gets a Close frame only from ending: clean', async (t) => {
 });
 
 t.test('a clean cut of what the client sends closes both sides normally', async (t) => {
-  const { client, peer } = await faultedWebSocket(t, { action: 'cut', match: { ...SECOND, direction: 'to-upstream' }, ending: 'clean' });
+  const { client, peer } = await faultedWebSocket(t, {
+    action: 'cut',
+    match: { ...SECOND, direction: 'to-upstream' },
+    ending: 'clean',
+  });
   client.send(lines[1]);
   const closes = await Promise.all([once(client, 'close'), once(peer, 'close')]);
-  t.strictSame(closes.map(([code]) => code), [1000, 1000]);
+  t.strictSame(
+    closes.map(([code]) => code),
+    [1000, 1000],
+  );
 });
 
 t.test('ending: stall sends the first bytes, and waits for the client to leave', async (t) => {
@@ -169,7 +202,10 @@ t.test('stage: request throttles the upload, and skips a request with no body', 
 t.test('event renames a patched SSE event, and is skipped on other streams', async (t) => {
   const rule = { action: 'patch', match: SECOND, patch: { n: 9 }, event: 'new' };
   const sse = await faulted(t, streaming(SSE, [`id: 7\nevent: old\n${events[1]}`]), rule);
-  t.match(await rawSocket(t, sse.proxy, GET).until('9}\n\n'), '\r\nevent: new\nid: 7\ndata: {"n":9}');
+  t.match(
+    await rawSocket(t, sse.proxy, GET).until('9}\n\n'),
+    '\r\nevent: new\nid: 7\ndata: {"n":9}',
+  );
   t.match(sse.records('message'), [{ event: 'new', injected: true, native: { event: 'old' } }]);
   const ndjson = await faulted(t, streaming('application/x-ndjson', lines), rule);
   await rawSocket(t, ndjson.proxy, GET).until(lines.join(''));
@@ -178,7 +214,8 @@ t.test('event renames a patched SSE event, and is skipped on other streams', asy
 
 t.test('a stall with a heartbeat sends nothing else', async (t) => {
   const rule = { action: 'stall', match: SECOND, heartbeat: '5ms' };
-  const finite = (_request, response) => response.writeHead(200, { 'content-type': SSE }).end(events.join(''));
+  const finite = (_request, response) =>
+    response.writeHead(200, { 'content-type': SSE }).end(events.join(''));
   const proxy = await faulted(t, finite, rule);
   const stream = rawSocket(t, proxy.proxy, GET);
   await stream.until(': heartbeat\n\n\r\nd\r\n: heartbeat');
@@ -197,7 +234,12 @@ t.test('code answers a JSON-RPC request with an error for its ID', async (t) => 
   const proxy = await faulted(t, undefined, { action: 'fail', code: -32000, message: 'no' });
   const call = (id) => `{"jsonrpc":"2.0","id":${id},"method":"m"}`;
   const error = (id) => `{"jsonrpc":"2.0","id":${id},"error":{"code":-32000,"message":"no"}}`;
-  const post = (body) => send(proxy.proxy, '/', { method: 'POST', body, headers: { 'content-type': 'application/json' } });
+  const post = (body) =>
+    send(proxy.proxy, '/', {
+      method: 'POST',
+      body,
+      headers: { 'content-type': 'application/json' },
+    });
   for (const id of ['1', '"a"', '12345678901234567890'])
     t.has(await post(call(id)), { status: 200, text: error(id) });
   t.equal((await post(`[${call(1)},${call(2)}]`)).text, `[${error(1)},${error(2)}]`);

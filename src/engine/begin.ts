@@ -15,7 +15,7 @@ export type BeginContext = CallContext &
 /** A request as its transport hands it over. */
 export interface Incoming {
   endpoint: Endpoint;
-  /** What rules match against. `begin` fills in its label, directory and session. */
+  /** What rules match against. `begin` fills in its upstream, label, directory and session. */
   subject: Subject;
   /** The path and query, exactly as the client sent them. */
   target: string;
@@ -35,7 +35,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   const { subject, target, inspection, since, rpcId } = incoming;
   const { method, headers, transport } = subject;
   const endpoint = run.observed(incoming.endpoint);
-  const { observer, profile } = endpoint;
+  const { name: upstream, observer, profile } = endpoint;
   learnHeaders(headers, secrets);
   const scope = profile.privacy.scopeOf(subject.path ?? method);
   const body = inspection?.body?.fields();
@@ -46,6 +46,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   run.placement.placed(route.attributionHints, attempt);
   const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
   const label = route.label(directory, takesAll);
+  subject.upstream = upstream;
   subject.label = label;
   subject.directory = directory;
   subject.session = session;
@@ -57,6 +58,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   const { facts = {}, factProblems } = route.requestFacts();
   const entry: EntryOf<'request'> = {
     type: 'request',
+    upstream,
     attempt,
     exchange,
     label,
@@ -95,6 +97,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   }
   const ids = {
     transport,
+    upstream,
     attempt,
     exchange,
     label,
@@ -127,7 +130,7 @@ export function openChannel(run: BeginContext, endpoint: Endpoint, transport: st
     route: observed.observer.route(subject, undefined),
     scope: endpoint.profile.privacy.scopeOf(''),
     request: { seq: run.journal.seq, t: run.journal.now(), method: '', url: '' },
-    ids: { transport, exchange },
+    ids: { transport, upstream: endpoint.name, exchange },
     claim: undefined,
   });
 }

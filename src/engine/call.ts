@@ -54,6 +54,8 @@ export interface Ending {
   cutBy?: Releaser;
   /** A rule asks for a TCP reset, once the client has the bytes so far. */
   resets?: boolean;
+  /** The client cancelled the call by another request, so its connection is left open. */
+  isCancelled?: boolean;
   /** The reply was complete, and was a JSON-RPC error. */
   rpcError?: EntryOf<'response'>['rpcError'];
 }
@@ -67,7 +69,7 @@ export interface Beginning {
   request: Pick<RecordOf<'request'>, 'seq' | 't' | 'method' | 'url' | 'attribution'>;
   ids: Pick<
     EntryOf<'response'>,
-    'transport' | 'attempt' | 'exchange' | 'label' | 'session' | 'path'
+    'transport' | 'upstream' | 'attempt' | 'exchange' | 'label' | 'session' | 'path'
   >;
   claim: Claim | undefined;
 }
@@ -161,9 +163,9 @@ export class Call implements Beginning {
   }
 
   describe(): OpenExchange {
-    const { exchange, attempt, label } = this.ids;
+    const { upstream, exchange, attempt, label } = this.ids;
     const { method, url, seq } = this.request;
-    return { exchange, attempt, label, method, url, line: seq };
+    return { upstream, exchange, attempt, label, method, url, line: seq };
   }
 
   tapRequest(): BodyTap {
@@ -228,9 +230,13 @@ export class Call implements Beginning {
     learnHeaders(head.headers, this.run.secrets);
     learnBody(content, this.scope, this.run.secrets);
     if (isSuccess(head.status)) this.route.learn(head, content);
-    const { facts = {} } = this.route.replyFacts(head, content, false);
+    const { facts = {}, rpcError = this.nativeRpcError } = this.route.replyFacts(
+      head,
+      content,
+      false,
+    );
     this.#native = { status: this.ids.transport ? undefined : head.status, facts };
-    if (this.nativeRpcError) this.#native.rpcError = this.nativeRpcError;
+    if (rpcError) this.#native.rpcError = rpcError;
   }
 
   /** Notes the head that the client is about to get. A stream gets its `response.start` line here. */
@@ -338,6 +344,7 @@ export class Call implements Beginning {
     const entry: EntryOf<'response'> = {
       type: 'response',
       transport: ids.transport,
+      upstream: ids.upstream,
       attempt: ids.attempt,
       exchange: ids.exchange,
       label: ids.label,
@@ -365,7 +372,8 @@ export class Call implements Beginning {
     if (readMs > 0) entry.readMs = roundMs(readMs);
     if (this.earlyEnding) entry.ending = this.earlyEnding;
     if (error) entry.error = error;
-    if (rpcError) entry.rpcError = rpcError;
+    const replyError = rpcError ?? extracted?.rpcError;
+    if (replyError) entry.rpcError = replyError;
     if (this.#mismatch) entry.mismatch = this.#mismatch;
     if (this.adapted) entry.adapted = this.adapted;
     if (this.uninspected) entry.uninspected = this.uninspected;

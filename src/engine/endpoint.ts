@@ -15,7 +15,7 @@ export interface Endpoint {
   readonly profile: Profile;
 }
 
-/** There is always at least one. The capture's first line describes the first. */
+/** There is always at least one. */
 export type Endpoints = readonly [Endpoint, ...Endpoint[]];
 
 /** An endpoint together with the state that one run keeps for it. */

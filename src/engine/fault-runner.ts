@@ -220,10 +220,12 @@ export class FaultRunner implements Flow, ReplySink {
         this.exchange.call.earlyEnding = ending;
       },
       requireHttp: (setting) => {
-        if (this.exchange.call.ids.transport) throw new CannotApply(`${setting} works only over HTTP`);
+        if (this.exchange.call.ids.transport)
+          throw new CannotApply(`${setting} works only over HTTP`);
       },
       changeUpload: (change) => {
-        if (!this.exchange.changeUpload?.(change)) throw new CannotApply('the request has no HTTP body');
+        if (!this.exchange.changeUpload?.(change))
+          throw new CannotApply('the request has no HTTP body');
       },
       rpcErrorBody: (code, message) => this.exchange.rpcErrorBody?.(code, message),
       isDisarmed: () => armed.disarmed,

@@ -24,7 +24,7 @@ export function needsBody(run: RequestBodyContext, { endpoint, subject }: Incomi
   if (!isJsonType(headerValue(subject.headers, 'content-type'))) return false;
   const { directory, attempt } = run.placement.ofRequest(attributionHints);
   return run.arming.needsBody(
-    { ...subject, directory, session: attributionHints.session },
+    { ...subject, upstream: endpoint.name, directory, session: attributionHints.session },
     attempt,
   );
 }
@@ -68,7 +68,7 @@ export function inspectRequest(
   const noteStep = (record: CaptureRecord): void => {
     if (record.type !== 'request' || record.label === undefined) return;
     const log = run.attempts.open.get(record.attempt ?? '')?.log;
-    if (log?.compares(record.label)) overtaken.add(record.attempt);
+    if (log?.compares(record.label, record.upstream)) overtaken.add(record.attempt);
   };
   const body = {
     source,

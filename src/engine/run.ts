@@ -135,7 +135,9 @@ export class Run {
     this.arming.disarm(this.arming.of(undefined), 'disarm');
     this.pauses.stop();
     const replays = this.endpoints.filter(({ upstream }) => upstream.isReplay);
-    const unused = replays.flatMap(({ upstream }) => upstream.rewind?.() ?? []);
+    const unused = replays.flatMap(({ name, upstream }) =>
+      (upstream.rewind?.() ?? []).map((each) => ({ ...each, upstream: name })),
+    );
     this.capture.finish(replays.length > 0 ? unused : undefined);
   }
 }

@@ -9,8 +9,18 @@ export const atLeast = (ms: number): number => Math.max(0, Math.ceil(ms) + 1);
 
 /** Records that a timed wait was ended early. */
 export function recordCutShort(run: WaitContext, fault: RecordOf<'fault'>, by: Releaser): void {
-  const { attempt, exchange, label, session, path, rule } = fault;
-  run.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
+  const { upstream, attempt, exchange, label, session, path, rule } = fault;
+  run.journal.append({
+    type: 'release',
+    upstream,
+    attempt,
+    exchange,
+    label,
+    session,
+    path,
+    rule,
+    by,
+  });
 }
 
 /**

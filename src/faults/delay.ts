@@ -1,6 +1,12 @@
 import { duration } from '../model/duration.js';
 import { contentLength } from '../wire/headers.js';
-import { CannotApply, defineAction, EITHER_STAGE, type ExchangeContext, type Reply } from './action.js';
+import {
+  CannotApply,
+  defineAction,
+  EITHER_STAGE,
+  type ExchangeContext,
+  type Reply,
+} from './action.js';
 import { replyWithBody } from './rewrite.js';
 
 /** Jitter is only ever added, so the wait is never shorter than `duration`. */

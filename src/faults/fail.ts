@@ -36,7 +36,8 @@ export const fail = defineAction(
         const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
         raw.push('content-type', type);
       }
-      const content = body === undefined ? (rpcError ?? context.errorBody({ status, code, message })) : body;
+      const content =
+        body === undefined ? (rpcError ?? context.errorBody({ status, code, message })) : body;
       const head = { status, headers: readableByPage(raw, context.requestHeaders) };
       return withBody(head, toPayload(status === 204 || status === 205 ? '' : content));
     },

@@ -11,7 +11,10 @@ export const patch = defineAction(
   {
     *check({ event, match }) {
       if (event !== undefined && !isForMessages(match))
-        yield { path: ['event'], message: 'names a message, so it needs match.message or match.event' };
+        yield {
+          path: ['event'],
+          message: 'names a message, so it needs match.message or match.event',
+        };
     },
     onExchange: (rule, context) => rewriteJson(context, (text) => patchText(text, rule.patch)),
     onMessage(rule, { json, text = '' }) {

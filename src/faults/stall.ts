@@ -11,6 +11,10 @@ export const stall = defineAction(
   'stall',
   { heartbeat: heartbeat.optional() },
   {
-    onMessage: (rule) => ({ wait: rule.heartbeat === undefined ? 'stall' : 'gate', heartbeatMs: rule.heartbeat, send: [{ kind: 'original' }] }),
+    onMessage: (rule) => ({
+      wait: rule.heartbeat === undefined ? 'stall' : 'gate',
+      heartbeatMs: rule.heartbeat,
+      send: [{ kind: 'original' }],
+    }),
   },
 );

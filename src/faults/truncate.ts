@@ -74,7 +74,12 @@ export const truncate = defineAction(
   'truncate',
   {
     bytes: z.int().min(0).optional(),
-    fraction: z.number().min(0).lt(1).describe('In place of bytes: 0.5 is half the body').optional(),
+    fraction: z
+      .number()
+      .min(0)
+      .lt(1)
+      .describe('In place of bytes: 0.5 is half the body')
+      .optional(),
     ending: z
       .enum([...earlyEnding.options, 'stall'])
       .describe(`${earlyEnding.description}; or send nothing more`)

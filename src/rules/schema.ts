@@ -59,7 +59,14 @@ function refuseAll(problems: Iterable<RuleProblem>, context: z.RefinementCtx): v
 
 function buildSchemas(dialect: Dialect) {
   const rule = anyRule.superRefine((value, context) =>
-    refuseAll([...ignoredSettings(value), ...actionOf(value).check(value), ...checkMatch(dialect, value.match)], context),
+    refuseAll(
+      [
+        ...ignoredSettings(value),
+        ...actionOf(value).check(value),
+        ...checkMatch(dialect, value.match),
+      ],
+      context,
+    ),
   );
   const rules = z
     .array(z.union([z.string(), rule], 'expected a rule ID or a rule'))

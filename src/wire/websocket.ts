@@ -79,11 +79,18 @@ function readClose(payload: Buffer): Close {
 }
 
 /** Encodes a Close frame. A reason that is too long is truncated. */
-export function closeFrame({ code, reason = '' }: Close, sender: Side = 'server'): Buffer | undefined {
+export function closeFrame(
+  { code, reason = '' }: Close,
+  sender: Side = 'server',
+): Buffer | undefined {
   if (code === NO_CLOSE_FRAME) return undefined;
   const payload = Buffer.alloc(MAX_CONTROL_PAYLOAD);
   const length = payload.writeUInt16BE(code) + payload.write(reason, 2);
-  return encodeFrame(opcodes.close, payload.subarray(0, code === NO_CODE ? 0 : length), maskFor(sender));
+  return encodeFrame(
+    opcodes.close,
+    payload.subarray(0, code === NO_CODE ? 0 : length),
+    maskFor(sender),
+  );
 }
 
 /**
@@ -125,7 +132,11 @@ export class WebSocketFramer implements Framer {
   }
 
   encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer {
-    return encodeFrame(model?.binary ? opcodes.binary : opcodes.text, payload, maskFor(this.sender));
+    return encodeFrame(
+      model?.binary ? opcodes.binary : opcodes.text,
+      payload,
+      maskFor(this.sender),
+    );
   }
 
   heartbeat(): Buffer {

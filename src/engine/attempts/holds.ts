@@ -12,8 +12,9 @@ interface Held {
 }
 
 function describe({ fault }: Held): Hold {
-  const { exchange, attempt, label, session, rule, action, event, direction, seq } = fault;
-  return { exchange, attempt, label, session, rule, action, event, direction, line: seq };
+  const { upstream, exchange, attempt, label, session, rule, action, event, direction, seq } =
+    fault;
+  return { upstream, exchange, attempt, label, session, rule, action, event, direction, line: seq };
 }
 
 /** Everything that is being held at this moment. */
@@ -55,9 +56,19 @@ export class Holds {
     // release.
     for (const held of [...this.#held].filter(isWanted)) {
       if (!this.#held.delete(held)) continue;
-      const { attempt, exchange, label, session, path, rule } = held.fault;
+      const { upstream, attempt, exchange, label, session, path, rule } = held.fault;
       if (held.isReleasable)
-        this.journal.append({ type: 'release', attempt, exchange, label, session, path, rule, by });
+        this.journal.append({
+          type: 'release',
+          upstream,
+          attempt,
+          exchange,
+          label,
+          session,
+          path,
+          rule,
+          by,
+        });
       held.onEnd(by);
       ended++;
     }

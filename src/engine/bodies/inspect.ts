@@ -16,7 +16,7 @@ import type { SecretScope } from '../../redaction/policy.js';
 import type { Secrets } from '../../redaction/secrets.js';
 import { decodeContent, joinChunks, readSmall, type Content } from '../../wire/content.js';
 import { bodyCoding, headerValue, type RawHeaders } from '../../wire/headers.js';
-import type { ExtractedFacts } from '../profile.js';
+import type { ReplyFacts } from '../profile.js';
 import { bodyFields } from './fields.js';
 import { idempotencyKeyOf } from './idempotency.js';
 import { copyOf } from './large/handover.js';
@@ -35,7 +35,7 @@ export interface Body {
   /** No line will hold this body, so it is only searched for secrets. */
   isUnrecorded?: boolean;
   /** Extracts the line's facts. A fact can be as large as its body, so it is redacted with it. */
-  facts?(content: Content): ExtractedFacts;
+  facts?(content: Content): ReplyFacts;
 }
 
 export interface InspectedBody {
@@ -46,7 +46,7 @@ export interface InspectedBody {
   idempotencyKey: string | undefined;
   /** The line's redacted body fields, less those in `bulk`. Call it as the line is made. */
   fields(): StoredBody;
-  facts(): ExtractedFacts | undefined;
+  facts(): ReplyFacts | undefined;
 }
 
 /** A `response` line can hold two bodies, and either may quote a secret that the other reveals. */

@@ -13,6 +13,7 @@ const PLAIN_STEP_BYTES = 64 * 1024;
 const FLUSH_WAIT_MS = 100;
 
 export interface CodedEnds extends RelayEnds {
+  cut(ending?: EarlyEnding): void;
   /** Whether a rule could fire on the next message. */
   isWatched(): boolean;
   /** The stream cannot be read any further. If a rule has altered it, it cannot go on either. */

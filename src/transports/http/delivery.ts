@@ -12,7 +12,11 @@ const READING_TIME_MS = 50;
 const hexPort = (port = 0): string => port.toString(16).toUpperCase().padStart(4, '0');
 
 /** Whether the kernel holds bytes that the peer has not acknowledged. False where it does not say. */
-async function hasUndeliveredBytes({ localPort, remotePort, remoteFamily }: Socket): Promise<boolean> {
+async function hasUndeliveredBytes({
+  localPort,
+  remotePort,
+  remoteFamily,
+}: Socket): Promise<boolean> {
   const table = remoteFamily === 'IPv6' ? '/proc/net/tcp6' : '/proc/net/tcp';
   const rows = await readFile(table, 'latin1').catch(() => '');
   // A row has the local address, the remote address, the state (01 is established) and the send queue.

@@ -86,6 +86,10 @@ export class Exchange implements FaultedExchange, StreamHost {
     run.exchanges.add(this);
     if (client.isGone || (client.isFirst && client.connection.ending)) return this.#lostClient();
     if (run.isFinishing) return this.shutDown();
+    if (call.route.cancels !== undefined) {
+      for (const other of run.exchanges.list())
+        if (other instanceof Exchange) other.#cancelBy(call);
+    }
     client.onGone = () => this.#lostClient();
     client.onCannotProbe = () => {
       // A fault or a stream may never write again, so we might never find out. Assume that the client
@@ -112,6 +116,17 @@ export class Exchange implements FaultedExchange, StreamHost {
     };
     socket.prependOnceListener('end', giveUp);
     this.#stopWatching = () => socket.off('end', giveUp);
+  }
+
+  /** A client that cancels a call which a rule will never answer has given up on it. */
+  #cancelBy({ route, endpoint, ids }: Call): void {
+    const { call } = this;
+    const isMeant =
+      call.route.callId === route.cancels &&
+      call.endpoint === endpoint &&
+      call.ids.attempt === ids.attempt;
+    const isHung = call.tag?.action === 'hold-until-timeout' || call.earlyEnding === 'stall';
+    if (isMeant && isHung) this.finish({ ...CLIENT_ABORT, isCancelled: true });
   }
 
   #awaitEarlierReplies(): void {
@@ -306,6 +321,7 @@ export class Exchange implements FaultedExchange, StreamHost {
     const { run, client } = this;
     run.exchanges.delete(this);
     run.journal.whenWritten(() => {
+      if (ending.isCancelled) return;
       if (ending.outcome === 'complete') return client.end(this.#last, this.#trailers);
       if (this.#hasHead && this.#remaining > 0) client.flushHead();
       client.break(ending);

@@ -3,7 +3,12 @@ import type { Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay } from '../../engine/message-relay.js';
 import type { EarlyEnding } from '../../faults/endings.js';
-import { closeFrame, NO_CLOSE_FRAME, NORMAL_CLOSURE, WebSocketFramer } from '../../wire/websocket.js';
+import {
+  closeFrame,
+  NO_CLOSE_FRAME,
+  NORMAL_CLOSURE,
+  WebSocketFramer,
+} from '../../wire/websocket.js';
 import { CLIENT_ABORT, type ClientSide } from './client-side.js';
 import type { StreamHost } from './streams.js';
 
