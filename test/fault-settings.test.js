@@ -72,7 +72,7 @@ for (const ending of ['close', 'reset']) {
     ]) {
       const proxy = await faulted(t, handle, { ...rule, ending });
       const { text, how } = await readToEnd(t, proxy);
-      t.strictSame([text.slice(-last.length), how], [last, ending]);
+      t.strictSame([text.endsWith(last), how], [true, ending], JSON.stringify(last));
       const line = await ended(proxy);
       t.match(line, { outcome: 'reset', injected: true });
       t.equal(line.ending, ending === 'reset' ? ending : undefined);

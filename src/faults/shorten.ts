@@ -42,7 +42,10 @@ async function* firstMessages(
     if (isDisarmed()) left = Infinity;
     for (const piece of framer.split(chunk)) {
       left -= piece.bytes.length;
-      if (left < 0) return yield closeFrame(NORMAL_CLOSURE) as Buffer;
+      if (left < 0) {
+        yield closeFrame(NORMAL_CLOSURE) as Buffer;
+        return;
+      }
       parts.push(piece.bytes);
       const isUnfinished = piece.kind === 'part' || (piece.kind === 'ping' && parts.length > 1);
       if (!isUnfinished) yield* parts.splice(0);
