@@ -1,5 +1,6 @@
 import type { Claim } from './attempts/arming.js';
 import { CannotApply, type MessagePlan } from '../faults/action.js';
+import type { EarlyEnding } from '../faults/endings.js';
 import type { Framer, WireMessage } from '../wire/framing.js';
 import type { FaultTag } from '../wire/http.js';
 import { Backlog, type Cause } from './backlog.js';
@@ -7,6 +8,7 @@ import type { RunContext } from './context.js';
 import type { MessageRecord, SeenMessage } from './message-record.js';
 import { MessageSender } from './message-sender.js';
 import { Outbox } from './outbox.js';
+import { requireSupport } from './stream-support.js';
 import { UnitReader } from './unit-reader.js';
 import { WaitingRoom, type Firing, type Item } from './waiting-room.js';
 import { startWait, type WaitContext } from './waits.js';
@@ -52,8 +54,8 @@ export interface RelayEnds {
    */
   write(bytes: Buffer): boolean;
   resumeSender(): void;
-  /** Breaks the connection. */
-  cut(): void;
+  /** Ends the stream early. */
+  cut(ending: EarlyEnding): void;
   /** Why no rule can change the stream just now, if that is so. */
   unalterable?(): string | undefined;
   /** Called as a rule fires. From then on, the output may differ from the input. */
@@ -88,10 +90,11 @@ export class MessageRelay {
   #deferred: (() => void)[] | undefined;
   /** After the sender has finished, this is the function to call once nothing is held. */
   #state: 'open' | (() => void) | 'cut' | 'closed' = 'open';
+  #cutEnding: EarlyEnding = 'close';
 
   constructor(
     private readonly run: RelayContext,
-    framer: Framer,
+    private readonly framer: Framer,
     private readonly record: MessageRecord,
     private readonly ends: RelayEnds,
   ) {
@@ -264,7 +267,9 @@ export class MessageRelay {
       if (!onMessage) throw new CannotApply('it acts only on whole requests');
       const obstacle = this.ends.unalterable?.();
       if (obstacle) throw new CannotApply(obstacle);
-      return onMessage(content, claim.chance);
+      const plan = onMessage(content, claim.chance);
+      requireSupport(plan, this.framer, this.ends.diversion !== undefined);
+      return plan;
     } catch (error) {
       if (!(error instanceof CannotApply)) throw error;
       this.record.skip(seen, claim, error.message);
@@ -283,10 +288,19 @@ export class MessageRelay {
     if (plan.wait === undefined) return this.#act(firing);
     this.#room.hold(firing);
     const ms = typeof plan.wait === 'number' ? plan.wait : undefined;
-    firing.cancel = startWait(this.run, { fault, armed }, ms, () => {
+    const beat = (): void => {
+      if (this.#outbox.hasRoom && !this.#isOver) this.reserve()(this.framer.heartbeat());
+    };
+    const heartbeats = plan.heartbeatMs && setInterval(beat, plan.heartbeatMs);
+    const cancelWait = startWait(this.run, { fault, armed }, ms, () => {
+      clearInterval(heartbeats);
       this.#betweenMessages(() => this.#act(firing));
       this.#advance();
     });
+    firing.cancel = () => {
+      clearInterval(heartbeats);
+      cancelWait();
+    };
   }
 
   #betweenMessages(act: () => void): void {
@@ -298,7 +312,9 @@ export class MessageRelay {
     if (this.#isOver) return;
     this.#room.letGo(firing);
     this.#sender.act(firing);
-    if (firing.plan.cut) this.#state = 'cut';
+    if (!firing.plan.cut) return;
+    this.#state = 'cut';
+    this.#cutEnding = firing.plan.cut;
   }
 
   /** Processes the queued messages that no hold blocks any more, and schedules a send. */
@@ -312,7 +328,7 @@ export class MessageRelay {
 
   #sent(receiverHasRoom: boolean): void {
     const state = this.#state;
-    if (state === 'cut') this.ends.cut();
+    if (state === 'cut') this.ends.cut(this.#cutEnding);
     else if (state === 'open' && receiverHasRoom && this.hasRoom) this.ends.resumeSender();
     else if (typeof state === 'function' && this.#room.held.size === 0) state();
   }

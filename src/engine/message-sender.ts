@@ -45,7 +45,8 @@ export class MessageSender {
     }
     const isChange = outgoing.kind === 'changed';
     const model = isChange ? seen.wire : { crlf: seen.wire.crlf };
-    const wire = { ...model, content: readContent(outgoing.payload) };
+    const unnamed = { ...model, content: readContent(outgoing.payload) };
+    const wire = (plan.event && this.framer.withEventName?.(unnamed, plan.event)) || unnamed;
     this.outbox.add(this.framer.encode(outgoing.payload, wire));
     // The new message belongs to the attempt of the one that triggered the rule, so the fault shows
     // there.

@@ -8,8 +8,9 @@ import type { OpenExchange } from '../../model/control.js';
 import type { ErrorFacts } from '../../model/errors.js';
 import { joinChunks, readContent } from '../../wire/content.js';
 import type { Flow, ReplyHead, ReplySink } from '../../wire/http.js';
+import { errorReply } from '../../wire/json-rpc.js';
 import type { Cancellation } from './cancellation.js';
-import { errorOf, errorReply, INTERNAL_ERROR } from './json-rpc.js';
+import { errorOf, INTERNAL_ERROR } from './json-rpc.js';
 
 export type RpcContext = BeginContext & FaultContext & RunContext<'exchanges'>;
 

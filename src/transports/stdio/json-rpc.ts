@@ -42,10 +42,6 @@ export function errorOf({ json }: Content): RecordOf<'response'>['rpcError'] {
   return { code: typeof code === 'number' ? code : undefined, message };
 }
 
-export function errorReply(id: string, code: number, message: string): string {
-  return `{"jsonrpc":"2.0","id":${id},"error":${JSON.stringify({ code, message })}}`;
-}
-
 /**
  * Why a line is marked as uninspected. The receiver may act on calls in such a line although they get no
  * `request` line, so a verdict must not conclude that they were never made.
