@@ -1,9 +1,10 @@
 # The acp profile's rules, and what a correct client does under them; see docs/stdio.md.
 # `setup.acpVersion` names the protocol version that a scenario needs. With none, either will do.
+# `depth: 0` keeps a rule off the turns of subagents.
 rules:
   - id: idle-error
     description: One successful turn ends in an idle error, with a code and a message. Version 2.
-    match: &succeeded { event: turn-end, facts: { stopReason: end_turn } }
+    match: &succeeded { event: turn-end, facts: { stopReason: end_turn, depth: 0 } }
     action: patch
     patch:
       params:
@@ -58,13 +59,13 @@ rules:
 
   - id: turn-end-late
     description: The idle update that ends a turn arrives 2 s late. Version 2.
-    match: { event: turn-end }
+    match: &root-ends { event: turn-end, facts: { depth: 0 } }
     action: delay
     duration: 2s
 
   - id: turn-end-twice
     description: The idle update that ends a turn arrives twice. Version 2.
-    match: { event: turn-end }
+    match: *root-ends
     action: duplicate
 
   - id: accept-authenticate

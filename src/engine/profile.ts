@@ -57,7 +57,7 @@ export interface ReplyFacts extends ExtractedFacts {
 }
 
 /** What a profile makes of one message on a stream. */
-export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory'> {
+export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory' | 'root'> {
   /** The message's own type. */
   event?: string;
   kind?: string;
