@@ -114,6 +114,14 @@ t.test('a body that cannot name its step is not waited for', async (t) => {
   }
 });
 
+t.test('a rule can match both the name and the body', async (t) => {
+  const proxy = await httpProxy(t);
+  const match = { label: 'POST /chat/completions', body: { model: 'large' } };
+  await proxy.arm({ match, action: 'fail' });
+  t.equal((await proxy.call(match.label, { model: 'small' })).status, 200);
+  t.equal((await proxy.call(match.label, { model: 'large' })).status, 503);
+});
+
 t.test('past the limit, requests share one name and the verdict is INSUFFICIENT', async (t) => {
   const proxy = await httpProxy(t);
   const requests = Array.from({ length: 2000 }, (_, at) => {

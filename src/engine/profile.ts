@@ -57,7 +57,8 @@ export interface ReplyFacts extends ExtractedFacts {
 }
 
 /** What a profile makes of one message on a stream. */
-export interface Meaning extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory' | 'root'> {
+export interface Meaning
+  extends ExtractedFacts, Pick<AttributionHints, 'session' | 'directory' | 'root'> {
   /** The message's own type. */
   event?: string;
   kind?: string;

@@ -91,8 +91,10 @@ for (const [status, className, openAiType, anthropicType, googleStatus] of [
       gemini(url).generateContent({ model, contents: 'hi' }),
     );
     // `data` is set only if the body fits the provider's schema for errors.
-    await raises(ai.APICallError, { statusCode: status, data: { error: { type: openAiType } } }, () =>
-      ai.generateText(aiCall(url, 'chat')),
+    await raises(
+      ai.APICallError,
+      { statusCode: status, data: { error: { type: openAiType } } },
+      () => ai.generateText(aiCall(url, 'chat')),
     );
   });
 }

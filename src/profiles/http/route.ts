@@ -25,6 +25,13 @@ const DONE = '[DONE]';
 
 const RPC_ERROR_KEYS = ['error', 'code', 'message'];
 
+/** The body is not needed if an earlier API recognises the request by its head alone. */
+function needsBody(recognisers: Recogniser[], request: Subject): boolean {
+  const first = recognisers.findIndex((each) => each.needsBody?.(request));
+  if (first < 0) return false;
+  return !recognisers.slice(0, first).some((each) => each.recognise(request, undefined));
+}
+
 /** One request, read by the first API that recognises it, or else as plain HTTP. */
 export class HttpRoute implements Route {
   readonly readsRequest: boolean;
@@ -37,7 +44,7 @@ export class HttpRoute implements Route {
     private readonly body: Content | undefined,
     private readonly state: RunState,
   ) {
-    this.readsRequest = state.recognisers.some((each) => each.needsBody?.(subject));
+    this.readsRequest = needsBody(state.recognisers, subject);
   }
 
   get readsReply(): boolean {

@@ -6,14 +6,17 @@ import { jsonRpc } from './json-rpc.js';
 import { mcp } from './mcp.js';
 import { openAiChat, openAiEmbeddings, openAiResponses } from './openai.js';
 
-/** The first that recognises a request reads it. To add an API, write its file and list it here. */
+/**
+ * To add an API, write its file and list it here. The first that recognises a request reads it, so
+ * those that are tied to a path come before those that can be at any path.
+ */
 export const apis: Api[] = [
-  mcp,
-  jsonRpc,
   openAiChat,
   openAiResponses,
   openAiEmbeddings,
   anthropic,
   gemini,
+  mcp,
+  jsonRpc,
   graphql,
 ];
