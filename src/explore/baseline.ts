@@ -6,10 +6,10 @@ import type { Usage } from './targets.js';
 const STORM_FACTOR = 5;
 const STORM_MARGIN = 20;
 
-/** What can differ between fault-free runs: the result, whether it succeeds, and whether it ends. */
-export type Variation = 'text' | 'success' | 'finishing';
+/** What can differ between fault-free runs: the result, and whether it succeeds, ends or crashes. */
+export type Variation = 'text' | 'success' | 'finishing' | 'crashing';
 
-/** What the client does with no fault. The oracles compare usage trial with this. */
+/** What the client does with no fault. The oracles compare each trial with this. */
 export class Baseline {
   readonly usages = new Map<string, Usage>();
   readonly varies = new Set<Variation>();
@@ -18,6 +18,7 @@ export class Baseline {
   runs = 0;
   fewestRequests = Infinity;
   #mostRequests = 0;
+  #checks = new Set<Outcome['check']>();
   #mostWrites = new Map<string, number>();
 
   get stormThreshold(): number {
@@ -29,8 +30,27 @@ export class Baseline {
     return Math.max(1, this.#mostWrites.get(step) ?? 0);
   }
 
-  isHealthy({ status, text }: Outcome): boolean {
-    return status === 'completed' && (text === this.text || this.varies.has('text'));
+  /** Why no trial could be judged against these runs, if that is so. */
+  get problem(): string | undefined {
+    return this.#checks.has('failed')
+      ? "the --check command rejects the client's output with no fault"
+      : undefined;
+  }
+
+  /** Whether the user's `--check` judges results, in place of a comparison with `text`. */
+  get isChecked(): boolean {
+    return this.#checks.size > 0;
+  }
+
+  isHealthy({ status, text, check }: Outcome): boolean {
+    if (status !== 'completed') return false;
+    return check ? check === 'passed' : text === this.text || this.varies.has('text');
+  }
+
+  /** The data that a scenario expects in the note of a healthy outcome. */
+  get healthyNote(): Partial<Outcome> {
+    if (this.isChecked) return { status: 'completed', check: 'passed' };
+    return { status: 'completed', ...(!this.varies.has('text') && { text: this.text }) };
   }
 
   /** Adds a run from before the first trial, which no fault can have affected. */
@@ -38,9 +58,13 @@ export class Baseline {
     this.runs++;
     this.#mostRequests = Math.max(this.#mostRequests, requests);
     this.fewestRequests = Math.min(this.fewestRequests, requests);
+    for (const [name, usage] of this.usages) if (!usages.has(name)) usage.isOccasional = true;
     for (const [name, usage] of usages) {
       const first = this.usages.get(name) ?? usage;
       this.usages.set(name, first);
+      first.isOccasional ||= first === usage && this.runs > 1;
+      first.hasOverlap ||= usage.hasOverlap;
+      first.reply ??= usage.reply;
       first.hasSteadyCount =
         this.runs === 1 || (first !== usage && first.hasSteadyCount && first.count === usage.count);
       this.#mostWrites.set(
@@ -49,13 +73,16 @@ export class Baseline {
       );
     }
     if (outcome.status === 'completed') this.text ??= outcome.text;
+    if (outcome.check) this.#checks.add(outcome.check);
     this.noteVariation(outcome);
   }
 
-  noteVariation({ status, text }: Outcome): void {
+  noteVariation({ status, text, check, crash }: Outcome): void {
     if (status !== 'completed') this.varies.add('success');
     if (status === 'stuck') this.varies.add('finishing');
-    if (status === 'completed' && text !== this.text) this.varies.add('text');
+    const isUsual = check ? check === 'passed' : text === this.text;
+    if (status === 'completed' && !isUsual) this.varies.add('text');
+    if (crash) this.varies.add('crashing');
   }
 
   /** Tells the user which bugs cannot be detected, because the client varies. */
@@ -63,11 +90,12 @@ export class Baseline {
     if (this.text === undefined) return [];
     return [
       this.varies.has('text') &&
-        "The client's result varies with no fault, so no wrong result can be told.",
+        "The client's result varies with no fault, so a wrong result cannot be detected. Use --check to judge it.",
       this.varies.has('success') &&
-        "The client's success varies with no fault, so no poisoning can be told.",
+        "The client's success varies with no fault, so lasting harm cannot be detected.",
       this.varies.has('finishing') &&
         'The client can be stuck with no fault, so being stuck is no finding.',
+      this.varies.has('crashing') && 'The client can crash with no fault, so a crash is no finding.',
     ].filter((warning) => typeof warning === 'string');
   }
 }

@@ -13,6 +13,10 @@ export interface PlannedFault {
   rule: RuleSettings;
   /** Lower numbers run first. */
   priority: number;
+  /** No client could tell this fault from a real answer. */
+  looksLikeValidReply?: boolean;
+  /** It hits an event that the client probably ignores. */
+  isHousekeeping?: boolean;
 }
 
 /**
@@ -30,7 +34,21 @@ export function holdsRequest(chain: Chain): boolean {
 
 /** Whether the client gets a false answer that it cannot tell from a true one. */
 export function misleadsClient(chain: Chain): boolean {
-  return chain.some(({ fault }) => fault.looksLikeValidReply);
+  return chain.some(({ looksLikeValidReply }) => looksLikeValidReply);
+}
+
+/** Whether the client is left waiting, so that the trial takes its timeout or the whole patience. */
+export function mayHang(chain: Chain): boolean {
+  const { category } = lastOf(chain).fault;
+  return holdsRequest(chain) || category === 'silent-body' || category === 'heartbeats';
+}
+
+/**
+ * These trials wait until every depth is done. A correct client may cache a reply that looks valid,
+ * which would spoil later trials, and housekeeping events rarely show a bug.
+ */
+export function runsLast(chain: Chain): boolean {
+  return misleadsClient(chain) || lastOf(chain).isHousekeeping === true;
 }
 
 function targetName({ target, nth }: PlannedFault): string {

@@ -1,9 +1,21 @@
 import type { Outcome } from '../runner/driver.js';
 import type { Baseline } from './baseline.js';
-import { misleadsClient, type Chain } from './chain.js';
+import { lastOf, misleadsClient, type Chain } from './chain.js';
 import { oracles } from './oracles/index.js';
-import type { Oracle, TrialEvidence } from './oracles/oracle.js';
+import type { Oracle, Problem, TrialEvidence } from './oracles/oracle.js';
 import { isExplainedByVariation, type Violation } from './violation.js';
+
+/**
+ * A finding's scenario waits this much longer than its trial did. A client whose own timeout is a
+ * little over the patience then finishes, and is not taken to be stuck.
+ */
+const EXTRA_PATIENCE = '8s';
+
+function violationOf(problem: Problem, oracle: Oracle, chain: Chain, baseline: Baseline): Violation {
+  const usualFix = oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
+  const hints = { extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
+  return { ...problem, oracle, chain, usualFix, hints };
+}
 
 function oraclesFor(chain: Chain): Oracle[] {
   return oracles.filter((oracle) => !(oracle.excusesMisledClient && misleadsClient(chain)));
@@ -21,7 +33,7 @@ function withoutEffects(violations: Violation[]): Violation[] {
 export function judgeTrial(evidence: TrialEvidence): Violation[] {
   const { chain, baseline } = evidence;
   const violations = oraclesFor(chain).flatMap((oracle) =>
-    (oracle.judge?.(evidence) ?? []).map((problem) => ({ ...problem, oracle, chain })),
+    (oracle.judge?.(evidence) ?? []).map((problem) => violationOf(problem, oracle, chain, baseline)),
   );
   return withoutEffects(violations).filter((each) => !isExplainedByVariation(each, baseline));
 }
@@ -35,6 +47,8 @@ export function judgeNextAttempt(
   if (baseline.isHealthy(nextOutcome)) return [];
   return oraclesFor(chain).flatMap((oracle) => {
     const problems = oracle.judgeNextAttempt?.(nextOutcome, baseline) ?? [];
-    return problems.map((problem) => ({ ...problem, oracle, chain, nextOutcome }));
+    return problems
+      .map((problem) => violationOf(problem, oracle, chain, baseline))
+      .map((each) => ({ ...each, nextOutcome, hints: { ...each.hints, again: true } }));
   });
 }

@@ -1,36 +1,72 @@
-import { Tally } from '../verdicts/tally.js';
-import { digText } from '../model/json.js';
 import { NO_VOCABULARY } from '../model/labels.js';
-import type { CaptureRecord, RecordOf } from '../model/records.js';
+import type { CaptureRecord, ExchangeOutcome, RecordOf } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
-import { isJsonType } from '../wire/headers.js';
-import type { Outcome } from '../runner/driver.js';
 import { OUTCOME } from '../runner/attempt.js';
-import { eventOf, stepOf, type Target, type Usage } from './targets.js';
+import type { Outcome } from '../runner/driver.js';
+import { Tally } from '../verdicts/tally.js';
+import { isJsonType } from '../wire/headers.js';
+import { isSuccess } from '../wire/http.js';
+import {
+  eventOf,
+  marksEnd,
+  stepOf,
+  type Reply,
+  type StepTarget,
+  type Target,
+  type Usage,
+} from './targets.js';
 
 /** Further targets in one attempt are ignored. No budget would be enough to try them. */
 const MAX_TARGETS = 500;
+const MAX_LOGGED_REQUESTS = 1000;
 
 export interface ObservedAttempt {
   summary: Summary;
   observation: Observation;
 }
 
+/** One request that the client sent, and how it ended. */
+export interface LoggedRequest {
+  line: number;
+  step: string;
+  method: string;
+  url: string;
+  t: number;
+  status?: number;
+  outcome?: ExchangeOutcome;
+  injected: boolean;
+}
+
+/** A request whose reply has not ended. */
+interface OpenRequest {
+  logged: LoggedRequest;
+  usage: Usage<StepTarget>;
+  /** Set if this is the reply that its step's `usage.reply` describes. */
+  reply?: Reply;
+}
+
 /** What the client did in one attempt, according to the capture's records. */
 export class Observation {
   /** Keyed by the target's name, in order of first use. */
   readonly usages = new Map<string, Usage>();
+  readonly requestLog: LoggedRequest[] = [];
+  /** The latest note of each name. A driver can use one to tell an oracle what the server says. */
+  readonly notes = new Map<string, RecordOf<'note'>>();
+  /** When each rule fired, by its ID. */
+  readonly firings = new Map<string, number[]>();
   requests = 0;
   /** Read from the `outcome` note, so its text is already redacted. */
   outcome: Outcome = { status: 'stuck', text: '' };
+  /** The line at which the first fault fired. */
+  faultLine: number | undefined;
   /** Why a rule that matched could not fire. */
   skipReason: string | undefined;
   /** The first line at which the real upstream refused a connection. */
   upstreamRefusedAt: number | undefined;
   /** When the attempt began, when its first fault fired, and when its outcome was noted. */
   readonly times: { start?: number; fault?: number; outcome?: number } = {};
-  /** The requests that have no response yet, by exchange number. */
-  #open = new Map<number, Usage>();
+  /** Keyed by exchange number. */
+  #open = new Map<number, OpenRequest>();
 
   /** The client is stuck, but most of its wait came before any fault, so the cause lies elsewhere. */
   get wasBlockedBeforeFault(): boolean {
@@ -38,30 +74,86 @@ export class Observation {
     return this.outcome.status === 'stuck' && fault - start > outcome - fault;
   }
 
-  countUse(target: Target): Usage | undefined {
-    let usage = this.usages.get(target.name);
-    if (!usage) {
-      if (this.usages.size >= MAX_TARGETS) return undefined;
-      usage = { target, count: 0, tally: target.type === 'step' ? new Tally({}) : undefined };
-      this.usages.set(target.name, usage);
-    }
-    usage.count++;
-    return usage;
+  addRequest(request: RecordOf<'request'>, target: StepTarget): void {
+    this.requests++;
+    const { seq: line, method, url, t } = request;
+    const logged = { line, step: target.name, method, url, t, injected: false };
+    if (this.requestLog.length < MAX_LOGGED_REQUESTS) this.requestLog.push(logged);
+    const usage = this.#countUse(target);
+    if (!usage) return;
+    (usage.tally ??= new Tally({})).add(request);
+    usage.hasOverlap ||= [...this.#open.values()].some(
+      (other) => other.usage === usage && other.logged.url === url,
+    );
+    this.#open.set(request.exchange, { logged, usage });
   }
 
-  addRequest(request: RecordOf<'request'>, target: Target): void {
-    this.requests++;
-    const usage = this.countUse(target);
-    usage?.tally?.add(request);
-    if (usage) this.#open.set(request.exchange, usage);
+  addReplyHead(head: RecordOf<'response' | 'response.start'>): void {
+    const request = this.#open.get(head.exchange);
+    if (!request) return;
+    request.logged.status = head.status;
+    const isGood = head.transport !== undefined || isSuccess(head.status);
+    if (!isGood || request.usage.reply || request.logged.injected) return;
+    request.usage.reply = request.reply = {
+      isJson: isJsonType(head.contentType),
+      isSse: /^text\/event-stream/i.test(head.contentType ?? ''),
+      bytes: 0,
+      events: 0,
+      hasFinalMarker: false,
+      hasEnded: false,
+    };
+  }
+
+  addMessage(message: RecordOf<'message'>, isFinal: boolean): void {
+    if (message.injected || message.kind === 'heartbeat') return;
+    const { usage, reply } = this.#open.get(message.exchange) ?? {};
+    const target = eventOf(message, usage?.target);
+    this.#countUse(target);
+    if (!reply || message.direction !== 'to-client') return;
+    reply.events++;
+    reply.lastEvent = target.name;
+    reply.hasFinalMarker ||= isFinal;
   }
 
   addResponse(response: RecordOf<'response'>): void {
-    const usage = this.#open.get(response.exchange);
-    this.#open.delete(response.exchange);
-    usage?.tally?.add(response);
-    if (usage && !response.injected && isJsonType(response.contentType)) usage.hasJsonReply = true;
     if (response.error?.code === 'ECONNREFUSED') this.upstreamRefusedAt ??= response.seq;
+    const request = this.#open.get(response.exchange);
+    if (!request) return;
+    request.logged.outcome = response.outcome;
+    request.logged.injected ||= response.injected;
+    request.usage.tally?.add(response);
+    this.addReplyHead(response);
+    this.#open.delete(response.exchange);
+    if (!request.reply) return;
+    request.reply.bytes = response.bytes ?? 0;
+    request.reply.hasEnded = response.outcome === 'complete';
+  }
+
+  addFault({ rule, exchange, seq, t }: RecordOf<'fault'>): void {
+    this.times.fault ??= t;
+    this.faultLine ??= seq;
+    this.firings.set(rule, [...(this.firings.get(rule) ?? []), t]);
+    const request = this.#open.get(exchange);
+    if (request) request.logged.injected = true;
+  }
+
+  addNote(note: RecordOf<'note'>): void {
+    this.notes.set(note.name, note);
+    if (note.name !== OUTCOME) return;
+    this.times.outcome = note.t;
+    // The runner validated the outcome before it wrote the note.
+    this.outcome = { text: '', ...(note.data as Pick<Outcome, 'status'>) };
+  }
+
+  #countUse<T extends Target>(target: T): Usage<T> | undefined {
+    let usage = this.usages.get(target.name);
+    if (!usage) {
+      if (this.usages.size >= MAX_TARGETS) return undefined;
+      usage = { target, count: 0 };
+      this.usages.set(target.name, usage);
+    }
+    usage.count++;
+    return usage as Usage<T>;
   }
 }
 
@@ -81,16 +173,13 @@ export class Observer {
     const observation = this.#watched.get(record.attempt);
     if (!observation) return;
     observation.times.start ??= record.t;
-    if (record.type === 'fault') observation.times.fault ??= record.t;
     if (record.type === 'request') observation.addRequest(record, stepOf(record, this.#vocabulary));
+    if (record.type === 'response.start') observation.addReplyHead(record);
+    if (record.type === 'message') observation.addMessage(record, marksEnd(record, this.#vocabulary));
     if (record.type === 'response') observation.addResponse(record);
-    if (record.type === 'message' && !record.injected) observation.countUse(eventOf(record));
+    if (record.type === 'fault') observation.addFault(record);
     if (record.type === 'fault.skipped') observation.skipReason = record.reason;
+    if (record.type === 'note') observation.addNote(record);
     if (record.type === 'attempt.end') this.#watched.delete(record.attempt);
-    if (record.type === 'note' && record.name === OUTCOME) {
-      observation.times.outcome = record.t;
-      const status = digText(record.data, 'status') as Outcome['status'];
-      observation.outcome = { status, text: digText(record.data, 'text') ?? '' };
-    }
   };
 }

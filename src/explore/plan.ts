@@ -1,38 +1,39 @@
 import type { Baseline } from './baseline.js';
-import { lastOf, type Chain, type PlannedFault } from './chain.js';
-import type { PlanContext, StepFault } from './faults/fault.js';
+import { lastOf, mayHang, type Chain, type PlannedFault } from './chain.js';
+import type { EventSite, Fault, PlanContext, StepFault, StepSite } from './faults/fault.js';
 import { faults } from './faults/index.js';
-import {
-  byTargetName,
-  isEvent,
-  isStep,
-  type EventTarget,
-  type StepTarget,
-  type Usage,
-} from './targets.js';
+import { stuck } from './oracles/stuck.js';
+import { eventSites, isHousekeeping, stepSites } from './sites.js';
+import { byTargetName, stepNameOf, type Usage } from './targets.js';
 import type { Trial } from './trial.js';
+import type { Violation } from './violation.js';
 
 /** These are added to a fault's priority, so that the less promising places are tried later. */
-const PENALTY = { unrecognisedEvent: 35, laterRequest: 40, retry: 70 };
+const PENALTY = { laterRequest: 40, retry: 70 };
 
 const stepFaults = faults.filter((fault) => fault.on === 'step');
 const eventFaults = faults.filter((fault) => fault.on === 'event');
 
 /** Aims each of the candidates that applies at the step's first request. */
-function onFirstRequest(
-  candidates: StepFault[],
-  usage: Usage<StepTarget>,
-  context: PlanContext,
-): PlannedFault[] {
-  const { target } = usage;
+function onFirstRequest(candidates: StepFault[], site: StepSite): PlannedFault[] {
+  const { target, isRepresentative } = site;
   return candidates
-    .filter((fault) => fault.appliesTo?.(usage, context) ?? true)
+    .filter((fault) => !target.isRpc || isRepresentative || fault.onEveryRpcCall)
+    .filter((fault) => fault.appliesTo?.(site) ?? true)
     .map((fault) => ({
       fault,
       target,
-      priority: fault.priority(usage),
-      rule: { match: target.match, times: 1, ...fault.rule(usage, context) },
+      priority: fault.priority(site),
+      looksLikeValidReply: fault.looksLikeValidReply?.(site),
+      rule: { match: target.match, times: 1, ...fault.rule(site) },
     }));
+}
+
+function onStep(site: StepSite): PlannedFault[] {
+  // A recovery read may be at the last depth, so it cannot wait to see whether the client retries.
+  const isDue = ({ repeats, category }: StepFault): boolean =>
+    !repeats || (site.isRecovery && category === 'no-reply');
+  return [...onFirstRequest(stepFaults.filter(isDue), site), ...onLaterRequests(site)];
 }
 
 /** Moves a fault to a later request, by letting the first `skip` pass. */
@@ -41,45 +42,54 @@ function postponed(planned: PlannedFault, skip: number, penalty: number): Planne
 }
 
 /** Requests that look alike may come from different code, so the second and last are tried too. */
-function onLaterRequests(usage: Usage<StepTarget>, context: PlanContext): PlannedFault[] {
-  if (!usage.hasSteadyCount || usage.count < 2) return [];
+function onLaterRequests(site: StepSite): PlannedFault[] {
+  if (!site.hasSteadyCount || site.count < 2) return [];
   const candidates = stepFaults.filter((fault) => fault.alsoOnLaterRequests);
-  return [...new Set([2, usage.count])].flatMap((nth) =>
-    onFirstRequest(candidates, usage, context).map((planned) => ({
+  return [...new Set([2, site.count])].flatMap((nth) =>
+    onFirstRequest(candidates, site).map((planned) => ({
       ...postponed(planned, nth - 1, PENALTY.laterRequest),
       nth,
     })),
   );
 }
 
-function onRetry(usage: Usage<StepTarget>, context: PlanContext): PlannedFault[] {
+function onRetry(site: StepSite): PlannedFault[] {
   const candidates = stepFaults.filter((fault) => fault.alsoOnRetry);
-  return onFirstRequest(candidates, usage, context).map((planned) => ({
+  return onFirstRequest(candidates, site).map((planned) => ({
     ...postponed(planned, 1, PENALTY.retry),
     isRetry: true,
   }));
 }
 
-function onEvent(usage: Usage<EventTarget>, context: PlanContext): PlannedFault[] {
-  const { target, count } = usage;
+function onEvent(site: EventSite, _index: number, all: EventSite[]): PlannedFault[] {
+  const { target, count } = site;
   // If the event repeats, hit the middle one, when the client has only part of its result.
   const skip = Math.floor(count / 2);
   return eventFaults
-    .filter((fault) => fault.appliesTo?.(usage, context) ?? true)
+    .filter((fault) => fault.appliesTo?.(site) ?? true)
     .map((fault) => ({
       fault,
       target,
-      priority: fault.priority(usage) + (target.hasKind ? 0 : PENALTY.unrecognisedEvent),
-      rule: {
-        match: target.match,
-        ...(skip > 0 && { skip }),
-        times: 1,
-        ...fault.rule(usage, context),
-      },
+      priority: fault.priority(site),
+      looksLikeValidReply: fault.looksLikeValidReply?.(site),
+      isHousekeeping: isHousekeeping(site, all),
+      rule: { match: target.match, ...(skip > 0 && { skip }), times: 1, ...fault.rule(site) },
     }));
 }
 
-/** Decides which faults to try, and in what order. It runs nothing itself. */
+/** Each hang costs the whole patience, so a step that is known to hang is not made to hang again. */
+export function whyRedundant(chain: Chain, confirmed: Violation[]): string | undefined {
+  const step = stepNameOf(lastOf(chain).target);
+  const isKnown = confirmed.some(
+    (other) =>
+      other.oracle === stuck &&
+      mayHang(other.chain) &&
+      stepNameOf(lastOf(other.chain).target) === step,
+  );
+  return isKnown && mayHang(chain) ? `${step} is already known to hang` : undefined;
+}
+
+/** Decides which faults to try, and in what order, for one workload. It runs nothing itself. */
 export class Planner {
   /** The names of the targets that already have their faults planned. */
   #planned = new Set<string>();
@@ -87,11 +97,12 @@ export class Planner {
   constructor(
     private readonly baseline: Baseline,
     private readonly patienceMs: number,
+    private readonly options: { allFaults?: boolean } = {},
   ) {}
 
   /** Single faults on everything that the client does when nothing goes wrong. */
   firstDepth(): Chain[] {
-    return this.#onNewTargets([...this.baseline.usages.values()]).map((planned) => [planned]);
+    return this.#onNewTargets([...this.baseline.usages.values()], false).map((each) => [each]);
   }
 
   /**
@@ -101,37 +112,52 @@ export class Planner {
   nextDepth(trials: Trial[]): Chain[] {
     const completed = ({ attempt }: Trial): number =>
       Number(attempt?.observation.outcome.status === 'completed');
-    return trials
-      .filter(({ skipped, violations }) => !skipped && violations.length === 0)
+    const tried = trials.filter(({ skipped }) => !skipped);
+    // A request that only some fault-free runs make may have missed all its faults. If a fault
+    // brings it on, it is planned again behind that fault.
+    const faulted = new Set(tried.map(({ chain }) => lastOf(chain).target.name));
+    for (const [name, { isOccasional }] of this.baseline.usages)
+      if (isOccasional && !faulted.has(name) && trials.some(({ chain }) => chain.length === 1))
+        this.#planned.delete(name);
+    return tried
+      .filter(({ violations }) => violations.length === 0)
       .toSorted((left, right) => completed(right) - completed(left))
       .flatMap(({ chain, attempt }) => {
         const usages = [...(attempt?.observation.usages.values() ?? [])];
-        const next = [...this.#onNewTargets(usages), ...this.#onRetryAfter(lastOf(chain), usages)];
-        return next.map((planned) => [...chain, planned]);
+        const deeper = this.#onNewTargets(usages, true).map((planned) => [...chain, planned]);
+        return [...deeper, ...this.#ifRetried(chain, usages)];
       })
       .sort((left, right) => lastOf(left).priority - lastOf(right).priority);
   }
 
   /** Ties are broken by name, so that the plan does not depend on the order of the traffic. */
-  #onNewTargets(all: Usage[]): PlannedFault[] {
-    const usages = all.filter(({ target }) => !this.#planned.has(target.name));
+  #onNewTargets(usages: Usage[], isRecovery: boolean): PlannedFault[] {
+    const isWanted = (fault: Fault): boolean =>
+      this.options.allFaults === true || !fault.impossibleOnIntactConnection;
+    const planned = [
+      ...stepSites(usages, this.#context, isRecovery).flatMap(onStep),
+      ...eventSites(usages, this.#context).flatMap(onEvent),
+    ].filter(({ fault, target }) => isWanted(fault) && !this.#planned.has(target.name));
     for (const { target } of usages) this.#planned.add(target.name);
-    const context = this.#context(usages);
+    return planned.sort((a, b) => a.priority - b.priority || byTargetName(a, b));
+  }
+
+  /** If the last fault made the client retry, the retry gets other faults, or the same one again. */
+  #ifRetried(chain: Chain, usages: Usage[]): Chain[] {
+    const { fault, target, isRetry, nth } = lastOf(chain);
+    const sites = stepSites(usages, this.#context, false);
+    const site = sites.find((each) => each.target.name === target.name);
+    const usual = this.baseline.usages.get(target.name);
+    if (fault.on !== 'step' || isRetry || nth || !site || site.count <= (usual?.count ?? 1))
+      return [];
+    const repeats = usual ? stepFaults.filter((each) => each.repeats === fault) : [];
     return [
-      ...usages.filter(isStep).flatMap((usage) => onFirstRequest(stepFaults, usage, context)),
-      ...usages.filter(isStep).flatMap((usage) => onLaterRequests(usage, context)),
-      ...usages.filter(isEvent).flatMap((usage) => onEvent(usage, context)),
-    ].sort((left, right) => left.priority - right.priority || byTargetName(left, right));
+      ...onFirstRequest(repeats, site).map((planned) => [...chain.slice(0, -1), planned]),
+      ...(fault.provokesRetry ? onRetry(site) : []).map((planned) => [...chain, planned]),
+    ];
   }
 
-  #onRetryAfter({ fault, target, isRetry, nth }: PlannedFault, usages: Usage[]): PlannedFault[] {
-    if (fault.on !== 'step' || !fault.provokesRetry || isRetry || nth) return [];
-    const usage = usages.filter(isStep).find((each) => each.target.name === target.name);
-    const usualCount = this.baseline.usages.get(target.name)?.count ?? 1;
-    return usage && usage.count > usualCount ? onRetry(usage, this.#context(usages)) : [];
-  }
-
-  #context(usages: Usage[]): PlanContext {
-    return { usages, patienceMs: this.patienceMs, stormThreshold: this.baseline.stormThreshold };
+  get #context(): PlanContext {
+    return { patienceMs: this.patienceMs, stormThreshold: this.baseline.stormThreshold };
   }
 }

@@ -1,8 +1,8 @@
-import { isKnownWrite, isUnsafeMethod } from '../model/apis.js';
+import { apiOf, isFinalMarker, isKnownWrite, isUnsafeMethod } from '../model/apis.js';
 import { traitsOf } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
-import type { Vocabulary } from '../model/vocabulary.js';
+import type { ApiTraits, Vocabulary } from '../model/vocabulary.js';
 import { foldPath } from '../profiles/http/fold-path.js';
 import type { Tally } from '../verdicts/tally.js';
 import { splitTarget } from '../wire/http.js';
@@ -11,12 +11,18 @@ import { splitTarget } from '../wire/http.js';
 export interface StepTarget {
   type: 'step';
   name: string;
-  match: Pick<Match, 'label' | 'method' | 'path'>;
+  match: Pick<Match, 'upstream' | 'label' | 'method' | 'path'>;
   /** Sending it twice may do the work twice, as with a POST. */
   isWrite: boolean;
   /** It changes something upstream, even if it is safe to repeat, as a PUT is. */
   hasSideEffects: boolean;
   isStdio: boolean;
+  /** It is JSON-RPC, over HTTP or stdio. */
+  isRpc: boolean;
+  /** It only keeps an API's session going, as a ping or a notification does. */
+  isUpkeep: boolean;
+  /** The API that the profile recognised it as, such as a model's chat API. */
+  api?: ApiTraits;
 }
 
 /** All the messages of one kind or type on one stream. */
@@ -24,13 +30,30 @@ export interface EventTarget {
   type: 'event';
   name: string;
   match: Match;
+  /** The name of the step whose reply carries it, or `stdio` for a notification. */
   stream: string;
-  /** The profile recognises this event, so the client probably depends on it. */
-  hasKind: boolean;
+  /** What the profile takes it for, such as `text`. The client probably depends on such an event. */
+  kind?: string;
 }
 
 /** Something in the client's traffic that can be given a fault. */
 export type Target = StepTarget | EventTarget;
+
+/** What the upstream's first successful reply to a step looked like. */
+export interface Reply {
+  isJson: boolean;
+  isSse: boolean;
+  /** The length of its body, once that has ended. */
+  bytes: number;
+  /** How many events it has carried. A reply with none is a plain body. */
+  events: number;
+  /** The target name of its latest event. */
+  lastEvent?: string;
+  /** One of its events says that the stream is complete, so a client can tell if that is missing. */
+  hasFinalMarker: boolean;
+  /** The upstream ended it. A subscription stays open until the client leaves. */
+  hasEnded: boolean;
+}
 
 /** How the client used one target in an attempt. */
 export interface Usage<T extends Target = Target> {
@@ -38,13 +61,22 @@ export interface Usage<T extends Target = Target> {
   count: number;
   /** Counts the writes of a step that reached the upstream. Events have none. */
   tally?: Tally;
-  hasJsonReply?: boolean;
+  reply?: Reply;
+  /** The client had two requests for the same URL open at once. */
+  hasOverlap?: boolean;
+  /** Some fault-free runs did not use it. Only the baseline sets this. */
+  isOccasional?: boolean;
   /** The count was the same in every fault-free run. Only the baseline sets this. */
   hasSteadyCount?: boolean;
 }
 
 export const isStep = (usage: Usage): usage is Usage<StepTarget> => usage.target.type === 'step';
 export const isEvent = (usage: Usage): usage is Usage<EventTarget> => usage.target.type === 'event';
+
+/** The name of the step that a target is, or whose reply carries it. */
+export function stepNameOf(target: Target): string {
+  return target.type === 'step' ? target.name : target.stream;
+}
 
 /** Compares by code unit, so that the order is the same in every locale. */
 export function byTargetName(left: { target: Target }, right: { target: Target }): number {
@@ -53,39 +85,64 @@ export function byTargetName(left: { target: Target }, right: { target: Target }
 
 const READS = /^(GET|HEAD|OPTIONS)$/;
 
+/** With named upstreams, the same path on two of them is two targets. */
+function onUpstream(name: string, upstream: string | undefined): string {
+  return upstream === undefined ? name : `${upstream} ${name}`;
+}
+
 export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): StepTarget {
-  const { label, method, url, transport } = request;
+  const { label, method, url, transport, upstream, facts = {} } = request;
   const isStdio = transport !== undefined;
   const traits = traitsOf(vocabulary, label);
   const path = isStdio ? undefined : foldPath(splitTarget(url).path);
+  const api = apiOf(vocabulary, request);
   // A request that the profile marks as background is safe to send any number of times.
-  const mayRepeat = label !== undefined && traits.background === true;
-  const isWrite =
-    isKnownWrite(vocabulary, request) ?? (isStdio ? label !== undefined : isUnsafeMethod(method));
+  const isBackground = label !== undefined && traits.background === true;
+  const looksLikeWrite = isStdio ? label !== undefined : isUnsafeMethod(method);
+  const isWrite = !isBackground && (isKnownWrite(vocabulary, request) ?? looksLikeWrite);
+  const mayChangeState = isStdio ? !traits.background : !READS.test(method);
   return {
     type: 'step',
-    name: label ?? [method, path].filter(Boolean).join(' '),
-    match: label === undefined ? { method, ...(path && { path }) } : { label },
-    isWrite: !mayRepeat && isWrite,
-    hasSideEffects: isStdio ? !traits.background : !READS.test(method),
+    name: onUpstream(label ?? [method, path].filter(Boolean).join(' '), upstream),
+    match: {
+      ...(upstream !== undefined && { upstream }),
+      ...(label === undefined ? { method, ...(path && { path }) } : { label }),
+    },
+    isWrite,
+    // A known API uses POST for its reads too, so its method says nothing.
+    hasSideEffects: api ? isWrite : mayChangeState,
     isStdio,
+    isRpc: isStdio || api?.id === 'json-rpc' || api?.id === 'mcp',
+    isUpkeep: api !== undefined && (isBackground || facts['oneWay'] === true),
+    api,
   };
 }
 
-export function eventOf({ kind, event, label, path, direction }: RecordOf<'message'>): EventTarget {
+/** `step` is the request whose reply carries the message, if that was sent in the same attempt. */
+export function eventOf(message: RecordOf<'message'>, step: StepTarget | undefined): EventTarget {
+  const { kind, event, label, path, direction, upstream } = message;
   const folded = path && foldPath(path);
-  const stream = label ?? folded ?? 'stdio';
+  const place = onUpstream(label ?? folded ?? 'stdio', upstream);
   const type = kind ?? event;
   const isSent = direction === 'to-upstream';
   return {
     type: 'event',
-    name: `${type ?? 'a message'} ${isSent ? 'sent on' : 'on'} ${stream}`,
+    name: `${type ?? 'a message'} ${isSent ? 'sent on' : 'on'} ${place}`,
     match: {
+      ...(upstream !== undefined && { upstream }),
       ...(label === undefined ? folded && { path: folded } : { label }),
       ...(type === undefined ? { message: {} } : { event: type }),
       ...(isSent && { direction }),
     },
-    stream,
-    hasKind: kind !== undefined,
+    stream: step?.name ?? place,
+    kind,
   };
+}
+
+const FINAL_NAME = /(^|[._:/-])(done|end|ended|eof|complete|completed|finish|finished|final)$/i;
+
+/** The profile knows some final markers. In any other stream, only the event's name can tell. */
+export function marksEnd(message: RecordOf<'message'>, vocabulary: Vocabulary): boolean {
+  const { kind, event = '', eventName = '' } = message;
+  return isFinalMarker(vocabulary, kind) || FINAL_NAME.test(event) || FINAL_NAME.test(eventName);
 }

@@ -3,11 +3,16 @@ import type { Outcome } from '../runner/driver.js';
 import type { Baseline } from './baseline.js';
 import { describeChain, lastOf, rulesOf, type Chain } from './chain.js';
 import type { Oracle, Problem } from './oracles/oracle.js';
+import { stepNameOf } from './targets.js';
 
 /** A problem that an oracle saw in one trial. It becomes a finding once it has been confirmed. */
 export interface Violation extends Problem {
   oracle: Oracle;
   chain: Chain;
+  /** The oracle's usual fix for this fault. */
+  usualFix: string;
+  /** The runner's hints that its scenario needs in `setup`. */
+  hints: Record<string, unknown>;
   /** Set if the problem showed in the fault-free attempt after the trial: how that one ended. */
   nextOutcome?: Outcome;
 }
@@ -21,13 +26,10 @@ export function isExplainedByVariation({ oracle }: Violation, { varies }: Baseli
  * Violations with the same signature are treated as one bug: the same oracle, on the same step or
  * stream. A fault that an intact connection cannot cause is kept apart from those that it can.
  */
-export function signatureOf({ oracle, chain, step }: Violation): string {
+export function signatureOf({ oracle, chain, step, variant = '' }: Violation): string {
   const { fault, target } = lastOf(chain);
-  const place =
-    target.type === 'step'
-      ? target.name
-      : `${target.stream} ${fault.impossibleOnIntactConnection ? fault.name : ''}`;
-  return `${oracle.name} ${step ?? place}`;
+  const apart = fault.impossibleOnIntactConnection ? fault.name : '';
+  return `${oracle.name} ${variant} ${step ?? stepNameOf(target)} ${apart}`;
 }
 
 export function sentenceOf({ chain, whatHappened }: Violation): string {
@@ -46,12 +48,11 @@ export function scenarioOf(
   const rules = rulesOf(violation.chain);
   // A fixed client may never reach the later faults, so those rules are allowed to stay unused.
   const unused = rules.slice(1).map((rule) => rule.id);
-  const hints = violation.nextOutcome ? { ...setup, again: true } : setup;
   return {
     id,
     description: sentenceOf(violation),
     ...(message !== undefined && { message }),
-    ...(hints && { setup: hints }),
+    setup: { ...setup, ...violation.hints },
     rules,
     expect: { any: { ...violation.expect, ...(unused.length > 0 && { unused }) } },
   };

@@ -60,6 +60,9 @@ const limitFields = {
     .min(0)
     .describe('The most that may reach the upstream; tries under one idempotency key are one')
     .optional(),
+  notBefore: duration
+    .describe('After a rule fails a request, the client must not repeat it sooner than this')
+    .optional(),
 };
 
 function fieldsOfSide(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {

@@ -37,7 +37,7 @@ const node: UncaughtErrorReader = (lines) => {
 /**
  * Python prints a logged traceback just like an uncaught one. But a logged one starts at the frame
  * that caught it, while an uncaught one starts at the top of the program, is the last thing printed,
- * and exits with 1. `logging.exception` also puts a line of its own first.
+ * and exits with 1. `logging.exception` also puts a line of its own before it.
  */
 const python: UncaughtErrorReader = (lines, exitCode) => {
   const start = lines.findLastIndex((line) => /^[ +]*(Exception Group )?Traceback \(/.test(line));
@@ -46,7 +46,10 @@ const python: UncaughtErrorReader = (lines, exitCode) => {
   const first = lines.findIndex((line) => line.startsWith('Traceback ('));
   const wasLogged = /\b(ERROR|CRITICAL|WARNING)\b/.test(lines[first - 1] ?? '');
   if (wasLogged || !/, in (<module>|_run_module_as_main)$/.test(outermost)) return undefined;
-  return rest.find((line) => /^[ |]{0,4}[A-Za-z_][\w.]*(: |$)/.test(line) && !/^ {4}/.test(line));
+  const error = rest.findIndex((line) => /^( {2}\| )?[A-Za-z_][\w.]*(: |$)/.test(line));
+  // Some errors go on with indented details, or with a link to their documentation.
+  const isLast = rest.slice(error + 1).every((line) => /^\s|^$|https?:\/\//.test(line));
+  return isLast ? rest[error] : undefined;
 };
 
 /** A Go program exits with 2 after a panic. `go run` says so, and exits with 1 itself. */

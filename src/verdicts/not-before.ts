@@ -6,7 +6,7 @@ import type { LoggedStep } from './logged-step.js';
 import { citeReply, citeRequest, fail, insufficient, type Objection } from './objection.js';
 
 /** A client's timer counts whole milliseconds on a clock of its own, so it can seem a little early. */
-const TIMER_TOLERANCE_MS = 5;
+export const TIMER_TOLERANCE_MS = 5;
 
 /** A streamed reply ends when its stream closes. If that outlasts the next step, its opening counts. */
 function endOf(step: LoggedStep, next: LoggedStep): { t: number; lateMs: number } {

@@ -1,30 +1,40 @@
-import { cut } from './cut.js';
-import { delay } from './delay.js';
-import { doubled } from './doubled.js';
-import { emptyList } from './empty-list.js';
-import { error } from './error.js';
-import { errors } from './errors.js';
+import * as bodies from './bodies.js';
+import * as errorReplies from './error-replies.js';
 import type { Fault } from './fault.js';
-import { lostReply } from './lost-reply.js';
-import { lost } from './lost.js';
-import { noAnswer } from './no-answer.js';
-import { reset } from './reset.js';
-import { stall } from './stall.js';
+import * as missingReplies from './missing-replies.js';
+import * as streams from './streams.js';
 
 /**
- * Every fault that `explore` tries, in the order of the report's columns. To add one, write a file
- * in this folder and list it here. `fault.ts` explains the fields, and `error.ts` is a short example.
+ * Every fault that `explore` tries, in the order of the report's columns. To add one, write it in
+ * the file of its family and list it here. `fault.ts` explains the fields.
  */
 export const faults: readonly Fault[] = [
-  error,
-  errors,
-  reset,
-  noAnswer,
-  lostReply,
-  emptyList,
-  cut,
-  stall,
-  delay,
-  lost,
-  doubled,
+  errorReplies.error,
+  errorReplies.errors,
+  errorReplies.rateLimit,
+  errorReplies.gatewayError,
+  errorReplies.gatewayErrors,
+  errorReplies.rpcError,
+  missingReplies.reset,
+  missingReplies.resets,
+  missingReplies.noAnswer,
+  missingReplies.noAnswers,
+  missingReplies.lostReply,
+  bodies.bodyCut,
+  bodies.bodyReset,
+  bodies.bodyShort,
+  bodies.bodyStall,
+  bodies.headersOnly,
+  bodies.emptyStream,
+  bodies.partialEvent,
+  bodies.emptyList,
+  streams.cut,
+  streams.streamReset,
+  streams.earlyEnd,
+  streams.errorEvent,
+  streams.stall,
+  streams.heartbeats,
+  streams.delay,
+  streams.lost,
+  streams.doubled,
 ];

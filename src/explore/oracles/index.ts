@@ -1,3 +1,5 @@
+import { crash } from './crash.js';
+import { earlyRetry } from './early-retry.js';
 import type { Oracle } from './oracle.js';
 import { poisoned } from './poisoned.js';
 import { repeatedWrite } from './repeated-write.js';
@@ -7,6 +9,14 @@ import { wrongResult } from './wrong-result.js';
 
 /**
  * Every kind of bug that `explore` recognises. To add one, write a file in this folder and list it
- * here. `oracle.ts` explains the fields, and `stuck.ts` is a short example.
+ * here. `oracle.ts` explains the fields, and `retry-storm.ts` is a short example.
  */
-export const oracles: readonly Oracle[] = [retryStorm, stuck, repeatedWrite, wrongResult, poisoned];
+export const oracles: readonly Oracle[] = [
+  retryStorm,
+  crash,
+  stuck,
+  repeatedWrite,
+  wrongResult,
+  earlyRetry,
+  poisoned,
+];

@@ -2,6 +2,7 @@ import type { Expectation } from '../../model/scenario.js';
 import type { Outcome } from '../../runner/driver.js';
 import type { Baseline, Variation } from '../baseline.js';
 import type { Chain } from '../chain.js';
+import type { Category } from '../faults/fault.js';
 import type { Observation } from '../observation.js';
 
 /** What an oracle gets to look at after one trial. */
@@ -20,6 +21,8 @@ export interface Problem {
   expect: Expectation;
   /** The step that went wrong, which need not be the one that had the fault. */
   step?: string;
+  /** Tells apart different bugs that one oracle can find on the same step. */
+  variant?: string;
 }
 
 /** Recognises one kind of bug. It has `judge`, `judgeNextAttempt` or both. */
@@ -31,6 +34,8 @@ export interface Oracle {
   /** One sentence that explains this kind of bug. */
   meaning: string;
   usualFix: string;
+  /** Replaces `usualFix` for the faults of a category. */
+  fixFor?: Partial<Record<Category, string>>;
   /** Tells the user how to silence a finding that is no bug in their system. */
   ifIntended?: string;
   /** Returns the problems in a trial, or an empty list. */

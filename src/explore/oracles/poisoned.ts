@@ -9,17 +9,16 @@ export const poisoned: Oracle = {
   usualFix: 'Do not cache a failure or a partial reply, and discard a connection that has broken.',
   unreliableIfVaries: 'success',
   excusesMisledClient: true,
-  judgeNextAttempt(outcome, { text, varies }) {
+  judgeNextAttempt(outcome, { healthyNote }) {
     const endings = {
       completed: `gives ${showValue(outcome.text)}`,
       failed: 'fails',
       stuck: 'is stuck',
     };
-    const data = { status: 'completed', ...(!varies.has('text') && { text }) };
     return [
       {
         whatHappened: `the client's next attempt, with no fault, ${endings[outcome.status]}`,
-        expect: { notes: [{ name: NEXT_OUTCOME, data }] },
+        expect: { notes: [{ name: NEXT_OUTCOME, data: healthyNote }] },
       },
     ];
   },

@@ -1,6 +1,8 @@
 import { OUTCOME } from '../../runner/attempt.js';
 import { showValue } from '../../verdicts/compare-facts.js';
-import type { Oracle } from './oracle.js';
+import { lastOf } from '../chain.js';
+import { bodyShort } from '../faults/bodies.js';
+import type { Oracle, TrialEvidence } from './oracle.js';
 
 /** Quotes both texts. If they share a long beginning, it starts shortly before they differ. */
 function contrast(actual: string, usual: string): string {
@@ -11,22 +13,48 @@ function contrast(actual: string, usual: string): string {
   return `${show(actual)} in place of ${show(usual)}`;
 }
 
+/**
+ * A program that only prints a body, as curl does, has no reason to parse it. It shows itself by a
+ * result that is shorter by just the bytes that were lost, give or take a final line break.
+ */
+function onlyPassesBodyOn({ chain, observation, baseline }: TrialEvidence): boolean {
+  const { fault, target } = lastOf(chain);
+  if (fault !== bodyShort) return false;
+  const lost = Math.ceil((baseline.usages.get(target.name)?.reply?.bytes ?? 0) / 2);
+  const missing =
+    Buffer.byteLength(baseline.text ?? '') - Buffer.byteLength(observation.outcome.text);
+  return missing > 0 && Math.abs(missing - lost) <= 1;
+}
+
 export const wrongResult: Oracle = {
   name: 'wrong-result',
   severity: 'high',
-  meaning: 'The client reports success, but its result differs from the fault-free one.',
-  usualFix: 'Check the status and that the reply is complete, and report a failure otherwise.',
+  meaning: 'The client reports success, but its result is wrong.',
+  usualFix: 'Report the failure or retry, and never put an empty or partial result in its place.',
+  fixFor: {
+    'error-reply': 'Check the status, and never turn an error into an empty or default result.',
+    'broken-body': 'Treat a connection that breaks inside a reply as a failure, and not as its end.',
+    'short-body': 'Accept a reply only if it parses, and a stream only once its final event has come.',
+    'error-event': "Recognise the service's error event, and report it as a failure of the call.",
+    'silent-body': 'When a timeout ends a reply, report a failure and not the part that had come.',
+  },
+  ifIntended: 'If more than one output is right, judge the output with --check.',
   unreliableIfVaries: 'text',
   excusesMisledClient: true,
   // Another bug, such as a repeated write, often changes the result too.
   role: 'effect',
-  judge({ observation: { outcome }, baseline: { text } }) {
-    if (outcome.status !== 'completed' || outcome.text === text) return [];
-    const oneOf = [{ status: 'failed' }, { status: 'completed', text }];
+  judge(evidence) {
+    const { baseline } = evidence;
+    const { outcome } = evidence.observation;
+    if (outcome.status !== 'completed' || baseline.isHealthy(outcome)) return [];
+    if (!baseline.isChecked && onlyPassesBodyOn(evidence)) return [];
+    const result = baseline.isChecked
+      ? `${showValue(outcome.text)}, which the check rejects`
+      : contrast(outcome.text, baseline.text ?? '');
     return [
       {
-        whatHappened: `the client reports success with ${contrast(outcome.text, text ?? '')}`,
-        expect: { notes: [{ name: OUTCOME, oneOf }] },
+        whatHappened: `the client reports success with ${result}`,
+        expect: { notes: [{ name: OUTCOME, oneOf: [{ status: 'failed' }, baseline.healthyNote] }] },
       },
     ];
   },

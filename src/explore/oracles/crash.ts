@@ -1,0 +1,34 @@
+import { OUTCOME } from '../../runner/attempt.js';
+import { NEVER_SETTLED } from '../../runner/crash.js';
+import type { Oracle } from './oracle.js';
+
+const SETTLE_EVERY_PATH =
+  'Listen for errors and for an early close on the response as well as the request, and reject the pending promise.';
+
+export const crash: Oracle = {
+  name: 'crash',
+  severity: 'high',
+  meaning: 'The client dies without handling the failure.',
+  usualFix: 'Catch the error, and report it as a failure of the call.',
+  fixFor: {
+    'error-reply': 'Check the status before parsing the body, and expect any content in an error.',
+    'broken-body': SETTLE_EVERY_PATH,
+    'short-body': 'Catch parse errors, and fail the call if the reply ends before it is complete.',
+    'error-event': "Recognise the service's error event, and report it as a failure of the call.",
+  },
+  ifIntended:
+    'If this is only a test script that lets errors escape, catch them there and exit with 1.',
+  unreliableIfVaries: 'crashing',
+  excusesMisledClient: true,
+  judge({ observation: { outcome } }) {
+    if (!outcome.crash) return [];
+    const oneOf = [{ status: 'completed' }, { status: 'failed', crash: null }];
+    return [
+      {
+        whatHappened: `the client crashes (${outcome.crash})`,
+        variant: outcome.signal ?? (outcome.crash === NEVER_SETTLED ? 'unsettled' : 'uncaught'),
+        expect: { notes: [{ name: OUTCOME, oneOf }] },
+      },
+    ];
+  },
+};
