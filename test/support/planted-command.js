@@ -5,7 +5,8 @@ import { setTimeout as pause } from 'node:timers/promises';
 
 const [call, bug] = process.argv.slice(2);
 const base = process.env.FAULTLINE_PROXY_URL;
-const TIMEOUT_MS = Number(process.env.CLIENT_TIMEOUT_MS ?? 1000);
+/** The tests give a patience of 4 s. A timeout that is somewhat longer is no bug. */
+const TIMEOUT_MS = bug === 'slow-timeout' ? 5000 : 1500;
 const TRIES = 2;
 
 /** Calls `read` with a successful reply and a function that restarts the timeout. Retries once. */
@@ -48,8 +49,9 @@ function readWithoutAborted() {
 async function rest() {
   if (bug === 'never-settles') return JSON.parse(await readWithoutAborted()).join();
   if (bug === 'prints-the-body') return send('/items', {}, (reply) => reply.text());
-  const items = await send('/items', {}, (reply) => reply.json());
-  return bug === 'prints-the-time' ? `${items.join()} at ${performance.now()}` : items.join();
+  const items = send('/items', {}, (reply) => reply.json());
+  if (bug === 'hides-errors') return `${await items.catch(() => [])} at ${performance.now()}`;
+  return bug === 'prints-the-time' ? `${await items} at ${performance.now()}` : `${await items}`;
 }
 
 async function readAnswer(reply, restartTimeout) {
