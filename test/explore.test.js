@@ -2,49 +2,20 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { foldPath } from '../dist/profiles/http/fold-path.js';
-import { cli, recordsOf, root, scratch } from './support/proxy.js';
+import { assertFound, faultline, plantedDriver } from './support/planted.js';
+import { recordsOf, scratch } from './support/proxy.js';
 import { httpUpstream, sendJson } from './support/servers.js';
 
 t.jobs = 4;
-const driver = ['--driver', join(root, 'test/support/planted-client.js'), '--patience', '8s'];
+const explore = (bug, ...more) => faultline('explore', ...plantedDriver(bug), ...more);
 
-async function faultline(...args) {
-  const result = await cli(args, { cwd: scratch() });
-  const said = result.stdout ? JSON.parse(result.stdout) : {};
-  return { ...result, ...said, markdown: said.report && readFileSync(said.report, 'utf8') };
-}
-const explore = (bug, ...more) => faultline('explore', ...driver, '--side', `app=${bug}`, ...more);
-const verdicts = ({ captures }) =>
-  recordsOf(captures[0], 'attempt.end').map(({ summary }) => summary.verdict.result);
-
-const PLANTED = {
-  'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 8/],
-  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
-  'error-as-empty': ['wrong-result', /^When GET \/items .*success with "Ordered \[\] in 2 steps"/],
-  'no-back-off': ['retry-storm', /^When GET \/items keeps getting errors.* the bound is 23/],
-  'poisoned-cache': ['poisoned', /^When GET \/items .*next attempt, with no fault, fails/],
-  fallback: ['stuck', /^When GET \/items .* and then GET \/mirror\/items gets no answer/],
-  'trusts-a-cut': ['wrong-result', /^When the stream is cut at .*in 1 steps/],
-};
-
-for (const [bug, [kind, description]] of Object.entries(PLANTED)) {
-  t.test(`${bug} is found once, and its scenario FAILs until it is fixed`, async (t) => {
-    const found = await explore(bug);
-    t.equal(found.code, 1, 'exit code', { stderr: found.stderr });
-    t.match(found.findings, [{ kind, description }]);
-    t.equal(found.findings.length, 1);
-
-    const [{ cite, scenario }] = found.findings;
-    const cited = recordsOf(found.captures[0])[/L(\d+)$/.exec(cite)[1] - 1];
-    t.match(cited, { type: 'attempt.end', summary: { verdict: { result: 'FAIL' } } });
-    t.ok(found.markdown.includes(`--rules ${found.scenarios} --scenario ${scenario}`));
-
-    const run = (side) => faultline('run', ...driver, '--rules', found.scenarios, '--side', side);
-    const [broken, fixed] = [await run(`app=${bug}`), await run('app=none')];
-    t.strictSame([broken.code, verdicts(broken)], [1, ['FAIL']]);
-    t.strictSame([fixed.code, verdicts(fixed).at(-1)], [0, 'PASS']);
-  });
-}
+// test/full/explore-planted.test.js has a bug of every kind.
+t.test('a planted bug is found once, and its scenario FAILs until it is fixed', (t) =>
+  assertFound(t, plantedDriver, 'new-key', {
+    kind: 'repeated-write',
+    description: /^When POST \/orders loses its reply.* 2 times and not 1/,
+  }),
+);
 
 t.test('a correct client gives no finding, and the same plan each time', async (t) => {
   const [first, second] = [await explore('none'), await explore('none')];

@@ -113,12 +113,7 @@ export class Planner {
     const completed = ({ attempt }: Trial): number =>
       Number(attempt?.observation.outcome.status === 'completed');
     const tried = trials.filter(({ skipped }) => !skipped);
-    // A request that only some fault-free runs make may have missed all its faults. If a fault
-    // brings it on, it is planned again behind that fault.
-    const faulted = new Set(tried.map(({ chain }) => lastOf(chain).target.name));
-    for (const [name, { isOccasional }] of this.baseline.usages)
-      if (isOccasional && !faulted.has(name) && trials.some(({ chain }) => chain.length === 1))
-        this.#planned.delete(name);
+    for (const { chain } of tried) this.#planned.add(lastOf(chain).target.name);
     return tried
       .filter(({ violations }) => violations.length === 0)
       .toSorted((left, right) => completed(right) - completed(left))
@@ -138,7 +133,9 @@ export class Planner {
       ...stepSites(usages, this.#context, isRecovery).flatMap(onStep),
       ...eventSites(usages, this.#context).flatMap(onEvent),
     ].filter(({ fault, target }) => isWanted(fault) && !this.#planned.has(target.name));
-    for (const { target } of usages) this.#planned.add(target.name);
+    // A request that only some fault-free runs make may miss all of its faults. So it stays open
+    // until one has fired, and is planned again behind any fault that brings it on.
+    for (const { target, isOccasional } of usages) if (!isOccasional) this.#planned.add(target.name);
     return planned.sort((a, b) => a.priority - b.priority || byTargetName(a, b));
   }
 

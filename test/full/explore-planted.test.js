@@ -7,7 +7,6 @@ t.setTimeout(900_000);
 
 const IN_A_DRIVER = {
   'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 8/],
-  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
   'error-as-empty': ['wrong-result', /GET \/items .*success with "Ordered \[\] in 2 steps"/],
   'no-back-off': ['retry-storm', /^When GET \/items keeps .* the bound is 23/],
   'poisoned-cache': ['poisoned', /GET \/items .*next attempt, with no fault, fails/],
