@@ -1,6 +1,7 @@
 import { NO_VOCABULARY } from '../model/labels.js';
 import type { CaptureRecord, ExchangeOutcome, RecordOf } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
+import type { RunVocabulary } from '../model/vocabulary.js';
 import { OUTCOME } from '../runner/attempt.js';
 import type { Outcome } from '../runner/driver.js';
 import { Tally } from '../verdicts/tally.js';
@@ -104,15 +105,15 @@ export class Observation {
     };
   }
 
-  addMessage(message: RecordOf<'message'>, isFinal: boolean): void {
+  addMessage(message: RecordOf<'message'>, vocabulary: RunVocabulary): void {
     if (message.injected || message.kind === 'heartbeat') return;
     const { usage, reply } = this.#open.get(message.exchange) ?? {};
-    const target = eventOf(message, usage?.target);
+    const target = eventOf(message, vocabulary, usage?.target);
     this.#countUse(target);
     if (!reply || message.direction !== 'to-client') return;
     reply.events++;
     reply.lastEvent = target.name;
-    reply.hasFinalMarker ||= isFinal;
+    reply.hasFinalMarker ||= marksEnd(message, vocabulary);
   }
 
   addResponse(response: RecordOf<'response'>): void {
@@ -175,7 +176,7 @@ export class Observer {
     observation.times.start ??= record.t;
     if (record.type === 'request') observation.addRequest(record, stepOf(record, this.#vocabulary));
     if (record.type === 'response.start') observation.addReplyHead(record);
-    if (record.type === 'message') observation.addMessage(record, marksEnd(record, this.#vocabulary));
+    if (record.type === 'message') observation.addMessage(record, this.#vocabulary);
     if (record.type === 'response') observation.addResponse(record);
     if (record.type === 'fault') observation.addFault(record);
     if (record.type === 'fault.skipped') observation.skipReason = record.reason;

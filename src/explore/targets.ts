@@ -1,8 +1,8 @@
 import { apiOf, isFinalMarker, isKnownWrite, isUnsafeMethod } from '../model/apis.js';
-import { traitsOf } from '../model/labels.js';
+import { traitsOf, vocabularyOf, withUpstream } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
-import type { ApiTraits, Vocabulary } from '../model/vocabulary.js';
+import type { ApiTraits, RunVocabulary } from '../model/vocabulary.js';
 import { foldPath } from '../profiles/http/fold-path.js';
 import type { Tally } from '../verdicts/tally.js';
 import { splitTarget } from '../wire/http.js';
@@ -85,13 +85,9 @@ export function byTargetName(left: { target: Target }, right: { target: Target }
 
 const READS = /^(GET|HEAD|OPTIONS)$/;
 
-/** With named upstreams, the same path on two of them is two targets. */
-function onUpstream(name: string, upstream: string | undefined): string {
-  return upstream === undefined ? name : `${upstream} ${name}`;
-}
-
-export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): StepTarget {
+export function stepOf(request: RecordOf<'request'>, run: RunVocabulary): StepTarget {
   const { label, method, url, transport, upstream, facts = {} } = request;
+  const vocabulary = vocabularyOf(run, upstream);
   const isStdio = transport !== undefined;
   const traits = traitsOf(vocabulary, label);
   const path = isStdio ? undefined : foldPath(splitTarget(url).path);
@@ -103,7 +99,7 @@ export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): St
   const mayChangeState = isStdio ? !traits.background : !READS.test(method);
   return {
     type: 'step',
-    name: onUpstream(label ?? [method, path].filter(Boolean).join(' '), upstream),
+    name: withUpstream(run, upstream, label ?? [method, path].filter(Boolean).join(' ')),
     match: {
       ...(upstream !== undefined && { upstream }),
       ...(label === undefined ? { method, ...(path && { path }) } : { label }),
@@ -119,10 +115,10 @@ export function stepOf(request: RecordOf<'request'>, vocabulary: Vocabulary): St
 }
 
 /** `step` is the request whose reply carries the message, if that was sent in the same attempt. */
-export function eventOf(message: RecordOf<'message'>, step: StepTarget | undefined): EventTarget {
+export function eventOf(message: RecordOf<'message'>, run: RunVocabulary, step: StepTarget | undefined): EventTarget {
   const { kind, event, label, path, direction, upstream } = message;
   const folded = path && foldPath(path);
-  const place = onUpstream(label ?? folded ?? 'stdio', upstream);
+  const place = withUpstream(run, upstream, label ?? folded ?? 'stdio');
   const type = kind ?? event;
   const isSent = direction === 'to-upstream';
   return {
@@ -142,7 +138,8 @@ export function eventOf(message: RecordOf<'message'>, step: StepTarget | undefin
 const FINAL_NAME = /(^|[._:/-])(done|end|ended|eof|complete|completed|finish|finished|final)$/i;
 
 /** The profile knows some final markers. In any other stream, only the event's name can tell. */
-export function marksEnd(message: RecordOf<'message'>, vocabulary: Vocabulary): boolean {
+export function marksEnd(message: RecordOf<'message'>, run: RunVocabulary): boolean {
+  const vocabulary = vocabularyOf(run, message.upstream);
   const { kind, event = '', eventName = '' } = message;
   return isFinalMarker(vocabulary, kind) || FINAL_NAME.test(event) || FINAL_NAME.test(eventName);
 }

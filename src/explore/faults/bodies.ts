@@ -9,8 +9,8 @@ const hasHttpBody = (site: StepSite): boolean => hasPlainBody(site) && !site.tar
 const hasLongStream = ({ reply }: StepSite): boolean =>
   reply !== undefined && reply.events > 1 && (reply.hasEnded || reply.hasFinalMarker);
 
-function halfOfBody({ reply }: StepSite, ending: Ending): RuleSettings {
-  return { action: 'truncate', bytes: Math.floor((reply?.bytes ?? 0) / 2), ending };
+function halfOfBody(ending: Ending): RuleSettings {
+  return { action: 'truncate', fraction: 0.5, ending };
 }
 
 export const bodyCut: StepFault = {
@@ -19,7 +19,7 @@ export const bodyCut: StepFault = {
   category: 'broken-body',
   describe: (request) => `the reply to ${request} is cut off halfway`,
   appliesTo: hasPlainBody,
-  rule: (site) => halfOfBody(site, 'close'),
+  rule: () => halfOfBody('close'),
   priority: () => 15,
 };
 
@@ -29,7 +29,7 @@ export const bodyReset: StepFault = {
   category: 'broken-body',
   describe: (request) => `the reply to ${request} is reset halfway`,
   appliesTo: hasHttpBody,
-  rule: (site) => halfOfBody(site, 'reset'),
+  rule: () => halfOfBody('reset'),
   priority: () => 42,
 };
 
@@ -39,7 +39,7 @@ export const bodyShort: StepFault = {
   category: 'short-body',
   describe: (request) => `the reply to ${request} ends cleanly halfway`,
   appliesTo: hasHttpBody,
-  rule: (site) => halfOfBody(site, 'clean'),
+  rule: () => halfOfBody('clean'),
   priority: () => 32,
   // Half of a JSON document does not parse, but half of a text is still a text.
   looksLikeValidReply: ({ reply }) => !reply?.isJson,
@@ -51,7 +51,7 @@ export const bodyStall: StepFault = {
   category: 'silent-body',
   describe: (request) => `the reply to ${request} stalls halfway`,
   appliesTo: hasHttpBody,
-  rule: (site) => halfOfBody(site, 'stall'),
+  rule: () => halfOfBody('stall'),
   priority: () => 22,
 };
 

@@ -43,9 +43,16 @@ export const errorEvent: EventFault = {
   on: 'event',
   name: 'error-event',
   category: 'error-event',
-  describe: (event) => `the service sends its error event in place of ${event}`,
+  describe: (event) => `the service sends its error event after ${event}`,
   appliesTo: ({ isMain, isFirst, step }) => (isMain || isFirst) && step?.api?.streamError !== undefined,
-  rule: ({ step }) => ({ action: 'cut', ending: 'clean', ...step?.api?.streamError }),
+  rule: ({ step, count }) => ({
+    action: 'inject',
+    // It goes after the event, so hit one sooner than the other faults to leave some content unsent.
+    skip: Math.max(0, Math.floor(count / 2) - 1),
+    event: step?.api?.streamError?.event,
+    data: step?.api?.streamError?.data,
+    ending: 'clean',
+  }),
   priority: ({ isMain }) => (isMain ? 18 : 48),
 };
 
@@ -68,7 +75,7 @@ export const heartbeats: EventFault = {
   describe: (event) => `the stream sends only heartbeats from ${event} on`,
   // A subscription that has nothing to say is healthy, so a client is right to keep waiting on it.
   appliesTo: ({ isMain, isEndless, reply }) => isMain && !isEndless && reply?.isSse === true,
-  rule: ({ step }) => ({ action: 'stall', heartbeat: HEARTBEAT_MS, ...step?.api?.heartbeat }),
+  rule: () => ({ action: 'stall', heartbeat: HEARTBEAT_MS }),
   priority: () => 36,
 };
 
