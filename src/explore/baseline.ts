@@ -95,7 +95,8 @@ export class Baseline {
         "The client's success varies with no fault, so lasting harm cannot be detected.",
       this.varies.has('finishing') &&
         'The client can be stuck with no fault, so being stuck is no finding.',
-      this.varies.has('crashing') && 'The client can crash with no fault, so a crash is no finding.',
+      this.varies.has('crashing') &&
+        'The client can crash with no fault, so a crash is no finding.',
     ].filter((warning) => typeof warning === 'string');
   }
 }

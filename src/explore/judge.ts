@@ -11,7 +11,12 @@ import { isExplainedByVariation, type Violation } from './violation.js';
  */
 const EXTRA_PATIENCE = '8s';
 
-function violationOf(problem: Problem, oracle: Oracle, chain: Chain, baseline: Baseline): Violation {
+function violationOf(
+  problem: Problem,
+  oracle: Oracle,
+  chain: Chain,
+  baseline: Baseline,
+): Violation {
   const usualFix = oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
   const hints = { extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
   return { ...problem, oracle, chain, usualFix, hints };
@@ -33,7 +38,9 @@ function withoutEffects(violations: Violation[]): Violation[] {
 export function judgeTrial(evidence: TrialEvidence): Violation[] {
   const { chain, baseline } = evidence;
   const violations = oraclesFor(chain).flatMap((oracle) =>
-    (oracle.judge?.(evidence) ?? []).map((problem) => violationOf(problem, oracle, chain, baseline)),
+    (oracle.judge?.(evidence) ?? []).map((problem) =>
+      violationOf(problem, oracle, chain, baseline),
+    ),
   );
   return withoutEffects(violations).filter((each) => !isExplainedByVariation(each, baseline));
 }

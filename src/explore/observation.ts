@@ -1,7 +1,7 @@
 import { NO_VOCABULARY } from '../model/labels.js';
 import type { CaptureRecord, ExchangeOutcome, RecordOf } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
-import type { RunVocabulary } from '../model/vocabulary.js';
+import type { RunVocabulary } from '../model/upstreams.js';
 import { OUTCOME } from '../runner/attempt.js';
 import type { Outcome } from '../runner/driver.js';
 import { Tally } from '../verdicts/tally.js';

@@ -135,7 +135,8 @@ export class Planner {
     ].filter(({ fault, target }) => isWanted(fault) && !this.#planned.has(target.name));
     // A request that only some fault-free runs make may miss all of its faults. So it stays open
     // until one has fired, and is planned again behind any fault that brings it on.
-    for (const { target, isOccasional } of usages) if (!isOccasional) this.#planned.add(target.name);
+    for (const { target, isOccasional } of usages)
+      if (!isOccasional) this.#planned.add(target.name);
     return planned.sort((a, b) => a.priority - b.priority || byTargetName(a, b));
   }
 

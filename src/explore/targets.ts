@@ -2,7 +2,8 @@ import { apiOf, isFinalMarker, isKnownWrite, isUnsafeMethod } from '../model/api
 import { traitsOf, vocabularyOf, withUpstream } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
-import type { ApiTraits, RunVocabulary } from '../model/vocabulary.js';
+import type { RunVocabulary } from '../model/upstreams.js';
+import type { ApiTraits } from '../model/vocabulary.js';
 import { foldPath } from '../profiles/http/fold-path.js';
 import type { Tally } from '../verdicts/tally.js';
 import { splitTarget } from '../wire/http.js';
@@ -115,7 +116,11 @@ export function stepOf(request: RecordOf<'request'>, run: RunVocabulary): StepTa
 }
 
 /** `step` is the request whose reply carries the message, if that was sent in the same attempt. */
-export function eventOf(message: RecordOf<'message'>, run: RunVocabulary, step: StepTarget | undefined): EventTarget {
+export function eventOf(
+  message: RecordOf<'message'>,
+  run: RunVocabulary,
+  step: StepTarget | undefined,
+): EventTarget {
   const { kind, event, label, path, direction, upstream } = message;
   const folded = path && foldPath(path);
   const place = withUpstream(run, upstream, label ?? folded ?? 'stdio');

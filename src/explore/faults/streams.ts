@@ -44,7 +44,8 @@ export const errorEvent: EventFault = {
   name: 'error-event',
   category: 'error-event',
   describe: (event) => `the service sends its error event after ${event}`,
-  appliesTo: ({ isMain, isFirst, step }) => (isMain || isFirst) && step?.api?.streamError !== undefined,
+  appliesTo: ({ isMain, isFirst, step }) =>
+    (isMain || isFirst) && step?.api?.streamError !== undefined,
   rule: ({ step, count }) => ({
     action: 'inject',
     // It goes after the event, so hit one sooner than the other faults to leave some content unsent.

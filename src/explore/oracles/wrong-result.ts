@@ -33,8 +33,10 @@ export const wrongResult: Oracle = {
   usualFix: 'Report the failure or retry, and never put an empty or partial result in its place.',
   fixFor: {
     'error-reply': 'Check the status, and never turn an error into an empty or default result.',
-    'broken-body': 'Treat a connection that breaks inside a reply as a failure, and not as its end.',
-    'short-body': 'Accept a reply only if it parses, and a stream only once its final event has come.',
+    'broken-body':
+      'Treat a connection that breaks inside a reply as a failure, and not as its end.',
+    'short-body':
+      'Accept a reply only if it parses, and a stream only once its final event has come.',
     'error-event': "Recognise the service's error event, and report it as a failure of the call.",
     'silent-body': 'When a timeout ends a reply, report a failure and not the part that had come.',
   },
