@@ -4,9 +4,7 @@ import type { ExpectedStep } from '../model/scenario.js';
 import { ABORT_GRACE_MS } from './attempt-log.js';
 import type { LoggedStep } from './logged-step.js';
 import { citeReply, citeRequest, fail, insufficient, type Objection } from './objection.js';
-
-/** A client's timer counts whole milliseconds on a clock of its own, so it can seem a little early. */
-export const TIMER_TOLERANCE_MS = 5;
+import { TIMER_TOLERANCE_MS } from './tally.js';
 
 /** A streamed reply ends when its stream closes. If that outlasts the next step, its opening counts. */
 function endOf(step: LoggedStep, next: LoggedStep): { t: number; lateMs: number } {

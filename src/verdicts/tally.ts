@@ -4,9 +4,11 @@ import type { RecordOf } from '../model/records.js';
 import type { RequestLimit } from '../model/scenario.js';
 import { compilePath } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
-import { TIMER_TOLERANCE_MS } from './not-before.js';
 import { fail, type Objection } from './objection.js';
 import { profileKeyOf } from './resends.js';
+
+/** A client's timer counts whole milliseconds on a clock of its own, so it can seem a little early. */
+export const TIMER_TOLERANCE_MS = 5;
 
 /**
  * Counts the requests that one request limit (`atMost`) matches and the distinct writes among them,
