@@ -55,13 +55,20 @@ t.test('the refusal comes before T3 is started', async (t) => {
   t.notOk(existsSync(join(cwd, 'started')));
 });
 
+t.test("check refuses a wrong step too, but leaves another driver's `script` alone", async (t) => {
+  const other = 'scenarios: [{ id: other, setup: { script: ./mine.sh, before: [anything] } }]';
+  const cwd = scratch({ 'mine.yaml': fileWith('stpo'), 'other.yaml': other });
+  t.match(await cli(['check', 'mine.yaml'], { cwd }), { code: 2, stderr: /mine\.yaml:6:11: / });
+  t.equal((await cli(['check', 'other.yaml'], { cwd })).code, 0);
+});
+
 const ownAgent = { generation: 1, own: {} };
 const why = (setup, agent = ownAgent, commands = new Set()) =>
   whyNotServed({ id: 'one', setup }, agent, commands);
 
 t.test('a scenario with an unknown or conflicting hint is not served', async (t) => {
   t.equal(why({ followUp: true, again: true, release: { after: 'text' } }), undefined);
-  t.match(why({ followup: true, worktree: 'deleted' }), /"followup"; did you mean "followUp".*/);
+  t.match(why({ followup: true, worktree: 'deleted' }), /"followup"; did you mean "followUp".*"worktree"/);
   t.match(why({ worktree: 'deleted' }), '"worktree"');
   t.match(why({ thread: 'old' }), 'setup: thread');
   t.match(why({ script: ['send'], followUp: true }), 'followUp: cannot go with a script');

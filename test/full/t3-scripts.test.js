@@ -21,7 +21,7 @@ scenarios:
       any: { notes: [{ name: outcome, data: { status: completed } }] }
 
   - id: steer
-    setup: { thread: running, script: [{ send: more }, { wait: accepted }] }
+    setup: { thread: running, script: [{ wait: running }, { send: more }, { wait: accepted }] }
     expect: *completes
 
   - id: two-projects

@@ -147,6 +147,7 @@ function clientOf(
   let lastStart: Promise<unknown> = Promise.resolve();
   return {
     lanes: agent.acpVersion ? STDIO_LANES : LANES,
+    canRunTwice: true,
     cannot: (scenario) => whyNotServed(scenario, agent, commands),
     needsQuiet(scenario) {
       const { before, script } = planOf(scenario, agent);

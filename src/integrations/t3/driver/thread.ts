@@ -27,6 +27,7 @@ interface OpenTurn {
   watch: TurnWatch;
   /** These three describe the turn's latest message. */
   model: ModelBehaviour;
+  /** Undefined if the message was sent before the attempt opened. */
   sentAtLine?: number | undefined;
   wasStopped: boolean;
   /** Where the turn's prompt went, once the proxy has seen one. */
@@ -88,11 +89,11 @@ export class Thread {
   /** Waits until T3 says that the turn is running, and the agent really has the prompt. */
   waitUntilRunning(): Promise<void> {
     // In ACP version 1 the prompt is answered only when its turn ends.
-    const hasReceipt = this.evidence.isOpen && this.side.agent.acpVersion !== 1;
-    return this.#waitUnlessEnded(({ watch, model }) =>
+    const isAnsweredEarly = this.side.agent.acpVersion !== 1;
+    return this.#waitUnlessEnded(({ watch, model, sentAtLine }) =>
       Promise.all([
         watch.running,
-        hasReceipt && this.waitUntilAccepted(),
+        isAnsweredEarly && sentAtLine !== undefined && this.waitUntilAccepted(),
         model === 'slow' && this.#slowReplies.at(-1)?.asked,
       ]),
     );
