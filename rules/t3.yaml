@@ -138,7 +138,8 @@ scenarios:
     suite: t3-sessions
     description: After Stop, the next message gets its whole reply.
     message: *long
-    setup: { stopAt: running, followUp: true }
+    setup:
+      script: [{ send: *long, model: slow }, { wait: running }, stop, { wait: end }, send]
     expect:
       any:
         steps: [{ label: P }, { label: P }]

@@ -68,7 +68,10 @@ const why = (setup, agent = ownAgent, commands = new Set()) =>
 
 t.test('a scenario with an unknown or conflicting hint is not served', async (t) => {
   t.equal(why({ followUp: true, again: true, release: { after: 'text' } }), undefined);
-  t.match(why({ followup: true, worktree: 'deleted' }), /"followup"; did you mean "followUp".*"worktree"/);
+  t.match(
+    why({ followup: true, worktree: 'deleted' }),
+    /"followup"; did you mean "followUp".*"worktree"/,
+  );
   t.match(why({ worktree: 'deleted' }), '"worktree"');
   t.match(why({ thread: 'old' }), 'setup: thread');
   t.match(why({ script: ['send'], followUp: true }), 'followUp: cannot go with a script');

@@ -20,6 +20,10 @@ scenarios:
     expect: &completes
       any: { notes: [{ name: outcome, data: { status: completed } }] }
 
+  - id: hints
+    setup: { stopAt: running, followUp: true }
+    expect: *completes
+
   - id: steer
     setup: { thread: running, script: [{ wait: running }, { send: more }, { wait: accepted }] }
     expect: *completes
@@ -65,6 +69,10 @@ t.test("each turn has a note, and the outcome is the last turn's", async (t) => 
     { turn: 2, status: 'completed', text: 'Done.' },
   ]);
   t.strictSame(notesOf('stop-then-send', 'outcome'), [{ status: 'completed', text: 'Done.' }]);
+});
+
+t.test('the model answers the message that follows a stopped one', async (t) => {
+  t.equal(notesOf('hints', 'outcome')[0].text, 'One, two, three, four, five. Done.');
 });
 
 t.test("a shell step's output and exit code become a note", async (t) => {
