@@ -45,6 +45,10 @@ t.test('a value ends at the quote of the string that holds its command', async (
   t.equal(redactText(text('zq123z'), secrets), text('[REDACTED]'));
 });
 
+t.test('a password that is given twice is hidden twice', async (t) => {
+  t.equal(redactText('mysql -pzq1z -pzq2z', secrets), 'mysql -p[REDACTED] -p[REDACTED]');
+});
+
 /** `zq1z` is too short to be remembered, so only its position can hide it. */
 const credentialFlag = fc.constantFrom(
   ['curl', '-u me:zq1z'],

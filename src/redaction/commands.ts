@@ -108,8 +108,12 @@ export class CommandRedactor {
     for (const { name, flags } of PROGRAMS) {
       let end = 0;
       for (const { index } of text.matchAll(name)) {
-        if (index < end || isNameArgument(text, index)) continue;
-        end = commandWords(text, index).at(-1)?.end ?? index;
+        if (isNameArgument(text, index)) continue;
+        // A stray quote can make one command seem to contain the start of the next.
+        const rest = index < end ? text.slice(0, index + LONG_VALUE) : text;
+        const commandEnd = commandWords(rest, index).at(-1)?.end ?? index;
+        if (commandEnd <= end) continue;
+        end = commandEnd;
         for (const edit of this.#flagEdits(text.slice(index, end), flags, index)) edits.push(edit);
       }
     }

@@ -90,7 +90,7 @@ function mysqlArguments(text: string, start: number): Word[] {
   return last < 0 ? words : words.slice(0, last + 1);
 }
 
-/** The `-pPASSWORD` word of each MySQL command in a text. */
+/** The `-pPASSWORD` words of each MySQL command in a text. */
 export function mysqlPasswordFlags(text: string): Word[] {
   const found = new Map<number, Word>();
   for (const { 0: name, index } of text.matchAll(MYSQL)) {
@@ -99,13 +99,14 @@ export function mysqlPasswordFlags(text: string): Word[] {
     if (isDirectory || isNameArgument(text, index)) continue;
     const words = mysqlArguments(text, index + name.length);
     const flags = words.filter((word) => /^-p./.test(word.text));
-    const password = flags.find((word) => !PORT_FLAG.test(word.text));
-    if (!password) continue;
+    const [first, ...others] = flags.filter((word) => !PORT_FLAG.test(word.text));
+    if (!first) continue;
     const logsIn =
       words.some((word) => USER_FLAG.test(word.text)) ||
       flags.some((word) => !OTHER_P_FLAG.test(word.text));
-    if (logsIn || precedesCommand(before.replace(/[\w./-]{0,64}\/$/, '')))
-      found.set(password.start, password);
+    if (!logsIn && !precedesCommand(before.replace(/[\w./-]{0,64}\/$/, ''))) continue;
+    for (const word of [first, ...others.filter((other) => !OTHER_P_FLAG.test(other.text))])
+      found.set(word.start, word);
   }
   return [...found.values()];
 }
