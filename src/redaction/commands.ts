@@ -108,7 +108,7 @@ export class CommandRedactor {
     for (const { name, flags } of PROGRAMS) {
       let end = 0;
       for (const { index } of text.matchAll(name)) {
-        if (isNameArgument(text, index)) continue;
+        if (index + LONG_VALUE <= end || isNameArgument(text, index)) continue;
         // A stray quote can make one command seem to contain the start of the next.
         const rest = index < end ? text.slice(0, index + LONG_VALUE) : text;
         const commandEnd = commandWords(rest, index).at(-1)?.end ?? index;
