@@ -9,7 +9,8 @@ import { isJsonType } from '../wire/headers.js';
 import { isSuccess } from '../wire/http.js';
 import {
   eventOf,
-  marksEnd,
+  isKnownEnd,
+  isNamedLikeEnd,
   stepOf,
   type Reply,
   type StepTarget,
@@ -44,6 +45,7 @@ interface OpenRequest {
   usage: Usage<StepTarget>;
   /** Set if this is the reply that its step's `usage.reply` describes. */
   reply?: Reply;
+  hasKnownEnd?: boolean;
 }
 
 /** What the client did in one attempt, according to the capture's records. */
@@ -107,13 +109,16 @@ export class Observation {
 
   addMessage(message: RecordOf<'message'>, vocabulary: RunVocabulary): void {
     if (message.injected || message.kind === 'heartbeat') return;
-    const { usage, reply } = this.#open.get(message.exchange) ?? {};
-    const target = eventOf(message, vocabulary, usage?.target);
-    this.#countUse(target);
-    if (!reply || message.direction !== 'to-client') return;
+    const request = this.#open.get(message.exchange);
+    const target = eventOf(message, vocabulary, request?.usage.target);
+    const isFirstOfItsName = this.#countUse(target)?.count === 1;
+    if (!request?.reply || message.direction !== 'to-client') return;
+    const { reply } = request;
     reply.events++;
     reply.lastEvent = target.name;
-    reply.hasFinalMarker ||= marksEnd(message, vocabulary);
+    request.hasKnownEnd ||= isKnownEnd(message, vocabulary);
+    // An event such as `step.done` marks the end only if it comes once and nothing follows it.
+    reply.hasFinalMarker = request.hasKnownEnd || (isFirstOfItsName && isNamedLikeEnd(message));
   }
 
   addResponse(response: RecordOf<'response'>): void {

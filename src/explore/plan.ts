@@ -1,7 +1,10 @@
 import type { Baseline } from './baseline.js';
 import { lastOf, mayHang, type Chain, type PlannedFault } from './chain.js';
+import { bodyStall } from './faults/bodies.js';
 import type { EventSite, Fault, PlanContext, StepFault, StepSite } from './faults/fault.js';
 import { faults } from './faults/index.js';
+import { noAnswer, noAnswers } from './faults/missing-replies.js';
+import { stall } from './faults/streams.js';
 import { stuck } from './oracles/stuck.js';
 import { eventSites, isHousekeeping, stepSites } from './sites.js';
 import { byTargetName, stepNameOf, type Usage } from './targets.js';
@@ -77,15 +80,24 @@ function onEvent(site: EventSite, _index: number, all: EventSite[]): PlannedFaul
     }));
 }
 
-/** Each hang costs the whole patience, so a step that is known to hang is not made to hang again. */
+/**
+ * Whether a client that hangs under the `known` fault must hang under the `other` too. A client can
+ * have separate timeouts for the headers, for the first byte and for each later one, so little follows.
+ */
+function impliesHang(known: Fault, other: Fault): boolean {
+  if (known === bodyStall || known === stall)
+    return other.category === 'silent-body' || other.category === 'heartbeats';
+  return known === other || (known === noAnswer && other === noAnswers);
+}
+
+/** Each hang costs the whole patience, so one that follows from a confirmed finding is not tried. */
 export function whyRedundant(chain: Chain, confirmed: Violation[]): string | undefined {
-  const step = stepNameOf(lastOf(chain).target);
-  const isKnown = confirmed.some(
-    (other) =>
-      other.oracle === stuck &&
-      mayHang(other.chain) &&
-      stepNameOf(lastOf(other.chain).target) === step,
-  );
+  const { fault, target } = lastOf(chain);
+  const step = stepNameOf(target);
+  const isKnown = confirmed
+    .filter(({ oracle }) => oracle === stuck)
+    .map((violation) => lastOf(violation.chain))
+    .some((known) => stepNameOf(known.target) === step && impliesHang(known.fault, fault));
   return isKnown && mayHang(chain) ? `${step} is already known to hang` : undefined;
 }
 

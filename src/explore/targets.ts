@@ -140,11 +140,15 @@ export function eventOf(
   };
 }
 
-const FINAL_NAME = /(^|[._:/-])(done|end|ended|eof|complete|completed|finish|finished|final)$/i;
+const FINAL_NAME =
+  /(^|[._:/-])(done|end|ended|eof|stop|close|complete|completed|finish|finished|final|result)$/i;
 
-/** The profile knows some final markers. In any other stream, only the event's name can tell. */
-export function marksEnd(message: RecordOf<'message'>, run: RunVocabulary): boolean {
-  const vocabulary = vocabularyOf(run, message.upstream);
-  const { kind, event = '', eventName = '' } = message;
-  return isFinalMarker(vocabulary, kind) || FINAL_NAME.test(event) || FINAL_NAME.test(eventName);
+/** Whether the profile knows this message to be the final marker of its stream. */
+export function isKnownEnd({ kind, upstream }: RecordOf<'message'>, run: RunVocabulary): boolean {
+  return isFinalMarker(vocabularyOf(run, upstream), kind);
+}
+
+/** In a stream that the profile does not know, only an event's name can show that it marks the end. */
+export function isNamedLikeEnd({ event = '', eventName = '' }: RecordOf<'message'>): boolean {
+  return FINAL_NAME.test(event) || FINAL_NAME.test(eventName);
 }

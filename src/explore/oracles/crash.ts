@@ -1,5 +1,6 @@
 import { OUTCOME } from '../../runner/attempt.js';
 import { NEVER_SETTLED } from '../../runner/crash.js';
+import { misleadsClient } from '../chain.js';
 import type { Oracle } from './oracle.js';
 
 const SETTLE_EVERY_PATH =
@@ -19,14 +20,16 @@ export const crash: Oracle = {
   ifIntended:
     'If this is only a test script that lets errors escape, catch them there and exit with 1.',
   unreliableIfVaries: 'crashing',
-  excusesMisledClient: true,
-  judge({ observation: { outcome } }) {
+  judge({ chain, observation: { outcome } }) {
     if (!outcome.crash) return [];
+    const variant = outcome.signal ?? (outcome.crash === NEVER_SETTLED ? 'unsettled' : 'uncaught');
+    // A script may well assume that a list has items. But no reply excuses waiting for ever.
+    if (variant === 'uncaught' && misleadsClient(chain)) return [];
     const oneOf = [{ status: 'completed' }, { status: 'failed', crash: null }];
     return [
       {
         whatHappened: `the client crashes (${outcome.crash})`,
-        variant: outcome.signal ?? (outcome.crash === NEVER_SETTLED ? 'unsettled' : 'uncaught'),
+        variant,
         expect: { notes: [{ name: OUTCOME, oneOf }] },
       },
     ];
