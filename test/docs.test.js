@@ -1,5 +1,6 @@
 import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Readable } from 'node:stream';
 import t from 'tap';
 import { formatBytes, limits } from '../dist/model/limits.js';
 import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
@@ -74,14 +75,13 @@ t.test('the example of each fault fires', async (t) => {
     actionNames.filter((name) => !examples.join().includes(`action: ${name}`)),
     [],
   );
-  const outputs = await Promise.all(
-    examples.map(async (example) => {
-      const { proxy } = await proxyToMock(t);
-      return (
-        await shell(helper + example, { env: { PROXY: proxy.proxy, CONTROL: proxy.control } })
-      ).stdout;
-    }),
-  );
+  async function outputOf(example) {
+    const { proxy } = await proxyToMock(t);
+    const env = { PROXY: proxy.proxy, CONTROL: proxy.control };
+    return (await shell(helper + example, { env })).stdout;
+  }
+  // Each example's curl gives up after 2 s, so too many at once would starve one another.
+  const outputs = await Readable.from(examples).map(outputOf, { concurrency: 5 }).toArray();
   for (const [at, output] of outputs.entries())
     t.match(output, '"fired":["example"]', examples[at].trim());
 });

@@ -1,6 +1,5 @@
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { MessageRelay, Pace, RelayEnds } from '../../engine/message-relay.js';
-import type { EarlyEnding } from '../../faults/endings.js';
 import { errorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import type { StreamDecoder, Stretch } from '../../wire/codings.js';
@@ -13,7 +12,6 @@ const PLAIN_STEP_BYTES = 64 * 1024;
 const FLUSH_WAIT_MS = 100;
 
 export interface CodedEnds extends RelayEnds {
-  cut(ending?: EarlyEnding): void;
   /** Whether a rule could fire on the next message. */
   isWatched(): boolean;
   /** The stream cannot be read any further. If a rule has altered it, it cannot go on either. */
@@ -52,7 +50,7 @@ export class CodedStream {
     this.#relay = makeRelay({
       write: (plain) => this.#write(plain),
       resumeSender: () => this.drained(),
-      cut: (ending: EarlyEnding = 'close') => {
+      cut: (ending) => {
         if (ending === 'clean') this.#endCompression();
         ends.cut(ending);
       },

@@ -70,7 +70,7 @@ export function relayToClient(host: StreamHost, head: ReplyHead): ReplyStream {
   const ends: RelayEnds = {
     write: (bytes) => host.send(bytes),
     resumeSender: () => host.resumeUpstream(),
-    cut: (ending: EarlyEnding = 'close') => host.cut(ending),
+    cut: (ending) => host.cut(ending),
     unalterable: () => (hasLength ? 'the stream has a Content-Length' : undefined),
   };
   const decoder = streamDecoders.get(codingOf(head))?.();

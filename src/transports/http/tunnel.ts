@@ -2,7 +2,6 @@ import type { Readable, Writable } from 'node:stream';
 import type { Ending } from '../../engine/call.js';
 import { MessageRecord } from '../../engine/message-record.js';
 import { MessageRelay } from '../../engine/message-relay.js';
-import type { EarlyEnding } from '../../faults/endings.js';
 import {
   closeFrame,
   NO_CLOSE_FRAME,
@@ -80,7 +79,7 @@ export class Tunnel {
       call.close ??= { code: NO_CLOSE_FRAME, first: 'client' };
     });
     const messages = new MessageRelay(run, framer, new MessageRecord(run, call, 'to-upstream'), {
-      cut: (ending: EarlyEnding = 'close') => host.cut(ending),
+      cut: (ending) => host.cut(ending),
       write: (bytes) => !upstream.writable || upstream.write(bytes),
       resumeSender: () => incoming.resume(),
     });
