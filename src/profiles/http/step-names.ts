@@ -12,6 +12,10 @@ const LONGEST_NAME = 200;
 const UNPRINTABLE = /[^ -~]/g;
 const METHOD_AND_PATH = /^([A-Za-z-]+) +(\/[^?]*)/;
 
+function printable(text: string, length = LONGEST_NAME): string {
+  return text.slice(0, length).replace(UNPRINTABLE, '_');
+}
+
 /** Names the steps of one run. Names come from the traffic, so they are redacted and bounded. */
 export class StepNames {
   #used = new Set<string>();
@@ -20,8 +24,8 @@ export class StepNames {
 
   /** `own` is the name that an API gave the request, if any. */
   nameOf(request: Subject, own: string | undefined): string {
-    const whole = own === undefined ? this.#methodAndPath(request) : redactText(own, this.secrets);
-    const name = whole.slice(0, LONGEST_NAME).replace(UNPRINTABLE, '_');
+    const name =
+      own === undefined ? this.#methodAndPath(request) : printable(redactText(own, this.secrets));
     if (this.#used.size < limits.stepNames) this.#used.add(name);
     return this.#used.has(name) ? name : OVERFLOW_NAME;
   }
@@ -29,7 +33,9 @@ export class StepNames {
   #methodAndPath({ method, path = '', query }: Subject): string {
     // The path may repeat a credential that only the query reveals.
     const target = redactTarget(query ? `${path}?${query}` : path, this.secrets);
-    return `${method} ${foldPath(splitTarget(target).path)}`;
+    // Cutting the path can leave a last segment that looks like an ID, so it is folded again.
+    const shown = printable(foldPath(splitTarget(target).path), LONGEST_NAME - method.length - 1);
+    return `${method} ${foldPath(shown)}`;
   }
 }
 

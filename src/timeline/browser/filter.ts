@@ -96,7 +96,9 @@ function termOf(word: string): Term {
 
 export function parseFilter(text: string): Filter {
   const words = text.toLowerCase().replace(/\bnot\s+pass\b/g, 'is:not-pass');
-  return (words.match(/\S+/g) ?? []).map(termOf);
+  // Quotes keep the words of a label together, as in `label:"GET /users/*"`.
+  const terms = words.match(/\w+:"[^"]*"|\S+/g) ?? [];
+  return terms.map((term) => termOf(term.replace(/^(\w+:)"(.*)"$/, '$1$2')));
 }
 
 /** The entries of a group that pass the filter. `isWhole` means that the attempt itself matched. */

@@ -46,7 +46,8 @@ export function nameOf(entry: Entry, group: Group): Name {
     return { head: event + star, rest: kind && kind !== event ? ` (${kind})` : '' };
   }
   const { label, method, url } = first;
-  if (!label) {
+  // A label that is only the method and the folded path says less than the URL does.
+  if (!label || label.startsWith(`${method} /`)) {
     const [path = ''] = url.split('?', 1);
     return { head: `${method}${star}${url && ' '}`, path, rest: url.slice(path.length) };
   }
