@@ -11,6 +11,7 @@ import { buildReport, cellsOf, isGood, type Report } from '../reports/report.js'
 import { verifyCapture } from '../reports/verify.js';
 import type { CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../daemon/control/schemas.js';
+import { dialectOfCapture } from '../daemon/upstream-profiles.js';
 import { profiles } from '../integrations/profiles.js';
 import { profileFiles } from '../profiles/files.js';
 import { refuse } from '../rules/document.js';
@@ -94,7 +95,7 @@ export async function report(
   const built = await buildReport(
     captures,
     async (vocabulary) =>
-      new Library(loadRuleFiles(await profiles.dialectOf(vocabulary), rules)).scenarios,
+      new Library(loadRuleFiles(await dialectOfCapture(profiles, vocabulary), rules)).scenarios,
   );
   for (const { alteration } of built.captures) if (alteration) say(alteration);
   await output(reportFormats[format](built), out);

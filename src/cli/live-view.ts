@@ -10,13 +10,21 @@ const MAX_UNUSED_SHOWN = 200;
 /** A client cannot connect to a wildcard address such as 0.0.0.0, so show loopback instead. */
 const reachable = (url: string): string => url.replace(/\/\/(0\.0\.0\.0|\[::\]):/, '//127.0.0.1:');
 
-export function banner({ capture, upstream, token, profile, ...ports }: Faultline): string {
+export function banner({
+  capture,
+  upstream,
+  upstreams,
+  token,
+  profile,
+  ...ports
+}: Faultline): string {
   const [proxy, control] = [ports.proxy, ports.control].map(reachable);
   const authorization = token ? ' -H "Authorization: Bearer $FAULTLINE_TOKEN"' : '';
   const attempt = JSON.stringify({ rules: profile.exampleRule && [profile.exampleRule] });
+  const addresses = Object.entries(upstreams ?? { 'Server URL': proxy ?? '' });
   return [
-    `faultline is recording, in front of ${upstream}`,
-    `  Server URL  ${proxy}`,
+    `faultline is recording, in front of ${upstreams ? Object.keys(upstreams).join(', ') : upstream}`,
+    ...addresses.map(([name, address]) => `  ${name.padEnd(10)}  ${reachable(address)}`),
     `  Timeline    ${control}/`,
     `  Capture     ${capture}`,
     `  Try         curl ${control}/attempts${authorization} -d '${attempt}'`,
@@ -63,7 +71,7 @@ export function liveView(show: (line: string) => void): (record: CaptureRecord) 
     requests.delete(exchange);
     const ending = [status, outcome, record.error?.code];
     return [
-      stepNotation({ label, injected, facts, result: 'ok' }, vocabulary),
+      stepNotation({ label, upstream: record.upstream, injected, facts, result: 'ok' }, vocabulary),
       ending.filter((part) => part !== undefined && part !== 'complete').join(' '),
       formatDuration(durationMs),
       injected ? `${INJECTED} (${rule})` : '',

@@ -14,6 +14,7 @@ const PROFILE = [
   '--profile <name|path>',
   'what the traffic means: http, opencode (the default), acp, t3, or a rule file',
 ] as const;
+const UPSTREAM = '--upstream <[name=]url>';
 const CAPTURE = "a capture's directory or its .ndjson";
 
 // Each command loads only its own code, which keeps start-up short.
@@ -22,14 +23,14 @@ const fileCommands = (): Promise<typeof import('./file-commands.js')> =>
 const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
-  const listen = `the Server URL to give the client (default ${defaults.listen})`;
-  return withRecordingOptions(command.option('--listen <[host:]port>', listen));
+  const listen = `the Server URL to give the client (default ${defaults.listen}, or a free port for a named upstream)`;
+  return withRecordingOptions(command.option('--listen <[name=][host:]port>', listen, collect));
 }
 
 function withRecordingOptions(command: Command): Command {
   return command
     .option('--control <[host:]port>', `the control API and timeline (default ${defaults.control})`)
-    .option(...PROFILE)
+    .option('--profile <[upstream=]name|path>', `${PROFILE[1]}; http for a named upstream`, collect)
     .option(
       '--rules <path>',
       'a rule file or folder, added to the shipped rules; repeatable',
@@ -79,7 +80,11 @@ function withClientOptions(command: Command): Command {
       .option('--reset <command>', "restores the upstream's state before every attempt")
       .option('--jobs <n>', "attempts at once (default: 1, or the driver's lanes)")
       .option('--opencode <path>', 'for the t3 driver: the OpenCode binary (default: fetch one)')
-      .option('--upstream <url>', 'the server behind the proxy; the t3 driver starts its own'),
+      .option(
+        UPSTREAM,
+        'the server behind the proxy; name each of several, and the client gets its address in that variable',
+        collect,
+      ),
   ).addHelpText(
     'after',
     'Here both ports are free ones by default, and with -- the default profile is http.' +
@@ -98,7 +103,11 @@ export function createProgram(): Command {
     program
       .command('serve')
       .description('run the proxy, and record what passes')
-      .option('--upstream <url>', `the server behind the proxy (default ${defaults.upstream})`),
+      .option(
+        UPSTREAM,
+        `the server behind the proxy (default ${defaults.upstream}); name each of several`,
+        collect,
+      ),
   ).action(async (flags: ServeFlags) => (await serving()).serve(flags));
 
   withClientOptions(
@@ -198,6 +207,7 @@ export function createProgram(): Command {
       .description('run the proxy with a --bodies full capture as its upstream')
       .argument('<capture>', CAPTURE)
       .option('--attempt <id>', 'only this attempt, and the set-up traffic that it needs')
+      .option('--upstream <name=url>', 'use this live server in place of a recorded one', collect)
       .option('--map <old=new>', 'move a recorded directory; repeatable', collect)
       .option(
         '--ignore <name>',

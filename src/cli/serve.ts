@@ -6,14 +6,15 @@ import { serviceOptions, type ServiceInput } from '../daemon/options.js';
 import { startDaemon, type Faultline } from '../daemon/start.js';
 import { banner, liveView, unusedList } from './live-view.js';
 import { exitSoon, isLogging, onStopSignal, say, warn } from './terminal.js';
+import { flagOfUpstream, readUpstreamFlags, valuesInVariable } from './upstream-flags.js';
 
 const MAX_REMEMBERED_WARNINGS = 200;
 
 export interface ServeFlags {
-  upstream?: string;
-  listen?: string;
+  upstream?: string[];
+  listen?: string[];
   control?: string;
-  profile?: string;
+  profile?: string[];
   rules?: string[];
   captures?: string;
   name?: string;
@@ -53,11 +54,14 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
       .filter(Boolean);
   const seed = one('seed');
   if (seed !== undefined && !/^-?\d+$/.test(seed)) refuse(['--seed: expected a whole number']);
+  const upstreams = readUpstreamFlags(
+    (key) => flags[key] ?? (replay && key === 'upstream' ? [] : valuesInVariable(variable(key))),
+    warn,
+  );
+  if (replay && upstreams.upstream) refuse(['--upstream: in a replay, expected NAME=URL']);
   const input = {
-    upstream: replay ? undefined : one('upstream'),
-    listen: one('listen'),
+    ...upstreams,
     control: one('control'),
-    profile: one('profile'),
     rules: many('rules'),
     captures: one('captures'),
     name: one('name'),
@@ -70,9 +74,12 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
     replay,
   };
   const { problems } = validate(serviceOptions, input);
-  const source = (key: string): string => (key in flags ? `--${flagOf(key)}` : variableOf(key));
-  if (problems)
-    refuse(problems.map(({ path, message }) => `${source(String(path[0]))}: ${message}`));
+  const source = (path: PropertyKey[]): string => {
+    const key = String(path[0]);
+    if (key === 'upstreams') return flagOfUpstream(path);
+    return key in flags ? `--${flagOf(key)}` : variableOf(key);
+  };
+  if (problems) refuse(problems.map(({ path, message }) => `${source(path)}: ${message}`));
   return input as ServiceInput;
 }
 
@@ -127,10 +134,10 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     },
     onWarning: warnOnce(),
   });
-  const { proxy, control, capture, upstream } = faultline;
-  say(banner(faultline), { proxy, control, capture, upstream, msg: 'recording' });
+  const { proxy, upstreams, control, capture, upstream } = faultline;
+  say(banner(faultline), { proxy, upstreams, control, capture, upstream, msg: 'recording' });
   showGeneratedToken(faultline, options);
-  process.stdout.write(`${JSON.stringify({ proxy, control, capture })}\n`);
+  process.stdout.write(`${JSON.stringify({ proxy, upstreams, control, capture })}\n`);
   try {
     await Promise.race([stopped, faultline.closed]);
     await faultline.close();

@@ -1,3 +1,4 @@
+import { settingsOf } from '../daemon/options.js';
 import type { ClientSettings } from '../runner/settings.js';
 import { shellLine } from '../runner/shell-words.js';
 import type { RunnerOptions } from '../runner/side-runner.js';
@@ -7,6 +8,19 @@ type Flag = [name: string, values: string | number | undefined | readonly string
 /** The proxy never sends a URL's user, password or query, so a repeat does not need them. */
 function withoutCredentials(upstream: string): string {
   return upstream.replace(/(?<=:\/\/)[^/?#]*@/, '').replace(/[?#].*/s, '');
+}
+
+/** With named upstreams, the scenarios' file names no profile, so the flags must. */
+function namedUpstreamFlags({ upstreams = {}, profile }: RunnerOptions['serve']): Flag[] {
+  const flags = Object.entries(upstreams).flatMap(([name, upstream]): Flag[] => {
+    const { url, profile: own, listen } = settingsOf(upstream);
+    return [
+      ['upstream', url && `${name}=${withoutCredentials(url)}`],
+      ['profile', own && `${name}=${own}`],
+      ['listen', listen ? `${name}=${listen}` : undefined],
+    ];
+  });
+  return flags.length > 0 ? [...flags, ['profile', profile]] : [];
 }
 
 /**
@@ -23,6 +37,7 @@ export function repeatCommand(
   const flags: Flag[] = [
     ['driver', driverName === 'command' ? undefined : driverName],
     ['upstream', serve.upstream && withoutCredentials(serve.upstream)],
+    ...namedUpstreamFlags(serve),
     ['listen', serve.listen],
     ['opencode', opencode],
     ['patience', patience],

@@ -22,6 +22,7 @@ function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () 
 /** The scenario's text goes in variables and never into the command, so a shell cannot run it. */
 function variablesOf(turn: Turn, state: string): NodeJS.ProcessEnv {
   return {
+    ...turn.upstreams,
     FAULTLINE_PROXY_URL: turn.proxyUrl,
     FAULTLINE_CONTROL_URL: turn.controlUrl,
     FAULTLINE_TOKEN: turn.token,

@@ -1,4 +1,5 @@
 import type { AttemptHandle, ControlClient } from '../daemon/control/client.js';
+import type { UpstreamInput } from '../daemon/options.js';
 import type { RecordedScenario } from '../model/scenario.js';
 
 type Maybe<T> = T | Promise<T>;
@@ -20,6 +21,8 @@ export interface Outcome {
 export interface Recorder {
   /** The address to give the client. */
   proxyUrl: string;
+  /** The address to give the client for each named upstream. `proxyUrl` is the first of them. */
+  upstreams?: Record<string, string>;
   controlUrl: string;
   /** The control token, if the control API needs one. */
   token: string | undefined;
@@ -80,6 +83,8 @@ export type Client = ClientTraits &
 /** The proxy options that a driver may choose. The user's own options override them. */
 export interface Recording {
   upstream?: string;
+  /** Named upstreams, in place of `upstream`. A server may start after the proxy does. */
+  upstreams?: Record<string, UpstreamInput>;
   profile?: string;
   listen?: number;
   meta?: Record<string, string>;
@@ -95,6 +100,7 @@ export interface Side {
   /** The user's options of these names, if given. */
   given: {
     upstream?: string;
+    upstreams?: Record<string, UpstreamInput>;
     profile?: string;
     rules?: string[];
     opencode?: string;

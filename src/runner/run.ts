@@ -13,6 +13,7 @@
  * Then it writes one report on all the captures. `explore` reuses steps 1, 3 and 4.
  */
 import { realpathSync } from 'node:fs';
+import { dialectFor } from '../daemon/upstream-profiles.js';
 import { cellsOf, isGood } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
@@ -68,9 +69,10 @@ interface Scenarios {
 
 export async function loadScenarios(
   profiles: ProfileCatalogue,
-  { profile, rules = [] }: RunnerOptions['serve'],
+  serve: RunnerOptions['serve'],
 ): Promise<Scenarios> {
-  const { files, scenarios } = loadRuleFiles(await profiles.choose(profile, rules), rules);
+  const { rules = [] } = serve;
+  const { files, scenarios } = loadRuleFiles(await dialectFor(profiles, serve), rules);
   // Compare real paths, because the profile may have loaded the same file by another path.
   const given = new Set(
     rules.flatMap((path) => filesUnder(path, new Set(), true)).map((file) => realpathSync(file)),

@@ -3,6 +3,7 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { redactText } from '../redaction/text.js';
 import { givenSecrets } from '../daemon/given-secrets.js';
+import { mergeUpstreams } from '../daemon/options.js';
 import { startDaemon, type Faultline, type StartOptions } from '../daemon/start.js';
 import type { Client, Driver, Recorder, Recording } from './driver.js';
 import { LATE, within } from './patience.js';
@@ -63,6 +64,7 @@ export class SideRunner {
         argv,
         given: {
           upstream: serve.upstream,
+          upstreams: serve.upstreams,
           profile: serve.profile,
           rules: serve.rules,
           opencode,
@@ -144,6 +146,7 @@ export class SideRunner {
 
   async #startProxy({
     upstream,
+    upstreams,
     profile,
     listen = 0,
     meta,
@@ -153,7 +156,9 @@ export class SideRunner {
     const { serve } = this.options;
     const proxy = await startDaemon(this.options.profiles, {
       ...serve,
-      upstream: serve.upstream ?? upstream,
+      // A driver that names its upstreams decides which of them a plain --upstream is.
+      upstream: upstreams ? undefined : (serve.upstream ?? upstream),
+      upstreams: mergeUpstreams(upstreams, serve.upstreams),
       profile: serve.profile ?? profile,
       listen: serve.listen ?? listen,
       control: serve.control ?? 0,
@@ -164,6 +169,6 @@ export class SideRunner {
     this.proxy = proxy;
     proxy.closed.catch((error: unknown) => this.#stop.abort(error));
     const { proxy: proxyUrl, control: controlUrl, token, client: control } = proxy;
-    return { proxyUrl, controlUrl, token, control };
+    return { proxyUrl, upstreams: proxy.upstreams, controlUrl, token, control };
   }
 }
