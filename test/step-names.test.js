@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import t from 'tap';
 import { StepNames, whyNeverAName } from '../dist/profiles/http/step-names.js';
 import { Secrets } from '../dist/redaction/secrets.js';
+import { holds } from './support/random.js';
 
 const segment = fc.oneof(
   fc.constantFrom('users', 'v1beta', 'oauth2', 'ch_1', '*', 'g-2.5:generateContent', ''),
@@ -15,5 +16,5 @@ t.test('a rule may use any name that a request was given', async (t) => {
     const name = new StepNames(new Secrets()).nameOf(request, undefined);
     return /^[ -~]{1,200}$/.test(name) && whyNeverAName(name) === undefined;
   });
-  t.doesNotThrow(() => fc.assert(property, { seed: 1, numRuns: 500 }));
+  await holds(t, 'the name is printable, short and accepted', property, 500);
 });
