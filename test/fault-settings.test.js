@@ -230,6 +230,13 @@ t.test('a stall with a heartbeat sends nothing else', async (t) => {
   t.strictSame(got, [lines[0]]);
 });
 
+t.test('a heartbeat can be a message, which is recorded as injected', async (t) => {
+  const rule = { action: 'stall', match: SECOND, heartbeat: '5ms', event: 'ping', data: {} };
+  const proxy = await faulted(t, streaming(SSE, events), rule);
+  t.notMatch(await rawSocket(t, proxy.proxy, GET).until('event: ping\ndata: {}\n\n'), /"n":[23]/);
+  t.match(proxy.records('message')[1], { event: 'ping', injected: true, action: 'stall' });
+});
+
 t.test('code answers a JSON-RPC request with an error for its ID', async (t) => {
   const proxy = await faulted(t, undefined, { action: 'fail', code: -32000, message: 'no' });
   const call = (id) => `{"jsonrpc":"2.0","id":${id},"method":"m"}`;

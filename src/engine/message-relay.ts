@@ -289,7 +289,10 @@ export class MessageRelay {
     this.#room.hold(firing);
     const ms = typeof plan.wait === 'number' ? plan.wait : undefined;
     const beat = (): void => {
-      if (this.#outbox.hasRoom && !this.#isOver) this.reserve()(this.framer.heartbeat());
+      if (!this.#outbox.hasRoom || this.#isOver) return;
+      if (!plan.heartbeatMessage) return this.reserve()(this.framer.heartbeat());
+      this.#sender.add(plan.heartbeatMessage, firing);
+      this.#outbox.sendSoon();
     };
     const heartbeats = plan.heartbeatMs && setInterval(beat, plan.heartbeatMs);
     const cancelWait = startWait(this.run, { fault, armed }, ms, () => {

@@ -32,6 +32,11 @@ export class MessageSender {
     for (const outgoing of plan.send) this.#send(outgoing, firing);
   }
 
+  /** Sends an extra message while the one that triggered the rule is still held. */
+  add(payload: Buffer, firing: Firing): void {
+    this.#send({ kind: 'new', payload }, firing);
+  }
+
   #send(outgoing: Outgoing, { item, seen, tag, plan }: Firing): void {
     if (outgoing.kind === 'original' || outgoing.kind === 'copy') {
       // An original that is sent on time is not tagged, even if the rule adds messages after it.

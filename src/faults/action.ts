@@ -99,6 +99,8 @@ export interface MessagePlan {
   event?: string;
   /** Send a heartbeat this often during the wait. */
   heartbeatMs?: number;
+  /** A message to send as that heartbeat, in place of the stream's own kind. */
+  heartbeatMessage?: Buffer;
   /** End the stream in this way after sending. */
   cut?: EarlyEnding;
 }

@@ -1,5 +1,8 @@
+import { z } from 'zod';
 import { duration } from '../model/duration.js';
 import { defineAction } from './action.js';
+import { eventName } from './event-name.js';
+import { toPayload } from './rewrite.js';
 
 const heartbeat = duration.refine((ms) => ms >= 1, 'a heartbeat interval is at least 1ms');
 
@@ -9,11 +12,17 @@ const heartbeat = duration.refine((ms) => ms >= 1, 'a heartbeat interval is at l
  */
 export const stall = defineAction(
   'stall',
-  { heartbeat: heartbeat.optional() },
+  { heartbeat: heartbeat.optional(), data: z.unknown().describe('A message to send as the heartbeat').optional(), event: eventName.optional() },
   {
+    *check({ heartbeat, data, event }) {
+      if (data !== undefined && heartbeat === undefined) yield { path: ['data'], message: 'needs heartbeat' };
+      if (event !== undefined && data === undefined) yield { path: ['event'], message: 'needs data' };
+    },
     onMessage: (rule) => ({
       wait: rule.heartbeat === undefined ? 'stall' : 'gate',
       heartbeatMs: rule.heartbeat,
+      heartbeatMessage: rule.data === undefined ? undefined : toPayload(rule.data),
+      event: rule.event,
       send: [{ kind: 'original' }],
     }),
   },
