@@ -12,11 +12,17 @@ const heartbeat = duration.refine((ms) => ms >= 1, 'a heartbeat interval is at l
  */
 export const stall = defineAction(
   'stall',
-  { heartbeat: heartbeat.optional(), data: z.unknown().describe('A message to send as the heartbeat').optional(), event: eventName.optional() },
+  {
+    heartbeat: heartbeat.optional(),
+    data: z.unknown().describe('A message to send as the heartbeat').optional(),
+    event: eventName.optional(),
+  },
   {
     *check({ heartbeat, data, event }) {
-      if (data !== undefined && heartbeat === undefined) yield { path: ['data'], message: 'needs heartbeat' };
-      if (event !== undefined && data === undefined) yield { path: ['event'], message: 'needs data' };
+      if (data !== undefined && heartbeat === undefined)
+        yield { path: ['data'], message: 'needs heartbeat' };
+      if (event !== undefined && data === undefined)
+        yield { path: ['event'], message: 'needs data' };
     },
     onMessage: (rule) => ({
       wait: rule.heartbeat === undefined ? 'stall' : 'gate',

@@ -1,7 +1,7 @@
 import { INJECTED, type CaptureLine, type CaptureRecord, type RecordOf } from '../model/records.js';
 
 interface OpenExchange {
-  request: Pick<RecordOf<'request'>, 'seq' | 'label' | 'attempt'>;
+  request: Pick<RecordOf<'request'>, 'seq' | 'label' | 'attempt' | 'upstream'>;
   /** The rules that have a `fault` line on this exchange. */
   rules: Set<string | undefined>;
   /** The number of message faults that are not yet followed by a message tagged as injected. */
@@ -56,14 +56,16 @@ export class Consistency {
   }
 
   #checkExchange(record: ExchangeRecord): string | undefined {
-    const { exchange, seq, label, attempt } = record;
+    const { exchange, seq, label, attempt, upstream } = record;
+    const isListed = this.start?.upstreams?.some(({ name }) => name === upstream) ?? !upstream;
+    if (!isListed) return 'its upstream is not one that the first line lists';
     if ('injected' in record && record.injected !== (record.origin === INJECTED)) {
       return `injected is ${record.injected}, but the origin is "${record.origin}"`;
     }
     if (record.type === 'request') {
       if (exchange <= this.#lastExchange) return `exchange ${exchange} is numbered out of order`;
       this.#lastExchange = exchange;
-      this.open.set(exchange, newExchange({ seq, label, attempt }, false));
+      this.open.set(exchange, newExchange({ seq, label, attempt, upstream }, false));
       return undefined;
     }
     const open = this.open.get(exchange) ?? this.#channelOf(record);
@@ -72,6 +74,8 @@ export class Consistency {
       if (this.#isPublished && record.type !== 'response') return undefined;
       return `a ${record.type} for exchange ${exchange}, which has no open request`;
     }
+    if (upstream !== open.request.upstream)
+      return `its upstream differs from that of its exchange (L${open.request.seq})`;
     if (record.type === 'response.start') open.isStream = true;
     if (record.type === 'fault') {
       open.rules.add(record.rule);
@@ -92,9 +96,9 @@ export class Consistency {
   }
 
   #channelOf(record: ExchangeRecord): OpenExchange | undefined {
-    const { exchange, transport, seq } = record;
+    const { exchange, transport, seq, upstream } = record;
     if (transport && 'direction' in record && !this.#channels.has(exchange))
-      this.#channels.set(exchange, newExchange({ seq }, true));
+      this.#channels.set(exchange, newExchange({ seq, upstream }, true));
     return this.#channels.get(exchange);
   }
 

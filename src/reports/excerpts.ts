@@ -68,6 +68,7 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
 /** Shortens a record to the fields that a reviewer checks. */
 function quote(record: CaptureLine): string {
   const words = wordsOf(record).filter((word) => word !== undefined && word !== false);
+  if ('exchange' in record && record.upstream) words.unshift(`${record.upstream}:`);
   const text = `L${record.seq} ${record.type} ${words.join(' ')}`;
   return text.length > MAX_QUOTE_LENGTH ? `${text.slice(0, MAX_QUOTE_LENGTH)}…` : text;
 }

@@ -27,8 +27,8 @@ export function expectationText(expected: Expectation): string {
     return `${label}${star(injected)}${fieldsText({ ...others, ...facts, notBefore: wait })}${ending}`;
   });
   const events = expected.events?.map(
-    ({ event, injected, facts, count }) =>
-      `${oneOrMany(event).join('/')}${star(injected)}${fieldsText({ ...facts, count })}`,
+    ({ event, upstream, injected, facts, count }) =>
+      `${oneOrMany(event).join('/')}${star(injected)}${fieldsText({ upstream, ...facts, count })}`,
   );
   const notes = expectedNotes(expected).map(
     ({ name, data, oneOf = data === undefined ? [] : [data] }) =>

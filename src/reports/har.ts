@@ -11,6 +11,15 @@ function withBodiesAsSent(record: CaptureLine, line: string): CaptureLine {
   return Object.assign(record, bodiesAsSent(record, line));
 }
 
+/** What goes before a request's recorded path. A named upstream's paths are recorded whole. */
+function baseOf({ upstream }: RecordOf<'request'>, start: RecordOf<'run.start'> | undefined): URL {
+  const named = start?.upstreams?.find(({ name }) => name === upstream);
+  const url = named?.url ?? start?.upstream ?? '';
+  if (!/^https?:/.test(url)) return new URL('http://upstream.invalid');
+  const base = new URL(url.replace(/\/\/[^/]*@/, '//'));
+  return named ? new URL(base.origin) : base;
+}
+
 /** An entry keeps a limited number of messages, but always keeps the injected ones. */
 function isPastLimit({ injected }: RecordOf<'message'>, kept: unknown[] = []): boolean {
   return !injected && kept.length >= limits.harMessages;
@@ -50,7 +59,7 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
   const gatherer = new ExchangeGatherer();
   const channels = new NotificationGroups();
   const pages: JsonObject[] = [];
-  let base = new URL('http://upstream.invalid');
+  let start: RecordOf<'run.start'> | undefined;
   let text = `{"log":{"version":"1.2",${comment ? `"comment":${JSON.stringify(comment)},` : ''}"creator":${JSON.stringify({ name: 'faultline', version })},"entries":[`;
   let separator = '\n';
   const add = (entry: JsonObject): void => {
@@ -59,9 +68,7 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
   };
   for await (const records of readRecords(capture, undefined, withBodiesAsSent)) {
     for (const record of records) {
-      if (record.type === 'run.start' && /^https?:/.test(record.upstream ?? '')) {
-        base = new URL((record.upstream ?? '').replace(/\/\/[^/]*@/, '//'));
-      }
+      if (record.type === 'run.start') start = record;
       if (record.type === 'attempt.start') {
         const title = [record.attempt, record.scenario?.id, record.side].filter(Boolean).join(' ');
         pages.push({ startedDateTime: record.time, id: record.attempt, title, pageTimings: {} });
@@ -73,12 +80,13 @@ export async function* harExport(capture: CaptureFile, comment?: string): AsyncG
         else if (isPastLimit(record, gatherer.open.get(record.exchange)?.messages)) continue;
       }
       const ended = gatherer.add(record);
-      if (ended) add(harEntry(ended, base, capture.name));
+      if (ended) add(harEntry(ended, baseOf(ended.request, start), capture.name));
     }
     yield text;
     text = '';
   }
-  for (const each of gatherer.open.values()) add(harEntry(each, base, capture.name));
+  for (const each of gatherer.open.values())
+    add(harEntry(each, baseOf(each.request, start), capture.name));
   for (const each of channels.takeAll()) add(harNotifications(each, capture.name));
   yield `${text}\n],"pages":${JSON.stringify(pages)}}}\n`;
 }

@@ -1,5 +1,5 @@
 import { isList, mapTexts } from '../model/json.js';
-import { NO_VOCABULARY, traitsOf } from '../model/labels.js';
+import { NO_VOCABULARY, traitsOfLine, type Labelled } from '../model/labels.js';
 import type { RuleDefinition } from '../model/match.js';
 import type { CaptureRecord } from '../model/records.js';
 import type { Facts, NearestMiss } from '../model/summary.js';
@@ -53,7 +53,7 @@ export class Masks {
       record.facts,
       record.type === 'response' ? record.native?.facts : undefined,
     ]) {
-      for (const id of this.#listOf(record.label, facts) ?? []) this.#listedIds.add(String(id));
+      for (const id of this.#listOf(record, facts) ?? []) this.#listedIds.add(String(id));
     }
   }
 
@@ -79,16 +79,16 @@ export class Masks {
         const { path } = splitTarget(record.url);
         if (!record.label)
           record.url = this.#maskIds(path) + this.#maskIds(record.url.slice(path.length));
-        record.facts &&= this.#maskFacts(record.label, record.facts);
+        record.facts &&= this.#maskFacts(record, record.facts);
         break;
       }
       case 'response':
-        record.facts &&= this.#maskFacts(record.label, record.facts);
+        record.facts &&= this.#maskFacts(record, record.facts);
         record.close &&= { code: record.close.code, first: record.close.first };
         record.error &&= { ...record.error, message: this.#maskIds(record.error.message) };
         record.native &&= {
           ...record.native,
-          facts: this.#maskFacts(record.label, record.native.facts),
+          facts: this.#maskFacts(record, record.native.facts),
         };
         break;
       case 'message':
@@ -144,14 +144,14 @@ export class Masks {
     return hide(text).replace(QUALIFIED_WORD, hide).replace(WORD, hide);
   }
 
-  #listOf(label: string | undefined, facts: Facts | undefined): unknown[] | undefined {
-    const list = facts?.[traitsOf(this.#vocabulary, label).list ?? ''];
+  #listOf(line: Labelled, facts: Facts | undefined): unknown[] | undefined {
+    const list = facts?.[traitsOfLine(this.#vocabulary, line).list ?? ''];
     return isList(list) ? list : undefined;
   }
 
-  #maskFacts(label: string | undefined, facts: Facts): Facts {
-    const { list = '' } = traitsOf(this.#vocabulary, label);
-    const masked = this.#listOf(label, facts)?.map((id) => this.#aliasOf(String(id)));
+  #maskFacts(line: Labelled, facts: Facts): Facts {
+    const { list = '' } = traitsOfLine(this.#vocabulary, line);
+    const masked = this.#listOf(line, facts)?.map((id) => this.#aliasOf(String(id)));
     return masked ? { ...facts, [list]: masked } : facts;
   }
 

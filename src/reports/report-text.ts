@@ -58,6 +58,10 @@ export function headerFacts(header: Header): [name: string, value: string][] {
     ['Verified', verifiedText[header.verified]],
     ['SHA-256', header.sha256 ?? 'none'],
     ['Client', header.client ?? 'not stated'],
+    ...(header.upstreams ?? []).map(({ name, url, profile }): [string, string] => [
+      `Upstream ${name}`,
+      `${url} (${profile})`,
+    ]),
     ...header.about.map(({ title, value }): [string, string] => [title, value ?? 'missing']),
     ...otherMeta(header),
     ['Directory', shown || (header.missing.includes('directory') ? 'missing' : 'none')],

@@ -51,6 +51,7 @@ export interface Header {
   run: string | null;
   client: string | null;
   profile: string;
+  upstreams?: JudgedCapture['facts']['upstreams'];
   /** Facts that the profile wants every capture to state, such as the version of the server. */
   about: { key: string; title: string; value: string | null }[];
   directories: string[];
@@ -111,6 +112,7 @@ function headerOf(capture: JudgedCapture): Header {
     file: name,
     run: facts.run ?? null,
     profile: vocabulary.name,
+    upstreams: facts.upstreams,
     about,
     client: meta('client'),
     directories: [...directories],

@@ -1,7 +1,7 @@
 // Says in words how each scenario went differently from one side to the next.
 import { showValue } from '../verdicts/compare-facts.js';
 import { stepNotation } from '../verdicts/notation.js';
-import { isReplyFact, traitsOf } from '../model/labels.js';
+import { isReplyFact, traitsOfLine, withUpstream } from '../model/labels.js';
 import { fieldsText } from './expectation-text.js';
 import type { Cell, Report } from './report.js';
 
@@ -30,11 +30,14 @@ function stepTextsOf({ deciding, capture: { vocabulary } }: Cell, asked: string[
     (step) => step.injected || deciding.lines.includes(step.requestLine),
   );
   return steps.slice(0, MAX_COMPARED_STEPS).map((step) => {
-    const traits = traitsOf(vocabulary, step.label);
+    const traits = traitsOfLine(vocabulary, step);
     const sent = Object.entries(step.facts).filter(([name]) => !isReplyFact(traits, name));
     const others = sent.filter(([name]) => asked.includes(name) && name !== traits.list);
     const notation = stepNotation({ ...step, facts: Object.fromEntries(sent) }, vocabulary);
-    return { label: step.label, text: notation + fieldsText(Object.fromEntries(others)) };
+    return {
+      label: withUpstream(vocabulary, step.upstream, step.label),
+      text: notation + fieldsText(Object.fromEntries(others)),
+    };
   });
 }
 

@@ -24,10 +24,12 @@ async function writeScenarios(
   path: string,
   { findings }: SearchResult,
   { profiles, serve }: ReportOptions,
+  hasNamedUpstreams: boolean,
 ): Promise<void> {
   const { declaration, vocabulary } = await profiles.choose(serve.profile, serve.rules ?? []);
   const file = {
-    profile: declaration ?? vocabulary.name,
+    // Named upstreams get their profiles from the flags, as they did in the search.
+    profile: hasNamedUpstreams ? undefined : (declaration ?? vocabulary.name),
     scenarios: findings.map(({ scenario }) => scenario),
   };
   writeFileSync(path, stringify(file, { aliasDuplicateObjects: false }));
@@ -46,12 +48,12 @@ function terminalSummary({ headline, findings, warnings }: ReportModel, report: 
 /** Returns the paths of the Markdown report and of the rule file. */
 export async function writeReport(
   result: SearchResult,
-  { capture: directory, scrub }: Faultline,
+  { capture: directory, upstreams, scrub }: Faultline,
   options: ReportOptions,
 ): Promise<{ report: string; scenarios: string }> {
   const report = join(directory, 'report.md');
   const scenarios = join(directory, 'findings.yaml');
-  await writeScenarios(scenarios, result, options);
+  await writeScenarios(scenarios, result, options, upstreams !== undefined);
 
   const model = buildReportModel(result, (id) => scrub(options.repeatCommand(scenarios, id)));
   const capture = options.profiles.openCapture(directory);

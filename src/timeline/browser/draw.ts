@@ -1,5 +1,5 @@
 // Builds the DOM element for each kind of cell.
-import { traitsOf } from '../../model/labels.js';
+import { traitsOfLine } from '../../model/labels.js';
 import { element } from './dom.js';
 import type { FilteredGroup } from './filter.js';
 import type { Cell } from './rows.js';
@@ -64,7 +64,7 @@ function entryCell(entry: Entry, group: Group, span: number): HTMLElement {
   if (path) what.append(element('span', 'path', element('bdo', '', path.slice(-MAX_NAME_LENGTH))));
   what.querySelector('bdo')?.setAttribute('dir', 'ltr');
   if (rest) what.append(element('span', 'rest', rest.slice(0, MAX_NAME_LENGTH)));
-  const isStep = isRequest && !traitsOf(group.vocabulary, first.label).background;
+  const isStep = isRequest && !traitsOfLine(group.vocabulary, first).background;
   const classes = [
     rule ? 'injected' : !isStep && !failed && 'quiet',
     failed && 'failed',

@@ -26,6 +26,9 @@ function statusesOf({ response, records }: Entry): Field[] {
 
 const labelOf = ({ first }: Entry): Field => (first.type === 'note' ? undefined : first.label);
 
+const upstreamOf = ({ first }: Entry): Field =>
+  first.type === 'note' ? undefined : first.upstream;
+
 function kindsOf({ first }: Entry): Field[] {
   if (first.type === 'request' || first.type === 'note') return [];
   return [first.kind, first.event, first.eventName];
@@ -46,6 +49,7 @@ function wordsOf(entry: Entry): string {
     rule ? `${rule} ${INJECTED_TAG}` : '',
     response?.rpcError?.message,
     pathOf(entry),
+    upstreamOf(entry),
     labelOf(entry),
     ...statusesOf(entry),
     ...kindsOf(entry),
@@ -64,6 +68,7 @@ const fields = new Map<string, (entry: Entry, value: string) => boolean>([
       ),
   ],
   ['path', (entry, value) => contains(pathOf(entry), value)],
+  ['upstream', (entry, value) => equals(upstreamOf(entry), value)],
   ['label', (entry, value) => equals(labelOf(entry), value)],
   ['rule', ({ rule }, value) => contains(rule, value)],
   ['kind', (entry, value) => kindsOf(entry).some((kind) => equals(kind, value))],

@@ -1,7 +1,7 @@
 // The names and captions on the rows of the waterfall.
 import { stepNotation } from '../../verdicts/notation.js';
 import { digText } from '../../model/json.js';
-import { traitsOf } from '../../model/labels.js';
+import { traitsOfLine, withUpstream } from '../../model/labels.js';
 import { NO_VERDICT, resultOf, type Group, type Entry } from './store.js';
 
 const MAX_REASONS = 3;
@@ -41,18 +41,20 @@ export function nameOf(entry: Entry, group: Group): Name {
   const { first, response, rule } = entry;
   const star = rule ? '*' : '';
   if (first.type === 'note') return { head: `${fileOf(entry) ? 'file' : 'note'}: ${first.name}` };
+  const { upstream } = first;
+  const named = (name: string): string => withUpstream(vocabulary, upstream, name);
   if (first.type !== 'request') {
     const { kind, event = kind ?? 'message' } = first;
-    return { head: event + star, rest: kind && kind !== event ? ` (${kind})` : '' };
+    return { head: named(event) + star, rest: kind && kind !== event ? ` (${kind})` : '' };
   }
   const { label, method, url } = first;
   // A label that is only the method and the folded path says less than the URL does.
   if (!label || label.startsWith(`${method} /`)) {
     const [path = ''] = url.split('?', 1);
-    return { head: `${method}${star}${url && ' '}`, path, rest: url.slice(path.length) };
+    return { head: `${named(method)}${star}${url && ' '}`, path, rest: url.slice(path.length) };
   }
   const facts = { ...first.facts, ...response?.facts };
-  const { text = '', list } = traitsOf(vocabulary, label);
+  const { text = '', list } = traitsOfLine(vocabulary, first);
   const checked = [...checkedFacts(group, label)].filter(
     (name) => name in facts && name !== text && name !== list,
   );
@@ -63,7 +65,7 @@ export function nameOf(entry: Entry, group: Group): Name {
     digText(facts, text),
   ];
   return {
-    head: stepNotation({ label, injected: !!rule, result: 'ok', facts }, vocabulary),
+    head: stepNotation({ label, upstream, injected: !!rule, result: 'ok', facts }, vocabulary),
     rest: more.map((words) => (words ? ` ${words}` : '')).join(''),
   };
 }

@@ -96,7 +96,7 @@ export class View {
       element(
         'p',
         '',
-        'Every word must match. Try status:5xx, path:, label:, rule:, kind: or fact:.',
+        'Every word must match. Try status:5xx, path:, label:, upstream:, rule:, kind: or fact:.',
       ),
       button('Show everything', () => this.clearFilter()),
     ];
