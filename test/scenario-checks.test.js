@@ -98,6 +98,17 @@ t.test('notBefore fails a step that comes too soon after the one before', async 
   t.equal(await resultOf([login, { ...pay, notBefore: 0 }], [], '/login', '/pay'), 'PASS');
 });
 
+t.test("a request limit's notBefore fails only a retry that comes too soon", async (t) => {
+  const rules = [{ id: 'busy', match: { label: 'pay' }, action: 'fail', status: 429, times: 1 }];
+  const limit = (notBefore) => ({ atMost: [{ match: { label: 'pay' }, notBefore }] });
+  const { verdict } = await attempt(limit('1h'), rules, '/pay', '/login', '/pay');
+  t.match(verdict, { result: 'FAIL', reasons: [/retried pay .* after only/] });
+  t.equal(await resultOf(limit('1h'), rules, '/pay', '/login'), 'PASS', 'it gives up');
+  t.equal(await resultOf(limit('1h'), rules, '/pay', '/pay?order=2'), 'PASS', 'another URL');
+  const backOff = () => new Promise((resolve) => setTimeout(resolve, 30));
+  t.equal(await resultOf(limit('20ms'), rules, '/pay', backOff, '/pay'), 'PASS', 'it waits');
+});
+
 t.test('a prompt that is resent under an Idempotency-Key header is one prompt', async (t) => {
   const agent = await proxyTo(t, upstream);
   const scenario = { id: 's', expect: { any: [{ label: 'P' }] } };
