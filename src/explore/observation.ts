@@ -11,6 +11,7 @@ import {
   eventOf,
   isKnownEnd,
   isNamedLikeEnd,
+  isUpkeepMessage,
   stepOf,
   type Reply,
   type StepTarget,
@@ -108,7 +109,7 @@ export class Observation {
   }
 
   addMessage(message: RecordOf<'message'>, vocabulary: RunVocabulary): void {
-    if (message.injected || message.kind === 'heartbeat') return;
+    if (message.injected || isUpkeepMessage(message, vocabulary)) return;
     const request = this.#open.get(message.exchange);
     const target = eventOf(message, vocabulary, request?.usage.target);
     const isFirstOfItsName = this.#countUse(target)?.count === 1;

@@ -17,15 +17,15 @@ const END_KINDS = new Set<string | undefined>(['finish', 'done']);
 /** A client most likely handles two steps of the same kind with the same code. */
 function kindOf({ target, reply }: Usage<StepTarget>): string {
   const body = reply?.events ? 'stream' : reply?.bytes ? 'plain' : 'none';
-  const isRpcWrite = target.isRpc && target.isWrite;
-  return JSON.stringify([target.match.upstream, target.api?.id, body, isRpcWrite]);
+  return JSON.stringify([target.match.upstream, target.api?.id, body]);
 }
 
-/** The last step of each kind stands for it, because earlier ones tend to be set-up. */
+/** The last write of a kind stands for it, or else its last step. Earlier ones tend to be set-up. */
 export function stepSites(usages: Usage[], context: PlanContext, isRecovery: boolean): StepSite[] {
   const steps = usages.filter(isStep);
   const eligible = steps.filter(({ target, isOccasional }) => !target.isUpkeep && !isOccasional);
-  const representatives = new Map(eligible.map((step) => [kindOf(step), step]));
+  const writes = eligible.filter(({ target }) => target.isWrite);
+  const representatives = new Map([...eligible, ...writes].map((step) => [kindOf(step), step]));
   return steps.map((step) => ({
     ...step,
     ...context,

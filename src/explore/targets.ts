@@ -1,5 +1,5 @@
 import { apiOf, isFinalMarker, isKnownWrite, isUnsafeMethod } from '../model/apis.js';
-import { traitsOf, vocabularyOf, withUpstream } from '../model/labels.js';
+import { findLabel, traitsOf, vocabularyOf, withUpstream } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import type { RecordOf } from '../model/records.js';
 import type { RunVocabulary } from '../model/upstreams.js';
@@ -138,6 +138,13 @@ export function eventOf(
     stream: step?.name ?? place,
     kind,
   };
+}
+
+/** Heartbeats, and the client's own background notifications, get no faults. */
+export function isUpkeepMessage(message: RecordOf<'message'>, run: RunVocabulary): boolean {
+  const { kind, direction, event = '', upstream } = message;
+  const traits = findLabel(vocabularyOf(run, upstream), event);
+  return kind === 'heartbeat' || (direction === 'to-upstream' && traits?.background === true);
 }
 
 const FINAL_NAME =

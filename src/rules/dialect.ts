@@ -192,13 +192,15 @@ export function* checkScenario(
     const isList = Array.isArray(scenario.expect?.[side]);
     yield* checkSteps(dialect, expected, isList ? path : [...path, 'steps']);
     yield* checkEvents(dialect, expected, [...path, 'events']);
-    for (const [at, { match = {}, requests, writes }] of (expected.atMost ?? []).entries()) {
+    for (const [at, { match = {}, requests, writes, notBefore }] of (
+      expected.atMost ?? []
+    ).entries()) {
       const place = [...path, 'atMost', at, 'match'];
       yield* checkFor(dialect, match, place, (own) =>
         checkLabel(own, match.label, [...place, 'label']),
       );
-      if ((requests ?? writes) === undefined)
-        yield { path: [...path, 'atMost', at], message: 'needs requests or writes' };
+      if ((requests ?? writes ?? notBefore) === undefined)
+        yield { path: [...path, 'atMost', at], message: 'needs requests, writes or notBefore' };
     }
     for (const [at, rule] of (expected.unused ?? []).entries()) {
       if (rules.includes(rule)) continue;

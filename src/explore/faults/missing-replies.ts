@@ -8,6 +8,7 @@ export const reset: StepFault = {
   describe: (request) => `${request} is reset`,
   rule: () => ({ action: 'reset' }),
   priority: () => 50,
+  onEveryRpcCall: true,
 };
 
 export const resets: StepFault = {
