@@ -1,186 +1,284 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Baseline } from './baseline.js';
-import { describeChain, holdsRequest, lastOf, type Chain } from './chain.js';
+import { describeChain, lastOf, mayHang, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
+import { categoryOf, groupIntoFindings, harmOf, isSameBug, plainestFirst } from './grouping.js';
 import type { Health } from './health.js';
+import { judgeTrial } from './judge.js';
+import { LEFTOVER_STATE_CAVEAT, mayComeFromUpstreamState } from './leftover-state.js';
 import type { ObservedAttempt } from './observation.js';
-import type { Finding } from './result.js';
-import {
-  isExplainedByVariation,
-  scenarioOf,
-  sentenceOf,
-  signatureOf,
-  type Violation,
-} from './violation.js';
+import { RANK } from './ranks.js';
+import type { ConfirmedViolation, Finding } from './result.js';
+import { ScenarioNames } from './scenario-names.js';
+import type { Sides } from './sides.js';
+import type { Trial } from './trial.js';
+import { isExplainedByVariation, scenarioOf, sentenceOf, type Violation } from './violation.js';
+import type { WorkQueue } from './work-queue.js';
 
 /** A violation whose trial took less than this is reproduced twice, and a slower one once. */
-const QUICK_MS = 10_000;
+const QUICK_MS = 2500;
 
-/** A possible bug that has not been confirmed yet. */
-interface Candidate extends Pick<Finding, 'violation' | 'duplicates' | 'attempt'> {
-  trialMs: number;
+/** A violation, and the trial that showed it. */
+interface Suspicion {
+  violation: Violation;
+  trial: Trial;
+  attempt: ObservedAttempt;
 }
 
-function showsViolation({ summary }: ObservedAttempt): boolean {
-  return summary.verdict?.result === 'FAIL' && summary.rules.unused.length === 0;
+/** A violation that gets a scenario of its own, if it can be reproduced. */
+interface Candidate extends Suspicion {
+  /** The same bug in other trials. They are tried only if this one does not come back. */
+  duplicates: Suspicion[];
+  proof?: Omit<ConfirmedViolation, 'duplicates'>;
+  /** It has been reproduced, but only on a side that has been through other trials. */
+  needsFreshSide?: boolean;
+}
+
+export interface ConfirmerOptions {
+  /** The main side, which tells what kind of client this is. */
+  client: ClientRunner;
+  sides: Sides;
+  queue: WorkQueue<ClientRunner>;
+  health: Health;
+  baseline: Baseline;
+  patienceMs: number;
+  /** Whether there is time to try a duplicate in place of a violation that did not come back. */
+  canContinue: () => boolean;
+  onFinding: (finding: Finding) => void;
+}
+
+function isSlow({ attempt: { observation } }: Suspicion): boolean {
+  const { start = 0, outcome = 0 } = observation.times;
+  return outcome - start > QUICK_MS;
 }
 
 /**
- * Turns violations into findings. It groups those that look like the same bug, writes a scenario for
- * each group, and keeps it only if that scenario FAILs on a healthy client.
+ * Turns violations into findings. Each is written as a scenario, which must FAIL the way that its
+ * printed command will run it, on a fresh side:
+ *
+ * - A command starts anew in every attempt, so any job can run the scenario.
+ * - If the driver can run twice, a second side is started for the scenario, beside the trials.
+ * - Any other driver may hold a fixed port. Its scenario runs on the used side at once, and on a
+ *   fresh one after the search.
  */
 export class Confirmer {
   readonly unconfirmed = new Set<Chain>();
   readonly unproven = new Set<string>();
-  /** Both maps are keyed by the violation's signature. */
-  #findings = new Map<string, Finding>();
-  #candidates = new Map<string, Candidate>();
-  #scenarioIds = new Map<string, string>();
+  #candidates = new Set<Candidate>();
+  #names = new ScenarioNames();
+  #announced = new Set<Violation>();
 
-  constructor(
-    private readonly client: ClientRunner,
-    private readonly health: Health,
-    private readonly baseline: Baseline,
-    /** Whether there is time to try a duplicate in place of a violation that did not come back. */
-    private readonly canContinue: () => boolean,
-  ) {}
+  constructor(private readonly options: ConfirmerOptions) {}
 
-  /** The client may have been seen to vary since a finding was confirmed, so that is checked here. */
+  /** The violations that have been reproduced so far. */
+  get confirmed(): Violation[] {
+    return [...this.#candidates].flatMap(({ proof }) => proof?.violation ?? []);
+  }
+
+  /** It includes those whose check on a fresh side never ran, since the search was interrupted. */
   get findings(): Finding[] {
-    return [...this.#findings.values()].filter(
-      ({ violation }) => !isExplainedByVariation(violation, this.baseline),
-    );
+    return this.#findingsOf([...this.#candidates]);
   }
 
-  add(violation: Violation, attempt: ObservedAttempt, trialMs: number): void {
-    const signature = signatureOf(violation);
-    const known = this.#findings.get(signature) ?? this.#candidates.get(signature);
-    if (known) known.duplicates.push(violation);
-    else this.#candidates.set(signature, { violation, attempt, trialMs, duplicates: [] });
+  add(suspicion: Suspicion): void {
+    const candidate = [...this.#candidates].find((it) => this.#covers(it, suspicion));
+    if (candidate) return void candidate.duplicates.push(suspicion);
+    const added = { ...suspicion, duplicates: [] };
+    this.#candidates.add(added);
+    this.#enqueue(added, this.#mustRunAlone(added));
   }
 
-  async confirmAll(): Promise<void> {
-    while (this.#candidates.size > 0 && !this.health.stopReason) {
-      const candidates = [...this.#candidates.values()];
-      this.#candidates.clear();
-      for (const batch of this.#batchesOf(candidates)) await this.#confirm(batch);
+  /** Call it once the search's own sides have closed. */
+  async checkOnFreshSides(): Promise<void> {
+    const waiting = [...this.#candidates].filter(({ needsFreshSide }) => needsFreshSide);
+    for (const candidate of waiting.sort((a, b) => plainestFirst(a.violation, b.violation))) {
+      const { proof } = candidate;
+      if (!proof || isExplainedByVariation(proof.violation, this.options.baseline)) continue;
+      const attempt = await this.options.sides.runOnFreshSide(proof.scenario);
+      if (this.#shows(proof.violation, attempt)) this.#accept(candidate, { ...proof, isReproduced: true });
+      else this.#drop(candidate, attempt);
     }
+  }
+
+  /** The client may have been seen to vary since a violation was confirmed, so that is checked here. */
+  #findingsOf(candidates: Candidate[]): Finding[] {
+    const confirmed = candidates.flatMap(({ proof, duplicates }) =>
+      proof && !isExplainedByVariation(proof.violation, this.options.baseline)
+        ? { ...proof, duplicates: duplicates.map(({ violation }) => violation) }
+        : [],
+    );
+    return groupIntoFindings(confirmed);
   }
 
   /**
-   * For a client that never recovered, so that nothing can be run again. Lasting harm is accepted,
-   * because every attempt since the fault has shown it. All else stays unconfirmed.
+   * Each fault that shows a bug gets a scenario, so that a fix for one of them can PASS its own.
+   * If that takes long, faults of the same category share one, and so do all the hangs.
    */
-  finishWithoutClient(): void {
-    for (const candidate of this.#candidates.values()) {
-      if (candidate.violation.nextOutcome) this.#accept(candidate, false);
-      else this.unconfirmed.add(candidate.violation.chain);
-    }
-    this.#candidates.clear();
+  #covers({ violation: known }: Candidate, suspicion: Suspicion): boolean {
+    const { violation } = suspicion;
+    if (harmOf(known) !== harmOf(violation)) return false;
+    if (lastOf(known.chain).fault === lastOf(violation.chain).fault) return true;
+    const isCostly = isSlow(suspicion) || this.options.client.canRunTwice;
+    const isAlike =
+      categoryOf(known) === categoryOf(violation) ||
+      (mayHang(known.chain) && mayHang(violation.chain)) ||
+      !violation.oracle.fixFor;
+    return isCostly && isAlike && isSameBug(known, violation) && plainestFirst(known, violation) <= 0;
   }
 
-  /** The candidates in a batch run at the same time. One that does lasting harm runs alone. */
-  #batchesOf(candidates: Candidate[]): Candidate[][] {
-    const canShare = ({ violation }: Candidate): boolean =>
-      this.client.isParallel && !violation.nextOutcome;
-    const holds = ({ violation }: Candidate): boolean => holdsRequest(violation.chain);
-    const sharing = candidates.filter(canShare);
-    const alone = candidates.filter((each) => !canShare(each)).map((each) => [each]);
-    return [sharing.filter((each) => !holds(each)), sharing.filter(holds), ...alone].filter(
-      (batch) => batch.length > 0,
+  /** Lasting harm would spread to other lanes, and other jobs' writes could change the result. */
+  #mustRunAlone({ violation, attempt }: Candidate): boolean {
+    const { client, queue } = this.options;
+    if (queue.size === 1 || client.canRunTwice) return false;
+    const spreads = client.lanes > 1 && violation.nextOutcome !== undefined;
+    return spreads || mayComeFromUpstreamState(violation, attempt);
+  }
+
+  #enqueue(candidate: Candidate, isAlone: boolean): void {
+    const rank = isAlone ? RANK.alone : RANK.confirmation;
+    void this.options.queue.add({ rank, isAlone, isSlow: isSlow(candidate) }, (client) =>
+      this.#confirm(candidate, client, isAlone),
     );
   }
 
-  async #confirm(batch: Candidate[]): Promise<void> {
-    const { client, health } = this;
-    const rounds = batch.every(({ trialMs }) => trialMs < QUICK_MS) ? 2 : 1;
-    let remaining = batch;
-    for (let round = 0; round < rounds && remaining.length > 0 && !health.stopReason; round++) {
-      await client.reset();
-      const running = Promise.all(
-        remaining.map(({ violation }) => client.runScenario(this.#scenarioOf(violation))),
-      );
-      // A fault-free attempt runs beside the batch. If it goes wrong, the attempts disturb each other.
-      const [attempts, isDisturbed] = await Promise.all([
-        running,
-        remaining.length > 1 && health.findUnhealthyAttempt(),
-      ]);
-      if (isDisturbed) {
-        for (const candidate of remaining)
-          if (await health.recover('a crowd of faults')) await this.#confirm([candidate]);
-        return;
-      }
-      await health.recoverIfNeeded(describeChain(remaining[0]?.violation.chain ?? []));
-      remaining = this.#keepReproduced(remaining, attempts);
-    }
-    for (const candidate of remaining) this.#accept(await this.#minimise(candidate), true);
+  async #confirm(candidate: Candidate, client: ClientRunner, isAlone: boolean): Promise<void> {
+    const { violation } = candidate;
+    if (this.options.health.stopReason && !client.canRunTwice)
+      return this.#finishWithoutClient(candidate);
+    const isUndisturbed = isAlone || client.lanes === 1;
+    const rerun = (scenario: RecordedScenario) => this.#rerun(scenario, violation, client, isUndisturbed);
+    const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
+    let attempt = await rerun(scenario);
+    const runsTwice = !isSlow(candidate) && !client.canRunTwice && !this.options.health.stopReason;
+    if (runsTwice && this.#shows(violation, attempt)) attempt = await rerun(scenario);
+    if (attempt.observation.wasBlockedBeforeFault && !isUndisturbed && !client.canRunTwice)
+      return this.#enqueue(candidate, true);
+    if (!this.#shows(violation, attempt)) return this.#reject(candidate, attempt);
+
+    const proof = await this.#minimise({ violation, scenario, attempt, isReproduced: true }, rerun);
+    this.#accept(candidate, proof, !client.isOneShot && !client.canRunTwice);
   }
 
-  /** Returns the candidates whose violation came back. `attempts` has one entry for each candidate. */
-  #keepReproduced(batch: Candidate[], attempts: ObservedAttempt[]): Candidate[] {
-    const wereAllBlocked = attempts.every(({ observation }) => observation.wasBlockedBeforeFault);
-    return batch.flatMap((candidate, index) => {
-      const attempt = attempts[index] as ObservedAttempt;
-      if (batch.length > 1 && attempt.observation.wasBlockedBeforeFault) {
-        // Another attempt's fault blocked this one, so it is queued to run without that attempt.
-        if (wereAllBlocked) this.unconfirmed.add(candidate.violation.chain);
-        else this.#candidates.set(signatureOf(candidate.violation), candidate);
-        return [];
-      }
-      if (showsViolation(attempt)) return { ...candidate, attempt };
-      this.#reject(candidate, attempt);
-      return [];
-    });
+  async #rerun(
+    scenario: RecordedScenario,
+    { chain }: Violation,
+    client: ClientRunner,
+    isUndisturbed: boolean,
+  ): Promise<ObservedAttempt> {
+    const { sides, health } = this.options;
+    if (client.canRunTwice) return sides.runOnFreshSide(scenario);
+    if (isUndisturbed) await client.reset();
+    const attempt = await client.runScenario(scenario);
+    if (isUndisturbed && client.mayHaveKeptState)
+      await health.recoverIfNeeded(client, describeChain(chain));
+    return attempt;
   }
 
-  /** Gives up on a violation that did not come back, and queues its first duplicate instead. */
-  #reject(candidate: Candidate, { summary: { verdict } }: ObservedAttempt): void {
-    const { violation, duplicates } = candidate;
-    if (verdict?.result === 'INSUFFICIENT')
-      this.unproven.add(
-        `${sentenceOf(violation)} That could not be proved: ${verdict.reasons[0]}.`,
-      );
-    this.unconfirmed.add(violation.chain);
-    const [next, ...rest] = duplicates;
-    if (next && this.canContinue())
-      this.#candidates.set(signatureOf(next), { ...candidate, violation: next, duplicates: rest });
-    else for (const { chain } of duplicates) this.unconfirmed.add(chain);
-    // The fault does not explain the bad attempt that followed it, so the client varies by itself.
-    if (violation.nextOutcome) this.baseline.noteVariation(violation.nextOutcome);
+  #judge({ chain }: Violation, { observation }: ObservedAttempt): Violation[] {
+    const { baseline, patienceMs } = this.options;
+    return judgeTrial({ chain, observation, baseline, patienceMs });
   }
 
-  #accept({ violation, duplicates, attempt }: Candidate, isReproduced: boolean): void {
-    const scenario = this.#scenarioOf(violation);
-    const finding = { violation, duplicates, attempt, scenario, isReproduced };
-    this.#findings.set(signatureOf(violation), finding);
+  /** The scenario must FAIL, and for the same reason as the trial. */
+  #shows(violation: Violation, attempt: ObservedAttempt): boolean {
+    const { verdict, rules } = attempt.summary;
+    if (verdict?.result !== 'FAIL' || rules.unused.length > 0) return false;
+    if (violation.nextOutcome) return true;
+    return this.#judge(violation, attempt).some(({ oracle }) => oracle === violation.oracle);
   }
 
   /**
    * Drops each leading fault that the violation does not need. The last two always stay, because the
    * client only reaches the last fault through the one before it.
    */
-  async #minimise(candidate: Candidate): Promise<Candidate> {
-    let { violation, attempt } = candidate;
-    for (const fault of violation.chain.slice(0, -2)) {
-      const shorter = { ...violation, chain: violation.chain.filter((each) => each !== fault) };
-      const scenario = { ...this.#scenarioOf(shorter), id: 'fewer-faults' };
-      const rerun = await this.client.runScenario(scenario);
-      await this.health.recoverIfNeeded(describeChain(shorter.chain));
-      if (showsViolation(rerun)) [violation, attempt] = [shorter, rerun];
+  async #minimise(
+    proof: NonNullable<Candidate['proof']>,
+    rerun: (scenario: RecordedScenario) => Promise<ObservedAttempt>,
+  ): Promise<NonNullable<Candidate['proof']>> {
+    let shortest = proof;
+    for (const fault of proof.violation.chain.slice(0, -2)) {
+      const chain = shortest.violation.chain.filter((each) => each !== fault);
+      const violation = { ...proof.violation, chain };
+      const scenario = scenarioOf(violation, proof.scenario.id, this.options.client.workload);
+      const attempt = await rerun(scenario);
+      if (this.#shows(violation, attempt)) shortest = { ...proof, violation, scenario, attempt };
     }
-    return { ...candidate, violation, attempt };
+    return shortest;
   }
 
-  /** The same violation always gets the same ID, and different ones never share one. */
-  #scenarioOf(violation: Violation): RecordedScenario {
-    const { fault, target } = lastOf(violation.chain);
-    const name = `${violation.oracle.name}-${target.name}-${fault.name}`
-      .replace(/[^\w.:]+/g, '-')
-      .slice(0, 50);
-    const ids = this.#scenarioIds;
-    const key = `${signatureOf(violation)} ${name}`;
-    const id = ids.get(key) ?? ([...ids.values()].includes(name) ? `${name}-${ids.size}` : name);
-    ids.set(key, id);
-    return scenarioOf(violation, id, this.client.workload);
+  #accept(
+    candidate: Candidate,
+    proof: NonNullable<Candidate['proof']>,
+    needsFreshSide = false,
+  ): void {
+    const { reset, serve } = this.options.client.side.options;
+    // A driver that is given no upstream starts its own, so a fresh side has a fresh upstream.
+    const isUpstreamKept =
+      reset === undefined &&
+      (this.options.client.isOneShot ||
+        serve.upstream !== undefined ||
+        Object.keys(serve.upstreams ?? {}).length > 0);
+    const isInDoubt = isUpstreamKept && mayComeFromUpstreamState(proof.violation, proof.attempt);
+    candidate.proof = { ...proof, ...(isInDoubt && { caveat: LEFTOVER_STATE_CAVEAT }) };
+    candidate.needsFreshSide = needsFreshSide;
+    this.#announce();
+  }
+
+  /** Tells of each bug once, although it may gain more faults later. */
+  #announce(): void {
+    const settled = [...this.#candidates].filter(({ needsFreshSide }) => !needsFreshSide);
+    for (const finding of this.#findingsOf(settled)) {
+      const all = [finding.violation, ...finding.duplicates];
+      if (all.some((violation) => this.#announced.has(violation))) continue;
+      this.#announced.add(finding.violation);
+      this.options.onFinding(finding);
+    }
+  }
+
+  /** Gives up on a violation that did not come back, and tries its duplicates instead. */
+  #reject(candidate: Candidate, attempt: ObservedAttempt): void {
+    const { violation, trial, duplicates } = candidate;
+    const { baseline, canContinue } = this.options;
+    const wasOnlySlow =
+      candidate.attempt.observation.outcome.status === 'stuck' &&
+      attempt.observation.outcome.status !== 'stuck' &&
+      attempt.summary.rules.unused.length === 0 &&
+      !violation.nextOutcome;
+    this.#drop(candidate, attempt);
+    if (wasOnlySlow) {
+      // The scenario waits longer than the trial did, so its attempt shows what the client really does.
+      this.unconfirmed.delete(trial.chain);
+      trial.attempt = attempt;
+      trial.violations = this.#judge(violation, attempt);
+      for (const each of trial.violations) this.add({ violation: each, trial, attempt });
+    }
+    // The fault does not explain the bad attempt that followed it, so the client varies by itself.
+    if (violation.nextOutcome) baseline.noteVariation(violation.nextOutcome);
+    if (!canContinue()) return;
+    for (const duplicate of duplicates) {
+      this.unconfirmed.delete(duplicate.violation.chain);
+      this.add(duplicate);
+    }
+  }
+
+  #drop(candidate: Candidate, attempt?: ObservedAttempt): void {
+    const { violation, duplicates } = candidate;
+    this.#candidates.delete(candidate);
+    for (const each of [candidate, ...duplicates]) this.unconfirmed.add(each.violation.chain);
+    const verdict = attempt?.summary.verdict;
+    if (verdict?.result === 'INSUFFICIENT')
+      this.unproven.add(`${sentenceOf(violation)} That could not be proved: ${verdict.reasons[0]}.`);
+  }
+
+  /**
+   * For a client that never recovered, so that nothing can be run on it again. Lasting harm is
+   * accepted, because every attempt since the fault has shown it. All else stays unconfirmed.
+   */
+  #finishWithoutClient(candidate: Candidate): void {
+    const { violation, attempt } = candidate;
+    const { client } = this.options;
+    if (!violation.nextOutcome) return this.#drop(candidate);
+    const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
+    this.#accept(candidate, { violation, scenario, attempt, isReproduced: false }, !client.isOneShot);
   }
 }

@@ -1,50 +1,63 @@
-import { FaultlineError } from '../model/errors.js';
-import { showValue } from '../verdicts/compare-facts.js';
 import { Baseline } from './baseline.js';
-import { misleadsClient } from './chain.js';
+import { mayHang, runsLast, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
 import { Confirmer } from './confirm.js';
 import { Health } from './health.js';
-import type { ObservedAttempt } from './observation.js';
+import { learnBaseline } from './learn-baseline.js';
 import { Planner } from './plan.js';
-import type { SearchResult } from './result.js';
+import { ProgressMeter, type Progress } from './progress.js';
+import { RANK } from './ranks.js';
+import type { Finding, SearchResult } from './result.js';
+import { isInShard, type Shard } from './shard.js';
+import type { Sides } from './sides.js';
 import { TrialRunner } from './trial-runner.js';
 import { OUT_OF_TIME, plannedTrial, type Trial } from './trial.js';
-
-/** It takes two fault-free runs to see what varies. Four are made if there is time. */
-const BASELINE_RUNS = { min: 2, max: 4 };
-/** Parallel trials are confirmed after they have all run, so reserve 3.5 client timeouts for that. */
-const RESERVED_PATIENCES = 3.5;
+import { WorkQueue } from './work-queue.js';
 
 export interface SearchOptions {
   /** The most faults in one trial. */
   depth: number;
-  /** When the budget ends, on the clock of `performance.now()`. */
+  /** No trial starts after this time, on the clock of `performance.now()`. */
   deadline: number;
   /** Also try the faults that an intact connection cannot cause. */
   allFaults: boolean;
+  shard: Shard | undefined;
   patienceMs: number;
   say: (text: string) => void;
+  onProgress?: (progress: Progress) => void;
+  onFinding: (finding: Finding) => void;
 }
 
-/** Learns the baseline, and then plans and runs the trials of one depth after another. */
+/** Trials that were queued together. When they are over, the faults that follow them are planned. */
+interface Batch {
+  depth: number;
+  trials: Trial[];
+  finished: Promise<void>;
+}
+
+/** Learns the baseline, and then keeps the jobs busy with trials and confirmations. */
 export class Search {
   #baseline = new Baseline();
+  #health = new Health(this.#baseline);
   #trials: Trial[] = [];
-  #health: Health;
+  #queue: WorkQueue<ClientRunner>;
   #confirmer: Confirmer;
-  /** No trial starts after this time. */
-  #latestStart: number;
 
   constructor(
-    private readonly client: ClientRunner,
+    private readonly sides: Sides,
+    private readonly jobs: [ClientRunner, ...ClientRunner[]],
     private readonly options: SearchOptions,
   ) {
-    const { deadline, patienceMs } = options;
-    this.#health = new Health(client, this.#baseline);
-    this.#confirmer = new Confirmer(client, this.#health, this.#baseline, this.#canContinue);
-    const reserve = Math.min(RESERVED_PATIENCES * patienceMs, (deadline - performance.now()) / 2);
-    this.#latestStart = deadline - (client.isParallel ? reserve : 0);
+    this.#queue = new WorkQueue(jobs, (error) => sides.stop(error));
+    this.#confirmer = new Confirmer({
+      ...options,
+      client: jobs[0],
+      sides,
+      queue: this.#queue,
+      health: this.#health,
+      baseline: this.#baseline,
+      canContinue: this.#canContinue,
+    });
   }
 
   /** What has been learned so far. It is valid even if `run` has thrown. */
@@ -57,66 +70,79 @@ export class Search {
       unproven: [...this.#confirmer.unproven],
       stopReason: this.#health.stopReason,
       isUpstreamDown: this.#health.isUpstreamDown,
+      shard: this.options.shard,
     };
   }
 
   async run(): Promise<void> {
-    const { depth: maxDepth, patienceMs, say } = this.options;
-    await this.#learnBaseline();
-    const planner = new Planner(this.#baseline, patienceMs);
+    const startedAt = performance.now();
+    await learnBaseline(this.#baseline, this.jobs, this.#canContinue);
+    this.options.say(`With no fault: ${[...this.#baseline.usages.keys()].join(', ')}`);
+    const usualMs = (performance.now() - startedAt) / this.#baseline.runs;
+    const progress = new ProgressMeter({ ...this.options, jobs: this.jobs.length, usualMs });
     const runner = new TrialRunner({
-      client: this.client,
+      ...this.options,
+      queue: this.#queue,
+      sharesClient: this.jobs[0].lanes > 1,
       baseline: this.#baseline,
       health: this.#health,
       confirmer: this.#confirmer,
+      progress,
       canContinue: this.#canContinue,
-      patienceMs,
-      say,
     });
-    let chains = planner.firstDepth();
-    for (let depth = 1; chains.length > 0; depth++) {
+    await this.#runAllDepths(runner, progress);
+    await this.#queue.drain();
+    await this.#checkLastTrials();
+    await runner.runAll(this.#trials.filter(({ chain }) => runsLast(chain)));
+    await this.#queue.drain();
+    for (const trial of this.#trials)
+      if (trial.skipped === OUT_OF_TIME) trial.skipped = this.#health.stopReason ?? OUT_OF_TIME;
+    await this.sides.close();
+    await this.#confirmer.checkOnFreshSides();
+  }
+
+  #canContinue = (): boolean =>
+    performance.now() < this.options.deadline && !this.#health.stopReason;
+
+  /**
+   * Deeper trials are planned from whole batches in a fixed order, so that the plan does not depend
+   * on which job was faster. Hangs are a batch of their own, and the quick trials do not wait for them.
+   */
+  async #runAllDepths(runner: TrialRunner, progress: ProgressMeter): Promise<void> {
+    const { depth: maxDepth, patienceMs, allFaults, shard, say } = this.options;
+    const planner = new Planner(this.#baseline, patienceMs, { allFaults });
+    const batches: Batch[] = [];
+    const start = (chains: Chain[], depth: number): void => {
+      if (chains.length === 0) return;
       say(`Depth ${depth}: ${chains.length} trials planned`);
       const planned = chains.map(plannedTrial);
       this.#trials.push(...planned);
-      const trials = planned.filter(({ chain }) => !misleadsClient(chain));
-      await runner.runAll(trials);
-      chains = depth < maxDepth ? planner.nextDepth(trials) : [];
+      progress.plan(planned);
+      const due = planned.filter(({ chain }) => !runsLast(chain));
+      const finished = runner.start(due);
+      for (const hangs of [false, true]) {
+        const trials = due.filter(({ chain }) => mayHang(chain) === hangs);
+        batches.push({ depth, trials, finished: finished(trials) });
+      }
+    };
+    start(
+      planner.firstDepth().filter((chain) => isInShard(chain, shard)),
+      1,
+    );
+    // The loop also reaches the batches that it adds.
+    for (const { depth, trials, finished } of batches) {
+      await finished;
+      if (depth < maxDepth) start(planner.nextDepth(trials), depth + 1);
     }
-    // A correct client may cache a reply that looks valid, which would spoil any later trial.
-    await runner.runAll(this.#trials.filter(({ chain }) => misleadsClient(chain)));
-    for (const trial of this.#trials)
-      if (trial.skipped === OUT_OF_TIME) trial.skipped = this.#health.stopReason ?? OUT_OF_TIME;
   }
 
-  #canContinue = (): boolean => performance.now() < this.#latestStart && !this.#health.stopReason;
-
-  async #learnBaseline(): Promise<void> {
-    const baseline = this.#baseline;
-    // More runs of a client that hangs and has never completed would only waste time.
-    const onlyHangs = (): boolean =>
-      baseline.text === undefined && baseline.varies.has('finishing');
-    const wantsAnotherRun = (): boolean =>
-      baseline.runs < BASELINE_RUNS.min ||
-      (baseline.runs < BASELINE_RUNS.max && this.#canContinue() && !onlyHangs());
-    let last: ObservedAttempt;
-    do {
-      await this.client.reset();
-      last = await this.client.runWithoutFaults();
-      baseline.add(last.observation);
-    } while (wantsAnotherRun());
-
-    const { status, text } = last.observation.outcome;
-    const ending = `its last attempt was ${status} with ${showValue(text)} (${last.summary.cite})`;
-    if (baseline.text === undefined)
-      throw new FaultlineError(
-        'failed',
-        `the client never completes with no fault, so there is nothing to compare with; ${ending}`,
-      );
-    if (baseline.usages.size === 0)
-      throw new FaultlineError(
-        'failed',
-        'the client sent nothing through the proxy; does it use FAULTLINE_PROXY_URL?',
-      );
-    this.options.say(`With no fault: ${[...baseline.usages.keys()].join(', ')}`);
+  /** A command's trials are seldom followed by a health check, so make sure that it still works. */
+  async #checkLastTrials(): Promise<void> {
+    if (!this.jobs[0].isOneShot || !this.#canContinue()) return;
+    void this.#queue.add({ rank: RANK.healthCheck }, async (client) => {
+      await client.reset();
+      await this.#health.recoverIfNeeded(client, 'the trials');
+    });
+    await this.#queue.drain();
   }
 }

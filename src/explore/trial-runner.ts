@@ -1,89 +1,101 @@
 import type { Baseline } from './baseline.js';
-import { describeChain, describePlace, holdsRequest, lastOf } from './chain.js';
+import { describeChain, describePlace, lastOf, mayHang } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
 import type { Confirmer } from './confirm.js';
 import type { Health } from './health.js';
 import { judgeNextAttempt, judgeTrial } from './judge.js';
+import type { ObservedAttempt } from './observation.js';
+import { whyRedundant } from './plan.js';
+import type { ProgressMeter } from './progress.js';
+import { RANK } from './ranks.js';
 import { BLOCKED, NEVER_FIRED, type Trial } from './trial.js';
+import type { Placing, WorkQueue } from './work-queue.js';
 
 interface TrialRunnerOptions {
-  client: ClientRunner;
+  queue: WorkQueue<ClientRunner>;
+  /** Trials run side by side in one client, so that one's fault can disturb another. */
+  sharesClient: boolean;
   baseline: Baseline;
   health: Health;
   confirmer: Confirmer;
+  progress: ProgressMeter;
   patienceMs: number;
   /** Whether another trial may start. */
   canContinue: () => boolean;
   say: (text: string) => void;
 }
 
-/** Runs planned trials, fills in their results, and has their violations confirmed. */
+const ALONE: Placing = { rank: RANK.alone, isAlone: true };
+
+/** Runs planned trials, fills in their results, and hands their violations to the confirmer. */
 export class TrialRunner {
+  /** The latest trial that no health check followed. Kept only while trials run one at a time. */
+  #unchecked: Trial | undefined;
+
   constructor(private readonly options: TrialRunnerOptions) {}
 
+  /** Resolves when these trials are over. Their confirmations may still be running. */
   async runAll(trials: Trial[]): Promise<void> {
-    if (this.options.client.isParallel) await this.#runInParallel(trials);
-    else for (const trial of trials) await this.#runAlone(trial);
+    await Promise.all(trials.map((trial) => this.#enqueue(trial)));
+    if (this.options.sharesClient && trials.some(({ attempt }) => attempt))
+      this.#checkSharedClient(trials);
   }
 
-  /** Runs one trial, and then a fault-free attempt to see whether it did lasting harm. */
-  async #runAlone(trial: Trial): Promise<void> {
-    const { client, baseline, health, confirmer, canContinue } = this.options;
-    if (!canContinue()) return;
-    await client.reset();
-    await this.#run(trial);
-    const unhealthy = await health.findUnhealthyAttempt();
-    if (unhealthy) {
-      const { outcome } = unhealthy.observation;
-      // A skipped trial cannot be blamed, so the client must vary by itself.
-      if (trial.skipped) baseline.noteVariation(outcome);
-      const hasRecovered = await health.recover(describeChain(trial.chain));
-      const violations = trial.skipped ? [] : judgeNextAttempt(trial.chain, outcome, baseline);
-      trial.violations.push(...violations);
-      for (const violation of violations) confirmer.add(violation, unhealthy, 0);
-      if (!hasRecovered) return confirmer.finishWithoutClient();
+  /** A trial that another one blocked is run again later, and if it is blocked again, alone. */
+  async #enqueue(trial: Trial): Promise<void> {
+    const { queue } = this.options;
+    const isSlow = mayHang(trial.chain);
+    const rank = isSlow && queue.size > 1 ? RANK.hangingTrial : RANK.trial;
+    for (const placing of [{ rank, isSlow }, { rank: RANK.blockedTrial, isSlow }, ALONE]) {
+      await queue.add(placing, (client) => this.#run(trial, client, placing === ALONE));
+      if (trial.skipped !== BLOCKED) return;
     }
-    await confirmer.confirmAll();
   }
 
-  /** Trials that hold a request go first. Any that they blocked are run again, up to twice. */
-  async #runInParallel(trials: Trial[]): Promise<void> {
-    const blocked = (): Trial[] => trials.filter(({ skipped }) => skipped === BLOCKED);
-    await this.#runRound(trials.filter(({ chain }) => holdsRequest(chain)));
-    await this.#runRound([...blocked(), ...trials.filter(({ chain }) => !holdsRequest(chain))]);
-    await this.#runRound(blocked());
-    await this.options.confirmer.confirmAll();
-  }
-
-  async #runRound(round: Trial[]): Promise<void> {
-    const { health } = this.options;
-    const started = await Promise.all(round.map((trial) => this.#run(trial)));
-    if (!started.includes(true) || !(await health.findUnhealthyAttempt())) return;
-    // One of these trials harmed the client. Only running them one at a time can show which.
-    if (await health.recover('a round of faults'))
-      for (const trial of round) await this.#runAlone(trial);
-  }
-
-  /** Returns false if the search had ended before the trial could start. */
-  async #run(trial: Trial): Promise<boolean> {
-    const { client, baseline, confirmer, patienceMs, canContinue, say } = this.options;
-    const { chain } = trial;
-    let startedAt = 0;
-    const attempt = await client.runWithFaults(chain, () => {
-      startedAt = performance.now();
-      return canContinue();
+  /** If one of these trials harmed the client, only running them one at a time can show which. */
+  #checkSharedClient(trials: Trial[]): void {
+    const { queue, health } = this.options;
+    const findCulprit = async (client: ClientRunner): Promise<void> => {
+      if (!(await health.findUnhealthyAttempt(client))) return;
+      if (await health.recover(client, 'several faults at once'))
+        for (const trial of trials) await this.#run(trial, client, true);
+    };
+    void queue.add({ rank: RANK.healthCheck }, async (client) => {
+      // This attempt may only have been disturbed by a trial beside it, so the check is repeated alone.
+      if (await health.isUnhealthyAmongOthers(client))
+        void queue.add({ rank: RANK.healthCheck, isAlone: true }, findCulprit);
     });
-    if (!attempt) return false;
+  }
+
+  async #run(trial: Trial, client: ClientRunner, isAlone: boolean): Promise<void> {
+    const { confirmer, progress, canContinue } = this.options;
+    if (!canContinue()) return;
+    const redundancy = whyRedundant(trial.chain, confirmer.confirmed);
+    if (redundancy) {
+      if (!trial.attempt) trial.skipped = redundancy;
+      return progress.finish(trial);
+    }
+    const startedAt = performance.now();
+    const isUndisturbed = isAlone || client.lanes === 1;
+    if (isUndisturbed) await client.reset();
+    const attempt = await client.runWithFaults(trial.chain);
+    this.#judge(trial, attempt, isUndisturbed);
+    for (const violation of trial.violations) confirmer.add({ violation, trial, attempt });
+    if (isUndisturbed) await this.#checkHealthAfter(trial, attempt, client);
+    progress.finish(trial, performance.now() - startedAt);
+  }
+
+  #judge(trial: Trial, attempt: ObservedAttempt, isUndisturbed: boolean): void {
+    const { baseline, patienceMs, say } = this.options;
+    const { chain } = trial;
     const { summary, observation } = attempt;
     trial.attempt = attempt;
     trial.skipped =
       summary.rules.unused.length > 0 ? (observation.skipReason ?? NEVER_FIRED) : undefined;
-    if (client.isParallel && observation.wasBlockedBeforeFault) trial.skipped = BLOCKED;
+    if (!isUndisturbed && observation.wasBlockedBeforeFault) trial.skipped = BLOCKED;
     trial.violations = trial.skipped
       ? []
       : judgeTrial({ chain, observation, baseline, patienceMs });
-    for (const violation of trial.violations)
-      confirmer.add(violation, attempt, performance.now() - startedAt);
 
     const kinds = trial.violations.map(({ oracle }) => oracle.name).join(', ');
     const result = trial.skipped
@@ -92,6 +104,35 @@ export class TrialRunner {
     say(
       `  ${summary.id.padEnd(10)} ${describePlace(chain)}, ${lastOf(chain).fault.name}: ${result}`,
     );
-    return true;
+  }
+
+  /**
+   * Runs the client with no fault, to see whether the trial did lasting harm. A command that has kept
+   * nothing is spared that, unless the trial looks as if something was wrong before it began.
+   */
+  async #checkHealthAfter(
+    trial: Trial,
+    { observation }: ObservedAttempt,
+    client: ClientRunner,
+  ): Promise<void> {
+    const { queue, baseline, health, confirmer } = this.options;
+    const looksNormal =
+      !trial.skipped && trial.violations.length === 0 && observation.upstreamRefusedAt === undefined;
+    const previous = this.#unchecked;
+    const needsCheck = client.mayHaveKeptState || !looksNormal;
+    this.#unchecked = needsCheck || queue.size > 1 ? undefined : trial;
+    const unhealthy = needsCheck && (await health.findUnhealthyAttempt(client));
+    if (!unhealthy) return;
+
+    const { outcome } = unhealthy.observation;
+    // A fault that never fired cannot be blamed. With no earlier suspect, the client varies by itself.
+    const suspect = trial.skipped ? previous : trial;
+    if (!suspect) baseline.noteVariation(outcome);
+    await health.recover(client, describeChain((suspect ?? trial).chain));
+    if (!suspect) return;
+    for (const violation of judgeNextAttempt(suspect.chain, outcome, baseline)) {
+      suspect.violations.push(violation);
+      confirmer.add({ violation, trial: suspect, attempt: unhealthy });
+    }
   }
 }

@@ -1,0 +1,89 @@
+// Decides which violations are one bug. Too little merging repeats a bug many times. Too much hides
+// a second bug on the same step, and leaves a scenario that still FAILs after the first is fixed.
+import { lastOf, mayHang } from './chain.js';
+import type { Category } from './faults/fault.js';
+import type { ConfirmedViolation, Finding } from './result.js';
+import { stepNameOf } from './targets.js';
+import type { Violation } from './violation.js';
+
+/** A finding is told by its plainest fault, so these go from plain to subtle. */
+const PLAINEST_FIRST: Category[] = [
+  'broken-connection',
+  'error-reply',
+  'no-reply',
+  'broken-body',
+  'short-body',
+  'silent-body',
+  'heartbeats',
+  'error-event',
+  'changed-content',
+];
+
+export const categoryOf = ({ chain }: Violation): Category => lastOf(chain).fault.category;
+
+/** Violations can be one bug only if this is equal: the same kind of harm on the same step. */
+export function harmOf({ oracle, chain, step, variant }: Violation): string {
+  const { fault, target } = lastOf(chain);
+  const rareFault = fault.impossibleOnIntactConnection && fault.name;
+  return [oracle.name, variant, step ?? stepNameOf(target), rareFault].filter(Boolean).join(' ');
+}
+
+/** A crash's message depends on the fault, even if one missing handler is the cause of them all. */
+function symptomOf({ variant, whatHappened }: Violation): string {
+  return variant ?? whatHappened;
+}
+
+export function isSameBug(one: Violation, other: Violation): boolean {
+  if (harmOf(one) !== harmOf(other)) return false;
+  // If an oracle has one fix for every fault, as for a repeated write, the fault makes no difference.
+  if (!one.oracle.fixFor || categoryOf(one) === categoryOf(other)) return true;
+  const areRelated = one.usualFix === other.usualFix || (mayHang(one.chain) && mayHang(other.chain));
+  return areRelated && symptomOf(one) === symptomOf(other);
+}
+
+/**
+ * If a client answers both an error and a broken connection with the same symptom, it treats every
+ * failure alike, as with an empty `catch`. That explains the symptom under any other fault too.
+ */
+function hasCatchAll(violation: Violation, all: Violation[]): boolean {
+  const alike = all.filter(
+    (other) => harmOf(other) === harmOf(violation) && symptomOf(other) === symptomOf(violation),
+  );
+  const categories = new Set(alike.map(categoryOf));
+  return categories.has('error-reply') && categories.has('broken-connection');
+}
+
+/** Fewer faults come first, and then plainer ones. The timing of the trials makes no difference. */
+export function plainestFirst(left: Violation, right: Violation): number {
+  const order = (violation: Violation): number => PLAINEST_FIRST.indexOf(categoryOf(violation));
+  return (
+    left.chain.length - right.chain.length ||
+    order(left) - order(right) ||
+    lastOf(left.chain).priority - lastOf(right.chain).priority
+  );
+}
+
+/** Damage comes before lost time, and a finding that may not be real comes after both. */
+function worstFirst(left: Finding, right: Finding): number {
+  const rank = ({ violation, caveat, isReproduced }: Finding): number =>
+    Number(violation.oracle.severity !== 'high') +
+    2 * Number(violation.chain.some(({ fault }) => fault.impossibleOnIntactConnection)) +
+    4 * Number(caveat !== undefined || !isReproduced);
+  return rank(left) - rank(right) || plainestFirst(left.violation, right.violation);
+}
+
+/** Makes one finding of each bug, with the worst first. */
+export function groupIntoFindings(confirmed: ConfirmedViolation[]): Finding[] {
+  const seen = confirmed.flatMap(({ violation, duplicates }) => [violation, ...duplicates]);
+  const findings: Finding[] = [];
+  for (const each of confirmed.toSorted((a, b) => plainestFirst(a.violation, b.violation))) {
+    const { violation, duplicates } = each;
+    const isCatchAll = hasCatchAll(violation, seen);
+    const key = `${harmOf(violation)} ${isCatchAll || !violation.oracle.fixFor ? 'any fault' : categoryOf(violation)}`;
+    const finding = findings.find((it) => it.key === key || isSameBug(it.violation, violation));
+    finding?.related.push(each);
+    finding?.duplicates.push(violation, ...duplicates);
+    if (!finding) findings.push({ ...each, duplicates: [...duplicates], related: [], key });
+  }
+  return findings.sort(worstFirst);
+}

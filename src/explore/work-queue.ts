@@ -1,0 +1,83 @@
+export interface Placing {
+  /** Lower ranks start first, and equal ones start in the order in which they were added. */
+  rank: number;
+  /** Nothing else may run at the same time. */
+  isAlone?: boolean;
+  /** It may take long, so it leaves the last free worker to quicker tasks. */
+  isSlow?: boolean;
+}
+
+interface Task<Worker> extends Placing {
+  work: (worker: Worker) => Promise<void>;
+  finish: () => void;
+}
+
+/** Gives each task to the next free worker. A task may add more tasks. */
+export class WorkQueue<Worker> {
+  readonly size: number;
+  #idle: Worker[];
+  #waiting: Task<Worker>[] = [];
+  #running = new Set<Task<Worker>>();
+  #unfinished = new Set<Promise<void>>();
+  #failure: { error: unknown } | undefined;
+
+  /** After a task has thrown, no other starts, and `onFailure` should stop those that are running. */
+  constructor(
+    workers: Worker[],
+    private readonly onFailure: (error: unknown) => void,
+  ) {
+    this.size = workers.length;
+    this.#idle = [...workers];
+  }
+
+  /** Resolves when the task is over or has been dropped. It never rejects: `drain` throws its error. */
+  add(placing: Placing, work: Task<Worker>['work']): Promise<void> {
+    const finished = new Promise<void>((finish) => this.#waiting.push({ ...placing, work, finish }));
+    this.#unfinished.add(finished);
+    void finished.then(() => this.#unfinished.delete(finished));
+    // Wait until the caller has added all its tasks, so that the lowest rank starts first.
+    queueMicrotask(() => this.#dispatch());
+    return finished;
+  }
+
+  /** Waits until no task is left, and throws the first error of any. */
+  async drain(): Promise<void> {
+    while (this.#unfinished.size > 0) await Promise.all(this.#unfinished);
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  #dispatch(): void {
+    if (this.#failure) for (const task of this.#waiting.splice(0)) task.finish();
+    this.#waiting.sort((left, right) => left.rank - right.rank);
+    for (let task = this.#next(); task; task = this.#next()) {
+      this.#waiting.splice(this.#waiting.indexOf(task), 1);
+      void this.#run(task, this.#idle.shift() as Worker);
+    }
+  }
+
+  /** The task that may start now, if any. */
+  #next(): Task<Worker> | undefined {
+    const running = [...this.#running];
+    const [first] = this.#waiting;
+    if (!first || this.#idle.length === 0 || running.some((task) => task.isAlone)) return undefined;
+    if (running.length === 0) return first;
+    if (first.isAlone) return undefined;
+    const wouldAllBeSlow = this.#idle.length === 1 && running.every((task) => task.isSlow);
+    const quick = this.#waiting.find((task) => !task.isSlow && !task.isAlone);
+    return (wouldAllBeSlow && quick) || first;
+  }
+
+  async #run(task: Task<Worker>, worker: Worker): Promise<void> {
+    this.#running.add(task);
+    try {
+      await task.work(worker);
+    } catch (error) {
+      this.#failure ??= { error };
+      this.onFailure(error);
+    }
+    this.#running.delete(task);
+    this.#idle.push(worker);
+    task.finish();
+    this.#dispatch();
+  }
+}
