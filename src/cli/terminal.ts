@@ -12,7 +12,11 @@ const WARNING = 'faultline: warning: ';
 /** The real one, saved before `process-guard.ts` can replace it. */
 const exit = process.exit.bind(process);
 
+/** Returns to the start of the line, and erases it. */
+const CLEAR_LINE = '\r\x1b[K';
+
 let log: Logger | undefined;
+let status = '';
 
 export function surviveClosedOutput(): void {
   [process.stdout, process.stderr].forEach(surviveClosing);
@@ -27,9 +31,22 @@ export function isLogging(): boolean {
   return log !== undefined;
 }
 
+export function canShowStatus(): boolean {
+  return process.stderr.isTTY && process.env['TERM'] !== 'dumb' && !log;
+}
+
+/** Keeps one line, such as a progress bar, below all later messages. An empty text removes it. */
+export function showStatus(text: string): void {
+  if (!status && !text) return;
+  // A line that wrapped could not be erased.
+  status = text.slice(0, (process.stderr.columns || 80) - 1);
+  writeStderr(CLEAR_LINE + status);
+}
+
 /** Prints a message on stderr. If the JSON log is on, `inLog` is logged in place of the text. */
 export function say(text: string, inLog?: { msg: string; [field: string]: unknown }): void {
-  if (!log) writeStderr(`${text.split('\n').map(printable).join('\n')}\n`);
+  if (!log)
+    writeStderr(`${status && CLEAR_LINE}${text.split('\n').map(printable).join('\n')}\n${status}`);
   else if (text.startsWith(WARNING)) log.warn(text.slice(WARNING.length));
   else log.info(inLog ?? { msg: text.trim() });
 }

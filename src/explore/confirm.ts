@@ -1,8 +1,8 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Baseline } from './baseline.js';
-import { describeChain, lastOf, mayHang, type Chain } from './chain.js';
+import { describeChain, lastOf, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
-import { categoryOf, groupIntoFindings, harmOf, isSameBug, plainestFirst } from './grouping.js';
+import { categoryOf, groupIntoFindings, harmOf, plainestFirst } from './grouping.js';
 import type { Health } from './health.js';
 import { judgeTrial } from './judge.js';
 import { LEFTOVER_STATE_CAVEAT, mayComeFromUpstreamState } from './leftover-state.js';
@@ -18,6 +18,8 @@ import type { WorkQueue } from './work-queue.js';
 /** A violation whose trial took less than this is reproduced twice, and a slower one once. */
 const QUICK_MS = 2500;
 
+const NOT_ON_FRESH_SIDE = 'The search ended before this could be tried on a freshly started side.';
+
 /** A violation, and the trial that showed it. */
 interface Suspicion {
   violation: Violation;
@@ -25,11 +27,13 @@ interface Suspicion {
   attempt: ObservedAttempt;
 }
 
+type Proof = Omit<ConfirmedViolation, 'duplicates'>;
+
 /** A violation that gets a scenario of its own, if it can be reproduced. */
 interface Candidate extends Suspicion {
   /** The same bug in other trials. They are tried only if this one does not come back. */
   duplicates: Suspicion[];
-  proof?: Omit<ConfirmedViolation, 'duplicates'>;
+  proof?: Proof;
   /** It has been reproduced, but only on a side that has been through other trials. */
   needsFreshSide?: boolean;
 }
@@ -75,7 +79,6 @@ export class Confirmer {
     return [...this.#candidates].flatMap(({ proof }) => proof?.violation ?? []);
   }
 
-  /** It includes those whose check on a fresh side never ran, since the search was interrupted. */
   get findings(): Finding[] {
     return this.#findingsOf([...this.#candidates]);
   }
@@ -95,16 +98,21 @@ export class Confirmer {
       const { proof } = candidate;
       if (!proof || isExplainedByVariation(proof.violation, this.options.baseline)) continue;
       const attempt = await this.options.sides.runOnFreshSide(proof.scenario);
-      if (this.#shows(proof.violation, attempt)) this.#accept(candidate, { ...proof, isReproduced: true });
+      if (this.#shows(proof.violation, attempt))
+        this.#accept(candidate, { ...proof, isReproduced: true });
       else this.#drop(candidate, attempt);
     }
   }
 
   /** The client may have been seen to vary since a violation was confirmed, so that is checked here. */
   #findingsOf(candidates: Candidate[]): Finding[] {
-    const confirmed = candidates.flatMap(({ proof, duplicates }) =>
+    const confirmed = candidates.flatMap(({ proof, duplicates, needsFreshSide }) =>
       proof && !isExplainedByVariation(proof.violation, this.options.baseline)
-        ? { ...proof, duplicates: duplicates.map(({ violation }) => violation) }
+        ? {
+            ...proof,
+            ...(needsFreshSide && { caveat: NOT_ON_FRESH_SIDE }),
+            duplicates: duplicates.map(({ violation }) => violation),
+          }
         : [],
     );
     return groupIntoFindings(confirmed);
@@ -112,18 +120,15 @@ export class Confirmer {
 
   /**
    * Each fault that shows a bug gets a scenario, so that a fix for one of them can PASS its own.
-   * If that takes long, faults of the same category share one, and so do all the hangs.
+   * If that takes long, faults of the same category share one.
    */
   #covers({ violation: known }: Candidate, suspicion: Suspicion): boolean {
     const { violation } = suspicion;
     if (harmOf(known) !== harmOf(violation)) return false;
     if (lastOf(known.chain).fault === lastOf(violation.chain).fault) return true;
     const isCostly = isSlow(suspicion) || this.options.client.canRunTwice;
-    const isAlike =
-      categoryOf(known) === categoryOf(violation) ||
-      (mayHang(known.chain) && mayHang(violation.chain)) ||
-      !violation.oracle.fixFor;
-    return isCostly && isAlike && isSameBug(known, violation) && plainestFirst(known, violation) <= 0;
+    const isAlike = categoryOf(known) === categoryOf(violation) || !violation.oracle.fixFor;
+    return isCostly && isAlike;
   }
 
   /** Lasting harm would spread to other lanes, and other jobs' writes could change the result. */
@@ -146,7 +151,8 @@ export class Confirmer {
     if (this.options.health.stopReason && !client.canRunTwice)
       return this.#finishWithoutClient(candidate);
     const isUndisturbed = isAlone || client.lanes === 1;
-    const rerun = (scenario: RecordedScenario) => this.#rerun(scenario, violation, client, isUndisturbed);
+    const rerun = (scenario: RecordedScenario) =>
+      this.#rerun(scenario, violation, client, isUndisturbed);
     const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
     let attempt = await rerun(scenario);
     const runsTwice = !isSlow(candidate) && !client.canRunTwice && !this.options.health.stopReason;
@@ -192,9 +198,9 @@ export class Confirmer {
    * client only reaches the last fault through the one before it.
    */
   async #minimise(
-    proof: NonNullable<Candidate['proof']>,
+    proof: Proof,
     rerun: (scenario: RecordedScenario) => Promise<ObservedAttempt>,
-  ): Promise<NonNullable<Candidate['proof']>> {
+  ): Promise<Proof> {
     let shortest = proof;
     for (const fault of proof.violation.chain.slice(0, -2)) {
       const chain = shortest.violation.chain.filter((each) => each !== fault);
@@ -206,11 +212,7 @@ export class Confirmer {
     return shortest;
   }
 
-  #accept(
-    candidate: Candidate,
-    proof: NonNullable<Candidate['proof']>,
-    needsFreshSide = false,
-  ): void {
+  #accept(candidate: Candidate, proof: Proof, needsFreshSide = false): void {
     const { reset, serve } = this.options.client.side.options;
     // A driver that is given no upstream starts its own, so a fresh side has a fresh upstream.
     const isUpstreamKept =
@@ -267,7 +269,9 @@ export class Confirmer {
     for (const each of [candidate, ...duplicates]) this.unconfirmed.add(each.violation.chain);
     const verdict = attempt?.summary.verdict;
     if (verdict?.result === 'INSUFFICIENT')
-      this.unproven.add(`${sentenceOf(violation)} That could not be proved: ${verdict.reasons[0]}.`);
+      this.unproven.add(
+        `${sentenceOf(violation)} That could not be proved: ${verdict.reasons[0]}.`,
+      );
   }
 
   /**
@@ -279,6 +283,10 @@ export class Confirmer {
     const { client } = this.options;
     if (!violation.nextOutcome) return this.#drop(candidate);
     const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
-    this.#accept(candidate, { violation, scenario, attempt, isReproduced: false }, !client.isOneShot);
+    this.#accept(
+      candidate,
+      { violation, scenario, attempt, isReproduced: false },
+      !client.isOneShot,
+    );
   }
 }

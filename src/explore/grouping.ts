@@ -19,7 +19,11 @@ const PLAINEST_FIRST: Category[] = [
   'changed-content',
 ];
 
-export const categoryOf = ({ chain }: Violation): Category => lastOf(chain).fault.category;
+/** Many clients start their idle timeout at the body's first byte, so bare headers count as no reply. */
+export function categoryOf({ chain }: Violation): Category {
+  const { name, category } = lastOf(chain).fault;
+  return name === 'headers-only' ? 'no-reply' : category;
+}
 
 /** Violations can be one bug only if this is equal: the same kind of harm on the same step. */
 export function harmOf({ oracle, chain, step, variant }: Violation): string {
@@ -37,7 +41,10 @@ export function isSameBug(one: Violation, other: Violation): boolean {
   if (harmOf(one) !== harmOf(other)) return false;
   // If an oracle has one fix for every fault, as for a repeated write, the fault makes no difference.
   if (!one.oracle.fixFor || categoryOf(one) === categoryOf(other)) return true;
-  const areRelated = one.usualFix === other.usualFix || (mayHang(one.chain) && mayHang(other.chain));
+  // A client that mishandles a stall in mid-body has no timeout at all, which explains its other hangs.
+  const isOneStall = [one, other].some((each) => categoryOf(each) === 'silent-body');
+  const areRelated =
+    mayHang(one.chain) && mayHang(other.chain) ? isOneStall : one.usualFix === other.usualFix;
   return areRelated && symptomOf(one) === symptomOf(other);
 }
 
@@ -80,7 +87,11 @@ export function groupIntoFindings(confirmed: ConfirmedViolation[]): Finding[] {
     const { violation, duplicates } = each;
     const isCatchAll = hasCatchAll(violation, seen);
     const key = `${harmOf(violation)} ${isCatchAll || !violation.oracle.fixFor ? 'any fault' : categoryOf(violation)}`;
-    const finding = findings.find((it) => it.key === key || isSameBug(it.violation, violation));
+    const finding = findings.find(
+      (it) =>
+        it.key === key ||
+        [it.violation, ...it.duplicates].some((other) => isSameBug(other, violation)),
+    );
     finding?.related.push(each);
     finding?.duplicates.push(violation, ...duplicates);
     if (!finding) findings.push({ ...each, duplicates: [...duplicates], related: [], key });

@@ -13,16 +13,13 @@ export class Health {
   /** The search stopped because of the upstream, and not because of the client. */
   isUpstreamDown = false;
 
-  constructor(
-    private readonly client: ClientRunner,
-    private readonly baseline: Baseline,
-  ) {}
+  constructor(private readonly baseline: Baseline) {}
 
   /** Runs the client with no fault, and returns that attempt only if it went wrong. */
-  async findUnhealthyAttempt(): Promise<ObservedAttempt | undefined> {
+  async findUnhealthyAttempt(client: ClientRunner): Promise<ObservedAttempt | undefined> {
     // If the client sometimes fails anyway, one more failure would tell us nothing.
     if (this.baseline.varies.has('success')) return undefined;
-    const attempt = await this.client.runWithoutFaults();
+    const attempt = await client.runWithoutFaults();
     const { outcome, upstreamRefusedAt } = attempt.observation;
     if (this.baseline.isHealthy(outcome)) return undefined;
     if (upstreamRefusedAt === undefined) return attempt;
@@ -31,21 +28,21 @@ export class Health {
     return undefined;
   }
 
-  async recoverIfNeeded(cause: string): Promise<void> {
-    if (await this.findUnhealthyAttempt()) await this.recover(cause);
+  async recoverIfNeeded(client: ClientRunner, cause: string): Promise<void> {
+    if (await this.findUnhealthyAttempt(client)) await this.recover(client, cause);
   }
 
   /**
    * Resets and reruns the client until it works twice in a row, and returns whether it did.
    * `cause` describes the faults that came before, for the message if it never does.
    */
-  async recover(cause: string): Promise<boolean> {
+  async recover(client: ClientRunner, cause: string): Promise<boolean> {
     const badOutcomes: Outcome[] = [];
     let skipsRequests = false;
     let goodInARow = 0;
     while (badOutcomes.length < RECOVERY_TRIES && !this.stopReason) {
-      if (goodInARow === 0) await this.client.reset();
-      const bad = (await this.findUnhealthyAttempt())?.observation;
+      if (goodInARow === 0) await client.reset();
+      const bad = (await this.findUnhealthyAttempt(client))?.observation;
       goodInARow = bad ? 0 : goodInARow + 1;
       if (goodInARow === 2) return !this.stopReason;
       if (!bad) continue;

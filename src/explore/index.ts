@@ -10,13 +10,15 @@
  *    of what it did is built from the capture's records. This one shows two POSTs.
  * 4. Judging (`judge.ts`). Each oracle in `oracles/` compares the observation with the baseline.
  *    Here `repeated-write` reports a violation.
- * 5. Confirmation (`confirm.ts`). The violation is written as a scenario and run again. If that
- *    FAILs, it is a finding.
+ * 5. Confirmation (`confirm.ts`). The violation is written as a scenario and run on a fresh side. If
+ *    that FAILs, it is a finding, or joins a finding of the same bug (`grouping.ts`).
  * 6. Report (`report/`).
  *
  * `search.ts` repeats steps 2 to 5 for each depth. A deeper trial keeps the faults of an earlier one,
- * and adds a fault on something that only happened because of them, such as the retry.
+ * and adds a fault on something that only happened because of them, such as the retry. Trials and
+ * confirmations wait in one queue (`work-queue.ts`) for the next free job (`sides.ts`).
  */
+import { z } from 'zod';
 import { duration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
@@ -31,13 +33,14 @@ import {
   type ClientSettings,
   type Host,
 } from '../runner/settings.js';
-import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
-import { ClientRunner } from './client-runner.js';
-import { Observer } from './observation.js';
+import type { RunnerOptions } from '../runner/side-runner.js';
+import type { Progress } from './progress.js';
 import { repeatCommand } from './repeat-command.js';
 import { writeReport } from './report/index.js';
-import { countTrials } from './result.js';
+import { countTrials, type ConfirmedViolation, type Finding } from './result.js';
 import { Search } from './search.js';
+import { shardSchema } from './shard.js';
+import { Sides } from './sides.js';
 import { sentenceOf } from './violation.js';
 
 export interface ExploreSettings extends ClientSettings {
@@ -51,14 +54,46 @@ export interface ExploreSettings extends ClientSettings {
   faults?: 'all';
   /** One part of the plan, such as `1/3`. */
   shard?: string;
+  /** Is called whenever trials are planned, and after each one. */
+  onProgress?: (progress: Progress) => void;
+}
+
+/** A scenario that shows a bug, and how to run it. */
+export interface Reproduction {
+  /** The scenario's ID. */
+  scenario: string;
+  /** The capture lines in which it FAILed. */
+  cite: string;
+  description: string;
+}
+
+export interface FindingSummary extends Reproduction {
+  /** The kind of bug, such as `stuck`. */
+  kind: string;
+  severity: 'high' | 'medium';
+  /** The shell command that repeats it. */
+  command: string;
+  /** Set if the upstream's leftover state could explain it. */
+  caveat?: string;
+  /** The same bug under other faults. */
+  related: Reproduction[];
 }
 
 export interface ExploreResult extends RunResult {
   tried?: number;
   skipped?: number;
-  findings?: { kind: string; scenario: string; cite: string; description: string }[];
+  /** The worst come first. */
+  findings?: FindingSummary[];
   /** The path of a rule file in which each finding is a scenario. */
   scenarios?: string;
+}
+
+function reproductionOf({ violation, scenario, attempt }: ConfirmedViolation): Reproduction {
+  return { scenario: scenario.id, cite: attempt.summary.cite, description: sentenceOf(violation) };
+}
+
+function announcement({ violation, scenario, caveat }: Finding): string {
+  return [`Found ${scenario.id}`, sentenceOf(violation), caveat].filter(Boolean).join('\n    ');
 }
 
 /** Takes only the scenario's message and setup. Its rules would spoil the fault-free runs. */
@@ -70,58 +105,71 @@ async function loadWorkload(options: RunnerOptions, scenario?: string): Promise<
 
 /** Looks for one client's bugs. However the search ends, it reports on what was tried. */
 export async function explore(settings: ExploreSettings, host: Host): Promise<ExploreResult> {
-  const [named, another] = sidesOf(settings);
-  if (!named || another) refuse(['--side: explore takes one side']);
-  const [name, command] = named;
-  const depth = flagValue('--depth', countUpTo(9999), settings.depth ?? 2);
-  const deadline = performance.now() + flagValue('--budget', duration, settings.budget ?? '10m');
+  const [command, another] = sidesOf(settings);
+  if (!command || another) refuse(['--side: explore takes one side']);
+  const plan = {
+    depth: flagValue('--depth', countUpTo(9999), settings.depth ?? 2),
+    deadline: performance.now() + flagValue('--budget', duration, settings.budget ?? '10m'),
+    allFaults: flagValue('--faults', z.literal('all').optional(), settings.faults) === 'all',
+    shard: flagValue('--shard', shardSchema.optional(), settings.shard),
+  };
   const options = await runnerOptions(settings, host);
   const { patienceMs, say, signal } = options;
-  const allFaults = settings.faults === 'all';
   const workload = await loadWorkload(options, settings.scenario);
-  const observer = new Observer();
-  const side = new SideRunner(name, {
-    ...options,
-    serve: { ...options.serve, onRecord: observer.onRecord },
-  });
+  const sides = new Sides(
+    command,
+    options,
+    workload,
+    plan.shard ? `-shard${plan.shard.index}` : '',
+  );
   let search: Search | undefined;
   let failure: unknown;
   try {
-    const client = await side.open(command);
-    const obstacle = client.cannot?.(workload);
-    if (obstacle) throw new FaultlineError('invalid', `cannot explore ${workload.id}: ${obstacle}`);
-    const clientRunner = new ClientRunner(side, client, observer, workload);
-    search = new Search(clientRunner, { depth, deadline, allFaults, patienceMs, say });
+    search = new Search(sides, await sides.openJobs(), {
+      ...plan,
+      patienceMs,
+      say,
+      onProgress: settings.onProgress,
+      onFinding: (finding) => say(announcement(finding)),
+    });
     await search.run();
   } catch (error) {
     failure = error;
   }
-  await side.close().catch((error: unknown) => (failure ??= error));
+  await sides.close().catch((error: unknown) => (failure ??= error));
   let error = signal.aborted ? undefined : failure;
-  if (!search || !side.proxy) return { captures: [], report: undefined, passed: false, error };
+  const { proxies } = sides;
+  const [main] = proxies;
+  if (!search || !main) return { captures: [], report: undefined, passed: false, error };
 
   const { result } = search;
   // If the upstream went down, having no findings does not show that the client is correct.
   if (result.isUpstreamDown && result.stopReason)
     error ??= new FaultlineError('failed', result.stopReason);
+  // Each proxy knows only the secrets that it has seen itself.
+  const scrub = (text: string): string => proxies.reduce((rest, proxy) => proxy.scrub(rest), text);
   if (failure)
     result.stopReason ??= signal.aborted
       ? 'it was interrupted'
-      : side.proxy.scrub(errorFacts(failure).message);
-  const { report, scenarios } = await writeReport(result, side.proxy, {
+      : scrub(errorFacts(failure).message);
+  const commandFor = (file: string, id: string): string =>
+    scrub(repeatCommand(settings, options.serve, file, id));
+  const { report, scenarios } = await writeReport(result, proxies, {
     ...options,
-    repeatCommand: (file, id) => repeatCommand(settings, options.serve, file, id),
+    repeatCommand: commandFor,
   });
   return {
-    captures: [side.proxy.capture],
+    captures: proxies.map(({ capture }) => capture),
     report,
-    passed: result.findings.length === 0,
+    passed: result.findings.length === 0 && !failure,
     ...countTrials(result),
-    findings: result.findings.map(({ violation, scenario, attempt }) => ({
-      kind: violation.oracle.name,
-      scenario: scenario.id,
-      cite: attempt.summary.cite,
-      description: sentenceOf(violation),
+    findings: result.findings.map((finding) => ({
+      kind: finding.violation.oracle.name,
+      severity: finding.violation.oracle.severity,
+      ...reproductionOf(finding),
+      command: commandFor(scenarios, finding.scenario.id),
+      caveat: finding.caveat,
+      related: finding.related.map(reproductionOf),
     })),
     scenarios,
     error,

@@ -12,7 +12,10 @@ export class ScenarioNames {
 
   next({ oracle, chain }: Violation): string {
     const { fault, target } = lastOf(chain);
-    const start = slug(`${oracle.name}-${target.name}`).slice(0, MAX_LENGTH - fault.name.length - 1);
+    const start = slug(`${oracle.name}-${target.name}`).slice(
+      0,
+      MAX_LENGTH - fault.name.length - 1,
+    );
     const name = slug(`${start}-${fault.name}`);
     let id = name;
     for (let count = 2; this.#used.has(id); count++) id = `${name}-${count}`;

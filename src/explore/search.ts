@@ -119,10 +119,9 @@ export class Search {
       this.#trials.push(...planned);
       progress.plan(planned);
       const due = planned.filter(({ chain }) => !runsLast(chain));
-      const finished = runner.start(due);
       for (const hangs of [false, true]) {
         const trials = due.filter(({ chain }) => mayHang(chain) === hangs);
-        batches.push({ depth, trials, finished: finished(trials) });
+        batches.push({ depth, trials, finished: runner.runAll(trials) });
       }
     };
     start(

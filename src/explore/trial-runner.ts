@@ -62,7 +62,7 @@ export class TrialRunner {
     };
     void queue.add({ rank: RANK.healthCheck }, async (client) => {
       // This attempt may only have been disturbed by a trial beside it, so the check is repeated alone.
-      if (await health.isUnhealthyAmongOthers(client))
+      if (await health.findUnhealthyAttempt(client))
         void queue.add({ rank: RANK.healthCheck, isAlone: true }, findCulprit);
     });
   }
@@ -117,7 +117,9 @@ export class TrialRunner {
   ): Promise<void> {
     const { queue, baseline, health, confirmer } = this.options;
     const looksNormal =
-      !trial.skipped && trial.violations.length === 0 && observation.upstreamRefusedAt === undefined;
+      !trial.skipped &&
+      trial.violations.length === 0 &&
+      observation.upstreamRefusedAt === undefined;
     const previous = this.#unchecked;
     const needsCheck = client.mayHaveKeptState || !looksNormal;
     this.#unchecked = needsCheck || queue.size > 1 ? undefined : trial;

@@ -32,7 +32,9 @@ export class WorkQueue<Worker> {
 
   /** Resolves when the task is over or has been dropped. It never rejects: `drain` throws its error. */
   add(placing: Placing, work: Task<Worker>['work']): Promise<void> {
-    const finished = new Promise<void>((finish) => this.#waiting.push({ ...placing, work, finish }));
+    const finished = new Promise<void>((finish) =>
+      this.#waiting.push({ ...placing, work, finish }),
+    );
     this.#unfinished.add(finished);
     void finished.then(() => this.#unfinished.delete(finished));
     // Wait until the caller has added all its tasks, so that the lowest rank starts first.

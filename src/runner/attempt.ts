@@ -21,6 +21,9 @@ const MAX_NOTE_LENGTH = 2000;
 export const OUTCOME = 'outcome';
 export const NEXT_OUTCOME = 'next-outcome';
 
+/** The name under which a driver keeps the client's stderr. */
+export const CLIENT_LOG = 'client-log';
+
 const outcomeSchema = z.object({
   status: z.enum(['completed', 'failed', 'stuck']),
   text: z.string().default(''),
@@ -35,6 +38,8 @@ export interface AttemptResult {
   summary: Summary;
   /** Absent if the scenario is N/A for this side, because the client then does not run. */
   outcome?: Outcome;
+  /** What the driver kept as the client's log. It has not been redacted. */
+  log?: string;
 }
 
 export interface AttemptPlan {
@@ -67,6 +72,7 @@ async function releaseWhenDue(
 /** One call of the driver's `act`, from its start until it has been stopped and tidied up. */
 class ClientAction {
   readonly turn: Turn;
+  log: string | undefined;
   #ended = new AbortController();
   #acting: Promise<unknown>;
 
@@ -80,7 +86,8 @@ class ClientAction {
       ...context,
       message: scenario.message ?? DEFAULT_MESSAGE,
       signal: this.#ended.signal,
-      async keep(name, text) {
+      keep: async (name, text) => {
+        if (name === CLIENT_LOG) this.log = text;
         if (text.length > MAX_NOTE_LENGTH)
           await attempt.file(name, Buffer.from(text).subarray(-limits.fileBytes));
         else if (text.trim() !== '') await attempt.note(name, text);
@@ -177,7 +184,7 @@ export async function runAttempt(
     // The driver may have crashed just as `act` returned, and its outcome cannot be trusted then.
     runner.options.crash?.throwIfAborted();
     if (outcome.status !== 'stuck') await attempt.note('settled');
-    return { outcome, summary: await attempt.end() };
+    return { outcome, log: action.log, summary: await attempt.end() };
   } catch (error) {
     await attempt.note(ABANDONED).catch(() => undefined);
     await attempt.end().catch(() => undefined);

@@ -18,6 +18,17 @@ const TAIL_CHARS = 2000;
 const GRACE_MS = 2000;
 const hasGroups = process.platform !== 'win32';
 
+/** Kills each child that still runs when this process exits. One listener serves any number of them. */
+const killers = new Set<() => void>();
+const killAll = (): void => killers.forEach((kill) => kill());
+
+function setKillOnExit(kill: () => void, isOn: boolean): void {
+  if (isOn) killers.add(kill);
+  else killers.delete(kill);
+  process.off('exit', killAll);
+  if (killers.size > 0) process.on('exit', killAll);
+}
+
 /** A child process in its own process group, so that stopping it also stops all that it started. */
 export class Child {
   readonly process: ChildProcess;
@@ -39,7 +50,7 @@ export class Child {
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: hasGroups,
     });
-    process.on('exit', this.#killNow);
+    setKillOnExit(this.#killNow, true);
     for (const output of [this.process.stdout, this.process.stderr]) {
       output?.setEncoding('utf8').on('data', (chunk: string) => {
         const text = this.#tail + chunk;
@@ -99,7 +110,7 @@ export class Child {
   async exited(): Promise<number | undefined> {
     if (this.process.pid === undefined) return undefined;
     if (this.#isRunning) await once(this.process, 'exit');
-    process.off('exit', this.#killNow);
+    setKillOnExit(this.#killNow, false);
     for (const pipe of [this.process.stdout, this.process.stderr]) (pipe as Socket | null)?.unref();
     return this.process.exitCode ?? undefined;
   }
@@ -127,7 +138,7 @@ export class Child {
       clearTimeout(timer);
     }
     this.#killNow();
-    process.off('exit', this.#killNow);
+    setKillOnExit(this.#killNow, false);
   }
 
   #kill(signal: NodeJS.Signals): void {

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { FaultlineError } from '../model/errors.js';
 import { limits } from '../model/limits.js';
+import { CLIENT_LOG } from './attempt.js';
 import { NOT_STARTED } from './check.js';
 import { Child } from './child.js';
 import { outcomeOfExit } from './crash.js';
@@ -40,7 +41,7 @@ async function outcomeOf(child: Child, usesShell: boolean, turn: Turn): Promise<
   turn.signal.addEventListener('abort', () => void child.stop());
   const code = await child.finished();
   await turn.keep('client-output', stdout());
-  await turn.keep('client-log', stderr());
+  await turn.keep(CLIENT_LOG, stderr());
   if (code === undefined) {
     const problem = `is ${child.command[0]} an executable file, or on the PATH?`;
     throw new FaultlineError('failed', `the command did not start: ${problem}`);
@@ -70,7 +71,8 @@ export const commandDriver: Driver = async (command, side) => {
   const tapVariables =
     side.argv && installTapLauncher(temporaryFolder(side, 'faultline-bin-'), await side.record());
   return {
-    cannot({ setup = {} }) {
+    cannot({ setup = {}, suite }) {
+      if (suite && Array.isArray(setup['script'])) return 'a command cannot follow setup.script';
       const hint = UNSERVED_HINTS.find((name) => name in setup);
       return hint && `a command cannot follow setup.${hint}`;
     },

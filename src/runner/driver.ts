@@ -60,6 +60,8 @@ export interface Actor {
 export interface ClientTraits {
   /** Returns the reason why the driver cannot run a scenario, or undefined if it can. */
   cannot?(scenario: RecordedScenario): string | undefined;
+  /** It follows the steps of `setup.script`, so it is also given the shipped scenarios that have them. */
+  followsScripts?: boolean;
   /** How many attempts may be open at once, each in its own directory. One by default. */
   lanes?: number;
   /** Whether a scenario must run alone, for example because it restarts the server. */

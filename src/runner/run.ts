@@ -21,6 +21,7 @@ import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { refuse } from '../rules/document.js';
 import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { SideRunner, type RunnerOptions } from './side-runner.js';
+import { howToReachProxy, quoteLog } from './diagnosis.js';
 import type { Client } from './driver.js';
 import { lanesOf, Scheduler } from './scheduler.js';
 import { writeReports } from './reports.js';
@@ -95,6 +96,11 @@ function progressLine({ summary: { id, verdict, notation }, outcome }: AttemptRe
   return why ? `${line}\n      ${why}` : line;
 }
 
+/** Under the `http` profile every request is a step, so an attempt with no step had no traffic. */
+function sentNothing({ summary: { steps, verdict }, outcome }: AttemptResult): boolean {
+  return outcome !== undefined && steps.length === 0 && verdict?.result !== 'PASS';
+}
+
 /** Runs the scenarios on one side. One that is INSUFFICIENT is tried again under a new attempt ID. */
 async function runSide(
   runner: SideRunner,
@@ -105,6 +111,7 @@ async function runSide(
   const scheduler = new Scheduler(lanesOf(client, runner.options));
   const mustRunAlone = (scenario: RecordedScenario): boolean =>
     client.needsQuiet?.(scenario) ?? false;
+  let hasExplainedSilence = false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
     const applies = expectationOf(scenario, runner.name) !== undefined;
     for (let attempt = 1; attempt <= tries; attempt++) {
@@ -118,6 +125,11 @@ async function runSide(
           ),
       );
       runner.options.say(progressLine(finished));
+      if (runner.proxy?.profile.name === 'http' && sentNothing(finished) && !hasExplainedSilence) {
+        hasExplainedSilence = true;
+        const hint = `The client sent nothing through the proxy.\n${howToReachProxy(runner)}`;
+        runner.options.say(`${hint}\n${quoteLog(runner, finished.log)}`.trim());
+      }
       if (finished.summary.verdict?.result !== 'INSUFFICIENT') return;
     }
   };
@@ -159,7 +171,12 @@ export async function run(options: RunOptions): Promise<RunResult> {
     try {
       say(`Side ${name}`);
       const client = await runner.open(command);
-      const { served, unserved } = servedBy(client, chosen.get(name) ?? []);
+      // A driver that ignored a shipped script would FAIL it. A user's own `script` may mean anything.
+      const isAskedFor = offered === fromUser || options.scenarios.length > 0;
+      const suitable = (chosen.get(name) ?? []).filter(
+        ({ setup }) => isAskedFor || client.followsScripts || !setup?.['script'],
+      );
+      const { served, unserved } = servedBy(client, suitable);
       const refusals = [...unserved].map(([reason, ids]) => `${ids.join(', ')}: ${reason}`);
       if (served.length === 0 || (options.scenarios.length > 0 && refusals.length > 0))
         throw new FaultlineError(

@@ -47,10 +47,11 @@ export class SideRunner {
   #deferred: (() => unknown)[] = [];
   #isClosed = false;
 
-  /** Call `open` next, and `close` whatever happens. */
+  /** Call `open` next, and `close` whatever happens. `captureSuffix` ends the capture's name. */
   constructor(
     readonly name: string,
     readonly options: RunnerOptions,
+    private readonly captureSuffix = '',
   ) {
     const { signal, crash } = options;
     this.signal = AbortSignal.any([signal, this.#stop.signal, ...(crash ? [crash] : [])]);
@@ -101,9 +102,14 @@ export class SideRunner {
     );
   }
 
-  /** Stops all of this side's attempts because one of them has failed, and rethrows its error. */
-  abandon(error: unknown): never {
+  /** Stops all of this side's attempts, which then throw this error. */
+  stop(error: unknown): void {
     this.#stop.abort(error);
+  }
+
+  /** Stops the side because one of its attempts has failed, and rethrows the error. */
+  abandon(error: unknown): never {
+    this.stop(error);
     throw error;
   }
 
@@ -162,7 +168,7 @@ export class SideRunner {
       profile: serve.profile ?? profile,
       listen: serve.listen ?? listen,
       control: serve.control ?? 0,
-      name: serve.name ? `${serve.name}-${this.name}` : this.name,
+      name: [serve.name, this.name + this.captureSuffix].filter(Boolean).join('-'),
       meta: { ...meta, ...serve.meta },
       secrets,
     });

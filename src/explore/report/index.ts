@@ -4,6 +4,7 @@ import { createWriteStream, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { stringify } from 'yaml';
+import type { CaptureFile } from '../../capture/reader.js';
 import type { Faultline } from '../../daemon/start.js';
 import { htmlReport } from '../../reports/html.js';
 import { captureSection } from '../../reports/markdown.js';
@@ -15,7 +16,7 @@ import { renderMarkdown } from './markdown.js';
 import { buildReportModel, type ReportModel } from './model.js';
 
 export interface ReportOptions extends Pick<RunnerOptions, 'profiles' | 'serve' | 'say'> {
-  /** Returns the command that runs one scenario of a rule file on the same client. */
+  /** Returns the command that runs one scenario of a rule file on the same client, redacted. */
   repeatCommand(file: string, scenario: string): string;
 }
 
@@ -48,17 +49,18 @@ function terminalSummary({ headline, findings, warnings }: ReportModel, report: 
 /** Returns the paths of the Markdown report and of the rule file. */
 export async function writeReport(
   result: SearchResult,
-  { capture: directory, upstreams, scrub }: Faultline,
+  proxies: Faultline[],
   options: ReportOptions,
 ): Promise<{ report: string; scenarios: string }> {
+  const captures = proxies.map(({ capture }) => options.profiles.openCapture(capture));
+  const [{ directory, file }] = captures as [CaptureFile];
   const report = join(directory, 'report.md');
   const scenarios = join(directory, 'findings.yaml');
-  await writeScenarios(scenarios, result, options, upstreams !== undefined);
+  await writeScenarios(scenarios, result, options, proxies[0]?.upstreams !== undefined);
 
-  const model = buildReportModel(result, (id) => scrub(options.repeatCommand(scenarios, id)));
-  const capture = options.profiles.openCapture(directory);
-  const captureReport = await buildReport([capture], () => []);
-  writeFileSync(report, renderMarkdown(model, captureSection(captureReport), capture.file));
+  const model = buildReportModel(result, (id) => options.repeatCommand(scenarios, id));
+  const captureReport = await buildReport(captures, () => []);
+  writeFileSync(report, renderMarkdown(model, captureSection(captureReport), file));
   await pipeline(
     htmlReport(captureReport, renderHtml(model)),
     createWriteStream(join(directory, 'report.html')),

@@ -148,6 +148,7 @@ function clientOf(
   return {
     lanes: agent.acpVersion ? STDIO_LANES : LANES,
     canRunTwice: true,
+    followsScripts: true,
     cannot: (scenario) => whyNotServed(scenario, agent, commands),
     needsQuiet(scenario) {
       const { before, script } = planOf(scenario, agent);
