@@ -1,4 +1,6 @@
 // Pays for one order, and tries again if no reply comes. Usage: node client.js new-key|same-key
+import { setTimeout as pause } from 'node:timers/promises';
+
 const TRIES = 3;
 const shop = process.env.FAULTLINE_PROXY_URL ?? 'http://127.0.0.1:4097';
 const habit = process.argv[2];
@@ -14,6 +16,7 @@ async function pay(key) {
     body: JSON.stringify({ order: 'o-1' }),
     signal: AbortSignal.timeout(5000),
   });
+  if (reply.status === 429) await pause(1000 * Number(reply.headers.get('retry-after')));
   if (!reply.ok) throw new Error(`the shop answered ${reply.status}`);
   return reply.json();
 }

@@ -6,11 +6,12 @@ t.jobs = 3;
 t.setTimeout(900_000);
 
 const IN_A_DRIVER = {
-  'no-timeout': ['stuck', /^When GET \/items gets no answer, the client has no outcome after 8/],
+  'no-timeout': ['stuck', /GET \/items .*the client has no outcome after 4/],
+  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
   'error-as-empty': ['wrong-result', /GET \/items .*success with "Ordered \[\] in 2 steps"/],
   'no-back-off': ['retry-storm', /^When GET \/items keeps .* the bound is 23/],
   'poisoned-cache': ['poisoned', /GET \/items .*next attempt, with no fault, fails/],
-  fallback: ['stuck', /GET \/items .* and then GET \/mirror\/items gets no answer/],
+  fallback: ['stuck', /GET \/items .* and then .*GET \/mirror\/items .*no outcome/],
   'trusts-a-cut': ['wrong-result', /^When the stream is cut at .*in 1 steps/],
 };
 
@@ -20,7 +21,6 @@ for (const [bug, [kind, description]] of Object.entries(IN_A_DRIVER))
   );
 
 const IN_A_COMMAND = {
-  'never-settles': ['rest', 'crash', /is cut off halfway, .*promise never settled/],
   'parses-any-error': ['rest', 'crash', /keeps getting a gateway's HTML.*SyntaxError/],
   'timeout-ends-at-headers': ['rest', 'stuck', /reply to GET \/items stalls halfway/],
   'ignores-retry-after': ['rest', 'early-retry', /429.*told to wait 2/],

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as pause } from 'node:timers/promises';
 import { httpUpstream, sendJson } from './servers.js';
 
-const TIMEOUT_MS = 2500;
+const TIMEOUT_MS = 1500;
 
 function shop(request, response) {
   if (request.url === '/orders') return sendJson(response, { id: 'o_1' }, 201);
@@ -18,6 +18,7 @@ function clientOf(bug, cache, { proxyUrl, signal }) {
   async function call(path, { waitsForEver, ...init } = {}) {
     const limit = waitsForEver ? signal : AbortSignal.timeout(TIMEOUT_MS);
     const reply = await fetch(proxyUrl + path, { ...init, signal: limit });
+    if (reply.status === 429) await pause(1000 * Number(reply.headers.get('retry-after')));
     if (!reply.ok) throw new Error(`${path} answered ${reply.status}`);
     return reply;
   }

@@ -34,7 +34,7 @@ export async function plantedCommand(t, call, ...flags) {
 /** The same for planted-client.js. */
 export function plantedDriver(bug) {
   const driver = join(root, 'test/support/planted-client.js');
-  return ['--driver', driver, '--patience', '8s', '--side', `app=${bug}`];
+  return ['--driver', driver, '--patience', '4s', '--side', `app=${bug}`];
 }
 
 /** Checks that the bug is found once, and that its scenario FAILs, but PASSes for each fixed client. */

@@ -76,7 +76,7 @@ export const heartbeats: EventFault = {
   describe: (event) => `the stream sends only heartbeats from ${event} on`,
   // A subscription that has nothing to say is healthy, so a client is right to keep waiting on it.
   appliesTo: ({ isMain, isEndless, reply }) => isMain && !isEndless && reply?.isSse === true,
-  rule: () => ({ action: 'stall', heartbeat: HEARTBEAT_MS }),
+  rule: ({ step }) => ({ action: 'stall', heartbeat: HEARTBEAT_MS, ...step?.api?.heartbeat }),
   priority: () => 36,
 };
 
