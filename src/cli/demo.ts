@@ -1,7 +1,7 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import { standInDriver } from '../integrations/demo/index.js';
 import { profiles } from '../integrations/profiles.js';
-import { loadScenarios, run, type RunResult } from '../runner/run.js';
+import { loadScenarios, run, type RunnerResult } from '../runner/run.js';
 import { supervise, type ProcessOptions } from './supervise.js';
 import { say } from './terminal.js';
 
@@ -15,7 +15,10 @@ function startOrder(scenario: RecordedScenario): number {
   return JSON.stringify(scenario.expect).includes('"timeout"') ? 0 : 1;
 }
 
-async function runDemo(options: ProcessOptions, opencode: string | undefined): Promise<RunResult> {
+async function runDemo(
+  options: ProcessOptions,
+  opencode: string | undefined,
+): Promise<RunnerResult> {
   const scenarios = (await loadScenarios(profiles, {})).known.filter(({ suite }) => !suite);
   const result = await run({
     ...options,

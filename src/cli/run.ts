@@ -1,7 +1,7 @@
 import { drivers } from '../integrations/drivers.js';
 import { profiles } from '../integrations/profiles.js';
 import { refuse } from '../rules/document.js';
-import { runWithSettings, type RunResult } from '../runner/run.js';
+import { runWithSettings, type RunnerResult } from '../runner/run.js';
 import type { ClientSettings, Host, NamedCommand } from '../runner/settings.js';
 import { readOptions, warnOnce, type ServeFlags } from './serve.js';
 import { supervise } from './supervise.js';
@@ -31,7 +31,7 @@ function readSide(pair: string): NamedCommand {
 export function withClient(
   command: string[],
   flags: ClientFlags,
-  work: (client: ClientSettings, host: Host) => Promise<RunResult>,
+  work: (client: ClientSettings, host: Host) => Promise<RunnerResult>,
 ): Promise<void> {
   // Without this, the value of a mistyped flag would be taken for the client's command.
   if (command.length > 0 && process.argv.at(-command.length - 1) !== '--')
@@ -53,7 +53,10 @@ export function withClient(
 }
 
 export function runCommand(command: string[], flags: RunFlags): Promise<void> {
-  return withClient(command, flags, (client, host) =>
-    runWithSettings({ ...client, scenarios: flags.scenario, tries: flags.tries }, host),
-  );
+  return withClient(command, flags, async (client, host) => {
+    const settings = { ...client, scenarios: flags.scenario, tries: flags.tries };
+    // The line on stdout stays short, and the report has the verdicts.
+    const { captures, report, passed, error } = await runWithSettings(settings, host);
+    return { captures, report, passed, error };
+  });
 }

@@ -1,7 +1,7 @@
 import { givenSecrets } from '../daemon/given-secrets.js';
 import { FaultlineError } from '../model/errors.js';
 import { redactText } from '../redaction/text.js';
-import type { RunResult } from '../runner/run.js';
+import type { RunnerResult } from '../runner/run.js';
 import type { RunnerOptions } from '../runner/side-runner.js';
 import { ProcessGuard } from './process-guard.js';
 import { onStopSignal, say } from './terminal.js';
@@ -17,7 +17,7 @@ const INTERRUPTED = 130;
  */
 export async function supervise(
   serve: RunnerOptions['serve'],
-  work: (options: ProcessOptions) => Promise<RunResult>,
+  work: (options: ProcessOptions) => Promise<RunnerResult>,
 ): Promise<void> {
   const stop = new AbortController();
   onStopSignal(() => stop.abort());

@@ -45,6 +45,8 @@ export interface ConfirmerOptions {
   queue: WorkQueue<ClientRunner>;
   health: Health;
   baseline: Baseline;
+  /** Every trial that has been planned so far. */
+  trials: Trial[];
   patienceMs: number;
   /** Whether there is time to try a duplicate in place of a violation that did not come back. */
   canContinue: () => boolean;
@@ -115,7 +117,7 @@ export class Confirmer {
           }
         : [],
     );
-    return groupIntoFindings(confirmed);
+    return groupIntoFindings(confirmed, this.options.trials);
   }
 
   /**

@@ -3,7 +3,8 @@
 import { lastOf, mayHang } from './chain.js';
 import type { Category } from './faults/fault.js';
 import type { ConfirmedViolation, Finding } from './result.js';
-import { stepNameOf } from './targets.js';
+import { byTargetName, stepNameOf } from './targets.js';
+import type { Trial } from './trial.js';
 import type { Violation } from './violation.js';
 
 /** A finding is told by its plainest fault, so these go from plain to subtle. */
@@ -66,7 +67,8 @@ export function plainestFirst(left: Violation, right: Violation): number {
   return (
     left.chain.length - right.chain.length ||
     order(left) - order(right) ||
-    lastOf(left.chain).priority - lastOf(right.chain).priority
+    lastOf(left.chain).priority - lastOf(right.chain).priority ||
+    byTargetName(lastOf(left.chain), lastOf(right.chain))
   );
 }
 
@@ -79,8 +81,46 @@ function worstFirst(left: Finding, right: Finding): number {
   return rank(left) - rank(right) || plainestFirst(left.violation, right.violation);
 }
 
+/**
+ * If a fault does the same harm on every step of an upstream, the cause is in code that the steps
+ * share, such as a missing timeout. Returns a key for that bug, if this violation is part of one.
+ */
+function sharedCodeKey(violation: Violation, trials: Trial[]): string | undefined {
+  const { oracle, chain, step } = violation;
+  const { fault, target } = lastOf(chain);
+  const { upstream } = target.match;
+  const alike = trials.filter((trial) => {
+    const last = lastOf(trial.chain);
+    // A client may not wait for a notification's reply at all, so that shows nothing either way.
+    const isUpkeep = last.target.type === 'step' && last.target.isUpkeep;
+    return (
+      !trial.skipped && !isUpkeep && last.fault === fault && last.target.match.upstream === upstream
+    );
+  });
+  const isSameHarm = (other: Violation): boolean =>
+    other.oracle === oracle && (!oracle.fixFor || symptomOf(other) === symptomOf(violation));
+  const steps = new Set(alike.map((trial) => stepNameOf(lastOf(trial.chain).target)));
+  if (step || steps.size < 2 || !alike.every(({ violations }) => violations.some(isSameHarm)))
+    return undefined;
+  return [oracle.name, violation.variant, upstream, 'any step', fault.name]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function mergeAcrossSteps(findings: Finding[], trials: Trial[]): Finding[] {
+  const merged = new Map<string, Finding>();
+  for (const finding of findings) {
+    const key = sharedCodeKey(finding.violation, trials) ?? finding.key;
+    const first = merged.get(key);
+    first?.related.push(finding, ...finding.related);
+    first?.duplicates.push(finding.violation, ...finding.duplicates);
+    if (!first) merged.set(key, { ...finding, key });
+  }
+  return [...merged.values()];
+}
+
 /** Makes one finding of each bug, with the worst first. */
-export function groupIntoFindings(confirmed: ConfirmedViolation[]): Finding[] {
+export function groupIntoFindings(confirmed: ConfirmedViolation[], trials: Trial[]): Finding[] {
   const seen = confirmed.flatMap(({ violation, duplicates }) => [violation, ...duplicates]);
   const findings: Finding[] = [];
   for (const each of confirmed.toSorted((a, b) => plainestFirst(a.violation, b.violation))) {
@@ -96,5 +136,5 @@ export function groupIntoFindings(confirmed: ConfirmedViolation[]): Finding[] {
     finding?.duplicates.push(violation, ...duplicates);
     if (!finding) findings.push({ ...each, duplicates: [...duplicates], related: [], key });
   }
-  return findings.sort(worstFirst);
+  return mergeAcrossSteps(findings, trials).sort(worstFirst);
 }

@@ -23,7 +23,7 @@ import { duration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { refuse } from '../rules/document.js';
-import { loadScenarios, type RunResult } from '../runner/run.js';
+import { loadScenarios, type RunnerResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
 import {
   countUpTo,
@@ -79,7 +79,7 @@ export interface FindingSummary extends Reproduction {
   related: Reproduction[];
 }
 
-export interface ExploreResult extends RunResult {
+export interface ExploreResult extends RunnerResult {
   tried?: number;
   skipped?: number;
   /** The worst come first. */

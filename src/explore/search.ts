@@ -52,6 +52,7 @@ export class Search {
     this.#confirmer = new Confirmer({
       ...options,
       client: jobs[0],
+      trials: this.#trials,
       sides,
       queue: this.#queue,
       health: this.#health,

@@ -14,7 +14,7 @@
  */
 import { realpathSync } from 'node:fs';
 import { dialectFor } from '../daemon/upstream-profiles.js';
-import { cellsOf, isGood } from '../reports/report.js';
+import { cellsOf, isGood, type Cell } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
@@ -52,7 +52,17 @@ export interface RunOptions extends RunnerOptions {
   tries: number;
 }
 
-export interface RunResult {
+/** The verdict on one scenario for one side. */
+export interface ScenarioResult extends Pick<Cell, 'result'> {
+  scenario: string;
+  side: string;
+  reasons: string[];
+  /** The capture lines of the attempt that decided it. */
+  cite: string;
+}
+
+/** What `run` and `explore` both return. */
+export interface RunnerResult {
   captures: string[];
   /** The path of `report.md`, unless nothing was captured. */
   report: string | undefined;
@@ -60,6 +70,10 @@ export interface RunResult {
   passed: boolean;
   /** What cut the run short. */
   error?: unknown;
+}
+
+export interface ScenariosResult extends RunnerResult {
+  results: ScenarioResult[];
 }
 
 interface Scenarios {
@@ -151,7 +165,7 @@ async function runSide(
 }
 
 /** Runs each side in turn. However the run ends, it reports on what was captured. */
-export async function run(options: RunOptions): Promise<RunResult> {
+export async function run(options: RunOptions): Promise<ScenariosResult> {
   const { sides, tries, say, signal } = options;
   const { known, fromUser } = await loadScenarios(options.profiles, options.serve);
   const offered = options.scenarios.length === 0 && fromUser.length > 0 ? fromUser : known;
@@ -195,7 +209,8 @@ export async function run(options: RunOptions): Promise<RunResult> {
   }
 
   const error = signal.aborted ? undefined : failure?.error;
-  if (captures.length === 0) return { captures, report: undefined, passed: false, error };
+  if (captures.length === 0)
+    return { captures, report: undefined, passed: false, results: [], error };
   const { report, path } = await writeReports(
     captures.map((capture) => options.profiles.openCapture(capture)),
     known.filter((it) => planned.has(it)),
@@ -205,11 +220,18 @@ export async function run(options: RunOptions): Promise<RunResult> {
   say(
     `\n${failure ? 'The run broke off. So far, ' : ''}${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
   );
-  return { captures, report: path, passed: !failure && good === cells.length, error };
+  const results = cells.map(({ scenario, side, result, deciding: { verdict, cite } }) => ({
+    scenario,
+    side,
+    result,
+    reasons: verdict?.reasons ?? [],
+    cite,
+  }));
+  return { captures, report: path, passed: !failure && good === cells.length, results, error };
 }
 
 /** `run`, from options as a user gives them. */
-export async function runWithSettings(settings: RunSettings, host: Host): Promise<RunResult> {
+export async function runWithSettings(settings: RunSettings, host: Host): Promise<ScenariosResult> {
   const sides = sidesOf(settings);
   const tries = flagValue('--tries', countUpTo(9999), settings.tries ?? 3);
   const options = await runnerOptions(settings, host);

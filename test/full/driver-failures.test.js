@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { cli, manifestOf, recordsOf, scratch } from './support/proxy.js';
-import { httpUpstream } from './support/servers.js';
+import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
+import { httpUpstream } from '../support/servers.js';
 
 t.jobs = 2;
 const upstream = await httpUpstream(t);
