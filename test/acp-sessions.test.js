@@ -5,12 +5,6 @@ import { attach } from '../dist/transports/stdio/attach.js';
 import { tap } from '../dist/transports/stdio/tap.js';
 import { proxyTo } from './support/proxy.js';
 
-const MARK_ROOT_END = {
-  id: 'mark',
-  match: { event: 'turn-end', facts: { depth: 0 } },
-  action: 'patch',
-  patch: { params: { marked: true } },
-};
 const acpProxy = (t) => proxyTo(t, undefined, { profile: 'acp' });
 
 /** Plays both ends of a connection with the session `root` open. Each line is recorded before the next. */
@@ -53,7 +47,7 @@ for (const scope of [{ directory: '/work' }, { session: 'root' }]) {
     `a subagent belongs to an attempt that names its root's ${Object.keys(scope)}`,
     async (t) => {
       const proxy = await acpProxy(t);
-      const { id } = await proxy.client.attempt({ ...scope, rules: [MARK_ROOT_END] });
+      const { id } = await proxy.client.attempt({ ...scope, rules: ['idle-error'] });
       const agent = await openSession(t, proxy, '/work');
       await agent.prompt();
       await agent.start('root');
@@ -72,7 +66,7 @@ for (const scope of [{ directory: '/work' }, { session: 'root' }]) {
       t.strictSame(
         faults.map(({ session }) => session),
         ['root'],
-        "a rule for the turn's end acts on the root's",
+        "a shipped rule for the turn's end acts on the root's",
       );
     },
   );

@@ -51,8 +51,12 @@ const { code, stdout, stderr } = await cli(
   ['run', '--driver', 't3', '--side', 't3=released', '--rules', 'mine.yaml', '--patience', '90s'],
   { cwd: scratch({ 'mine.yaml': SCRIPTS }) },
 );
-t.equal(code, 0, 'every script completes', { stderr });
 const [capture] = JSON.parse(stdout).captures;
+// The capture is deleted afterwards, so a failure shows what T3 reported.
+const statuses = recordsOf(capture, 'note')
+  .filter(({ name }) => name === 't3-status')
+  .map(({ attempt, data }) => `${attempt} ${data.status}`);
+t.equal(code, 0, 'every script completes', { stderr, statuses });
 
 function notesOf(scenario, name) {
   const notes = recordsOf(capture, 'note');
