@@ -1,5 +1,5 @@
 // The reported bugs. `buggy` and `fixed` list the packages to install, with the one at fault first.
-// `kind` is the kind of finding that matches the report: a finding of another kind does not count.
+// `fault` and `kind` are explore's names for what the report describes. No other finding counts.
 import { mcp, mcpWithNotifications } from './mocks/mcp.js';
 import { anthropic, chatCompletions, gemini, responses } from './mocks/models.js';
 import { rest } from './mocks/rest.js';
@@ -17,6 +17,7 @@ export const BUGS = [
     fixed: ['stripe@22.6.0'],
     client: 'stripe.js',
     mock: rest,
+    fault: 'lost-reply',
     kind: 'repeated-write',
   },
   {
@@ -26,6 +27,7 @@ export const BUGS = [
     fixed: ['node-fetch@2.7.0'],
     client: 'node-fetch.js',
     mock: rest,
+    fault: 'body-cut',
     kind: 'crash',
   },
   {
@@ -35,6 +37,7 @@ export const BUGS = [
     fixed: ['ky@2.2.0'],
     client: 'ky.js',
     mock: rest,
+    fault: 'body-stall',
     kind: 'stuck',
   },
   {
@@ -44,6 +47,7 @@ export const BUGS = [
     fixed: ['openai@7.79.0'],
     client: 'openai-chat.js',
     mock: chatCompletions,
+    fault: 'body-stall',
     kind: 'stuck',
   },
   {
@@ -53,6 +57,7 @@ export const BUGS = [
     fixed: ['coinbase@2.0.8'],
     client: 'coinbase.js',
     mock: rest,
+    fault: 'gateway-error',
     kind: 'crash',
   },
   {
@@ -62,6 +67,7 @@ export const BUGS = [
     fixed: ['ai@5.0.0', '@ai-sdk/openai-compatible@1.0.0'],
     client: 'ai-generate.js',
     mock: chatCompletions,
+    fault: 'rate-limit',
     kind: 'early-retry',
   },
   {
@@ -71,6 +77,7 @@ export const BUGS = [
     fixed: ['retry-axios@2.6.0', 'axios@0.26.1'],
     client: 'retry-axios.js',
     mock: rest,
+    fault: 'rate-limit',
     kind: 'early-retry',
   },
   {
@@ -80,6 +87,7 @@ export const BUGS = [
     fixed: ['@ai-sdk/openai-compatible@2.0.70', 'ai@6.0.347'],
     client: 'ai-stream.js',
     mock: chatCompletions,
+    fault: 'early-end',
     kind: 'wrong-result',
   },
   {
@@ -89,6 +97,7 @@ export const BUGS = [
     fixed: ['ai@7.0.35', '@ai-sdk/anthropic@4.0.18'],
     client: 'ai-chunk-timeout.js',
     mock: anthropic,
+    fault: 'heartbeats',
     kind: 'stuck',
   },
   {
@@ -98,6 +107,7 @@ export const BUGS = [
     fixed: ['openai@7.5.0'],
     client: 'openai-chat-stream.js',
     mock: chatCompletions,
+    fault: 'stream-reset',
     kind: 'wrong-result',
   },
   {
@@ -107,6 +117,7 @@ export const BUGS = [
     fixed: ['@ai-sdk/openai@2.0.0', 'ai@5.0.0'],
     client: 'ai-responses.js',
     mock: responses,
+    fault: 'error-event',
     kind: 'wrong-result',
   },
   {
@@ -116,6 +127,7 @@ export const BUGS = [
     fixed: ['@google/genai@0.14.1'],
     client: 'genai.js',
     mock: gemini,
+    fault: 'error',
     kind: 'crash',
   },
   {
@@ -125,6 +137,7 @@ export const BUGS = [
     fixed: ['@ai-sdk/mcp@1.0.60'],
     client: 'ai-mcp.js',
     mock: mcpWithNotifications,
+    fault: 'cut',
     kind: 'crash',
   },
   {
@@ -137,6 +150,7 @@ export const BUGS = [
     fixed: ['@ai-sdk/mcp@2.0.101'],
     client: 'ai-mcp.js',
     mock: mcp,
+    fault: 'early-end',
     kind: 'crash',
   },
 ];

@@ -57,12 +57,30 @@ async function tryBug(bug) {
 
   const onBuggy = await withMock(bug, (flags) => verdicts(buggy, result.scenarios, flags));
   const onFixed = await withMock(bug, (flags) => verdicts(fixed, result.scenarios, flags));
+  for (const [scenario, verdict] of onBuggy) {
+    if (verdict === 'FAIL') continue;
+    console.error(`${bug.name}: ${scenario} was found, but its scenario is ${verdict}`);
+    process.exitCode = 1;
+  }
+  const withVerdicts = (each) => ({
+    ...each,
+    buggy: onBuggy.get(each.scenario),
+    fixed: onFixed.get(each.scenario),
+  });
   const findings = result.findings.map((finding) => ({
-    ...finding,
-    buggy: onBuggy.get(finding.scenario),
-    fixed: onFixed.get(finding.scenario),
+    ...withVerdicts(finding),
+    related: finding.related.map(withVerdicts),
   }));
   return { ...result, findings };
+}
+
+const isFixed = ({ buggy, fixed }) => buggy === 'FAIL' && fixed === 'PASS';
+
+/** A finding has a scenario for each fault that shows it. A scenario's ID ends in its fault's name. */
+function scenarioFor(fault, finding) {
+  return [finding, ...finding.related].find(
+    (each) => each.scenario.endsWith(`-${fault}`) && isFixed(each),
+  );
 }
 
 const printRow = (...cells) =>
@@ -94,19 +112,19 @@ if (bugs.length > 0)
 for (const bug of bugs) {
   const { findings, tried, seconds } = await tryBug(bug);
   const found = findings.find(
-    ({ kind, buggy, fixed }) => kind === bug.kind && buggy === 'FAIL' && fixed === 'PASS',
+    (finding) => finding.kind === bug.kind && isFixed(finding) && scenarioFor(bug.fault, finding),
   );
   const others = findings.filter((finding) => finding !== found);
   printRow(
     `[${bug.report.title}](${bug.report.url})`,
     versionsOf(bug),
-    found ? describe(found) : '**Missed**',
+    found ? describe({ ...found, ...scenarioFor(bug.fault, found) }) : '**Missed**',
     others.map((other) => `${describe(other)} (${other.buggy}, ${other.fixed})`).join('<br>') ||
       'None',
     tried,
     `${seconds} s`,
   );
-  if (!found || others.some(({ buggy }) => buggy !== 'FAIL')) process.exitCode = 1;
+  if (!found) process.exitCode = 1;
 }
 
 if (correctClients.length > 0)
