@@ -31,7 +31,7 @@ import {
 import type { Vocabulary } from '../model/vocabulary.js';
 import { redactObject } from '../redaction/entries.js';
 import type { Secrets } from '../redaction/secrets.js';
-import { redactText } from '../redaction/text.js';
+import { redactText } from '../redaction/index.js';
 import { fileEntry, filePath, writeKeptFile, type FileEntry } from './files.js';
 import { makeFolders } from './folders.js';
 import { Journal } from './journal.js';

@@ -1,6 +1,6 @@
 import { givenSecrets } from '../daemon/given-secrets.js';
 import { FaultlineError } from '../model/errors.js';
-import { redactText } from '../redaction/text.js';
+import { redactText } from '../redaction/index.js';
 import type { RunnerResult } from '../runner/run.js';
 import type { RunnerOptions } from '../runner/side-runner.js';
 import { ProcessGuard } from './process-guard.js';

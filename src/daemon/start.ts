@@ -12,7 +12,7 @@ import { createControlServer } from './control/server.js';
 import type { Endpoint } from '../engine/endpoint.js';
 import { FaultlineError } from '../model/errors.js';
 import type { CaptureRecord } from '../model/records.js';
-import { redactText } from '../redaction/text.js';
+import { redactText } from '../redaction/index.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
 import { checked, refuse } from '../rules/document.js';
 import { loadRuleFiles } from '../rules/files.js';

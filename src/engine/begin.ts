@@ -1,7 +1,7 @@
 import { mapTexts } from '../model/json.js';
 import type { EntryOf } from '../model/records.js';
 import { learnHeaders, redactHeaders } from '../redaction/headers.js';
-import { redactTarget } from '../redaction/text.js';
+import { redactTarget } from '../redaction/index.js';
 import type { Subject } from '../rules/matcher.js';
 import { splitTarget } from '../wire/http.js';
 import type { Inspection } from './bodies/inspect.js';

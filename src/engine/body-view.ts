@@ -1,9 +1,8 @@
 // A body as a profile's expressions see it. It is already redacted, so no fact can reveal a secret.
 import { isForm, redactDocument } from '../redaction/decoders.js';
-import { redactJson } from '../redaction/json.js';
+import { redactJson, redactQuery } from '../redaction/index.js';
 import { PLAIN } from '../redaction/policy.js';
 import type { Secrets } from '../redaction/secrets.js';
-import { redactQuery } from '../redaction/text.js';
 import type { Content } from '../wire/content.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
 

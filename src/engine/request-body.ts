@@ -5,7 +5,7 @@
  */
 import type { CaptureRecord } from '../model/records.js';
 import { learnHeaders } from '../redaction/headers.js';
-import { redactTarget } from '../redaction/text.js';
+import { redactTarget } from '../redaction/index.js';
 import type { Content } from '../wire/content.js';
 import { headerValue, isJsonType } from '../wire/headers.js';
 import type { Incoming } from './begin.js';

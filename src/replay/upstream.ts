@@ -21,7 +21,7 @@ import type { UnusedExchange } from '../model/records.js';
 import { storeBody } from '../redaction/bodies.js';
 import { redactHeaders } from '../redaction/headers.js';
 import type { Secrets } from '../redaction/secrets.js';
-import { redactTarget, redactText } from '../redaction/text.js';
+import { redactTarget, redactText } from '../redaction/index.js';
 import { Collector } from '../wire/content.js';
 import { bodyCoding, headersForBody, headerValue } from '../wire/headers.js';
 import { splitTarget, type Flow, type ReplySink, type WireRequest } from '../wire/http.js';

@@ -4,7 +4,7 @@ import type { RuleDefinition } from '../model/match.js';
 import type { CaptureRecord } from '../model/records.js';
 import type { Facts, NearestMiss } from '../model/summary.js';
 import { Secrets } from '../redaction/secrets.js';
-import { redactText } from '../redaction/text.js';
+import { redactText } from '../redaction/index.js';
 import { splitTarget } from '../wire/http.js';
 import { HomeFolderMask } from './home-folders.js';
 

@@ -1,7 +1,7 @@
 import { formatDuration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
-import { redactText } from '../redaction/text.js';
+import { redactText } from '../redaction/index.js';
 import { givenSecrets } from '../daemon/given-secrets.js';
 import { mergeUpstreams } from '../daemon/options.js';
 import { startDaemon, type Faultline, type StartOptions } from '../daemon/start.js';

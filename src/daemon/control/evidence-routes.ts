@@ -4,7 +4,7 @@ import { fileQuery, noteRequest } from '../../model/control.js';
 import { FaultlineError } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
 import { scrubFile } from '../../redaction/decoders.js';
-import { redactText } from '../../redaction/text.js';
+import { redactText } from '../../redaction/index.js';
 import { refuse } from '../../rules/document.js';
 import { requireAttempt } from './attempt-routes.js';
 import { route, type ControlRoute } from './route.js';

@@ -13,7 +13,7 @@ import { dig, digText } from '../../model/json.js';
 import { formatBytes, limits } from '../../model/limits.js';
 import { unknownWord } from '../../model/suggest.js';
 import { decodeText } from '../../model/text.js';
-import { redactText } from '../../redaction/text.js';
+import { redactText } from '../../redaction/index.js';
 import { checked, readBody } from '../../rules/document.js';
 import { livePage } from '../../timeline/page.js';
 import { schemaless } from '../../transports/http/schemaless.js';

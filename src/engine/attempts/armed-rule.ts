@@ -4,7 +4,7 @@ import { isForMessages } from '../../model/match.js';
 import type { NearestMiss } from '../../model/summary.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
 import type { Secrets } from '../../redaction/secrets.js';
-import { redactText } from '../../redaction/text.js';
+import { redactText } from '../../redaction/index.js';
 import {
   compileMatch,
   type Condition,

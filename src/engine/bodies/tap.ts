@@ -1,6 +1,6 @@
 import { limits } from '../../model/limits.js';
 import { isForm } from '../../redaction/decoders.js';
-import { hasMark } from '../../redaction/marks.js';
+import { mayHoldCredential } from '../../redaction/name-search.js';
 import type { Secrets } from '../../redaction/secrets.js';
 import { Collector, readContent, tooLarge, type Content } from '../../wire/content.js';
 import {
@@ -49,7 +49,7 @@ export class BodyTap {
     if (this.bytes > limits.bodyBytes) return tooLarge(limits.bodyBytes);
     if (this.isNeeded) return this.#collector?.chunks();
     const bytes = this.#collector?.bytes();
-    return bytes && hasMark(bytes.toString('latin1'), secrets.names)
+    return bytes && mayHoldCredential(bytes.toString('latin1'), secrets.names)
       ? readContent(bytes)
       : undefined;
   }

@@ -3,7 +3,7 @@
 import { bodyView, parameters } from '../../engine/body-view.js';
 import { redactHeaders } from '../../redaction/headers.js';
 import type { Secrets } from '../../redaction/secrets.js';
-import { redactText } from '../../redaction/text.js';
+import { redactText } from '../../redaction/index.js';
 import type { Subject } from '../../rules/matcher.js';
 import type { Content } from '../../wire/content.js';
 import { percentDecode, type ReplyHead } from '../../wire/http.js';

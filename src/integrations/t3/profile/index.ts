@@ -6,7 +6,7 @@
  * status. Rules and scenarios can then match a single command or status change.
  */
 import type { Knowledge, Profile, Route } from '../../../engine/profile.js';
-import { learnJson } from '../../../redaction/json.js';
+import { learnJson } from '../../../redaction/index.js';
 import { WARY, type SecretScope } from '../../../redaction/policy.js';
 import type { Subject } from '../../../rules/matcher.js';
 import { FRAME_FACTS, FrameReader } from './frames.js';

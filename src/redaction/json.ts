@@ -1,1 +1,0 @@
-export { learnJson, redactJson } from './index.js';

@@ -1,1 +1,0 @@
-export { mayHoldCredential as hasMark } from './name-search.js';

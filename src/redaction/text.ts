@@ -1,1 +1,0 @@
-export { redactQuery, redactTarget, redactText } from './index.js';
