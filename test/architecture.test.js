@@ -45,8 +45,7 @@ t.test('the core names no product', async (t) => {
     ['engine', 'reports', 'timeline', 'explore'].every((name) => rank(name) < rank('integrations')),
   );
   // The driver API has had the option `opencode` since it was released, so the runner passes it on.
-  const passesOption =
-    /^(runner\/(driver|side-runner|command-driver|settings)|explore\/repeat-command)\.ts$/;
+  const passesOption = /^runner\/(driver|side-runner|command-driver|settings|repeat-command)\.ts$/;
   const generic = core.filter((file) => !passesOption.test(file));
   t.same(mentioning(/opencode|\bT3\b|\bS[12]\b|\bskills?\b|'delivery'/i, generic), []);
 });

@@ -84,6 +84,7 @@ t.test('each side gets a capture, and the report is written into the last one', 
   t.strictSame(noted(captures[0], 'outcome')[0].data, {
     status: 'completed',
     text: `ok ${scenarios[0].message}`,
+    exitCode: 0,
   });
   t.notOk(existsSync(join(cwd, 'pwned')));
   const kept = readdirSync(captures[1], { recursive: true, withFileTypes: true })

@@ -2,10 +2,15 @@
 // a second bug on the same step, and leaves a scenario that still FAILs after the first is fixed.
 import { lastOf, mayHang } from './chain.js';
 import type { Category } from './faults/fault.js';
-import type { ConfirmedViolation, Finding } from './result.js';
+import type { ConfirmedViolation } from './result.js';
 import { byTargetName, stepNameOf } from './targets.js';
 import type { Trial } from './trial.js';
 import type { Violation } from './violation.js';
+
+/** What grouping needs to know. It reads no attempt, so it also works on a search that was saved. */
+type Groupable = Pick<ConfirmedViolation, 'violation' | 'duplicates' | 'isReproduced' | 'caveat'>;
+type Group<T> = T & { related: T[]; key: string };
+type TrialResult = Pick<Trial, 'chain' | 'skipped' | 'violations'>;
 
 /** A finding is told by its plainest fault, so these go from plain to subtle. */
 const PLAINEST_FIRST: Category[] = [
@@ -49,16 +54,23 @@ export function isSameBug(one: Violation, other: Violation): boolean {
   return areRelated && symptomOf(one) === symptomOf(other);
 }
 
+const BROKEN_REPLIES: Category[] = ['broken-body', 'short-body', 'error-event'];
+
 /**
- * If a client answers both an error and a broken connection with the same symptom, it treats every
- * failure alike, as with an empty `catch`. That explains the symptom under any other fault too.
+ * Names the faults under which the bug shows. If a client answers two very different failures with
+ * the same symptom, it treats them all alike, as with an empty `catch` round a request or a stream.
  */
-function hasCatchAll(violation: Violation, all: Violation[]): boolean {
+function scopeOf(violation: Violation, all: Violation[]): string {
   const alike = all.filter(
     (other) => harmOf(other) === harmOf(violation) && symptomOf(other) === symptomOf(violation),
   );
-  const categories = new Set(alike.map(categoryOf));
-  return categories.has('error-reply') && categories.has('broken-connection');
+  const showsUnder = (...categories: Category[]): boolean =>
+    categories.every((category) => alike.some((other) => categoryOf(other) === category));
+  const category = categoryOf(violation);
+  if (!violation.oracle.fixFor || showsUnder('error-reply', 'broken-connection'))
+    return 'any fault';
+  const hidesStreamErrors = showsUnder('broken-body', 'error-event');
+  return hidesStreamErrors && BROKEN_REPLIES.includes(category) ? 'any broken reply' : category;
 }
 
 /** Fewer faults come first, and then plainer ones. The timing of the trials makes no difference. */
@@ -73,8 +85,8 @@ export function plainestFirst(left: Violation, right: Violation): number {
 }
 
 /** Damage comes before lost time, and a finding that may not be real comes after both. */
-function worstFirst(left: Finding, right: Finding): number {
-  const rank = ({ violation, caveat, isReproduced }: Finding): number =>
+function worstFirst(left: Groupable, right: Groupable): number {
+  const rank = ({ violation, caveat, isReproduced }: Groupable): number =>
     Number(violation.oracle.severity !== 'high') +
     2 * Number(violation.chain.some(({ fault }) => fault.impossibleOnIntactConnection)) +
     4 * Number(caveat !== undefined || !isReproduced);
@@ -85,7 +97,7 @@ function worstFirst(left: Finding, right: Finding): number {
  * If a fault does the same harm on every step of an upstream, the cause is in code that the steps
  * share, such as a missing timeout. Returns a key for that bug, if this violation is part of one.
  */
-function sharedCodeKey(violation: Violation, trials: Trial[]): string | undefined {
+function sharedCodeKey(violation: Violation, trials: TrialResult[]): string | undefined {
   const { oracle, chain, step } = violation;
   const { fault, target } = lastOf(chain);
   const { upstream } = target.match;
@@ -107,8 +119,11 @@ function sharedCodeKey(violation: Violation, trials: Trial[]): string | undefine
     .join(' ');
 }
 
-function mergeAcrossSteps(findings: Finding[], trials: Trial[]): Finding[] {
-  const merged = new Map<string, Finding>();
+function mergeAcrossSteps<T extends Groupable>(
+  findings: Group<T>[],
+  trials: TrialResult[],
+): Group<T>[] {
+  const merged = new Map<string, Group<T>>();
   for (const finding of findings) {
     const key = sharedCodeKey(finding.violation, trials) ?? finding.key;
     const first = merged.get(key);
@@ -120,13 +135,15 @@ function mergeAcrossSteps(findings: Finding[], trials: Trial[]): Finding[] {
 }
 
 /** Makes one finding of each bug, with the worst first. */
-export function groupIntoFindings(confirmed: ConfirmedViolation[], trials: Trial[]): Finding[] {
+export function groupIntoFindings<T extends Groupable>(
+  confirmed: T[],
+  trials: TrialResult[],
+): Group<T>[] {
   const seen = confirmed.flatMap(({ violation, duplicates }) => [violation, ...duplicates]);
-  const findings: Finding[] = [];
+  const findings: Group<T>[] = [];
   for (const each of confirmed.toSorted((a, b) => plainestFirst(a.violation, b.violation))) {
     const { violation, duplicates } = each;
-    const isCatchAll = hasCatchAll(violation, seen);
-    const key = `${harmOf(violation)} ${isCatchAll || !violation.oracle.fixFor ? 'any fault' : categoryOf(violation)}`;
+    const key = `${harmOf(violation)} ${scopeOf(violation, seen)}`;
     const finding = findings.find(
       (it) =>
         it.key === key ||

@@ -23,6 +23,7 @@ import { duration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { refuse } from '../rules/document.js';
+import { repeatCommand } from '../runner/repeat-command.js';
 import { loadScenarios, type RunnerResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
 import {
@@ -35,7 +36,6 @@ import {
 } from '../runner/settings.js';
 import type { RunnerOptions } from '../runner/side-runner.js';
 import type { Progress } from './progress.js';
-import { repeatCommand } from './repeat-command.js';
 import { writeReport } from './report/index.js';
 import { countTrials, type ConfirmedViolation, type Finding } from './result.js';
 import { Search } from './search.js';
@@ -153,7 +153,7 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
       ? 'it was interrupted'
       : scrub(errorFacts(failure).message);
   const commandFor = (file: string, id: string): string =>
-    scrub(repeatCommand(settings, options.serve, file, id));
+    scrub(repeatCommand(settings, options.serve, id, file));
   const { report, scenarios } = await writeReport(result, proxies, {
     ...options,
     repeatCommand: commandFor,

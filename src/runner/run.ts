@@ -14,6 +14,8 @@
  */
 import { realpathSync } from 'node:fs';
 import { dialectFor } from '../daemon/upstream-profiles.js';
+import type { Faultline } from '../daemon/start.js';
+import { saveRepeatCommands } from '../reports/repeat-commands.js';
 import { cellsOf, isGood, type Cell } from '../reports/report.js';
 import { FaultlineError } from '../model/errors.js';
 import { expectationOf, type RecordedScenario } from '../model/scenario.js';
@@ -24,6 +26,7 @@ import { SideRunner, type RunnerOptions } from './side-runner.js';
 import { howToReachProxy, quoteLog } from './diagnosis.js';
 import type { Client } from './driver.js';
 import { lanesOf, Scheduler } from './scheduler.js';
+import { repeatCommand } from './repeat-command.js';
 import { writeReports } from './reports.js';
 import { scenariosFor, servedBy } from './selection.js';
 import {
@@ -50,6 +53,8 @@ export interface RunOptions extends RunnerOptions {
   /** The IDs of the scenarios to run. If empty, every scenario that the driver can serve is run. */
   scenarios: string[];
   tries: number;
+  /** Returns the command that repeats one scenario on one side, for the report. */
+  commandFor?: (side: NamedCommand, scenario: string) => string;
 }
 
 /** The verdict on one scenario for one side. */
@@ -164,6 +169,17 @@ async function runSide(
   }
 }
 
+function saveCommands(
+  { capture, scrub }: Faultline,
+  side: NamedCommand,
+  scenarios: RecordedScenario[],
+  { commandFor }: RunOptions,
+): void {
+  if (!commandFor) return;
+  const commands = scenarios.map(({ id }) => [id, scrub(commandFor(side, id))] as const);
+  saveRepeatCommands(capture, Object.fromEntries(commands));
+}
+
 /** Runs each side in turn. However the run ends, it reports on what was captured. */
 export async function run(options: RunOptions): Promise<ScenariosResult> {
   const { sides, tries, say, signal } = options;
@@ -204,7 +220,10 @@ export async function run(options: RunOptions): Promise<ScenariosResult> {
       failure = { error };
     }
     await runner.close().catch((error: unknown) => (failure ??= { error }));
-    if (runner.proxy) captures.push(runner.proxy.capture);
+    if (runner.proxy) {
+      captures.push(runner.proxy.capture);
+      saveCommands(runner.proxy, [name, command], [...planned], options);
+    }
     if (failure) break;
   }
 
@@ -235,5 +254,7 @@ export async function runWithSettings(settings: RunSettings, host: Host): Promis
   const sides = sidesOf(settings);
   const tries = flagValue('--tries', countUpTo(9999), settings.tries ?? 3);
   const options = await runnerOptions(settings, host);
-  return run({ ...options, sides, tries, scenarios: settings.scenarios ?? [] });
+  const commandFor = (side: NamedCommand, scenario: string): string =>
+    repeatCommand({ ...settings, sides: settings.command ? [] : [side] }, options.serve, scenario);
+  return run({ ...options, sides, tries, scenarios: settings.scenarios ?? [], commandFor });
 }

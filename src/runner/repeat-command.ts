@@ -1,7 +1,7 @@
 import { settingsOf } from '../daemon/options.js';
-import type { ClientSettings } from '../runner/settings.js';
-import { shellLine } from '../runner/shell-words.js';
-import type { RunnerOptions } from '../runner/side-runner.js';
+import type { ClientSettings } from './settings.js';
+import { shellLine } from './shell-words.js';
+import type { RunnerOptions } from './side-runner.js';
 
 type Flag = [name: string, values: string | number | undefined | readonly string[]];
 
@@ -10,9 +10,8 @@ function withoutCredentials(upstream: string): string {
   return upstream.replace(/(?<=:\/\/)[^/?#]*@/, '').replace(/[?#].*/s, '');
 }
 
-/** With named upstreams, the scenarios' file names no profile, so the flags must. */
-function namedUpstreamFlags({ upstreams = {}, profile }: RunnerOptions['serve']): Flag[] {
-  const flags = Object.entries(upstreams).flatMap(([name, upstream]): Flag[] => {
+function namedUpstreamFlags({ upstreams = {} }: RunnerOptions['serve']): Flag[] {
+  return Object.entries(upstreams).flatMap(([name, upstream]): Flag[] => {
     const { url, profile: own, listen } = settingsOf(upstream);
     return [
       ['upstream', url && `${name}=${withoutCredentials(url)}`],
@@ -20,24 +19,26 @@ function namedUpstreamFlags({ upstreams = {}, profile }: RunnerOptions['serve'])
       ['listen', listen ? `${name}=${listen}` : undefined],
     ];
   });
-  return flags.length > 0 ? [...flags, ['profile', profile]] : [];
 }
 
 /**
- * The `faultline run` command that plays one scenario of `file` as the search played it. Paths stay
- * as the user gave them, so it works from the folder in which `explore` ran.
+ * The `faultline run` command that plays one scenario again with the same settings. `file` is a rule
+ * file of findings to add. Paths stay as the user gave them, so it works from the same folder.
  */
 export function repeatCommand(
   { command, sides, driver, patience, check, reset, opencode }: ClientSettings,
   serve: RunnerOptions['serve'],
-  file: string,
   scenario: string,
+  file?: string,
 ): string {
+  // A file of findings brings its profile, unless there are named upstreams.
+  const hasNamedUpstreams = Object.keys(serve.upstreams ?? {}).length > 0;
   const driverName = typeof driver === 'function' ? 'PATH-TO-YOUR-DRIVER' : driver;
   const flags: Flag[] = [
     ['driver', driverName === 'command' ? undefined : driverName],
     ['upstream', serve.upstream && withoutCredentials(serve.upstream)],
     ...namedUpstreamFlags(serve),
+    ['profile', file && !hasNamedUpstreams ? undefined : serve.profile],
     ['listen', serve.listen],
     ['opencode', opencode],
     ['patience', patience],
@@ -46,7 +47,7 @@ export function repeatCommand(
     ['secret-env', serve.secretEnv],
     ['seed', serve.seed],
     ['side', sides?.map((side) => side.join('='))],
-    ['rules', [...(serve.rules ?? []), file]],
+    ['rules', [...(serve.rules ?? []), ...(file ? [file] : [])]],
     ['scenario', scenario],
   ];
   const words = flags.flatMap(([name, values = []]) =>
