@@ -25,10 +25,10 @@ t.test('only --faults all plans a lost or a doubled event', async (t) => {
     return (await faultline('explore', ...argumentsFor('none'))).markdown;
   };
   const usual = await planWith();
-  for (const fault of ['ends cleanly before', 'sends its error event', 'only heartbeats'])
+  for (const fault of ['ends cleanly before', 'error event after', 'only heartbeats'])
     t.match(usual, fault);
-  t.notMatch(usual, /is lost|comes twice|loses its reply/);
-  t.match(await planWith('--faults', 'all'), /is lost[^]*comes twice/);
+  t.notMatch(usual, / loses | doubles /);
+  t.match(await planWith('--faults', 'all'), / loses [^]* doubles /);
 });
 
 t.test('IDs are folded, and words are not', async (t) => {

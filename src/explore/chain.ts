@@ -27,11 +27,6 @@ export type Chain = PlannedFault[];
 
 export const lastOf = (chain: Chain): PlannedFault => chain.at(-1) as PlannedFault;
 
-/** A held request can block the client's other work, so these trials run apart from the rest. */
-export function holdsRequest(chain: Chain): boolean {
-  return lastOf(chain).rule.action === 'hold-until-timeout';
-}
-
 /** Whether the client gets a false answer that it cannot tell from a true one. */
 export function misleadsClient(chain: Chain): boolean {
   return chain.some(({ looksLikeValidReply }) => looksLikeValidReply);
@@ -39,8 +34,9 @@ export function misleadsClient(chain: Chain): boolean {
 
 /** Whether the client is left waiting, so that the trial takes its timeout or the whole patience. */
 export function mayHang(chain: Chain): boolean {
-  const { category } = lastOf(chain).fault;
-  return holdsRequest(chain) || category === 'silent-body' || category === 'heartbeats';
+  const { fault, rule } = lastOf(chain);
+  const isHeld = rule.action === 'hold-until-timeout';
+  return isHeld || fault.category === 'silent-body' || fault.category === 'heartbeats';
 }
 
 /**
@@ -55,14 +51,19 @@ function targetName({ target, nth }: PlannedFault): string {
   return nth ? `${target.name} no. ${nth}` : target.name;
 }
 
-function subjectOf(planned: PlannedFault): string {
-  if (planned.isRetry) return 'its retry';
-  return planned.target.type === 'event' ? `the event ${planned.target.name}` : targetName(planned);
+function describeFault(planned: PlannedFault): string {
+  const { fault, target, rule, isRetry } = planned;
+  if (target.type === 'step')
+    return fault.describe(isRetry ? 'its retry' : targetName(planned), '');
+  const noun = target.match.event === undefined ? 'message' : `"${target.match.event}" event`;
+  const event = rule.skip ? `${noun} no. ${rule.skip + 1}` : `its first ${noun}`;
+  const direction = target.match.direction === 'to-upstream' ? 'sent on' : 'of';
+  return fault.describe(`the stream ${direction} ${target.stream}`, event);
 }
 
 /** For example, "GET /items gets an error and then its retry gets no answer". */
 export function describeChain(chain: Chain): string {
-  return chain.map((planned) => planned.fault.describe(subjectOf(planned))).join(' and then ');
+  return chain.map(describeFault).join(' and then ');
 }
 
 /** Where the last fault hits. For example, "GET /mirror, once GET /items gets an error". */

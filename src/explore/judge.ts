@@ -19,7 +19,7 @@ function violationOf(
 ): Violation {
   const usualFix = oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
   const hints = { extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
-  return { ...problem, oracle, chain, usualFix, hints };
+  return { ifIntended: oracle.ifIntended, ...problem, oracle, chain, usualFix, hints };
 }
 
 function oraclesFor(chain: Chain): Oracle[] {

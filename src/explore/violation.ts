@@ -1,9 +1,8 @@
 import type { RecordedScenario } from '../model/scenario.js';
 import type { Outcome } from '../runner/driver.js';
 import type { Baseline } from './baseline.js';
-import { describeChain, lastOf, rulesOf, type Chain } from './chain.js';
+import { describeChain, rulesOf, type Chain } from './chain.js';
 import type { Oracle, Problem } from './oracles/oracle.js';
-import { stepNameOf } from './targets.js';
 
 /** A problem that an oracle saw in one trial. It becomes a finding once it has been confirmed. */
 export interface Violation extends Problem {
@@ -20,16 +19,6 @@ export interface Violation extends Problem {
 /** Whether the client does the same thing with no fault, so that the fault cannot be blamed. */
 export function isExplainedByVariation({ oracle }: Violation, { varies }: Baseline): boolean {
   return oracle.unreliableIfVaries !== undefined && varies.has(oracle.unreliableIfVaries);
-}
-
-/**
- * Violations with the same signature are treated as one bug: the same oracle, on the same step or
- * stream. A fault that an intact connection cannot cause is kept apart from those that it can.
- */
-export function signatureOf({ oracle, chain, step, variant = '' }: Violation): string {
-  const { fault, target } = lastOf(chain);
-  const apart = fault.impossibleOnIntactConnection ? fault.name : '';
-  return `${oracle.name} ${variant} ${step ?? stepNameOf(target)} ${apart}`;
 }
 
 export function sentenceOf({ chain, whatHappened }: Violation): string {

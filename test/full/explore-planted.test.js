@@ -6,13 +6,13 @@ t.jobs = 3;
 t.setTimeout(900_000);
 
 const IN_A_DRIVER = {
-  'no-timeout': ['stuck', /GET \/items .*the client has no outcome after 4/],
-  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times and not 1/],
+  'no-timeout': ['stuck', /GET \/items .*the client is still waiting after 4/],
+  'new-key': ['repeated-write', /^When POST \/orders loses its reply.* 2 times instead of 1/],
   'error-as-empty': ['wrong-result', /GET \/items .*success with "Ordered \[\] in 2 steps"/],
   'no-back-off': ['retry-storm', /^When GET \/items keeps .* the bound is 23/],
   'poisoned-cache': ['poisoned', /GET \/items .*next attempt, with no fault, fails/],
-  fallback: ['stuck', /GET \/items .* and then .*GET \/mirror\/items .*no outcome/],
-  'trusts-a-cut': ['wrong-result', /^When the stream is cut at .*in 1 steps/],
+  fallback: ['stuck', /GET \/items .* and then .*GET \/mirror\/items .*still waiting/],
+  'trusts-a-cut': ['wrong-result', /^When the stream of .* is cut before .*in 1 steps/],
 };
 
 for (const [bug, [kind, description]] of Object.entries(IN_A_DRIVER))
@@ -24,8 +24,8 @@ const IN_A_COMMAND = {
   'parses-any-error': ['rest', 'crash', /keeps getting a gateway's HTML.*SyntaxError/],
   'timeout-ends-at-headers': ['rest', 'stuck', /reply to GET \/items stalls halfway/],
   'ignores-retry-after': ['rest', 'early-retry', /429.*told to wait 2/],
-  'trusts-a-clean-end': ['chat', 'wrong-result', /ends cleanly before .*success with "One, "/],
-  'error-ends-the-answer': ['chat', 'wrong-result', /sends its error event/],
+  'trusts-a-clean-end': ['chat', 'wrong-result', /ends cleanly before .*success with "One,"/],
+  'error-ends-the-answer': ['chat', 'wrong-result', /sends the service's error event/],
   'any-byte-is-progress': ['chat', 'stuck', /sends only heartbeats/],
 };
 

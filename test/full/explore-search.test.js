@@ -95,7 +95,7 @@ t.test(
       findings.map(({ scenario }) => scenario),
       ['stuck-GET-first-no-answer'],
     );
-    t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){3} \| failed \(L/);
+    t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){5} \| failed \(L/);
   },
 );
 

@@ -52,8 +52,8 @@ interface FaultOn<T extends Target, Site> {
   /** Heads the fault's column in the report, and is part of its rule's and its scenario's ID. */
   name: string;
   category: Category;
-  /** Says what happens to a subject such as "GET /items" or "the event done on /feed". */
-  describe(subject: string): string;
+  /** Says what happens to a request such as "GET /items", or to a stream at one of its events. */
+  describe(subject: string, event: string): string;
   /** Narrows the targets that get this fault. By default, all steps or all events do. */
   appliesTo?(site: Site): boolean;
   rule(site: Site): RuleSettings;

@@ -6,6 +6,9 @@ import type { Oracle } from './oracle.js';
 const SETTLE_EVERY_PATH =
   'Listen for errors and for an early close on the response as well as the request, and reject the pending promise.';
 
+const CATCH_IN_SCRIPT =
+  'If this is only a test script that lets errors escape, catch them there and exit with 1.';
+
 export const crash: Oracle = {
   name: 'crash',
   severity: 'high',
@@ -17,8 +20,6 @@ export const crash: Oracle = {
     'short-body': 'Catch parse errors, and fail the call if the reply ends before it is complete.',
     'error-event': "Recognise the service's error event, and report it as a failure of the call.",
   },
-  ifIntended:
-    'If this is only a test script that lets errors escape, catch them there and exit with 1.',
   unreliableIfVaries: 'crashing',
   judge({ chain, observation: { outcome } }) {
     if (!outcome.crash) return [];
@@ -30,6 +31,7 @@ export const crash: Oracle = {
       {
         whatHappened: `the client crashes (${outcome.crash})`,
         variant,
+        ...(variant === 'uncaught' && { ifIntended: CATCH_IN_SCRIPT }),
         expect: { notes: [{ name: OUTCOME, oneOf }] },
       },
     ];

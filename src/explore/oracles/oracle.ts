@@ -23,6 +23,8 @@ export interface Problem {
   step?: string;
   /** Tells apart different bugs that one oracle can find on the same step. */
   variant?: string;
+  /** Replaces the oracle's advice of this name. */
+  ifIntended?: string;
 }
 
 /** Recognises one kind of bug. It has `judge`, `judgeNextAttempt` or both. */

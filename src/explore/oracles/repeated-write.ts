@@ -19,7 +19,7 @@ export const repeatedWrite: Oracle = {
       if (!target.isWrite || writes <= allowed || !isChecked(target.name)) return [];
       return {
         step: target.name,
-        whatHappened: `the upstream gets ${target.name} ${writes} times and not ${allowed}, with no idempotency key to join them`,
+        whatHappened: `the upstream gets ${target.name} ${writes} times instead of ${allowed}, and no idempotency key marks the repeat as a retry`,
         expect: { atMost: [{ match: target.match, writes: allowed }] },
       };
     });

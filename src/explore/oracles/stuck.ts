@@ -40,7 +40,7 @@ export const stuck: Oracle = {
     const oneOf = [{ status: 'completed' }, { status: 'failed' }];
     return [
       {
-        whatHappened: `the client has no outcome after ${formatDuration(patienceMs)}`,
+        whatHappened: `the client is still waiting after ${formatDuration(patienceMs)}`,
         expect: { notes: [{ name: OUTCOME, oneOf }] },
       },
     ];

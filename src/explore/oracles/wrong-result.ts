@@ -56,6 +56,8 @@ export const wrongResult: Oracle = {
     return [
       {
         whatHappened: `the client reports success with ${result}`,
+        // Checked output may differ in every run, so its text cannot tell one bug from another.
+        variant: baseline.isChecked ? 'rejected' : undefined,
         expect: { notes: [{ name: OUTCOME, oneOf: [{ status: 'failed' }, baseline.healthyNote] }] },
       },
     ];
