@@ -55,6 +55,11 @@ export interface Faultline {
   readonly client: ControlClient;
   /** Redacts a text as a capture would, including every secret that has been seen so far. */
   readonly scrub: (text: string) => string;
+  /**
+   * Marks a directory's traffic, or else all traffic, as clean-up until the returned function is called.
+   * Such traffic belongs to no attempt, and no rule fires on it.
+   */
+  markCleanUp(directory?: string): () => void;
   /** Settles once it has stopped, and rejects if that was because it could not write. */
   readonly closed: Promise<void>;
   /** Finishes the capture, and closes the ports. */
@@ -172,6 +177,7 @@ export async function startDaemon(
     token,
     client: new ControlClient(control.url, { token }),
     scrub: (text) => redactText(text, secrets),
+    markCleanUp: (directory) => runs.run.placement.markCleanUp(directory),
     closed,
     close() {
       stop();

@@ -42,7 +42,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
 
   const route = observer.route(subject, inspection?.body?.content);
   const { session } = route.attributionHints;
-  const { attempt, directory, attribution } = run.placement.ofRequest(route.attributionHints);
+  const { attempt, directory, attribution, cleanUp } = run.placement.ofRequest(route.attributionHints);
   run.placement.placed(route.attributionHints, attempt);
   const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
   const label = route.label(directory, takesAll);
@@ -50,7 +50,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   subject.label = label;
   subject.directory = directory;
   subject.session = session;
-  const claim = run.arming.pick(subject, attempt, profile.vocabulary);
+  const claim = cleanUp ? undefined : run.arming.pick(subject, attempt, profile.vocabulary);
 
   const exchange = run.nextExchangeNumber();
   // Redact the URL first, because the headers and facts may quote a secret from it.
@@ -60,6 +60,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
     type: 'request',
     upstream,
     attempt,
+    cleanUp,
     exchange,
     label,
     method,
@@ -99,6 +100,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
     transport,
     upstream,
     attempt,
+    cleanUp,
     exchange,
     label,
     session,

@@ -69,7 +69,7 @@ export interface Beginning {
   request: Pick<RecordOf<'request'>, 'seq' | 't' | 'method' | 'url' | 'attribution'>;
   ids: Pick<
     EntryOf<'response'>,
-    'transport' | 'upstream' | 'attempt' | 'exchange' | 'label' | 'session' | 'path'
+    'transport' | 'upstream' | 'attempt' | 'cleanUp' | 'exchange' | 'label' | 'session' | 'path'
   >;
   claim: Claim | undefined;
 }
@@ -346,6 +346,7 @@ export class Call implements Beginning {
       transport: ids.transport,
       upstream: ids.upstream,
       attempt: ids.attempt,
+      cleanUp: ids.cleanUp,
       exchange: ids.exchange,
       label: ids.label,
       session: ids.session,

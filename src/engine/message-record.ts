@@ -26,6 +26,7 @@ const UNNAMED = 'message';
 export interface SeenMessage {
   wire: WireMessage;
   attempt: string | undefined;
+  cleanUp?: true;
   directory: string | undefined;
   session: string | undefined;
   meaning: Meaning & { eventName?: string };
@@ -90,13 +91,13 @@ export class MessageRecord {
       native,
       this.#unnamed,
     );
-    const { directory, attempt } = this.run.placement.ofMessage(meaning);
+    const { directory, attempt, cleanUp } = this.run.placement.ofMessage(meaning);
     const event = (meaning.event = (meaning.event ?? wire.name)?.slice(0, LONGEST_NAME));
     const name = wire.name?.slice(0, LONGEST_NAME);
     meaning.eventName = name === event ? undefined : name;
     if (!event && !name && !wire.content.uninspected) meaning.eventName = this.#unnamed;
     const session = meaning.session?.slice(0, LONGEST_NAME);
-    return { wire, attempt, directory, session, meaning };
+    return { wire, attempt, cleanUp, directory, session, meaning };
   }
 
   /** Call once for each message that arrives. In a replay, returns the fault that was recorded on it. */
@@ -107,6 +108,7 @@ export class MessageRecord {
   }
 
   pick(seen: SeenMessage): Claim | undefined {
+    if (seen.cleanUp) return undefined;
     const { arming } = this.run;
     const isArmed = arming.of(seen.attempt).length > 0 || arming.of(undefined).length > 0;
     const { vocabulary } = this.call.endpoint.profile;
@@ -147,6 +149,7 @@ export class MessageRecord {
       transport,
       upstream: this.call.endpoint.name,
       attempt: seen.attempt,
+      cleanUp: seen.cleanUp,
       exchange,
       label,
       path,

@@ -77,6 +77,7 @@ function line<Type extends string, Shape extends z.ZodRawShape>(type: Type, shap
 const ofRequest = {
   transport: text.describe('`stdio`; absent for HTTP'),
   upstream: text.describe("The upstream's name, if it has one"),
+  cleanUp: z.boolean().describe("The driver's clean-up caused it, and not the client").optional(),
   exchange: z.int(),
   label: text,
   session: text,

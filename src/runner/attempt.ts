@@ -8,7 +8,7 @@ import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
 import { runCheck } from './check.js';
-import type { Actor, Client, Outcome, Recorder, Turn } from './driver.js';
+import type { Actor, Client, Outcome, Recorder, ServerOutcomeNote, StuckState, Turn } from './driver.js';
 import { runnerHints } from './hints.js';
 import { LATE, within } from './patience.js';
 import { resetUpstream } from './reset.js';
@@ -20,6 +20,8 @@ const MAX_NOTE_LENGTH = 2000;
 /** The names of the notes that record how the client's first and second runs ended. */
 export const OUTCOME = 'outcome';
 export const NEXT_OUTCOME = 'next-outcome';
+/** The name of the note that records what the server says became of the first run's work. */
+export const SERVER_OUTCOME = 'server-outcome';
 
 /** The name under which a driver keeps the client's stderr. */
 export const CLIENT_LOG = 'client-log';
@@ -27,9 +29,18 @@ export const CLIENT_LOG = 'client-log';
 const outcomeSchema = z.object({
   status: z.enum(['completed', 'failed', 'stuck']),
   text: z.string().default(''),
+  stopped: z.boolean().optional(),
+  clientStatus: z.string().optional(),
+  error: z.string().optional(),
   exitCode: z.int().optional(),
   signal: z.string().optional(),
   crash: z.string().optional(),
+});
+
+const serverOutcomeSchema = z.object({
+  status: z.enum(['finished', 'failed', 'stopped', 'running', 'not-started']),
+  text: z.string().optional(),
+  error: z.string().optional(),
 });
 
 type Release = NonNullable<z.infer<typeof runnerHints>['release']>;
@@ -103,7 +114,7 @@ class ClientAction {
     const acted = await within(options.patienceMs + extraPatienceMs, signal, () => this.#acting);
     const outcome: Outcome = parseOrThrow(
       outcomeSchema,
-      acted === LATE ? { status: 'stuck', text: await this.#textSoFar() } : acted,
+      acted === LATE ? { ...(await this.#stateSoFar()), status: 'stuck' } : acted,
       "the driver's outcome",
     );
     if (options.check !== undefined && outcome.status === 'completed')
@@ -113,21 +124,40 @@ class ClientAction {
     return outcome;
   }
 
+  /** Notes the server's side of the story, if the driver can ask for it. */
+  async askServer({ status, stopped }: Outcome): Promise<void> {
+    const { actor, runner, turn } = this;
+    const what = `ask the server about ${turn.attempt.id}`;
+    const answer = await runner.callDriver(what, () => actor.askServer?.(turn));
+    if (answer === undefined) return;
+    const server = parseOrThrow(serverOutcomeSchema, answer, "the driver's askServer");
+    const note: ServerOutcomeNote = {
+      ...server,
+      text: server.text?.slice(0, limits.outcomeCharacters),
+      client: stopped && status === 'completed' ? 'stopped' : status,
+    };
+    await turn.attempt.note(SERVER_OUTCOME, note);
+  }
+
   /** A stuck client may not answer this either, so it gets little time and its errors are ignored. */
-  async #textSoFar(): Promise<string> {
+  async #stateSoFar(): Promise<StuckState> {
     const ask = () => this.actor.whenStuck?.(this.turn);
-    const text = await within(CLEAN_UP_MS, this.runner.signal, ask).catch(() => undefined);
-    return typeof text === 'string' ? text : '';
+    const state = await within(CLEAN_UP_MS, this.runner.signal, ask).catch(() => undefined);
+    if (typeof state === 'object') return state;
+    return { text: typeof state === 'string' ? state : '' };
   }
 
   async end(): Promise<void> {
     if (this.#ended.signal.aborted) return;
-    const { runner, turn } = this;
+    const { actor, runner, turn } = this;
     this.#ended.abort();
     // After a crash, `act` may never return.
     await within(CLEAN_UP_MS, runner.options.crash, () => this.#acting).catch(() => undefined);
-    if (!runner.signal.aborted)
-      await runner.callDriver(`tidy up after ${turn.attempt.id}`, () => this.actor.tidy?.(turn));
+    if (runner.signal.aborted || !actor.tidy) return;
+    const stopMarking = runner.proxy?.markCleanUp(actor.directory);
+    await runner
+      .callDriver(`tidy up after ${turn.attempt.id}`, () => actor.tidy?.(turn))
+      .finally(stopMarking);
   }
 }
 
@@ -175,6 +205,7 @@ export async function runAttempt(
   if (release) releaseWhenDue(attempt, release, action.turn.signal).catch(() => undefined);
   try {
     const outcome = await action.outcome(OUTCOME, extraPatience);
+    await action.askServer(outcome);
     if (again) {
       for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
       await action.end();

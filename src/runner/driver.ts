@@ -8,6 +8,11 @@ type Maybe<T> = T | Promise<T>;
 export interface Outcome {
   status: 'completed' | 'failed' | 'stuck';
   text: string;
+  /** The client says that it stopped the work, as its user had asked. The status is then `completed`. */
+  stopped?: boolean;
+  /** The client's own word for its state, and the error that it shows. */
+  clientStatus?: string;
+  error?: string;
   /** How the client's process ended, if it has one. */
   exitCode?: number;
   signal?: string;
@@ -15,6 +20,23 @@ export interface Outcome {
   crash?: string;
   /** What `--check` made of a completed run. The runner sets it, and a driver does not. */
   check?: 'passed' | 'failed';
+}
+
+/** What the user of a stuck client sees. */
+export type StuckState = Pick<Outcome, 'text' | 'clientStatus' | 'error'>;
+
+/** What the server says became of the client's last piece of work. */
+export interface ServerOutcome {
+  /** `stopped` means that it ended early with no error, and `not-started` that it never arrived. */
+  status: 'finished' | 'failed' | 'stopped' | 'running' | 'not-started';
+  /** The result that the server has. */
+  text?: string;
+  error?: string;
+}
+
+/** The note repeats what the client said, so that a scenario can expect the two to agree. */
+export interface ServerOutcomeNote extends ServerOutcome {
+  client: Outcome['status'] | 'stopped';
 }
 
 /** The addresses of a side's running proxy. */
@@ -50,10 +72,18 @@ export interface Actor {
   act(turn: Turn): Maybe<Outcome>;
   /**
    * Called if `act` outlasts the patience, while the attempt is still open. It may keep evidence, and
-   * returns the text that the user has got so far.
+   * returns the text that the user has got so far, alone or with the client's status.
    */
-  whenStuck?(turn: Turn): Maybe<string>;
-  /** Called after the attempt has ended, whatever its outcome. */
+  whenStuck?(turn: Turn): Maybe<string | StuckState>;
+  /**
+   * Called once the outcome is known, while the attempt is still open. It should ask the server directly,
+   * not through the proxy, and give it a little time to settle. It returns undefined if it cannot tell.
+   */
+  askServer?(turn: Turn): Maybe<ServerOutcome | undefined>;
+  /**
+   * Called after the attempt has ended, whatever its outcome. Until it returns, the traffic of its
+   * directory is marked as the driver's clean-up. With no directory, all traffic is.
+   */
   tidy?(turn: Turn): Maybe<void>;
 }
 

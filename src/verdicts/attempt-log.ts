@@ -197,7 +197,7 @@ export class AttemptLog {
    * or session is shared by all attempts, and so are its messages that have neither.
    */
   shares(record: CaptureRecord): boolean {
-    if (!('exchange' in record) || record.attempt !== undefined) return false;
+    if (!('exchange' in record) || record.attempt !== undefined || record.cleanUp) return false;
     if (record.type !== 'request' && record.type !== 'message')
       return this.#pending.has(record.exchange);
     const { directory, session } = record;

@@ -38,6 +38,7 @@ export class AttributionGaps {
   /** Call this after the record has been added to its own attempt's log. */
   add(record: CaptureRecord): void {
     this.#streamGaps.add(record);
+    if ('cleanUp' in record && record.cleanUp) return;
     if (record.type === 'message') this.#message(record);
     if (record.type !== 'request') return;
     this.#unlabelled(record);

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { normaliseDirectory } from '../../model/directory.js';
 import { limits } from '../../model/limits.js';
 import type { Attribution } from '../../model/records.js';
 import type { Attempts } from './attempts.js';
@@ -25,6 +26,8 @@ export interface Place {
   directory?: string;
   attempt?: string;
   attribution?: Attribution;
+  /** A driver's clean-up caused it, so it has no attempt. */
+  cleanUp?: true;
 }
 
 /** Decides which directory and attempt traffic belongs to. If several are possible, it chooses none. */
@@ -34,6 +37,8 @@ export class Placement {
    * unknown.
    */
   #latestAttempt = new LRUCache<string, string>({ max: limits.sessions });
+  /** The directories that a driver is cleaning up. `undefined` stands for all traffic. */
+  #cleaning = new Set<string | undefined>();
 
   constructor(
     private readonly attempts: Attempts,
@@ -41,7 +46,27 @@ export class Placement {
     private readonly turns: AgentTurns | undefined,
   ) {}
 
-  ofRequest({ session, directory, attribution, isTurnStep, root }: AttributionHints): Place {
+  /** Marks traffic as a driver's clean-up, until the returned function is called. */
+  markCleanUp(directory: string | undefined): () => void {
+    const key = directory === undefined ? undefined : normaliseDirectory(directory);
+    this.#cleaning.add(key);
+    return () => this.#cleaning.delete(key);
+  }
+
+  ofRequest(hints: AttributionHints): Place {
+    return this.#unlessCleanUp(this.#ofRequest(hints));
+  }
+
+  ofMessage(hints: AttributionHints): Place {
+    return this.#unlessCleanUp(this.#ofMessage(hints));
+  }
+
+  #unlessCleanUp(place: Place): Place {
+    const isCleanUp = this.#cleaning.has(place.directory) || this.#cleaning.has(undefined);
+    return isCleanUp ? { directory: place.directory, cleanUp: true } : place;
+  }
+
+  #ofRequest({ session, directory, attribution, isTurnStep, root }: AttributionHints): Place {
     // A session's requests run in the session's directory, even if they name another.
     const known = this.sessions.directoryOf(session);
     const own = known ?? directory;
@@ -58,7 +83,7 @@ export class Placement {
     if (isTurnStep && session && attempt) this.#latestAttempt.set(session, attempt);
   }
 
-  ofMessage({ session, directory, root }: AttributionHints): Place {
+  #ofMessage({ session, directory, root }: AttributionHints): Place {
     const own = directory ?? this.sessions.directoryOf(session);
     return (
       this.#bySessionAlone(session, own, root) ||
