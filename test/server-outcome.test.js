@@ -58,27 +58,35 @@ t.test('an unknown status is an error of the driver', async (t) => {
   await t.rejects(runWith(actor, { scenario }), /the driver's askServer: status/);
 });
 
-t.test('clean-up traffic is marked, gets no fault, and is no step of an open attempt', async (t) => {
-  const actor = {
-    act: ({ proxyUrl }) =>
-      fetch(`${proxyUrl}/work`).then(async (it) => ({ status: 'completed', text: await it.text() })),
-    tidy: ({ proxyUrl }) => fetch(`${proxyUrl}/abort`).then((it) => it.text()),
-  };
-  const work = { label: 'GET /work' };
-  const { capture, summary } = await runWith(actor, {
-    rules: [{ id: 'always', armed: true, match: { path: '/abort' }, action: 'fail', status: 503 }],
-    // With `again`, the first clean-up comes while the attempt is open.
-    scenario: { setup: { again: true }, expect: { any: [work, work] } },
-  });
-  t.equal(summary.verdict.result, 'PASS');
-  t.same(recordsOf(capture, 'fault'), []);
-  const [own, cleanUp] = [
-    ['GET /work', 'one-client-1', undefined],
-    ['GET /abort', undefined, true],
-  ];
-  for (const type of ['request', 'response'])
-    t.strictSame(
-      recordsOf(capture, type).map((line) => [line.label, line.attempt, line.cleanUp]),
-      [own, cleanUp, own, cleanUp],
-    );
-});
+t.test(
+  'clean-up traffic is marked, gets no fault, and is no step of an open attempt',
+  async (t) => {
+    const actor = {
+      act: ({ proxyUrl }) =>
+        fetch(`${proxyUrl}/work`).then(async (it) => ({
+          status: 'completed',
+          text: await it.text(),
+        })),
+      tidy: ({ proxyUrl }) => fetch(`${proxyUrl}/abort`).then((it) => it.text()),
+    };
+    const work = { label: 'GET /work' };
+    const { capture, summary } = await runWith(actor, {
+      rules: [
+        { id: 'always', armed: true, match: { path: '/abort' }, action: 'fail', status: 503 },
+      ],
+      // With `again`, the first clean-up comes while the attempt is open.
+      scenario: { setup: { again: true }, expect: { any: [work, work] } },
+    });
+    t.equal(summary.verdict.result, 'PASS');
+    t.same(recordsOf(capture, 'fault'), []);
+    const [own, cleanUp] = [
+      ['GET /work', 'one-client-1', undefined],
+      ['GET /abort', undefined, true],
+    ];
+    for (const type of ['request', 'response'])
+      t.strictSame(
+        recordsOf(capture, type).map((line) => [line.label, line.attempt, line.cleanUp]),
+        [own, cleanUp, own, cleanUp],
+      );
+  },
+);

@@ -42,7 +42,9 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
 
   const route = observer.route(subject, inspection?.body?.content);
   const { session } = route.attributionHints;
-  const { attempt, directory, attribution, cleanUp } = run.placement.ofRequest(route.attributionHints);
+  const { attempt, directory, attribution, cleanUp } = run.placement.ofRequest(
+    route.attributionHints,
+  );
   run.placement.placed(route.attributionHints, attempt);
   const takesAll = attempt !== undefined && attempt === run.attempts.taking(undefined)?.id;
   const label = route.label(directory, takesAll);

@@ -8,7 +8,15 @@ import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
 import { runCheck } from './check.js';
-import type { Actor, Client, Outcome, Recorder, ServerOutcomeNote, StuckState, Turn } from './driver.js';
+import type {
+  Actor,
+  Client,
+  Outcome,
+  Recorder,
+  ServerOutcomeNote,
+  StuckState,
+  Turn,
+} from './driver.js';
 import { runnerHints } from './hints.js';
 import { LATE, within } from './patience.js';
 import { resetUpstream } from './reset.js';

@@ -116,6 +116,8 @@ export class SideRunner {
   /** Cleans up and closes the capture. After that it throws if the driver has crashed. */
   async close(): Promise<void> {
     this.#stop.abort();
+    // A client may make last calls as it is shut down.
+    this.proxy?.markCleanUp();
     for (let next = this.#deferred.pop(); next; next = this.#deferred.pop()) {
       await within(CLEAN_UP_MS, undefined, next).catch((error: unknown) =>
         this.#say(`faultline: warning: ${this.driverError(error, 'clear up').message}`),

@@ -37,7 +37,7 @@ t.test(
     const plain = recordsOf(capture, 'note').find(
       ({ attempt, name }) => attempt === 'acp-plain-turn-t3-1' && name === 'outcome',
     );
-    t.strictSame(plain.data, { status: 'completed', text: 'Done.' });
+    t.strictSame(plain.data, { status: 'completed', text: 'Done.', clientStatus: 'ready' });
   },
 );
 

@@ -72,7 +72,12 @@ t.test("each turn has a note, and the outcome is the last turn's", async (t) => 
     { turn: 1, status: 'completed', text: '' },
     { turn: 2, status: 'completed', text: 'Done.' },
   ]);
-  t.strictSame(notesOf('stop-then-send', 'outcome'), [{ status: 'completed', text: 'Done.' }]);
+  t.strictSame(notesOf('stop-then-send', 'outcome'), [
+    { status: 'completed', text: 'Done.', clientStatus: 'ready' },
+  ]);
+  t.strictSame(notesOf('stop-then-send', 'server-outcome'), [
+    { status: 'finished', text: 'Done.', client: 'completed' },
+  ]);
 });
 
 t.test('the model answers the message that follows a stopped one', async (t) => {

@@ -5,7 +5,9 @@ import type { ServerOutcome } from '../../../runner/driver.js';
 
 const POLL_MS = 200;
 /** A turn that still runs after this long is reported as running. */
-const SETTLE_MS = 10_000;
+const SETTLE_MS = 20_000;
+/** While the model holds its answer back, only an abort can end the turn, and that is quick. */
+const SETTLE_HELD_MS = 4000;
 /**
  * OpenCode accepts a prompt before it saves it, and saves it before it starts to answer. So a prompt
  * with no answer must stay that way for this long before we believe it.
@@ -16,6 +18,8 @@ export interface SentPrompt {
   text: string;
   /** The time on this machine's clock just before it was sent. */
   sentAt: number;
+  /** The stand-in model is holding back its answer. */
+  isHeld?: boolean;
 }
 
 /** Reads a path of OpenCode's API, for the prompt's directory. */
@@ -36,7 +40,8 @@ function outcomeOf(answers: unknown[]): ServerOutcome {
   const text = answers.map(textOf).filter(Boolean).join('\n');
   const last = dig(answers.at(-1), 'info');
   const errorName = digText(last, 'error', 'name');
-  if (errorName === undefined) return { status: dig(last, 'finish') ? 'finished' : 'stopped', text };
+  if (errorName === undefined)
+    return { status: dig(last, 'finish') ? 'finished' : 'stopped', text };
   if (errorName === 'MessageAbortedError') return { status: 'stopped', text };
   return { status: 'failed', text, error: digText(last, 'error', 'data', 'message') ?? errorName };
 }
@@ -68,7 +73,7 @@ export async function settledTurn(
   prompt: SentPrompt,
   signal: AbortSignal,
 ): Promise<ServerOutcome> {
-  const deadline = Date.now() + SETTLE_MS;
+  const deadline = Date.now() + (prompt.isHeld ? SETTLE_HELD_MS : SETTLE_MS);
   let last: { status: string; since: number } | undefined;
   for (;;) {
     const { outcome, isAnswered } = await currentState(read, prompt);

@@ -1,4 +1,4 @@
-import type { Outcome, Turn } from '../../../runner/driver.js';
+import type { Outcome, ServerOutcome, StuckState, Turn } from '../../../runner/driver.js';
 import { Evidence } from './evidence.js';
 import { watchWarnings } from './log-warnings.js';
 import type { Plan } from './plan.js';
@@ -59,15 +59,23 @@ export class T3Actor {
       await this.#evidence.open(turn);
       for (const step of this.plan.script) await step.run(this.#user);
       for (const thread of this.#user.threads.values()) await thread.waitForEnd();
-      const text = await this.keepThreads();
-      return { status: this.#user.lastMessaged?.outcome?.status ?? 'failed', text };
+      const text = await this.#keepThreads();
+      return { status: 'failed', ...this.#user.lastMessaged?.outcome, text };
     } finally {
       await stopWatching();
     }
   }
 
+  async whenStuck(): Promise<StuckState> {
+    return { ...this.#user.lastMessaged?.reported, text: await this.#keepThreads() };
+  }
+
+  async askServer({ signal }: Turn): Promise<ServerOutcome | undefined> {
+    return this.#user.lastMessaged?.askAgent(signal);
+  }
+
   /** Keeps each thread as T3 has saved it, and returns the saved reply to the last message. */
-  async keepThreads(): Promise<string> {
+  async #keepThreads(): Promise<string> {
     let lastReply = '';
     for (const thread of this.#user.threads.values()) {
       const reply = await thread.keepSaved();

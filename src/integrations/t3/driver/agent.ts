@@ -10,8 +10,9 @@ import { cachedOpenCode, givenOpenCode, generationOf } from '../../opencode/laun
 import type { Generation } from '../../opencode/launcher/generation.js';
 import { MODEL } from '../../opencode/launcher/settings.js';
 import type { StandInModel } from '../../opencode/launcher/stand-in-model.js';
+import { settledTurn, type SentPrompt } from '../../opencode/launcher/turn-state.js';
 import { usingOpenCode } from '../launcher/settings.js';
-import type { Recorder, Recording, Side } from '../../../runner/driver.js';
+import type { Recorder, Recording, ServerOutcome, Side } from '../../../runner/driver.js';
 import { type ModelSelection } from './protocol.js';
 
 const REQUEST_TIMEOUT_MS = 60_000;
@@ -30,6 +31,8 @@ export interface Agent {
    * directory.
    */
   skills(directory: string, signal: AbortSignal): Promise<string[]>;
+  /** Asks the agent, bypassing the proxy, what became of a prompt. Only an OpenCode 1.x server has it. */
+  outcomeOf?(prompt: SentPrompt, directory: string, signal: AbortSignal): Promise<ServerOutcome>;
   /** Set only if the driver started the agent, and so controls its model and its process. */
   own?: { model: StandInModel; restart?(): Promise<void> };
 }
@@ -68,12 +71,15 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
   const generation = opencodeVersion.startsWith('1.') ? 1 : 2;
   const at = (path: string, directory: string): string =>
     `${path}?${generation === 1 ? 'directory' : 'location[directory]'}=${encodeURIComponent(directory)}`;
+  const outcomeOf: Agent['outcomeOf'] = (prompt, directory, until) =>
+    settledTurn((path) => getFromOpenCode(server, at(path, directory), until), prompt, until);
   return {
     name: `OpenCode ${opencodeVersion}`,
     generation,
     recording: { upstream: url, meta: { model, opencodeVersion }, secrets },
     selection: { instanceId: 'opencode', model },
     settings: ({ proxyUrl }) => usingOpenCode({ url: proxyUrl, password, model }),
+    outcomeOf: generation === 1 ? outcomeOf : undefined,
     async skills(directory, until) {
       const reply = await getFromOpenCode(
         server,

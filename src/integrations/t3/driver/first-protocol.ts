@@ -59,7 +59,13 @@ export function firstProtocol(link: Link): T3Protocol {
       return dispatch('thread.turn.start', { threadId, message, ...MODES }, signal);
     },
     stop: (threadId, signal) => dispatch('thread.turn.interrupt', { threadId }, signal),
-    dismiss: (threadId, signal) => dispatch('thread.session.stop', { threadId }, signal),
+    async dismiss(threadId, signal) {
+      const changes = statusChanges(await subscribe(link, threadId, signal));
+      const receipt = await dispatch('thread.session.stop', { threadId }, signal);
+      // T3 accepts the command at once, and makes its last calls to the agent afterwards.
+      for await (const { status } of changes) if (status === 'stopped') break;
+      return receipt;
+    },
     follow: async (threadId, signal) => statusChanges(await subscribe(link, threadId, signal)),
     async savedThread(threadId, signal) {
       const json = await getJson(link, `/api/orchestration/threads/${threadId}`, signal);

@@ -168,7 +168,8 @@ function clientOf(
           begun(underWay(turn));
           return actor.act(turn).catch((error: unknown) => tasks.rethrow(error));
         },
-        whenStuck: () => actor.keepThreads(),
+        whenStuck: () => actor.whenStuck(),
+        askServer: (turn) => actor.askServer(turn),
         tidy: () => actor.tidy(),
       };
     },

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FaultlineError } from '../../../model/errors.js';
 import { limits } from '../../../model/limits.js';
-import type { Outcome } from '../../../runner/driver.js';
+import type { Outcome, ServerOutcome, StuckState } from '../../../runner/driver.js';
 import type { SlowMessage } from '../../opencode/launcher/stand-in-model.js';
 import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
+import type { SentPrompt } from '../../opencode/launcher/turn-state.js';
 import type { Evidence } from './evidence.js';
 import type { SideContext } from './side-context.js';
 import { TurnWatch } from './turn-watch.js';
@@ -39,6 +40,10 @@ export class Thread {
   readonly id = randomUUID();
   /** The outcome of the last turn that has ended. */
   outcome: Outcome | undefined;
+  /** The status and error that T3 reported last. */
+  reported: Omit<StuckState, 'text'> = {};
+  #lastPrompt: SentPrompt | undefined;
+  #isAgentBusy = false;
   #turn: OpenTurn | undefined;
   #turnCount = 0;
   /** The replies that the stand-in model is holding back for this thread. */
@@ -73,6 +78,7 @@ export class Thread {
       bytes: readFileSync(join(this.workspace.project.directory, name)),
     }));
     const sent = { text: this.#promptFor(message), attachments, steer };
+    this.#lastPrompt = { text: sent.text.trim(), sentAt: Date.now() };
     const receipt = await this.side.protocol.send(this.id, sent, this.signal);
     await this.evidence.noteIfOpen('t3-receipt', receipt);
   }
@@ -125,7 +131,7 @@ export class Thread {
     if (!turn) return;
     // After Stop the model stays silent, so that only the Stop can end the turn.
     if (!turn.wasStopped) this.#letModelAnswer();
-    const { end, error } = await turn.watch.ended;
+    const { end, status: clientStatus, error } = await turn.watch.ended;
     this.#turn = undefined;
     const isAsAsked = end === 'completed' || (end === 'interrupted' && turn.wasStopped);
     if (!this.evidence.isOpen) {
@@ -133,7 +139,13 @@ export class Thread {
       throw new FaultlineError('failed', `the turn before the attempt failed: ${error ?? end}`);
     }
     const { reply, errors } = await this.side.protocol.savedThread(this.id, this.signal);
-    this.outcome = { status: isAsAsked ? 'completed' : 'failed', text: reply };
+    this.outcome = {
+      status: isAsAsked ? 'completed' : 'failed',
+      text: reply,
+      stopped: (isAsAsked && turn.wasStopped) || undefined,
+      clientStatus,
+      error,
+    };
     const which = { thread: this.name, turn: ++this.#turnCount };
     await this.evidence.note('t3-turn', {
       ...which,
@@ -147,6 +159,18 @@ export class Thread {
     if (state) await this.evidence.note('git-state', { ...which, ...state, promptDirectory });
   }
 
+  /** What the agent itself says became of the last message. */
+  async askAgent(signal: AbortSignal): Promise<ServerOutcome | undefined> {
+    if (!this.#lastPrompt) return undefined;
+    const { directory, project } = this.workspace;
+    // A worktree that stays deleted cannot be opened, and OpenCode answers with an error for it.
+    const existing = existsSync(directory) ? directory : project.directory;
+    const prompt = { ...this.#lastPrompt, isHeld: this.#slowReplies.length > 0 };
+    const outcome = await this.side.agent.outcomeOf?.(prompt, existing, signal);
+    this.#isAgentBusy = outcome?.status === 'running';
+    return outcome;
+  }
+
   /** Keeps the thread, as T3 has saved it, as a file of the capture. Returns its last reply. */
   async keepSaved(): Promise<string> {
     const { json, reply } = await this.side.protocol.savedThread(this.id, this.signal);
@@ -158,16 +182,20 @@ export class Thread {
   /** Errors are ignored, because a stuck thread may refuse this and is never used again. */
   async close(signal: AbortSignal): Promise<void> {
     this.#letModelAnswer();
-    await this.side.protocol.dismiss(this.id, signal).catch(() => undefined);
+    if (this.reported.clientStatus !== 'stopped')
+      await this.side.protocol.dismiss(this.id, signal).catch(() => undefined);
+    // The rest of a turn that T3 has left behind must not land in the next attempt.
+    if (this.#isAgentBusy) await this.askAgent(signal).catch(() => undefined);
   }
 
   async #watch(): Promise<TurnWatch> {
-    return new TurnWatch(await this.side.protocol.follow(this.id, this.signal), (change) =>
-      this.evidence.noteIfOpen('t3-status', {
-        ...(this.name !== FIRST_THREAD && { thread: this.name }),
-        status: change.status,
-        error: change.error,
-      }),
+    return new TurnWatch(
+      await this.side.protocol.follow(this.id, this.signal),
+      ({ status, error }) => {
+        this.reported = { clientStatus: status, error };
+        const thread = this.name === FIRST_THREAD ? undefined : this.name;
+        return this.evidence.noteIfOpen('t3-status', { thread, status, error });
+      },
     );
   }
 
