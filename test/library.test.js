@@ -101,12 +101,19 @@ t.test('bad options, a client that cannot be explored and a signal all reject', 
 
 t.test('`jobs` limits how many scenarios a driver with lanes runs at once', async (t) => {
   const scenarios = ['a', 'b', 'c'].map((id) => ({ id, expect: completes }));
-  const file = join(scratch({ 'r.json': JSON.stringify({ profile: 'http', scenarios }) }), 'r.json');
+  const file = join(
+    scratch({ 'r.json': JSON.stringify({ profile: 'http', scenarios }) }),
+    'r.json',
+  );
   const mostAtOnce = async (jobs) => {
     let [open, most, count] = [0, 0, 0];
     const prepare = () => {
       most = Math.max(most, ++open);
-      return { directory: `/d${count++}`, act: () => ({ status: 'completed' }), tidy: () => open-- };
+      return {
+        directory: `/d${count++}`,
+        act: () => ({ status: 'completed' }),
+        tidy: () => open--,
+      };
     };
     const driver = () => ({ lanes: 3, prepare });
     assertPassed(await run({ ...common, rules: [file], driver, sides: { a: 'x' }, jobs }));

@@ -75,7 +75,8 @@ function scopeOf(violation: Violation, all: Violation[]): string {
 
 /** Fewer faults come first, and then plainer ones. The timing of the trials makes no difference. */
 export function plainestFirst(left: Violation, right: Violation): number {
-  const order = ({ chain }: Violation): number => PLAINEST_FIRST.indexOf(lastOf(chain).fault.category);
+  const order = ({ chain }: Violation): number =>
+    PLAINEST_FIRST.indexOf(lastOf(chain).fault.category);
   return (
     left.chain.length - right.chain.length ||
     order(left) - order(right) ||

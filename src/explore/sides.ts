@@ -104,5 +104,10 @@ function onFreePorts(serve: RunnerOptions['serve']): RunnerOptions['serve'] {
   const upstreams = Object.entries(serve.upstreams ?? {}).map(
     ([name, upstream]) => [name, { ...settingsOf(upstream), listen: undefined }] as const,
   );
-  return { ...serve, upstreams: Object.fromEntries(upstreams), listen: undefined, control: undefined };
+  return {
+    ...serve,
+    upstreams: Object.fromEntries(upstreams),
+    listen: undefined,
+    control: undefined,
+  };
 }
