@@ -6,11 +6,11 @@ import { limits } from '../model/limits.js';
 import { readTextFile } from '../model/text.js';
 
 /** Reads and validates a JSON file in a capture's folder. Returns undefined if there is none. */
-export function readJsonFile<T>(file: string, schema: z.ZodType<T>): T | undefined {
+export function readJsonFile<T>(file: string, schema: z.ZodType<T>, maxBytes: number = limits.fileBytes): T | undefined {
   if (!existsSync(file)) return undefined;
   let problem: string;
   try {
-    const parsed = schema.safeParse(JSON.parse(readTextFile(file, limits.fileBytes)));
+    const parsed = schema.safeParse(JSON.parse(readTextFile(file, maxBytes)));
     if (parsed.success) return parsed.data;
     problem = `${file}: ${firstIssue(parsed.error)}`;
   } catch (error) {

@@ -12,6 +12,9 @@ import { verifyCapture } from '../reports/verify.js';
 import type { CaptureFile } from '../capture/reader.js';
 import { fileSchema, type SchemaName } from '../daemon/control/schemas.js';
 import { dialectOfCapture } from '../daemon/upstream-profiles.js';
+import { searchReportFormats } from '../explore/report/index.js';
+import { buildSearchReport, whyIncomplete } from '../explore/report/model.js';
+import { findParts, type Parts } from '../explore/report/parts.js';
 import { profiles } from '../integrations/profiles.js';
 import { profileFiles } from '../profiles/files.js';
 import { refuse } from '../rules/document.js';
@@ -38,6 +41,7 @@ function refuseOverwrite(out: string | undefined, captures: CaptureFile[]): void
   const evidence = captures.flatMap(({ file, directory }) => [
     file,
     `${directory}/manifest.json`,
+    `${directory}/search.json`,
     `${directory}/files/${basename(out)}`,
   ]);
   if (evidence.some((file) => existsSync(file) && realpathSync(file) === realpathSync(out))) {
@@ -86,11 +90,28 @@ function strictFailure(built: Report): string | undefined {
   return cells.length === 0 ? 'no attempt has a verdict, so nothing has passed' : undefined;
 }
 
+/** Reports on a search that `explore` made, as `explore` itself did. */
+async function reportOnSearch(parts: Parts, { format, out, strict }: ReportFlags): Promise<void> {
+  refuseOverwrite(out, parts.captures);
+  const built = await buildSearchReport(parts);
+  const alterations = built.evidence.captures.flatMap(({ alteration }) => alteration ?? []);
+  for (const alteration of alterations) say(alteration);
+  for (const warning of [...parts.missing, ...parts.repeated]) say(`faultline: warning: ${warning}`);
+  await output(searchReportFormats[format](built), out);
+  const failure = strict && whyIncomplete(built, parts);
+  if (failure) say(`faultline: --strict: ${failure}`);
+  if (failure || built.findings.length > 0 || alterations.length > 0) process.exitCode = 1;
+}
+
 export async function report(
   paths: string[],
-  { format, out, rules = [], strict }: ReportFlags,
+  flags: ReportFlags,
 ): Promise<void> {
-  const captures = paths.map((path) => profiles.openCapture(path));
+  const { format, out, rules = [], strict } = flags;
+  const open = (path: string): CaptureFile => profiles.openCapture(path);
+  const captures = paths.map(open);
+  const parts = findParts(captures, open);
+  if (parts) return reportOnSearch(parts, flags);
   refuseOverwrite(out, captures);
   const built = await buildReport(
     captures,

@@ -3,8 +3,10 @@ import { limits } from '../model/limits.js';
 import type { CaptureLine } from '../model/records.js';
 import type { Embedded } from '../timeline/embedded.js';
 import { escapeHtml, pageEnd, pageStart } from '../timeline/page.js';
+import { detailsAsHtml } from './details.js';
+import { failureDetails } from './failures.js';
 import type { JudgedCapture } from './judged-capture.js';
-import type { Report } from './report.js';
+import { cellsOf, type Report } from './report.js';
 import {
   caveats,
   headerFacts,
@@ -51,7 +53,27 @@ function caveatSections(report: Report): string[] {
   });
 }
 
-async function* captureData(capture: JudgedCapture): AsyncGenerator<string> {
+function failureSections(report: Report): string[] {
+  const failures = cellsOf(report).flatMap(({ scenario, side, result, failure }) => {
+    if (!failure) return [];
+    const details = detailsAsHtml(failureDetails(failure));
+    return `<h3>${escapeHtml(`${scenario}, ${side}: ${result}`)}</h3><dl class="failure">${details}</dl>`;
+  });
+  const heading = `<h2 data-count="${failures.length}">What did not pass</h2>`;
+  return failures.length > 0 ? [heading, ...failures] : [];
+}
+
+/** A view that the page opens on, in front of the timeline. */
+export interface FrontPage {
+  title: string;
+  headline: string;
+  /** HTML, which must be escaped already. */
+  summary: string;
+  /** What the timeline says about attempts, by their citations. */
+  descriptions: Map<string, string>;
+}
+
+async function* captureData(capture: JudgedCapture, front?: FrontPage): AsyncGenerator<string> {
   yield embed({ capture: capture.name });
   let room: number = limits.timelineRecords;
   for await (const records of readRecords(capture.source)) {
@@ -67,6 +89,7 @@ async function* captureData(capture: JudgedCapture): AsyncGenerator<string> {
   for (const attempt of capture.attempts()) {
     const { id, scenario, side, notation, cite, withheld, owed } = attempt;
     const verdict = withheld ? null : attempt.verdict;
+    const description = front?.descriptions.get(cite);
     const facts = [
       originText(attempt, capture.vocabulary, capture.facts.replay === true),
       timingText(attempt, capture.vocabulary),
@@ -74,20 +97,19 @@ async function* captureData(capture: JudgedCapture): AsyncGenerator<string> {
       owed.length > 0 ? `still owed: ${owed.join(', ')}` : '',
     ].filter(Boolean);
     yield embed({
-      judged: { id, scenario, side, notation, cite, verdict, withheld, remarks: facts },
+      judged: { id, scenario, side, notation, cite, verdict, withheld, remarks: facts, description },
     });
   }
 }
 
-/**
- * Writes the timeline as one offline file with its data inside. `extra` is HTML to add to the
- * overview, and must be escaped already.
- */
-export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<string> {
+/** Writes the timeline as one offline file with its data inside. */
+export async function* htmlReport(report: Report, front?: FrontPage): AsyncGenerator<string> {
+  const failures = front ? [] : failureSections(report);
   yield pageStart({
-    title: 'faultline report',
-    status: totalsLine(report),
-    overview: [...caveatSections(report), extra, ...captureSections(report)].join('\n'),
+    title: front?.title ?? 'faultline report',
+    status: front?.headline ?? totalsLine(report),
+    summary: front?.summary,
+    overview: [...caveatSections(report), ...failures, ...captureSections(report)].join('\n'),
   });
   yield '<script type="application/x-ndjson" id="data">\n';
   yield embed({
@@ -97,6 +119,6 @@ export async function* htmlReport(report: Report, extra = ''): AsyncGenerator<st
     const sides = report.sides.length > 2 ? `${from} to ${to}: ` : '';
     for (const phrase of phrases) yield embed({ change: { scenario, text: sides + phrase } });
   }
-  for (const capture of report.captures) yield* captureData(capture);
+  for (const capture of report.captures) yield* captureData(capture, front);
   yield `</script>\n${pageEnd()}`;
 }

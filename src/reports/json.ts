@@ -4,16 +4,17 @@ import { originText, totalsLine } from './report-text.js';
 
 /**
  * Writes the attempts one by one, each on its own line, so that the whole text is never in memory.
+ * `extra` has fields to add or replace.
  */
-export function* jsonReport(report: Report): Generator<string> {
+export function* jsonReport(report: Report, extra: object = {}): Generator<string> {
   const { headers, rows, totals, differences, neverRun, captures } = report;
   const scenarios = rows.map(({ scenario, message, cells }) => ({
     scenario,
     message,
     sides: Object.fromEntries(
-      [...cells].map(([side, { result, attempts, deciding }]) => {
+      [...cells].map(([side, { result, attempts, deciding, failure }]) => {
         const { id, notation, cite, owed, lines, evidence } = deciding;
-        return [side, { result, attempts, attempt: id, notation, cite, owed, lines, evidence }];
+        return [side, { result, attempts, attempt: id, notation, cite, owed, lines, evidence, failure }];
       }),
     ),
   }));
@@ -32,6 +33,7 @@ export function* jsonReport(report: Report): Generator<string> {
     })),
     differences,
     neverRun,
+    ...extra,
   };
   // Cut off the closing brace, so that the attempts can follow as one more field.
   yield `${JSON.stringify(summary, null, 2).slice(0, -2)},\n  "attempts": [`;

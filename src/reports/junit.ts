@@ -7,6 +7,8 @@
  */
 import { printable } from '../model/text.js';
 import { citation } from './citations.js';
+import { detailsAsLines } from './details.js';
+import { failureDetails } from './failures.js';
 import type { JudgedAttempt } from './judged-capture.js';
 import { outcomeText, remarks } from './report-text.js';
 import { cellsOf, type Report } from './report.js';
@@ -19,7 +21,7 @@ interface Problem {
   details: string[];
 }
 
-interface TestCase {
+export interface TestCase {
   suite: string;
   name: string;
   durationMs: number;
@@ -47,10 +49,10 @@ function expectedAndActual(attempt: JudgedAttempt): string[] {
 }
 
 function cellCases(report: Report): TestCase[] {
-  return cellsOf(report).map(({ scenario, side, result, deciding, capture }) => {
+  return cellsOf(report).map(({ scenario, side, result, deciding, capture, failure }) => {
     const cited = citation(capture.name, deciding.lines);
     const message = remarks(deciding).join('; ') || result;
-    const details = result === 'N/A' ? [] : [...expectedAndActual(deciding), `At: ${cited}`];
+    const details = result === 'N/A' ? [] : [...expectedAndActual(deciding), `At: ${cited}`, ...detailsAsLines(failureDetails(failure))];
     return {
       suite: side,
       name: scenario,
@@ -63,7 +65,7 @@ function cellCases(report: Report): TestCase[] {
 }
 
 /** A capture that does not verify is an error, so that no build can pass on it. */
-function unverifiedCaptureCases({ headers }: Report): TestCase[] {
+export function unverifiedCaptureCases({ headers }: Report): TestCase[] {
   return headers
     .filter(({ verified }) => verified !== 'whole')
     .map(({ file, verified, warnings }) => ({
@@ -99,8 +101,11 @@ function problemElement({ tag, type, message, details }: Problem): string {
   return `<${tag}${typeAttribute} message="${escapeXml(message)}">${text}</${tag}>`;
 }
 
-export function* junitReport(report: Report): Generator<string> {
-  const all = [...unverifiedCaptureCases(report), ...cellCases(report)];
+export function junitReport(report: Report): Generator<string> {
+  return junitXml([...unverifiedCaptureCases(report), ...cellCases(report)]);
+}
+
+export function* junitXml(all: TestCase[]): Generator<string> {
   yield '<?xml version="1.0" encoding="UTF-8"?>\n';
   yield `<testsuites name="faultline" ${countAttributes(all)} ${timeAttribute(all)}>\n`;
   for (const suite of new Set(all.map((each) => each.suite))) {

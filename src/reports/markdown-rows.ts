@@ -1,5 +1,7 @@
 // The table rows, list items and excerpts of the Markdown report.
 import { citation } from './citations.js';
+import { detailsAsMarkdown } from './details.js';
+import { failureDetails } from './failures.js';
 import { bullets, code, fenced, folded, line, plain, stack } from './markdown-text.js';
 import type { JudgedAttempt, JudgedCapture } from './judged-capture.js';
 import type { Cell, Row } from './report.js';
@@ -46,10 +48,11 @@ export function rowLine(row: Row, sides: string[]): string {
 }
 
 /**
- * The list item for a cell that did not pass: the reason, the expected steps and the actual ones.
+ * The list item for a cell that did not pass: the reason, the expected and actual steps, and what the
+ * client did.
  */
 export function failureItem(cell: Cell & { scenario: string; side: string }): string {
-  const { deciding, capture, scenario, side, result } = cell;
+  const { deciding, capture, scenario, side, result, failure } = cell;
   const { notation, expected } = deciding;
   const actual = [truncate(notation) || 'no step', outcomeText(deciding)]
     .filter(Boolean)
@@ -59,7 +62,8 @@ export function failureItem(cell: Cell & { scenario: string; side: string }): st
     `Came: ${code(actual)}, at ${cited(capture, deciding)}`,
   ];
   const title = `**${plain(scenario)}, ${plain(side)}: ${result}.** ${plain(truncate(remarks(deciding).join('; ')))}`;
-  return `- ${title}\n${bullets(details).replace(/^-/gm, '  -')}`;
+  const nested = bullets(details) + detailsAsMarkdown(failureDetails(failure));
+  return `- ${title}\n${nested.replace(/^(?=.)/gm, '  ')}`;
 }
 
 export function quotedLines({ deciding }: Cell): number[] {

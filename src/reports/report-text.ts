@@ -62,7 +62,9 @@ export function headerFacts(header: Header): [name: string, value: string][] {
       `Upstream ${name}`,
       `${url} (${profile})`,
     ]),
-    ...header.about.map(({ title, value }): [string, string] => [title, value ?? 'missing']),
+    ...header.about
+      .filter(({ key, value }) => value !== null || header.missing.includes(key))
+      .map(({ title, value }): [string, string] => [title, value ?? 'missing']),
     ...otherMeta(header),
     ['Directory', shown || (header.missing.includes('directory') ? 'missing' : 'none')],
     ['Run ID', header.run ?? 'missing'],

@@ -17,6 +17,7 @@ import type { CaptureFile } from '../capture/reader.js';
 import { ANY_SIDE, expectationOf, sidesOf, type RecordedScenario } from '../model/scenario.js';
 import type { Verdict } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
+import { readFailures, type Failure } from './failures.js';
 import { differencesOf, type ScenarioDifference } from './scenario-differences.js';
 import { JudgedCapture, type JudgedAttempt } from './judged-capture.js';
 
@@ -33,6 +34,8 @@ export interface Cell {
   deciding: JudgedAttempt;
   /** The capture that holds the deciding attempt. */
   capture: JudgedCapture;
+  /** Set unless the result is PASS or N/A. */
+  failure?: Failure;
 }
 
 export interface Row {
@@ -92,14 +95,23 @@ function headerOf(capture: JudgedCapture): Header {
       [];
     return typeof value === 'string' && value !== '' ? value : null;
   };
-  const about = (vocabulary.about ?? []).map(({ key, title, learned }) => {
+  const stated = (vocabulary.about ?? []).map(({ key, title, learned }) => {
     const seen = learned ? facts[key] : undefined;
     const value = typeof seen === 'string' || typeof seen === 'number' ? String(seen) : meta(key);
     return { key, title, value };
   });
+  // A released build has no commit, so `appRelease` stands in for `appCommit`. Captures that do not
+  // say whether their build was released have only `appVersion`.
+  const releaseFor = ({ key, title, value }: Header['about'][number]): Header['about'] => {
+    if (value !== null || !key.endsWith('Commit')) return [];
+    const version = key.replace(/Commit$/, 'Version');
+    const found = meta(key.replace(/Commit$/, 'Release')) ?? meta(version);
+    return found ? [{ key: version, title: title.replace(/commit$/i, 'version'), value: found }] : [];
+  };
+  const about = stated.flatMap((fact) => [fact, ...releaseFor(fact)]);
   const missing = [
     ...(facts.run ? [] : ['run']),
-    ...about.flatMap(({ key, value }) => (value === null ? key : [])),
+    ...stated.filter((it) => it.value === null && releaseFor(it).length === 0).map(({ key }) => key),
     ...(vocabulary.needsDirectory && directories.size === 0 ? ['directory'] : []),
   ];
   const warnings = [
@@ -145,6 +157,14 @@ function outranks(attempt: JudgedAttempt, result: Result, cell: Cell): boolean {
   // Between equal verdicts, prefer an attempt on the real server to a replayed one.
   const replayRank = ({ verdict }: JudgedAttempt): number => (verdict?.replay ? 1 : 0);
   return order === 0 ? replayRank(attempt) <= replayRank(cell.deciding) : order < 0;
+}
+
+async function addFailures(capture: JudgedCapture, rows: Row[]): Promise<void> {
+  const failed = rows
+    .flatMap(({ cells }) => [...cells.values()])
+    .filter((cell) => cell.capture === capture && !isGood(cell));
+  const failures = await readFailures(capture, failed.map(({ deciding }) => deciding));
+  for (const [index, cell] of failed.entries()) cell.failure = failures[index];
 }
 
 /** Reads each file once. If two have the same name, citations add the folder or the whole path. */
@@ -238,6 +258,7 @@ export async function buildReport(
     rows.push({ scenario: id, message: scenario?.message, cells: row, notApplicable, withheld });
     for (const side of [...named, ...row.keys()]) sides.add(side);
   }
+  for (const capture of captures) await addFailures(capture, rows);
   return {
     captures,
     headers: captures.map(headerOf),

@@ -13,6 +13,8 @@ export type AttemptSummary = Pick<Summary, 'id'> &
   Partial<Pick<Summary, 'scenario' | 'side' | 'notation' | 'cite' | 'verdict'>> & {
     withheld?: true;
     remarks?: string[];
+    /** What an attempt with no scenario was for, and what came of it. */
+    description?: string;
   };
 
 /** A `capture` line names the file that the `record` and `judged` lines after it belong to. */

@@ -28,17 +28,22 @@ const hashOf = (text: string): string =>
 const toggle = (id: string, name: string): string =>
   `<label><input id="${id}" type="checkbox"> ${name} <span id="${id}-count" class="count"></span></label>`;
 
-/** `overview` is HTML; the rest is text. */
+const VIEWS = `<nav id="views" aria-label="Views"><a id="to-summary" href="#summary">Findings</a><a id="to-timeline" href="#timeline">Timeline</a></nav>`;
+
+/** `overview` and `summary` are HTML; the rest is text. With a summary, the page opens on that. */
 export function pageStart({
   title,
   status,
   overview,
+  summary,
 }: {
   title: string;
   status: string;
   overview: string;
+  summary?: string;
 }): string {
   const policy = `default-src 'none'; script-src ${hashOf(script())}; style-src ${hashOf(style)}; connect-src 'self'; img-src data:`;
+  const hidden = summary ? ' hidden' : '';
   return `<!doctype html>
 <html lang="en">
 <head>
@@ -51,16 +56,16 @@ export function pageStart({
 </head>
 <body>
 <header>
-  <h1>${escapeHtml(title)}</h1>
+  <h1>${escapeHtml(title)}</h1>${summary ? VIEWS : ''}
   <p id="status" role="status">${escapeHtml(status)}</p>
   <form id="unlock" hidden><label>Control token <input id="token" type="password" autocomplete="off"></label> <button>Open</button></form>
-  <search id="filters">
+  <search id="filters"${hidden}>
     <label class="wide">Filter <input id="filter" type="search" placeholder="text, status:5xx, path:, label:, rule:"></label>
     ${toggle('failed', 'Failures')}${toggle('injected', 'Injected')}${toggle('not-pass', 'Not PASS')}
   </search>
 </header>
 <p id="notice" hidden><span id="notice-text" role="alert"></span> <button id="dismiss">Dismiss</button></p>
-<main>
+${summary ? `<main id="summary" tabindex="-1">${summary}</main>\n` : ''}<main id="timeline"${hidden}>
   <div id="grid" role="grid" tabindex="0" aria-label="Timeline. Arrow keys move, and Enter opens a row."><div id="canvas" role="rowgroup"></div></div>
   <div id="empty" tabindex="-1" hidden></div>
   <aside aria-label="Details">

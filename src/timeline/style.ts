@@ -1,4 +1,6 @@
 // The page's style sheet. It is a string so that page.ts can inline it and hash it.
+import { summaryStyle } from './summary-style.js';
+
 export const style = `
 :root { color-scheme: light dark; --page: #fff; --panel: #f5f6f8; --text: #1b2028; --soft: #565f6c;
   --rule: #dcdfe5; --bar: #2f6fcb; --injected: #9a4200; --hatch: #ffd9a8; --pass: #15692f; --fail: #b3201c;
@@ -62,6 +64,9 @@ aside form button { grid-column: 2; justify-self: start; }
 .hint:empty { display: none; }
 dt, aside label { color: var(--soft); }
 dd { margin: 0; }
+h3 { margin: 8px 0 2px; font-size: 13px; }
+.failure { display: block; }
+.failure dt { margin-top: 4px; }
 ul { margin: 0; padding-left: 18px; }
 .actions { padding: 0; }
 .actions li { display: flex; gap: 8px; align-items: center; justify-content: space-between; min-height: 28px; }
@@ -123,4 +128,4 @@ ul { margin: 0; padding-left: 18px; }
 .tall .sentence { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2;
   white-space: normal; overflow-wrap: anywhere; font-size: 12px; line-height: 16px; }
 .tall .axis { align-content: end; }
-`;
+${summaryStyle}`;

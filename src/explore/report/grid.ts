@@ -1,63 +1,32 @@
-import type { Outcome } from '../../runner/driver.js';
-import type { Baseline } from '../baseline.js';
-import { describePlace, lastOf } from '../chain.js';
-import type { Fault } from '../faults/fault.js';
 import { faults } from '../faults/index.js';
-import type { SearchResult } from '../result.js';
-import type { Target } from '../targets.js';
-import type { Trial } from '../trial.js';
-import { isExplainedByVariation } from '../violation.js';
+import type { ReportedTrial } from './trials.js';
 
 /** A table of trials, with a row for each step or event and a column for each fault. */
 export interface Grid {
-  title: string;
-  columns: string[];
-  rows: string[][];
+  noun: 'Step' | 'Event';
+  faults: string[];
+  /** A cell is null where the fault was not planned. */
+  rows: { place: string; cells: (ReportedTrial | null)[] }[];
 }
 
-export const LEGEND =
-  '"same" is the fault-free result, and "failed" is a visible failure: neither is a finding. An empty cell is a fault that cannot happen there, or is the same as another.';
+export const titleOf = ({ noun }: Grid): string => `${noun}s by faults`;
 
-function describeOutcome({ status, text }: Outcome, baseline: Baseline): string {
-  if (status !== 'completed' || baseline.varies.has('text')) return status;
-  return text === baseline.text ? 'same' : 'changed';
-}
-
-/** For example "same (L12)" or "STUCK (L40)". The line is where the trial starts in the capture. */
-function cellText(trial: Trial, { baseline, unconfirmed }: SearchResult): string {
-  if (!trial.attempt) return 'not tried';
-  const { summary, observation } = trial.attempt;
-  const firstLine = /L\d+/.exec(summary.cite.split(':').at(-1) ?? '')?.[0] ?? '';
-  if (trial.skipped) return `skipped (${firstLine})`;
-  const kinds = trial.violations
-    .filter((violation) => !isExplainedByVariation(violation, baseline))
-    .map(({ oracle }) => oracle.name.toUpperCase());
-  if (kinds.length === 0) return `${describeOutcome(observation.outcome, baseline)} (${firstLine})`;
-  if (unconfirmed.has(trial.chain)) kinds.push('not reproduced');
-  return `${kinds.join(', ')} (${firstLine})`;
-}
-
-function gridOf(type: Target['type'], noun: string, result: SearchResult): Grid {
-  const trials = result.trials.filter(({ chain }) => lastOf(chain).target.type === type);
-  const trialOf = (fault: Fault, among: Trial[]): Trial | undefined =>
-    among.find(({ chain }) => lastOf(chain).fault === fault);
-  const columns = faults.filter((fault) => trialOf(fault, trials));
-  // The baseline's targets come first, in the order in which the client used them.
-  const places = new Set([
-    ...result.baseline.usages.keys(),
-    ...trials.map(({ chain }) => describePlace(chain)),
-  ]);
+function gridOf(noun: Grid['noun'], all: ReportedTrial[], usualPlaces: string[]): Grid {
+  const trials = all.filter(({ on }) => on === noun.toLowerCase());
+  const columns = faults
+    .map(({ name }) => name)
+    .filter((name) => trials.some(({ fault }) => fault === name));
+  // The places that only a fault leads to come last, sorted so that sharding does not move them.
+  const places = new Set([...usualPlaces, ...trials.map(({ place }) => place).sort()]);
   const rows = [...places].flatMap((place) => {
-    const inRow = trials.filter(({ chain }) => describePlace(chain) === place);
-    const cells = columns
-      .map((fault) => trialOf(fault, inRow))
-      .map((trial) => (trial ? cellText(trial, result) : ''));
-    return inRow.length > 0 ? [[place, ...cells]] : [];
+    const inRow = trials.filter((trial) => trial.place === place);
+    const cells = columns.map((name) => inRow.find(({ fault }) => fault === name) ?? null);
+    return inRow.length > 0 ? [{ place, cells }] : [];
   });
-  return { title: `${noun}s by faults`, columns: [noun, ...columns.map(({ name }) => name)], rows };
+  return { noun, faults: columns, rows };
 }
 
-export function gridsOf(result: SearchResult): Grid[] {
-  const grids = [gridOf('step', 'Step', result), gridOf('event', 'Event', result)];
+export function gridsOf(trials: ReportedTrial[], usualPlaces: string[]): Grid[] {
+  const grids = [gridOf('Step', trials, usualPlaces), gridOf('Event', trials, usualPlaces)];
   return grids.filter(({ rows }) => rows.length > 0);
 }

@@ -1,125 +1,192 @@
-import { REDACTED } from '../../redaction/names.js';
-import { showValue } from '../../verdicts/compare-facts.js';
-import type { Baseline } from '../baseline.js';
-import { describeChain, lastOf, misleadsClient } from '../chain.js';
+// Decides what the report on a search says. It is all plain text, which each format escapes.
+import { readActivities, type ClientActivity } from '../../reports/client-activity.js';
+import { activityDetails, commandDetails, type Detail } from '../../reports/details.js';
+import { buildReport, type Report } from '../../reports/report.js';
+import { caveats, totalsLine } from '../../reports/report-text.js';
+import { describeChain } from '../chain.js';
+import { groupIntoFindings } from '../grouping.js';
 import type { Oracle } from '../oracles/oracle.js';
-import { countTrials, type Finding, type SearchResult } from '../result.js';
-import type { Trial } from '../trial.js';
-import { sentenceOf } from '../violation.js';
-import { gridsOf, LEGEND, type Grid } from './grid.js';
+import { sentenceOf, type Violation } from '../violation.js';
+import { gridsOf, type Grid } from './grid.js';
+import type { Parts } from './parts.js';
+import type { SavedConfirmation, SavedTrial } from './saved-search.js';
+import { reportedTrial, type ReportedTrial } from './trials.js';
+
+/** Another fault that gave a finding's symptom. It has a scenario if it was confirmed too. */
+export interface OtherFault {
+  when: string;
+  cite?: string;
+  scenario?: string;
+  command?: string;
+}
 
 export interface ReportedFinding extends Pick<Oracle, 'severity' | 'meaning' | 'usualFix'> {
-  title: string;
-  sentence: string;
-  /** The capture lines that show it. */
+  /** From 1, for the worst. */
+  number: number;
+  kind: string;
+  scenario: string;
+  description: string;
+  /** The attempt in which its scenario FAILed, and that attempt's lines. */
+  attempt: string;
   cite: string;
-  remarks: string[];
-  /** The shell command that repeats it. */
+  client?: ClientActivity;
+  otherFaults: OtherFault[];
+  /** Reasons to doubt it. */
+  caveats: string[];
+  ifIntended?: string;
   command: string;
 }
 
-/** The content of a report, as plain text. Each format escapes it and lays it out. */
-export interface ReportModel {
+export interface SearchReport {
   headline: string;
-  findings: ReportedFinding[];
-  grids: Grid[];
-  /** Also one of the `lists`. The terminal shows only these. */
   warnings: string[];
-  lists: { title: string; items: string[] }[];
+  findings: ReportedFinding[];
+  trials: ReportedTrial[];
+  grids: Grid[];
+  notes: string[];
+  /** The parts and captures that are missing. These are among the warnings too. */
+  missing: string[];
+  /** The ordinary report on the same captures. */
+  evidence: Report;
 }
 
-function reportedFinding(finding: Finding, command: string): ReportedFinding {
-  const { violation, scenario, attempt, duplicates, isReproduced } = finding;
-  const { severity, meaning, usualFix, ifIntended } = violation.oracle;
-  const others = [...new Set(duplicates.map(({ chain }) => describeChain(chain)))];
-  return {
-    title: scenario.id,
-    severity,
-    meaning,
-    usualFix,
-    sentence: sentenceOf(violation),
-    cite: attempt.summary.cite,
-    remarks: [
-      others.length > 0 && `The same was seen when ${others.join('; when ')}.`,
-      ifIntended,
-      command.includes(REDACTED) && `Put the credential back in place of ${REDACTED} to run it.`,
-      !isReproduced && 'The client never recovered, so this could not be tried again.',
-    ].filter((remark) => typeof remark === 'string'),
-    command,
-  };
+type Reference = NonNullable<SavedTrial['attempt']>;
+type Group = SavedConfirmation & { related: SavedConfirmation[] };
+
+const isIn = (capture: string, { cite }: Reference): boolean => cite.startsWith(`${capture}:L`);
+
+/** Returns the activity of each attempt, by its citation. */
+async function activitiesOf(
+  { captures }: Report,
+  attempts: Reference[],
+): Promise<Map<string | undefined, ClientActivity | undefined>> {
+  const byCite = new Map<string | undefined, ClientActivity | undefined>();
+  for (const { source } of captures) {
+    const own = attempts.filter((attempt) => isIn(source.name, attempt));
+    const activities = await readActivities(source, own.map(({ id }) => id));
+    for (const { id, cite } of own) byCite.set(cite, activities.get(id));
+  }
+  return byCite;
 }
 
-/** Describes a success that no oracle objects to, but that the user might. */
-function questionableSuccess(trial: Trial, baseline: Baseline): string[] {
-  const { chain, attempt, skipped, violations } = trial;
-  if (!attempt || skipped || violations.length > 0) return [];
-  const { outcome, usages } = attempt.observation;
-  if (outcome.status !== 'completed') return [];
-  const sentence = (what: string): string[] => [
-    `When ${describeChain(chain)}, ${what} (${attempt.summary.cite}).`,
-  ];
-  if (misleadsClient(chain))
-    return baseline.isHealthy(outcome) ? [] : sentence(`the result is ${showValue(outcome.text)}`);
-  const { target } = lastOf(chain);
-  const usual = baseline.usages.get(target.name);
-  const isWriteMissing =
-    target.type === 'step' &&
-    target.isWrite &&
-    usual?.hasSteadyCount &&
-    (usages.get(target.name)?.tally?.writes ?? 0) < (usual.tally?.writes ?? 0);
-  return isWriteMissing
-    ? sentence('the client reports success, and the upstream never got that write')
-    : [];
+/** `search.json` has no hash, so a finding is checked against the verdict that its capture gives. */
+function isBackedByCapture({ attempt, isReproduced }: Group, { captures }: Report): boolean {
+  const capture = captures.find(({ source }) => isIn(source.name, attempt));
+  for (const { id, verdict } of capture?.attempts() ?? [])
+    if (id === attempt.id) return !isReproduced || verdict?.result === 'FAIL';
+  return false;
 }
 
-function headlineOf(result: SearchResult): string {
-  const { tried, skipped } = countTrials(result);
-  const { length } = result.findings;
-  const stopped = result.stopReason ? 'The search stopped early. ' : '';
-  const found = `${length === 0 ? 'No' : length} finding${length === 1 ? '' : 's'}`;
-  return `${stopped}${tried === 0 ? 'Nothing was tested' : found}. Faults tried: ${tried}. Skipped: ${skipped}.`;
+/** Equal for a violation in a trial and the same one in a finding. */
+const identityOf = ({ oracle, chain }: Violation): string =>
+  `${oracle.name} ${describeChain(chain)}`;
+
+/** Confirmation may have dropped the leading faults of a trial, but never its last two. */
+const placeOf = (violation: Violation): string =>
+  identityOf({ ...violation, chain: violation.chain.slice(-2) });
+
+function findingNumbers({ violations }: SavedTrial, groups: Group[]): number[] {
+  const numberOf = (violation: Violation, keyOf: typeof identityOf): number =>
+    1 +
+    groups.findIndex((group) =>
+      [group.violation, ...group.duplicates].some((it) => keyOf(it) === keyOf(violation)),
+    );
+  const numbers = violations.map((it) => numberOf(it, identityOf) || numberOf(it, placeOf));
+  return [...new Set(numbers.filter((number) => number > 0))].sort((left, right) => left - right);
 }
 
-function readingNotes({ text, runs, varies, stormThreshold }: Baseline): string[] {
-  const usual = varies.has('text') ? 'varied' : `was ${showValue(text)}`;
+function otherFaultsOf({ violation, duplicates, related }: Group, trials: SavedTrial[]): OtherFault[] {
+  const whens = new Set(duplicates.map(({ chain }) => describeChain(chain)));
+  whens.delete(describeChain(violation.chain));
+  return [...whens].sort().map((when) => {
+    const confirmed = related.find((each) => describeChain(each.violation.chain) === when);
+    const { attempt } = confirmed ?? trials.find(({ chain }) => describeChain(chain) === when) ?? {};
+    return { when, cite: attempt?.cite, scenario: confirmed?.scenario, command: confirmed?.command };
+  });
+}
+
+function headlineOf({ searches, missing }: Parts, findings: number, trials: SavedTrial[]): string {
+  const skipped = trials.filter((trial) => trial.skipped).length;
+  const tried = trials.length - skipped;
+  const found = `${findings === 0 ? 'No' : findings} finding${findings === 1 ? '' : 's'}`;
   return [
-    ...(text === undefined
-      ? []
-      : [`With no fault, in ${runs} runs, the client's result ${usual}.`]),
-    `A retry storm is more than ${stormThreshold} requests in one attempt.`,
-    LEGEND,
+    missing.length > 0 && 'Part of the search is missing.',
+    searches.some(({ stoppedEarly }) => stoppedEarly) && 'The search stopped early.',
+    `${tried === 0 ? 'Nothing was tested' : found}. Faults tried: ${tried}. Skipped: ${skipped}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
+  const { searches, missing, repeated } = parts;
+  const evidence = await buildReport(parts.captures, () => []);
+  const saved = searches.flatMap(({ trials }) => trials);
+  const groups = groupIntoFindings(searches.flatMap(({ confirmed }) => confirmed), saved);
+  const attempts = [...groups, ...saved].flatMap(({ attempt }) => attempt ?? []);
+  const activities = await activitiesOf(evidence, attempts);
+  const findings = groups.map((group, index): ReportedFinding => {
+    const { violation, attempt, scenario, command, caveat, isReproduced } = group;
+    const { name: kind, severity, meaning, ifIntended } = violation.oracle;
+    return {
+      number: index + 1,
+      kind,
+      severity,
+      scenario,
+      description: sentenceOf(violation),
+      meaning,
+      usualFix: violation.usualFix,
+      attempt: attempt.id,
+      cite: attempt.cite,
+      client: activities.get(attempt.cite),
+      otherFaults: otherFaultsOf(group, saved),
+      caveats: [
+        caveat,
+        !isReproduced && 'The client never recovered, so this could not be tried again.',
+        !isBackedByCapture(group, evidence) && 'The captures in this report do not show it FAIL.',
+      ].filter((text) => typeof text === 'string'),
+      ifIntended,
+      command,
+    };
+  });
+  const trials = saved.map((trial) =>
+    reportedTrial(trial, findingNumbers(trial, groups), activities.get(trial.attempt?.cite)),
+  );
+  const captureWarnings = caveats(evidence).find(({ title }) => title === 'Warnings')?.items ?? [];
+  const searchWarnings = new Set(searches.flatMap(({ warnings }) => warnings));
+  const isAltered = evidence.headers.some(({ altered }) => altered);
+  return {
+    headline: isAltered ? totalsLine(evidence) : headlineOf(parts, findings.length, saved),
+    warnings: [...missing, ...repeated, ...searchWarnings, ...captureWarnings],
+    findings,
+    trials,
+    grids: gridsOf(trials, searches.flatMap(({ places }) => places)),
+    notes: [...new Set(searches.flatMap(({ notes }) => notes))],
+    missing,
+    evidence,
+  };
+}
+
+/** Why a report with no finding would still not show that the client is correct, if that is so. */
+export function whyIncomplete({ evidence, trials }: SearchReport, parts: Parts): string | undefined {
+  const broken = evidence.headers.find(({ verified }) => verified !== 'whole');
+  if (broken) return `${broken.file} is ${broken.verified}`;
+  if (parts.searches.some(({ stoppedEarly }) => stoppedEarly)) return 'the search stopped early';
+  if (trials.every(({ result }) => result === 'skipped')) return 'nothing was tested';
+  return parts.missing[0] ?? parts.repeated[0];
+}
+
+/** What every format says about a finding, apart from its sentence and its citations. */
+export function findingDetails(finding: ReportedFinding): Detail[] {
+  const { caveats: doubts, client, usualFix, ifIntended, command } = finding;
+  return [
+    ...doubts.map((text) => ({ title: 'Caution', text })),
+    ...activityDetails(client),
+    { title: 'The usual fix', text: usualFix },
+    ...(ifIntended ? [{ title: 'If it is no bug', text: ifIntended }] : []),
+    ...commandDetails(command),
   ];
 }
 
-/** `commandFor` returns the command that runs the scenario with the given ID. */
-export function buildReportModel(
-  result: SearchResult,
-  commandFor: (scenario: string) => string,
-): ReportModel {
-  const { trials, baseline, findings, unproven, stopReason } = result;
-  const warnings = [
-    ...baseline.warnings,
-    ...unproven,
-    ...(stopReason ? [`The search stopped: ${stopReason}.`] : []),
-  ];
-  return {
-    headline: headlineOf(result),
-    findings: findings.map((finding) => reportedFinding(finding, commandFor(finding.scenario.id))),
-    grids: gridsOf(result),
-    warnings,
-    lists: [
-      { title: 'Warnings', items: warnings },
-      {
-        title: 'For you to judge',
-        items: trials.flatMap((trial) => questionableSuccess(trial, baseline)),
-      },
-      {
-        title: 'Not tried, or skipped',
-        items: trials.flatMap(({ chain, skipped }) =>
-          skipped ? `${describeChain(chain)}: ${skipped}` : [],
-        ),
-      },
-      { title: 'How to read this', items: readingNotes(baseline) },
-    ].filter(({ items }) => items.length > 0),
-  };
-}
+export const TO_JUDGE_EXPLANATION =
+  'These are no findings. The fault looked like a valid reply, or the client may mean to do this. Only you can say whether it is right.';

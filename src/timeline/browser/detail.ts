@@ -25,6 +25,7 @@ function remarksOf(cell: Cell): (string | undefined)[] {
   }
   return [
     judged.cite ?? judged.id,
+    judged.description,
     judged.notation,
     ...(judged.remarks ?? judged.verdict?.reasons ?? []),
     failed > 0 ? `Failed calls: ${failed}` : '',

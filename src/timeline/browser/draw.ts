@@ -103,11 +103,11 @@ function axisCell(span: number): HTMLElement {
 }
 
 function attemptCell({ group, entries, events, isWhole }: FilteredGroup): HTMLElement {
-  const { id, verdict, notation, side, scenario, withheld, remarks } = group.judged;
+  const { id, verdict, notation, side, scenario, withheld, remarks, description } = group.judged;
   const result = resultOf(group);
   const name = side && !id.includes(side) ? `${id} (${side})` : id;
   const all = group.entries.length + group.events.length;
-  const summary = withheld ? remarks?.at(-1) : notation;
+  const summary = withheld ? remarks?.at(-1) : (description ?? notation);
   const note = isWhole ? summary : `${entries.length + events.length} of ${all} match`;
   const badge = element('span', `verdict ${result}`, result, verdict?.replay ? ' (replay)' : '');
   return cellOf(
@@ -118,6 +118,7 @@ function attemptCell({ group, entries, events, isWhole }: FilteredGroup): HTMLEl
       element('strong', '', name),
       ...(group.failed > 0 ? [element('span', 'failures', `✕ ${group.failed}`)] : []),
       element('span', 'note code', note ?? ''),
+      element('span', 'line', group.start ? `L${group.start.seq}` : ''),
     ],
   );
 }

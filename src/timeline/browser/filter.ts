@@ -3,7 +3,7 @@ import { isNotPass, INJECTED_TAG, OUTSIDE, resultOf, type Group, type Entry } fr
 /** One word of a filter. It can match a whole attempt, or single entries within one. */
 interface Term {
   group?(group: Group): boolean;
-  entry?(entry: Entry): boolean;
+  entry?(entry: Entry, group: Group): boolean;
 }
 export type Filter = Term[];
 
@@ -81,6 +81,18 @@ const stateTerms = new Map<string, Term>([
   ['is:not-pass', { group: isNotPass }],
 ]);
 
+/** A citation such as `L40` or `client.ndjson:L40-L52` finds the row that holds its first line. */
+function citationTerm(word: string): Term | undefined {
+  const [, file, digits] = /^(?:(.+\.ndjson):)?l(\d+)(?:-l\d+)?$/.exec(word) ?? [];
+  if (digits === undefined) return undefined;
+  const isCited = (group: Group, record?: { seq: number }): boolean =>
+    record?.seq === Number(digits) && (file === undefined || equals(group.file, file));
+  return {
+    group: (group) => isCited(group, group.start) || isCited(group, group.end),
+    entry: ({ records }, group) => records.some((record) => isCited(group, record)),
+  };
+}
+
 function termOf(word: string): Term {
   const [, name = '', value = ''] = /^(\w+):(.*)$/.exec(word) ?? [];
   const field = fields.get(name);
@@ -89,7 +101,7 @@ function termOf(word: string): Term {
   const boundary = /^[a-z\d]/.test(word) ? '(?<![a-z\\d])' : '';
   const atWordStart = new RegExp(boundary + word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return (
-    stateTerms.get(word) ?? {
+    stateTerms.get(word) ?? citationTerm(word) ?? {
       group(group) {
         const { id, scenario, side } = group.judged;
         return id !== OUTSIDE && contains([id, scenario, side, resultOf(group)].join(' '), word);
@@ -118,7 +130,7 @@ function filterGroup(group: Group, filter: Filter): FilteredGroup {
   const remaining = filter.filter((term) => !term.group?.(group));
   const isWhole = remaining.length === 0;
   const pick = (entries: Entry[]): Entry[] =>
-    isWhole ? entries : entries.filter((entry) => remaining.every((term) => term.entry?.(entry)));
+    isWhole ? entries : entries.filter((entry) => remaining.every((term) => term.entry?.(entry, group)));
   return { group, entries: pick(group.entries), events: pick(group.events), isWhole };
 }
 

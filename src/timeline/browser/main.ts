@@ -15,6 +15,7 @@ import { readEmbedded } from './report-data.js';
 import { keepFocusOnPage } from './focus.js';
 import { LiveFeed } from './live.js';
 import type { Store } from './store.js';
+import { setUpSummary } from './summary.js';
 import { View } from './view.js';
 
 /** Adds a link to each list of warnings or evidence, so that its count shows without scrolling. */
@@ -33,9 +34,13 @@ const view = new View(stores, data ? readEmbedded(data, stores) : undefined);
 keepFocusOnPage();
 byId('dismiss').onclick = () => notify();
 if (data) {
+  const showTimeline = (): void => {
+    view.redraw();
+    view.followLink();
+  };
   linkOverviewSections();
-  view.redraw();
-  view.followLink();
+  if (document.getElementById('summary')) setUpSummary(showTimeline);
+  else showTimeline();
 } else {
   void new LiveFeed(view).follow();
 }

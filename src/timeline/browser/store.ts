@@ -186,10 +186,11 @@ export class Store {
   }
 }
 
-/** The text of an attempt's badge. It is empty for the group of lines outside any attempt. */
+/** The text of an attempt's badge. A described attempt has none, nor have the lines outside any. */
 export function resultOf({ judged, start, end }: Group): string {
   if (judged.withheld) return 'WITHHELD';
   if (judged.verdict) return judged.verdict.result;
+  if (judged.description) return '';
   if (end) return NO_VERDICT;
   return start ? 'OPEN' : '';
 }

@@ -71,6 +71,7 @@ export class View {
 
   /** Selects the row that the address links to, if any. */
   followLink(): void {
+    if (byId('timeline').hidden) return;
     const target = linkedRow(this.stores);
     if (typeof target === 'string') notify(target);
     if (typeof target !== 'object') return;

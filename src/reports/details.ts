@@ -1,0 +1,99 @@
+// The titled facts under a failure or a finding. They are plain text, and each format lays them out.
+import { formatDuration } from '../model/duration.js';
+import { INJECTED } from '../model/records.js';
+import { printable } from '../model/text.js';
+import { REDACTED } from '../redaction/names.js';
+import { escapeHtml } from '../timeline/page.js';
+import type { ClientActivity, ReportedRequest, ReportedStatus } from './client-activity.js';
+import { fenced, plain } from './markdown-text.js';
+
+export interface Detail {
+  title: string;
+  text: string;
+  /** Both kinds keep their line breaks. A command must also survive being copied and pasted. */
+  kind?: 'output' | 'command';
+}
+
+function statusText(reported: ReportedStatus): string {
+  const { status, clientStatus, error, exitCode, signal, line } = reported;
+  const parts = [
+    status,
+    clientStatus && `its own status is "${clientStatus}"`,
+    exitCode !== undefined && `exit code ${exitCode}`,
+    signal && `signal ${signal}`,
+    error && `with the error "${error}"`,
+  ];
+  return `${parts.filter(Boolean).join(', ')} (L${line})`;
+}
+
+function requestText(request: ReportedRequest): string {
+  const { line, afterMs, upstream, method, url, status, outcome = 'no end', injected } = request;
+  const ending = [status, outcome !== 'complete' && outcome, injected && INJECTED].filter(Boolean);
+  const sent = [upstream && `${upstream}:`, method, url].filter(Boolean).join(' ');
+  return `L${line} +${formatDuration(afterMs)} ${sent} -> ${ending.join(', ') || 'answered'}`;
+}
+
+function requestsDetail({ requestsAfterFault, moreRequests, faultLine }: ClientActivity): Detail {
+  const title = 'Requests after the fault';
+  if (requestsAfterFault.length === 0) return { title, text: `None. The fault is at L${faultLine}.` };
+  const more = moreRequests > 0 ? [`and ${moreRequests} more`] : [];
+  return { title, text: [...requestsAfterFault.map(requestText), ...more].join('\n'), kind: 'output' };
+}
+
+export function activityDetails(activity: ClientActivity | undefined): Detail[] {
+  if (!activity) return [];
+  const { outcome, statuses, stdout, stderr, faultLine } = activity;
+  const output = (title: string, text: string | undefined): Detail[] =>
+    text ? [{ title, text, kind: 'output' }] : [];
+  return [
+    ...(outcome ? [{ title: 'How the client ended', text: statusText(outcome) }] : []),
+    ...statuses.map((each) => ({ title: `The note ${each.note}`, text: statusText(each) })),
+    // A command's result is its stdout, so that would be said twice.
+    ...(stdout ? output('Its stdout', stdout) : output('Its text', outcome?.text)),
+    ...output('Its stderr', stderr),
+    ...(faultLine === undefined ? [] : [requestsDetail(activity)]),
+  ];
+}
+
+export function commandDetails(command: string | undefined): Detail[] {
+  if (!command) return [];
+  const reminder = { title: 'Before you run it', text: `Put the credential back in place of ${REDACTED}.` };
+  return [
+    { title: 'To repeat it', text: command, kind: 'command' },
+    ...(command.includes(REDACTED) ? [reminder] : []),
+  ];
+}
+
+const linesOf = (text: string): string[] => text.replaceAll('\t', '  ').split('\n').map(printable);
+
+/** No character is escaped. The fence is longer than any run of backticks, so none can close it. */
+function commandBlock(command: string): string {
+  const runs = command.match(/`+/g) ?? [];
+  const fence = '`'.repeat(Math.max(2, ...runs.map(({ length }) => length)) + 1);
+  return `${fence}sh\n${linesOf(command).join('\n')}\n${fence}\n`;
+}
+
+/** A bulleted list. */
+export function detailsAsMarkdown(details: Detail[]): string {
+  const items = details.map(({ title, text, kind }) => {
+    if (!kind) return `- ${plain(title)}: ${plain(text)}\n`;
+    const block = kind === 'command' ? commandBlock(text) : fenced(linesOf(text));
+    return `- ${plain(title)}:\n${block.replace(/^(?=.)/gm, '  ')}`;
+  });
+  return items.join('');
+}
+
+/** The terms and definitions of a `<dl>`. */
+export function detailsAsHtml(details: Detail[]): string {
+  const items = details.map(({ title, text, kind }) => {
+    const safe = escapeHtml(linesOf(text).join('\n'));
+    return `<dt>${escapeHtml(title)}</dt><dd>${kind ? `<pre class="${kind}">${safe}</pre>` : safe}</dd>`;
+  });
+  return items.join('');
+}
+
+export function detailsAsLines(details: Detail[]): string[] {
+  return details.flatMap(({ title, text, kind }) =>
+    kind ? [`${title}:`, ...linesOf(text).map((line) => `  ${line}`)] : `${title}: ${text}`,
+  );
+}
