@@ -65,14 +65,14 @@ export interface Reproduction {
   /** The capture lines in which it FAILed. */
   cite: string;
   description: string;
+  /** The shell command that repeats it. */
+  command: string;
 }
 
 export interface FindingSummary extends Reproduction {
   /** The kind of bug, such as `stuck`. */
   kind: string;
   severity: 'high' | 'medium';
-  /** The shell command that repeats it. */
-  command: string;
   /** Set if the upstream's leftover state could explain it. */
   caveat?: string;
   /** The same bug under other faults. */
@@ -86,10 +86,12 @@ export interface ExploreResult extends RunnerResult {
   findings?: FindingSummary[];
   /** The path of a rule file in which each finding is a scenario. */
   scenarios?: string;
+  /** The path of a rule file with the scenarios of the findings' `related` entries, if there are any. */
+  relatedScenarios?: string;
 }
 
-function reproductionOf({ violation, scenario, attempt }: ConfirmedViolation): Reproduction {
-  return { scenario: scenario.id, cite: attempt.summary.cite, description: sentenceOf(violation) };
+function reproductionOf({ violation, scenario, attempt }: ConfirmedViolation, command: string): Reproduction {
+  return { scenario: scenario.id, cite: attempt.summary.cite, description: sentenceOf(violation), command };
 }
 
 function announcement({ violation, scenario, caveat }: Finding): string {
@@ -154,7 +156,7 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
       : scrub(errorFacts(failure).message);
   const commandFor = (file: string, id: string): string =>
     scrub(repeatCommand(settings, options.serve, id, file));
-  const { report, scenarios } = await writeReport(result, proxies, {
+  const { report, scenarios, related } = await writeReport(result, proxies, {
     ...options,
     repeatCommand: commandFor,
   });
@@ -166,12 +168,12 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
     findings: result.findings.map((finding) => ({
       kind: finding.violation.oracle.name,
       severity: finding.violation.oracle.severity,
-      ...reproductionOf(finding),
-      command: commandFor(scenarios, finding.scenario.id),
+      ...reproductionOf(finding, commandFor(scenarios, finding.scenario.id)),
       caveat: finding.caveat,
-      related: finding.related.map(reproductionOf),
+      related: finding.related.map((each) => reproductionOf(each, commandFor(related, each.scenario.id))),
     })),
     scenarios,
+    relatedScenarios: result.findings.some((it) => it.related.length > 0) ? related : undefined,
     error,
   };
 }

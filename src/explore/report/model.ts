@@ -127,7 +127,7 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
   const activities = await activitiesOf(evidence, attempts);
   const findings = groups.map((group, index): ReportedFinding => {
     const { violation, attempt, scenario, command, caveat, isReproduced } = group;
-    const { name: kind, severity, meaning, ifIntended } = violation.oracle;
+    const { name: kind, severity, meaning } = violation.oracle;
     return {
       number: index + 1,
       kind,
@@ -145,7 +145,7 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
         !isReproduced && 'The client never recovered, so this could not be tried again.',
         !isBackedByCapture(group, evidence) && 'The captures in this report do not show it FAIL.',
       ].filter((text) => typeof text === 'string'),
-      ifIntended,
+      ifIntended: violation.ifIntended,
       command,
     };
   });
