@@ -6,7 +6,11 @@ import { limits } from '../model/limits.js';
 import { readTextFile } from '../model/text.js';
 
 /** Reads and validates a JSON file in a capture's folder. Returns undefined if there is none. */
-export function readJsonFile<T>(file: string, schema: z.ZodType<T>, maxBytes: number = limits.fileBytes): T | undefined {
+export function readJsonFile<T>(
+  file: string,
+  schema: z.ZodType<T>,
+  maxBytes: number = limits.fileBytes,
+): T | undefined {
   if (!existsSync(file)) return undefined;
   let problem: string;
   try {

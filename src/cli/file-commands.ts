@@ -96,17 +96,15 @@ async function reportOnSearch(parts: Parts, { format, out, strict }: ReportFlags
   const built = await buildSearchReport(parts);
   const alterations = built.evidence.captures.flatMap(({ alteration }) => alteration ?? []);
   for (const alteration of alterations) say(alteration);
-  for (const warning of [...parts.missing, ...parts.repeated]) say(`faultline: warning: ${warning}`);
+  for (const warning of [...parts.missing, ...parts.repeated])
+    say(`faultline: warning: ${warning}`);
   await output(searchReportFormats[format](built), out);
   const failure = strict && whyIncomplete(built, parts);
   if (failure) say(`faultline: --strict: ${failure}`);
   if (failure || built.findings.length > 0 || alterations.length > 0) process.exitCode = 1;
 }
 
-export async function report(
-  paths: string[],
-  flags: ReportFlags,
-): Promise<void> {
+export async function report(paths: string[], flags: ReportFlags): Promise<void> {
   const { format, out, rules = [], strict } = flags;
   const open = (path: string): CaptureFile => profiles.openCapture(path);
   const captures = paths.map(open);

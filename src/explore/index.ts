@@ -90,8 +90,16 @@ export interface ExploreResult extends RunnerResult {
   relatedScenarios?: string;
 }
 
-function reproductionOf({ violation, scenario, attempt }: ConfirmedViolation, command: string): Reproduction {
-  return { scenario: scenario.id, cite: attempt.summary.cite, description: sentenceOf(violation), command };
+function reproductionOf(
+  { violation, scenario, attempt }: ConfirmedViolation,
+  command: string,
+): Reproduction {
+  return {
+    scenario: scenario.id,
+    cite: attempt.summary.cite,
+    description: sentenceOf(violation),
+    command,
+  };
 }
 
 function announcement({ violation, scenario, caveat }: Finding): string {
@@ -170,7 +178,9 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
       severity: finding.violation.oracle.severity,
       ...reproductionOf(finding, commandFor(scenarios, finding.scenario.id)),
       caveat: finding.caveat,
-      related: finding.related.map((each) => reproductionOf(each, commandFor(related, each.scenario.id))),
+      related: finding.related.map((each) =>
+        reproductionOf(each, commandFor(related, each.scenario.id)),
+      ),
     })),
     scenarios,
     relatedScenarios: result.findings.some((it) => it.related.length > 0) ? related : undefined,

@@ -35,9 +35,14 @@ function requestText(request: ReportedRequest): string {
 
 function requestsDetail({ requestsAfterFault, moreRequests, faultLine }: ClientActivity): Detail {
   const title = 'Requests after the fault';
-  if (requestsAfterFault.length === 0) return { title, text: `None. The fault is at L${faultLine}.` };
+  if (requestsAfterFault.length === 0)
+    return { title, text: `None. The fault is at L${faultLine}.` };
   const more = moreRequests > 0 ? [`and ${moreRequests} more`] : [];
-  return { title, text: [...requestsAfterFault.map(requestText), ...more].join('\n'), kind: 'output' };
+  return {
+    title,
+    text: [...requestsAfterFault.map(requestText), ...more].join('\n'),
+    kind: 'output',
+  };
 }
 
 export function activityDetails(activity: ClientActivity | undefined): Detail[] {
@@ -57,7 +62,10 @@ export function activityDetails(activity: ClientActivity | undefined): Detail[] 
 
 export function commandDetails(command: string | undefined): Detail[] {
   if (!command) return [];
-  const reminder = { title: 'Before you run it', text: `Put the credential back in place of ${REDACTED}.` };
+  const reminder = {
+    title: 'Before you run it',
+    text: `Put the credential back in place of ${REDACTED}.`,
+  };
   return [
     { title: 'To repeat it', text: command, kind: 'command' },
     ...(command.includes(REDACTED) ? [reminder] : []),

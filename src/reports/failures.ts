@@ -17,7 +17,10 @@ export async function readFailures(
   { source, scenarios }: JudgedCapture,
   attempts: JudgedAttempt[],
 ): Promise<Failure[]> {
-  const activities = await readActivities(source, attempts.map(({ id }) => id));
+  const activities = await readActivities(
+    source,
+    attempts.map(({ id }) => id),
+  );
   const commands = readRepeatCommands(source.directory);
   return attempts.map(({ id, scenario = '' }) => ({
     description: scenarios.get(scenario)?.description,

@@ -97,7 +97,17 @@ async function* captureData(capture: JudgedCapture, front?: FrontPage): AsyncGen
       owed.length > 0 ? `still owed: ${owed.join(', ')}` : '',
     ].filter(Boolean);
     yield embed({
-      judged: { id, scenario, side, notation, cite, verdict, withheld, remarks: facts, description },
+      judged: {
+        id,
+        scenario,
+        side,
+        notation,
+        cite,
+        verdict,
+        withheld,
+        remarks: facts,
+        description,
+      },
     });
   }
 }

@@ -14,7 +14,10 @@ export function* jsonReport(report: Report, extra: object = {}): Generator<strin
     sides: Object.fromEntries(
       [...cells].map(([side, { result, attempts, deciding, failure }]) => {
         const { id, notation, cite, owed, lines, evidence } = deciding;
-        return [side, { result, attempts, attempt: id, notation, cite, owed, lines, evidence, failure }];
+        return [
+          side,
+          { result, attempts, attempt: id, notation, cite, owed, lines, evidence, failure },
+        ];
       }),
     ),
   }));

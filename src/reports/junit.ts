@@ -52,7 +52,14 @@ function cellCases(report: Report): TestCase[] {
   return cellsOf(report).map(({ scenario, side, result, deciding, capture, failure }) => {
     const cited = citation(capture.name, deciding.lines);
     const message = remarks(deciding).join('; ') || result;
-    const details = result === 'N/A' ? [] : [...expectedAndActual(deciding), `At: ${cited}`, ...detailsAsLines(failureDetails(failure))];
+    const details =
+      result === 'N/A'
+        ? []
+        : [
+            ...expectedAndActual(deciding),
+            `At: ${cited}`,
+            ...detailsAsLines(failureDetails(failure)),
+          ];
     return {
       suite: side,
       name: scenario,

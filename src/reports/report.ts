@@ -106,12 +106,16 @@ function headerOf(capture: JudgedCapture): Header {
     if (value !== null || !key.endsWith('Commit')) return [];
     const version = key.replace(/Commit$/, 'Version');
     const found = meta(key.replace(/Commit$/, 'Release')) ?? meta(version);
-    return found ? [{ key: version, title: title.replace(/commit$/i, 'version'), value: found }] : [];
+    return found
+      ? [{ key: version, title: title.replace(/commit$/i, 'version'), value: found }]
+      : [];
   };
   const about = stated.flatMap((fact) => [fact, ...releaseFor(fact)]);
   const missing = [
     ...(facts.run ? [] : ['run']),
-    ...stated.filter((it) => it.value === null && releaseFor(it).length === 0).map(({ key }) => key),
+    ...stated
+      .filter((it) => it.value === null && releaseFor(it).length === 0)
+      .map(({ key }) => key),
     ...(vocabulary.needsDirectory && directories.size === 0 ? ['directory'] : []),
   ];
   const warnings = [
@@ -163,7 +167,10 @@ async function addFailures(capture: JudgedCapture, rows: Row[]): Promise<void> {
   const failed = rows
     .flatMap(({ cells }) => [...cells.values()])
     .filter((cell) => cell.capture === capture && !isGood(cell));
-  const failures = await readFailures(capture, failed.map(({ deciding }) => deciding));
+  const failures = await readFailures(
+    capture,
+    failed.map(({ deciding }) => deciding),
+  );
   for (const [index, cell] of failed.entries()) cell.failure = failures[index];
 }
 

@@ -13,10 +13,13 @@ import {
 } from './model.js';
 import type { ReportedTrial } from './trials.js';
 
-const list = (items: string[]): string => `<ul>${items.map((it) => `<li>${it}</li>`).join('')}</ul>`;
+const list = (items: string[]): string =>
+  `<ul>${items.map((it) => `<li>${it}</li>`).join('')}</ul>`;
 
 function citeLink(cite: string | undefined): string {
-  return cite ? `<a href="#at=${escapeHtml(encodeURIComponent(cite))}">${escapeHtml(cite)}</a>` : '';
+  return cite
+    ? `<a href="#at=${escapeHtml(encodeURIComponent(cite))}">${escapeHtml(cite)}</a>`
+    : '';
 }
 
 function findingLink({ number, kind, severity, description }: ReportedFinding): string {
@@ -65,7 +68,8 @@ function summaryHtml({ warnings, findings, trials, grids, notes }: SearchReport)
       .map(({ sentence, cite }) => `${escapeHtml(sentence)} ${citeLink(cite)}`);
   const [toJudge, skipped] = [withResult('to judge'), withResult('skipped')];
   return [
-    warnings.length > 0 && `<div class="warnings"><h2>Warnings</h2>${list(warnings.map(escapeHtml))}</div>`,
+    warnings.length > 0 &&
+      `<div class="warnings"><h2>Warnings</h2>${list(warnings.map(escapeHtml))}</div>`,
     '<div class="first-view"><section><h2>Findings, worst first</h2>',
     findings.map(findingLink).join('\n') || '<p>None. The grid shows what was tried.</p>',
     toJudge.length > 0 && `<p><a href="#to-judge">For you to judge: ${toJudge.length}</a></p>`,
@@ -91,6 +95,8 @@ export function htmlSearchReport(report: SearchReport): AsyncGenerator<string> {
     title: 'faultline explore',
     headline: report.headline,
     summary: summaryHtml(report),
-    descriptions: new Map(report.trials.flatMap(({ cite, sentence }) => (cite ? [[cite, sentence]] : []))),
+    descriptions: new Map(
+      report.trials.flatMap(({ cite, sentence }) => (cite ? [[cite, sentence]] : [])),
+    ),
   });
 }

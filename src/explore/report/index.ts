@@ -94,7 +94,12 @@ export async function writeReport(
   const search = conclusionsOf(result, folders, commandFor);
   saveSearch(directory, search);
 
-  const report = await buildSearchReport({ searches: [search], captures, missing: [], repeated: [] });
+  const report = await buildSearchReport({
+    searches: [search],
+    captures,
+    missing: [],
+    repeated: [],
+  });
   for (const format of ['md', 'html', 'json'] as const) {
     const file = createWriteStream(join(directory, `report.${format}`));
     await pipeline(searchReportFormats[format](report), file);

@@ -83,7 +83,11 @@ export function* markdownSearchReport(report: SearchReport): Generator<string> {
     },
     listSection('For you to judge', 2, toJudge, `${TO_JUDGE_EXPLANATION}\n\n`),
     ...grids.map((grid) => gridSection(grid, mainCapture)),
-    listSection('Not tried, or skipped', 4, withResult('skipped').map(({ sentence }) => sentence)),
+    listSection(
+      'Not tried, or skipped',
+      4,
+      withResult('skipped').map(({ sentence }) => sentence),
+    ),
     listSection('How to read this', 2, [...notes, LEGEND, lineNote]),
     captureSection(evidence),
   ];

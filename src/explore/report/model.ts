@@ -63,7 +63,10 @@ async function activitiesOf(
   const byCite = new Map<string | undefined, ClientActivity | undefined>();
   for (const { source } of captures) {
     const own = attempts.filter((attempt) => isIn(source.name, attempt));
-    const activities = await readActivities(source, own.map(({ id }) => id));
+    const activities = await readActivities(
+      source,
+      own.map(({ id }) => id),
+    );
     for (const { id, cite } of own) byCite.set(cite, activities.get(id));
   }
   return byCite;
@@ -95,13 +98,22 @@ function findingNumbers({ violations }: SavedTrial, groups: Group[]): number[] {
   return [...new Set(numbers.filter((number) => number > 0))].sort((left, right) => left - right);
 }
 
-function otherFaultsOf({ violation, duplicates, related }: Group, trials: SavedTrial[]): OtherFault[] {
+function otherFaultsOf(
+  { violation, duplicates, related }: Group,
+  trials: SavedTrial[],
+): OtherFault[] {
   const whens = new Set(duplicates.map(({ chain }) => describeChain(chain)));
   whens.delete(describeChain(violation.chain));
   return [...whens].sort().map((when) => {
     const confirmed = related.find((each) => describeChain(each.violation.chain) === when);
-    const { attempt } = confirmed ?? trials.find(({ chain }) => describeChain(chain) === when) ?? {};
-    return { when, cite: attempt?.cite, scenario: confirmed?.scenario, command: confirmed?.command };
+    const { attempt } =
+      confirmed ?? trials.find(({ chain }) => describeChain(chain) === when) ?? {};
+    return {
+      when,
+      cite: attempt?.cite,
+      scenario: confirmed?.scenario,
+      command: confirmed?.command,
+    };
   });
 }
 
@@ -122,7 +134,10 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
   const { searches, missing, repeated } = parts;
   const evidence = await buildReport(parts.captures, () => []);
   const saved = searches.flatMap(({ trials }) => trials);
-  const groups = groupIntoFindings(searches.flatMap(({ confirmed }) => confirmed), saved);
+  const groups = groupIntoFindings(
+    searches.flatMap(({ confirmed }) => confirmed),
+    saved,
+  );
   const attempts = [...groups, ...saved].flatMap(({ attempt }) => attempt ?? []);
   const activities = await activitiesOf(evidence, attempts);
   const findings = groups.map((group, index): ReportedFinding => {
@@ -160,7 +175,10 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
     warnings: [...missing, ...repeated, ...searchWarnings, ...captureWarnings],
     findings,
     trials,
-    grids: gridsOf(trials, searches.flatMap(({ places }) => places)),
+    grids: gridsOf(
+      trials,
+      searches.flatMap(({ places }) => places),
+    ),
     notes: [...new Set(searches.flatMap(({ notes }) => notes))],
     missing,
     evidence,
@@ -168,7 +186,10 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
 }
 
 /** Why a report with no finding would still not show that the client is correct, if that is so. */
-export function whyIncomplete({ evidence, trials }: SearchReport, parts: Parts): string | undefined {
+export function whyIncomplete(
+  { evidence, trials }: SearchReport,
+  parts: Parts,
+): string | undefined {
   const broken = evidence.headers.find(({ verified }) => verified !== 'whole');
   if (broken) return `${broken.file} is ${broken.verified}`;
   if (parts.searches.some(({ stoppedEarly }) => stoppedEarly)) return 'the search stopped early';

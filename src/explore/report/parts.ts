@@ -60,8 +60,12 @@ export function findParts(
       ...folders.filter((folder) => !absentFolders.includes(folder)).map(open),
     ]),
     missing: [
-      ...absentParts.map((index) => `Part ${index}/${count} is missing, so its trials are not here.`),
-      ...absentFolders.map((folder) => `The capture ${folder} is missing, so its lines are not here.`),
+      ...absentParts.map(
+        (index) => `Part ${index}/${count} is missing, so its trials are not here.`,
+      ),
+      ...absentFolders.map(
+        (folder) => `The capture ${folder} is missing, so its lines are not here.`,
+      ),
     ],
     repeated: all
       .filter((part) => part.search.shard && !parts.includes(part))

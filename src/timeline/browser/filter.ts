@@ -101,7 +101,8 @@ function termOf(word: string): Term {
   const boundary = /^[a-z\d]/.test(word) ? '(?<![a-z\\d])' : '';
   const atWordStart = new RegExp(boundary + word.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
   return (
-    stateTerms.get(word) ?? citationTerm(word) ?? {
+    stateTerms.get(word) ??
+    citationTerm(word) ?? {
       group(group) {
         const { id, scenario, side } = group.judged;
         return id !== OUTSIDE && contains([id, scenario, side, resultOf(group)].join(' '), word);
@@ -130,7 +131,9 @@ function filterGroup(group: Group, filter: Filter): FilteredGroup {
   const remaining = filter.filter((term) => !term.group?.(group));
   const isWhole = remaining.length === 0;
   const pick = (entries: Entry[]): Entry[] =>
-    isWhole ? entries : entries.filter((entry) => remaining.every((term) => term.entry?.(entry, group)));
+    isWhole
+      ? entries
+      : entries.filter((entry) => remaining.every((term) => term.entry?.(entry, group)));
   return { group, entries: pick(group.entries), events: pick(group.events), isWhole };
 }
 
