@@ -104,7 +104,10 @@ class ActivityReader {
 
   #addRequest({ seq, t, exchange, upstream, method, url }: RecordOf<'request'>): void {
     if (this.#faultTime === undefined) return;
-    if (this.#byExchange.size >= MAX_REQUESTS) return void this.activity.moreRequests++;
+    if (this.#byExchange.size >= MAX_REQUESTS) {
+      this.activity.moreRequests++;
+      return;
+    }
     const request = {
       line: seq,
       upstream,
@@ -123,7 +126,10 @@ class ActivityReader {
     if (note.name === 'client-log') activity.stderr ??= this.#printed(note);
     const status = statusOf(note);
     if (!status.status && !status.error) return;
-    if (note.name === 'outcome') return void (activity.outcome = status);
+    if (note.name === 'outcome') {
+      activity.outcome = status;
+      return;
+    }
     // A later status replaces an earlier one, but must not hide its error.
     const kept = activity.statuses.filter(
       (earlier) => earlier.note !== note.name || (earlier.error && earlier.error !== status.error),

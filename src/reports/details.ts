@@ -55,6 +55,7 @@ export function activityDetails(activity: ClientActivity | undefined): Detail[] 
     ...statuses.map((each) => ({ title: `The note ${each.note}`, text: statusText(each) })),
     // A command's result is its stdout, so that would be said twice.
     ...(stdout ? output('Its stdout', stdout) : output('Its text', outcome?.text)),
+    ...(outcome && !outcome.text && !stdout ? [{ title: 'Its text', text: 'None.' }] : []),
     ...output('Its stderr', stderr),
     ...(faultLine === undefined ? [] : [requestsDetail(activity)]),
   ];
