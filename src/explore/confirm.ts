@@ -2,7 +2,7 @@ import type { RecordedScenario } from '../model/scenario.js';
 import type { Baseline } from './baseline.js';
 import { describeChain, lastOf, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
-import { categoryOf, groupIntoFindings, harmOf, plainestFirst } from './grouping.js';
+import { categoryOf, groupIntoFindings, harmOf, isSameBug, plainestFirst } from './grouping.js';
 import type { Health } from './health.js';
 import { judgeTrial } from './judge.js';
 import { LEFTOVER_STATE_CAVEAT, mayComeFromUpstreamState } from './leftover-state.js';
@@ -130,7 +130,19 @@ export class Confirmer {
     if (lastOf(known.chain).fault === lastOf(violation.chain).fault) return true;
     const isCostly = isSlow(suspicion) || this.options.client.canRunTwice;
     const isAlike = categoryOf(known) === categoryOf(violation) || !violation.oracle.fixFor;
-    return isCostly && isAlike;
+    return isCostly && (isAlike || this.#isAnotherStall(known, violation));
+  }
+
+  /** A client with no timeout hangs at a stall on every step. One scenario for that is enough. */
+  #isAnotherStall(known: Violation, violation: Violation): boolean {
+    const isStall = (each: Violation): boolean =>
+      each.oracle === violation.oracle && categoryOf(each) === 'silent-body';
+    return (
+      categoryOf(known) === 'no-reply' &&
+      isStall(violation) &&
+      isSameBug(known, violation) &&
+      [...this.#candidates].some((candidate) => isStall(candidate.violation))
+    );
   }
 
   /** Lasting harm would spread to other lanes, and other jobs' writes could change the result. */
