@@ -22,9 +22,10 @@ export async function explore(client, flags) {
   return { ...result, seconds: Math.round((performance.now() - started) / 1000) };
 }
 
-/** Runs a file's scenarios on a client, and returns a map from each scenario's ID to its verdict. */
-export async function verdicts(client, rules, flags) {
-  const run = await faultline('run', '--rules', rules, ...flags, '--', process.execPath, client);
+/** Runs the scenarios of some files on a client, and returns a map from each scenario's ID to its verdict. */
+export async function verdicts(client, files, flags) {
+  const rules = files.flatMap((file) => ['--rules', file]);
+  const run = await faultline('run', ...rules, ...flags, '--', process.execPath, client);
   const { scenarios } = await faultline('report', '--format', 'json', ...run.captures);
   return new Map(scenarios.map(({ scenario, sides }) => [scenario, sides.client.result]));
 }

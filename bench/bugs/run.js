@@ -55,8 +55,9 @@ async function tryBug(bug) {
   const result = await withMock(bug, (flags) => explore(buggy, flags));
   if (result.findings.length === 0) return result;
 
-  const onBuggy = await withMock(bug, (flags) => verdicts(buggy, result.scenarios, flags));
-  const onFixed = await withMock(bug, (flags) => verdicts(fixed, result.scenarios, flags));
+  const files = [result.scenarios, result.relatedScenarios].filter(Boolean);
+  const onBuggy = await withMock(bug, (flags) => verdicts(buggy, files, flags));
+  const onFixed = await withMock(bug, (flags) => verdicts(fixed, files, flags));
   for (const [scenario, verdict] of onBuggy) {
     if (verdict === 'FAIL') continue;
     console.error(`${bug.name}: ${scenario} was found, but its scenario is ${verdict}`);
