@@ -16,7 +16,7 @@ import { refuse } from '../rules/document.js';
 import { combineDialects } from '../rules/upstreams.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { defaults } from './defaults.js';
-import { DEFAULT_LISTEN, FREE_PORT, STDIO, type Address, type ServiceOptions } from './options.js';
+import { DEFAULT_LISTEN, FREE_PORT, isHttpUrl, STDIO, type Address, type ServiceOptions } from './options.js';
 import { chooseProfile } from './upstream-profiles.js';
 
 export interface EndpointPlan {
@@ -126,7 +126,10 @@ export async function planEndpoints(
   const profile = await (replays
     ? profiles.forReplay(replays, options.profile, options.rules)
     : profiles.choose(options.profile, options.rules));
-  const url = stdioOnly ? STDIO : (options.upstream ?? defaults.upstream);
+  // The forward port of a replay answers for the server that was recorded.
+  const recorded = replays && (await firstLineOf(replays))?.upstream;
+  const fallback = recorded && isHttpUrl(recorded) ? recorded : defaults.upstream;
+  const url = stdioOnly ? STDIO : (options.upstream ?? fallback);
   return [{ name: undefined, url, replays, profile, listen: options.listen ?? DEFAULT_LISTEN }];
 }
 

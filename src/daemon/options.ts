@@ -26,7 +26,7 @@ export const FREE_PORT = address.parse(0);
 /** Stands for the URL of an upstream whose traffic comes through stdio taps. */
 export const STDIO = 'stdio';
 
-const isHttpUrl = (value: string): boolean => /^https?:\/\//i.test(value) && URL.canParse(value);
+export const isHttpUrl = (value: string): boolean => /^https?:\/\//i.test(value) && URL.canParse(value);
 const NOT_A_URL = 'expected a URL that starts with http:// or https://';
 
 const upstreamSettings = z.strictObject({
@@ -68,6 +68,10 @@ export const serviceOptions = z.strictObject({
     .default({}),
   /** With named upstreams, this is the first one's. */
   listen: address.optional(),
+  /** Also opens a forward-proxy port, for clients that obey HTTP_PROXY and HTTPS_PROXY. */
+  forward: z.boolean().optional(),
+  /** That port's address, which implies `forward`. The default is a free port on loopback. */
+  forwardListen: address.optional(),
   control: address.prefault(defaults.control),
   profile: z.string().min(1).optional(),
   rules: z.array(z.string()).default([]),

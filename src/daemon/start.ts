@@ -23,10 +23,11 @@ import {
   withOrigin,
   type PlannedEndpoint,
 } from './endpoints.js';
+import type { ForwardPort } from './forward-port.js';
 import { checkGivenSecrets, givenSecrets } from './given-secrets.js';
 import { listen, type OpenPort } from './ports.js';
 import { createLog } from './log.js';
-import { serviceOptions, STDIO, type ServiceInput } from './options.js';
+import { FREE_PORT, serviceOptions, STDIO, type ServiceInput } from './options.js';
 import { Runs } from './runs.js';
 import { combinePolicies } from './shared-privacy.js';
 
@@ -43,6 +44,10 @@ export interface Faultline {
   readonly proxy: string;
   /** The URL to give the client for each named upstream. Absent if there are none. */
   readonly upstreams?: Record<string, string>;
+  /** With `forward`: the URL to give the client as HTTP_PROXY and HTTPS_PROXY. */
+  readonly forward?: string;
+  /** With `forward`: the file of the certificate authority that the client must trust. */
+  readonly ca?: string;
   readonly control: string;
   /** The current run's directory. */
   readonly capture: string;
@@ -130,6 +135,7 @@ export async function startDaemon(
     log,
   });
   const portOf = new Map<Endpoint, OpenPort>();
+  let forward: ForwardPort | undefined;
   let control: OpenPort;
   try {
     for (const endpoint of endpoints.filter(({ url }) => url !== STDIO)) {
@@ -140,6 +146,14 @@ export async function startDaemon(
       ports.push(port);
       for (const each of endpoints) refuseLoop(each, port);
       portOf.set(endpoint, port);
+    }
+    if (options.forward || options.forwardListen) {
+      // Loaded only here, because the certificate library is large.
+      const { openForwardPort } = await import('./forward-port.js');
+      const address = options.forwardListen ?? FREE_PORT;
+      forward = await openForwardPort(() => runs.run, endpoints, portOf, address, warn);
+      ports.push(forward);
+      for (const each of endpoints) refuseLoop(each, forward);
     }
     control = await listen(createControlServer(runs, token), options.control, '--control');
     ports.push(control);
@@ -165,6 +179,8 @@ export async function startDaemon(
   return {
     proxy: runs.url ?? '',
     upstreams: runs.upstreams,
+    forward: forward?.url,
+    ca: forward?.ca,
     control: control.url,
     get capture() {
       return runs.run.capture.directory;

@@ -112,9 +112,9 @@ export class FaultRunner implements Flow, ReplySink {
     this.sink.asRecorded(note);
   }
 
-  reset(): void {
-    if (this.#reply) this.#reply.close(new BreakConnection());
-    else this.#realResolvers?.reject(new BreakConnection());
+  reset(ending: 'close' | 'reset'): void {
+    if (this.#reply) this.#reply.close(new BreakConnection(ending));
+    else this.#realResolvers?.reject(new BreakConnection(ending));
   }
 
   head(head: ReplyHead): void {

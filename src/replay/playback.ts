@@ -75,7 +75,7 @@ export class Playback implements Flow {
           response: substitute.response,
         }
       : recorded;
-    this.#translator = new Translator(match, matcher, request.headers);
+    this.#translator = new Translator(match, matcher, request);
     this.#peer = new SocketPeer(matcher, request, secrets, {
       callIds: this.#translator.callIds,
       mismatch: (kind, text) => this.#mismatch(kind, text),
@@ -126,8 +126,10 @@ export class Playback implements Flow {
     if (response.cutBy || ['client-abort', 'shutdown'].includes(response.outcome)) return;
     if (start) yield* this.#until(() => matcher.isDue(response.seq));
     clearInterval(this.#heartbeat);
-    if (response.outcome !== 'complete')
-      return response.error ? sink.fail(response.error) : sink.reset();
+    if (response.outcome !== 'complete') {
+      if (response.error) return sink.fail(response.error);
+      return sink.reset(response.ending === 'reset' ? 'reset' : 'close');
+    }
     const trailers = this.#translator.headers(response.trailers);
     try {
       headerLines(trailers);

@@ -2,6 +2,7 @@ import { rawHeadersOf, storedBytes } from '../capture/exchanges.js';
 import { parseJson } from '../model/json.js';
 import type { RecordedHeaders, RecordOf } from '../model/records.js';
 import { headerValue, type RawHeaders } from '../wire/headers.js';
+import type { WireRequest } from '../wire/http.js';
 import { isCallId, textOf } from './fields.js';
 import { replaceTokens } from '../wire/json-text.js';
 import { keepOnReplay, originMover, withOriginMoved, type Addresses } from './addresses.js';
@@ -18,14 +19,16 @@ export class Translator {
   constructor(
     { recorded, comparison }: Match,
     private readonly matcher: Matcher,
-    liveHeaders: RawHeaders,
+    { headers: liveHeaders, sender }: WireRequest,
   ) {
     const asked = rawHeadersOf(recorded.request.headers);
     this.callIds = comparison.callIds;
     this.#origins = [headerValue(asked, 'origin'), headerValue(liveHeaders, 'origin')];
+    // Through a forward proxy, the recorded server's addresses already lead to the replay.
+    const moves = !sender.usesRealAddress;
     this.#addresses = {
-      upstream: matcher.recording.upstream,
-      recordedHost: headerValue(asked, 'host'),
+      upstream: moves ? matcher.recording.upstream : undefined,
+      recordedHost: moves ? headerValue(asked, 'host') : undefined,
       liveHost: headerValue(liveHeaders, 'host'),
     };
     this.#moveOrigins = originMover(this.#addresses);

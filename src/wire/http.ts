@@ -26,6 +26,8 @@ export interface Sender {
   readonly wasReset: boolean;
   /** The client stopped sending before the end of its body. */
   readonly isCutShort: boolean;
+  /** The client asked a forward proxy for the upstream's own address, so no address needs translating. */
+  readonly usesRealAddress: boolean;
   /** The same object for all the requests of one client connection. */
   readonly connection: { whenClosed(listener: () => void): void };
   /** The upstream sent bytes that are not part of a reply. */
@@ -99,8 +101,8 @@ export interface ReplySink {
   data(chunk: Buffer): boolean;
   end(trailers?: RawHeaders): void;
   fail(error: ErrorFacts): void;
-  /** Called by a replay at the point where a rule broke the recorded connection. */
-  reset(): void;
+  /** Called by a replay at the point where a rule broke the recorded connection, in the same way. */
+  reset(ending: 'close' | 'reset'): void;
   asRecorded(note: ReplayNote): void;
 }
 

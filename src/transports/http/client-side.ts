@@ -59,6 +59,7 @@ export class ClientSide implements QueuedRequest, Sender {
   isCutShort = false;
   /** A rule changed or delayed the reply. */
   isFaulted = false;
+  usesRealAddress = false;
 
   #framing: 'length' | 'chunks' | 'close' | 'tunnel' | undefined;
   #unsentHead = '';

@@ -264,8 +264,8 @@ export class Exchange implements FaultedExchange, StreamHost {
     this.finish({ outcome: 'complete' });
   }
 
-  reset(): void {
-    this.finish({ outcome: 'reset' });
+  reset(ending: 'close' | 'reset' = 'close'): void {
+    this.cut(ending);
   }
 
   /** Sends body bytes to the client, but keeps back those that complete the reply. */

@@ -8,7 +8,6 @@
 import { IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { hasBody } from './request-head.js';
-import { afterReading } from './sockets.js';
 
 /**
  * Node hands over a request that asks for an upgrade as a bare socket, with its body unparsed. A request
@@ -47,6 +46,19 @@ export function markResponseFinished(response: ServerResponse): void {
 export function endIncompleteRequest(request: IncomingMessage): void {
   request.complete = true;
   request.push(null);
+}
+
+/**
+ * The TCP socket under a TLS socket that was made from one, or else the socket itself. Only a TCP socket
+ * can be reset, and Node keeps it in the private `_parent`.
+ */
+export function tcpSocketOf(socket: Socket): Socket {
+  return (socket as Socket & { _parent: Socket | null })._parent ?? socket;
+}
+
+/** Calls back once the event loop has polled every socket for data. */
+export function afterReading(then: () => void): void {
+  setImmediate(() => setImmediate(then));
 }
 
 /**

@@ -61,8 +61,8 @@ export class WaitingReply implements ReplySink {
     this.whenFirst(() => this.sink.fail(error));
   }
 
-  reset(): void {
-    this.whenFirst(() => this.sink.reset());
+  reset(ending: 'close' | 'reset'): void {
+    this.whenFirst(() => this.sink.reset(ending));
   }
 
   asRecorded(note: ReplayNote): void {

@@ -74,7 +74,7 @@ export async function createProxyServer(
 }
 
 /** fastify and @fastify/http-proxy only mount one route, which hands every request to `receive`. */
-async function createServer(
+export async function createServer(
   receive: Receive,
   warn: (message: string) => void,
 ): Promise<FastifyInstance> {

@@ -1,11 +1,13 @@
 import type { Socket } from 'node:net';
+import { tcpSocketOf } from './node-hacks.js';
 
 const NOTHING = Buffer.alloc(0);
 
 export function resetSocket(socket: Socket): void {
-  // Node cannot reset a socket that is half shut down, or one that is under TLS.
-  if (socket.writable && !socket.connecting && !('encrypted' in socket)) socket.resetAndDestroy();
-  else socket.destroy();
+  const tcp = tcpSocketOf(socket);
+  // Node cannot reset a socket that is half shut down, or a TLS connection that it made itself.
+  if (socket.writable && !socket.connecting && !('encrypted' in tcp)) tcp.resetAndDestroy();
+  socket.destroy();
 }
 
 /**
@@ -16,11 +18,6 @@ export function resetSocket(socket: Socket): void {
 export function checkForReset(socket: Socket, intact?: () => void): void {
   if (socket.writable) socket.write(NOTHING, (error) => error || intact?.());
   else intact?.();
-}
-
-/** Calls back once the event loop has polled every socket for data. */
-export function afterReading(then: () => void): void {
-  setImmediate(() => setImmediate(then));
 }
 
 /** Writes one chunk of a chunked body. An empty one would end it. */

@@ -20,6 +20,8 @@ function moved(url: string, from: string, to: string): string | undefined {
  * An http:// upstream at an IP address gets the client's own `Host`, so the links that it builds point
  * at the proxy. An upstream with a host name or TLS may insist on its own name. It gets that as `Host`,
  * and the headers that must agree with `Host`, such as `Origin`, are changed to match.
+ *
+ * A client of the forward port uses the upstream's own address, so nothing is translated for it.
  */
 export class Addresses {
   readonly #prefix: string;
@@ -34,13 +36,13 @@ export class Addresses {
     this.#host = host;
   }
 
-  target(typed: string): string {
-    return typed.startsWith('/') ? this.#prefix + typed : typed;
+  target({ target, sender }: WireRequest): string {
+    return target.startsWith('/') && !sender.usesRealAddress ? this.#prefix + target : target;
   }
 
   /** Translates a request's headers, in place. */
   toUpstream(headers: RawHeaders, { sender }: WireRequest): void {
-    if (!this.#needsOwnName) return;
+    if (!this.#needsOwnName || sender.usesRealAddress) return;
     const host = headerValue(headers, 'host');
     if (host === undefined) {
       headers.unshift('Host', this.#host);
@@ -62,6 +64,7 @@ export class Addresses {
 
   /** Translates a reply's headers, in place, so that a client who follows them stays on the proxy. */
   toClient(headers: RawHeaders, { headers: asked, sender }: WireRequest): void {
+    if (sender.usesRealAddress) return;
     for (let at = 0; at < headers.length; at += 2) {
       const name = (headers[at] as string).toLowerCase();
       const urls = urlsIn.get(name);

@@ -6,8 +6,8 @@
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import { UPSTREAM_CLOSED, type Sender } from '../../../wire/http.js';
-import { readBeforeFailing } from '../node-hacks.js';
-import { afterReading, checkForReset, resetSocket } from '../sockets.js';
+import { afterReading, readBeforeFailing } from '../node-hacks.js';
+import { checkForReset, resetSocket } from '../sockets.js';
 
 /** Bytes outside any reply have no flow control, so past this many the connection is closed. */
 const MAX_STRAY_BYTES = 4 * 1024 * 1024;

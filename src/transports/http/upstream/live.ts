@@ -64,11 +64,11 @@ class UpstreamRequest implements Flow, PendingRequest, ReplyParts {
 
   send(): this {
     const { request, addresses } = this;
-    const { method, target, version, body } = request;
+    const { method, version, body } = request;
     const socket = this.#socket;
     const headers = forwardedHeaders(request);
     addresses.toUpstream(headers, request);
-    const head = `${method} ${addresses.target(target)} HTTP/${version}\r\n${headerLines(headers)}\r\n`;
+    const head = `${method} ${addresses.target(request)} HTTP/${version}\r\n${headerLines(headers)}\r\n`;
     const isChunked = body !== undefined && headerValue(headers, 'transfer-encoding') !== undefined;
     socket.cork();
     socket.write(head, 'latin1');
