@@ -1,5 +1,5 @@
 import t from 'tap';
-import { openStream, send } from './support/clients.js';
+import { rawSocket, openStream, send } from './support/clients.js';
 import { cli, proxyTo } from './support/proxy.js';
 import { mismatches, replayOf } from './support/replay.js';
 import { httpUpstream } from './support/servers.js';
@@ -123,4 +123,28 @@ t.test('a cookie keeps all but its value', async (t) => {
   await source.close();
   const proxy = await proxyTo(t, undefined, { replay: { capture: source.capture } });
   t.strictSame((await send(proxy.proxy, '/')).headers['set-cookie'], ['sid=[REDACTED]; Path=/']);
+});
+
+t.test('a reply that a rule ended early is replayed with the same ending', async (t) => {
+  const endings = ['close', 'reset'];
+  async function endsNormally({ proxy }, ending) {
+    const reply = rawSocket(t, proxy, `GET /${ending} HTTP/1.1\r\nHost: x\r\n\r\n`);
+    await reply.closed;
+    t.match(reply.text, '0123');
+    return reply.ended;
+  }
+  const replay = await replayOf(
+    t,
+    (_request, response) => response.end('0123456789'),
+    async (source) => {
+      for (const ending of endings) {
+        const match = { path: `/${ending}` };
+        await source.arm({ id: ending, match, action: 'truncate', bytes: 4, ending });
+        await endsNormally(source, ending);
+      }
+    },
+  );
+  t.equal(await endsNormally(replay, 'close'), true);
+  t.equal(await endsNormally(replay, 'reset'), false);
+  t.equal(replay.records('response')[1].ending, 'reset');
 });

@@ -34,6 +34,11 @@ export class Tunnels {
     return this.#origins.get(tcpSocketOf(socket));
   }
 
+  /** Call for each request. One that came through TLS shows that a client trusts the certificate. */
+  sawRequest(socket: Socket): void {
+    this.#wasTrusted ||= socket instanceof tls.TLSSocket;
+  }
+
   /** `early` is what the client sent after its CONNECT request without waiting for the answer. */
   open(socket: Socket, authority: string, early: Buffer): void {
     socket.write('HTTP/1.1 200 Connection established\r\n\r\n');
@@ -42,7 +47,7 @@ export class Tunnels {
       socket.off('end', closeUnused).pause().unshift(first);
       const isTls = first[0] === TLS_HANDSHAKE_RECORD;
       this.#origins.set(socket, new URL(`${isTls ? 'https' : 'http'}://${authority}`));
-      if (isTls) return void this.#tlsServer.emit('connection', socket);
+      if (isTls) return this.#startHandshake(socket);
       this.httpServer.emit('connection', socket);
       socket.resume();
     };
@@ -50,17 +55,19 @@ export class Tunnels {
     else socket.once('data', begin).once('end', closeUnused);
   }
 
+  #startHandshake(socket: Socket): void {
+    // A client that stops sending during the handshake has left. Only afterwards can it be a half-close.
+    socket.allowHalfOpen = false;
+    this.#tlsServer.emit('connection', socket);
+  }
+
   #serveDecrypted(socket: TLSSocket): void {
-    // Some clients, such as Node, finish the handshake before they check the certificate.
+    socket.allowHalfOpen = true;
+    // Some clients, such as git, finish the handshake before they check the certificate.
     socket.once('close', () => {
       if (socket.bytesRead === 0) this.#explainFailure(socket, 'ECONNRESET');
     });
     this.httpServer.emit('connection', socket);
-  }
-
-  /** Call when a request arrives in a tunnel. */
-  sawRequest(socket: Socket): void {
-    this.#wasTrusted ||= socket instanceof tls.TLSSocket;
   }
 
   #explainFailure(socket: TLSSocket, code: string): void {
