@@ -16,7 +16,14 @@ import { refuse } from '../rules/document.js';
 import { combineDialects } from '../rules/upstreams.js';
 import { LiveUpstream } from '../transports/http/upstream/live.js';
 import { defaults } from './defaults.js';
-import { DEFAULT_LISTEN, FREE_PORT, isHttpUrl, STDIO, type Address, type ServiceOptions } from './options.js';
+import {
+  DEFAULT_LISTEN,
+  FREE_PORT,
+  isHttpUrl,
+  STDIO,
+  type Address,
+  type ServiceOptions,
+} from './options.js';
 import { chooseProfile } from './upstream-profiles.js';
 
 export interface EndpointPlan {

@@ -26,7 +26,8 @@ export const FREE_PORT = address.parse(0);
 /** Stands for the URL of an upstream whose traffic comes through stdio taps. */
 export const STDIO = 'stdio';
 
-export const isHttpUrl = (value: string): boolean => /^https?:\/\//i.test(value) && URL.canParse(value);
+export const isHttpUrl = (value: string): boolean =>
+  /^https?:\/\//i.test(value) && URL.canParse(value);
 const NOT_A_URL = 'expected a URL that starts with http:// or https://';
 
 const upstreamSettings = z.strictObject({

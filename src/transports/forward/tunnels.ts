@@ -26,7 +26,9 @@ export class Tunnels {
     this.#tlsServer = tls
       .createServer({ key, cert, ALPNProtocols: ['http/1.1'] })
       .on('secureConnection', (socket) => this.#serveDecrypted(socket))
-      .on('tlsClientError', (error, socket) => this.#explainFailure(socket, errorFacts(error).code));
+      .on('tlsClientError', (error, socket) =>
+        this.#explainFailure(socket, errorFacts(error).code),
+      );
   }
 
   /** The origin that a connection is a tunnel to. Undefined if it is not a tunnel. */
