@@ -13,8 +13,10 @@ header:has(#views) #status { flex-basis: 180px; color: var(--text); }
 #summary article:target { border-color: var(--bar); }
 #summary dl { grid-template-columns: 170px minmax(0, 1fr); gap: 8px 12px; }
 #summary pre { padding: 8px 10px; border-radius: 6px; background: var(--panel); }
-#summary pre + button { margin: 4px 0; }
+#summary pre + button { margin: 4px 0; padding: 2px 10px; border: 1px solid var(--rule); border-radius: 6px;
+  background: none; color: var(--bar); cursor: pointer; }
 #summary summary { cursor: pointer; color: var(--bar); }
+#summary li details:not([open]) { display: inline-block; margin-left: 10px; }
 #summary li + li { margin-top: 4px; }
 .warnings { margin-top: 12px; padding: 1px 12px 10px; border-left: 4px solid var(--injected); background: var(--panel); }
 .first-view { display: flex; flex-wrap: wrap; gap: 0 32px; }
@@ -57,10 +59,14 @@ a.mark:hover, a.mark:focus { outline: 2px solid var(--bar); outline-offset: 0; }
   #summary article { padding: 12px; }
   #summary dl { display: block; }
   #summary dt { margin-top: 8px; }
+  /* Each finding is given in full further down, so its link is cut short to leave room for the grid. */
+  .finding-link { margin-bottom: 4px; padding: 4px 8px; align-items: center; font-size: 13px; }
+  .finding-link > :last-child { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; overflow: hidden; }
+  .first-view p { margin: 6px 0; }
   /* A row's name goes above its cells, which leaves them the whole width. */
   .trials, .trials thead, .trials tbody { display: block; }
   .trials tr { display: flex; flex-wrap: wrap; }
-  .trials tr > * { flex: 1 1 0; min-width: 0; max-width: 32px; }
+  .trials tr > * { flex: 1 1 1px; min-width: 0; max-width: 32px; }
   .trials td { min-width: 0; padding: 1px 1px 3px; }
   .trials tr > :first-child { flex: 0 0 100%; max-width: none; }
   .trials thead th:not(.corner) { display: flex; align-items: end; justify-content: center; }

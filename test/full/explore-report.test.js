@@ -133,6 +133,13 @@ for (const width of [400, 1280]) {
     t.equal(cells.length, found.tried + found.skipped);
     t.ok(cells.every(({ left, right }) => left >= 0 && right <= width));
     if (width === 1280) t.ok(cells.every(({ bottom }) => bottom <= viewport.height));
+    const misplacedHeadings = await tab.locator('td:has(a)').evaluateAll((all) =>
+      all.filter((cell) => {
+        const heading = cell.closest('table').rows[0].cells[cell.cellIndex];
+        return Math.abs(heading.getBoundingClientRect().left - cell.getBoundingClientRect().left) > 2;
+      }),
+    );
+    t.equal(misplacedHeadings.length, 0);
     t.equal(await tab.locator('#markup').count(), 0);
   });
 
