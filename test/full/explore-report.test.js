@@ -74,7 +74,10 @@ t.test('a lost capture and a damaged search.json are named', async (t) => {
   const copy = join(scratch(), basename(folder));
   cpSync(folder, copy, { recursive: true });
   t.match(await report('md', copy), { stderr: /job2 is missing/, stdout: 'Part of the search' });
-  writeFileSync(join(copy, 'search.json'), written('search.json').replace('"reset"', '"other"'));
+  writeFileSync(
+    join(copy, 'search.json'),
+    written('search.json').replace('"fault":"', '"fault":"no-'),
+  );
   t.match(await report('md', copy), { code: 1, stderr: /search\.json: trials/ });
 });
 
@@ -136,7 +139,9 @@ for (const width of [400, 1280]) {
     const misplacedHeadings = await tab.locator('td:has(a)').evaluateAll((all) =>
       all.filter((cell) => {
         const heading = cell.closest('table').rows[0].cells[cell.cellIndex];
-        return Math.abs(heading.getBoundingClientRect().left - cell.getBoundingClientRect().left) > 2;
+        return (
+          Math.abs(heading.getBoundingClientRect().left - cell.getBoundingClientRect().left) > 2
+        );
       }),
     );
     t.equal(misplacedHeadings.length, 0);

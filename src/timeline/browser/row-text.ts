@@ -5,6 +5,10 @@ import { traitsOfLine, withUpstream } from '../../model/labels.js';
 import { NO_VERDICT, resultOf, type Group, type Entry } from './store.js';
 
 const MAX_REASONS = 3;
+const CLEAN_UP = 'driver clean-up';
+
+const isCleanUp = (record: Entry['first']): boolean =>
+  'cleanUp' in record && record.cleanUp === true;
 
 export const formatTime = (ms: number): string =>
   ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
@@ -82,10 +86,11 @@ function outcomeText(data: unknown): string {
 }
 
 export function captionOf({ first, response, rule, failed }: Entry, group: Group): string {
-  const tag = rule ? `${rule}: ` : '';
+  const cleanUp = isCleanUp(first) ? CLEAN_UP : '';
+  const tag = rule ? `${rule}: ` : cleanUp && `${cleanUp}: `;
   if (first.type === 'note') return first.name === 'outcome' ? outcomeText(first.data) : '';
   if (first.type === 'fault.skipped') return `${first.rule} skipped: ${first.reason}`;
-  if (first.type !== 'request') return rule ? `${tag}${first.action ?? ''}` : '';
+  if (first.type !== 'request') return rule ? `${tag}${first.action ?? ''}` : cleanUp;
   if (!response) return `${tag}open${group.end ? '' : `, ${formatTime(group.to - first.t)}`}`;
   const replay = response.origin.endsWith('replay') ? ', replay' : '';
   return `${tag}${failed ? '✕ ' : ''}${endingOf(response)}, ${formatTime(response.durationMs)}${replay}`;
