@@ -1,5 +1,5 @@
 // The reported bugs. `buggy` and `fixed` list the packages to install, with the one at fault first.
-// `fault` and `kind` are explore's names for what the report describes. No other finding counts.
+// `fault` and `kind` are explore's names for what the report describes. No other kind counts.
 import { mcp, mcpWithNotifications } from './mocks/mcp.js';
 import { anthropic, chatCompletions, gemini, responses } from './mocks/models.js';
 import { rest } from './mocks/rest.js';
