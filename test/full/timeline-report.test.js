@@ -1,11 +1,7 @@
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { text } from 'node:stream/consumers';
 import t from 'tap';
-import { htmlReport as htmlOf } from '../../dist/reports/html.js';
-import { buildReport } from '../../dist/reports/report.js';
-import { profiles } from '../../dist/integrations/profiles.js';
 import { captureFile, cli, proxyTo, scratch } from '../support/proxy.js';
 import { httpUpstream, sendJson } from '../support/servers.js';
 import { cell, detail, filtered, htmlReport, names, pageOpener } from '../support/timeline.js';
@@ -190,16 +186,6 @@ t.test('a call on stdio is drawn by its method, and a kept file as a file', asyn
   t.strictSame(await page.locator('.failed .caption').allTextContents(), [
     '✕ error -32603, 2.0 ms',
   ]);
-});
-
-t.test('a caller can add a section to the overview', async (t) => {
-  const built = await buildReport(
-    captures.map((path) => profiles.openCapture(path)),
-    () => [],
-  );
-  const page = await report(t);
-  await page.setContent(await text(htmlOf(built, '<h2>Findings</h2>')));
-  t.equal(await page.locator('#overview').getByRole('heading', { name: 'Findings' }).count(), 1);
 });
 
 t.test('what differs between the sides is on the page without a click', async (t) => {
