@@ -14,6 +14,7 @@ export interface ClientFlags extends ServeFlags {
   reset?: string;
   jobs?: string;
   opencode?: string;
+  agent?: string;
 }
 
 export interface RunFlags extends ClientFlags {
@@ -36,7 +37,7 @@ export function withClient(
   // Without this, the value of a mistyped flag would be taken for the client's command.
   if (command.length > 0 && process.argv.at(-command.length - 1) !== '--')
     refuse(["unexpected argument; put -- before the client's command"]);
-  const { driver, patience, check, reset, jobs, opencode } = flags;
+  const { driver, patience, check, reset, jobs, opencode, agent } = flags;
   const client = {
     driver,
     patience,
@@ -44,6 +45,7 @@ export function withClient(
     reset,
     jobs,
     opencode,
+    agent,
     command: command.length > 0 ? command : undefined,
     sides: flags.side?.map(readSide),
   };

@@ -6,6 +6,7 @@ import { readRecords, type CaptureFile } from '../capture/reader.js';
 import type { Endpoint } from '../engine/endpoint.js';
 import type { Profile } from '../engine/profile.js';
 import type { Upstream } from '../engine/upstream.js';
+import { mustBeNamed, NO_VOCABULARY } from '../model/labels.js';
 import type { RecordOf } from '../model/records.js';
 import { unknownWord } from '../model/suggest.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
@@ -34,13 +35,14 @@ export interface EndpointPlan {
   replays?: CaptureFile;
   profile: Profile;
   listen: Address;
+  isDefault?: boolean;
 }
 
 export type EndpointPlans = [EndpointPlan, ...EndpointPlan[]];
 
 export function dialectOf(plans: EndpointPlans): Dialect {
   const named = plans.flatMap(({ name, profile }) => (name ? [[name, profile] as const] : []));
-  return combineDialects(plans[0].profile, new Map(named));
+  return combineDialects(plans[0].profile, new Map(named), plans.find((it) => it.isDefault)?.name);
 }
 
 async function firstLineOf(capture: CaptureFile): Promise<RecordOf<'run.start'> | undefined> {
@@ -49,7 +51,9 @@ async function firstLineOf(capture: CaptureFile): Promise<RecordOf<'run.start'> 
   return undefined;
 }
 
-function refuseUnknownNames({ upstreams }: ServiceOptions, known: string[]): void {
+function refuseUnknownNames({ upstreams, defaultUpstream }: ServiceOptions, known: string[]): void {
+  if (defaultUpstream !== undefined && !known.includes(defaultUpstream))
+    refuse([`defaultUpstream: ${unknownWord('upstream', defaultUpstream, known)}`]);
   for (const [name, { url, profile }] of Object.entries(upstreams)) {
     if (known.includes(name)) continue;
     const flag = url ? '--upstream' : profile ? '--profile' : '--listen';
@@ -77,8 +81,11 @@ async function planLive(
     refuse(['--upstream: give every upstream a name, as NAME=URL, or give just one with none']);
   const plans: EndpointPlan[] = [];
   for (const [at, { name, url, own }] of given.entries()) {
-    const profile = await chooseProfile(profiles, options, own, given.length);
-    plans.push({ name, url, profile, listen: listenAddress(options, name, at) });
+    const isDefault = name === options.defaultUpstream;
+    const profile = await (isDefault
+      ? profiles.choose(own ?? options.profile, options.rules)
+      : chooseProfile(profiles, options, own, given.length));
+    plans.push({ name, url, profile, listen: listenAddress(options, name, at), isDefault });
   }
   return plans;
 }
@@ -89,7 +96,7 @@ async function planReplay(
   options: ServiceOptions,
   capture: CaptureFile,
 ): Promise<EndpointPlan[]> {
-  const recorded = (await firstLineOf(capture))?.upstreams ?? [];
+  const { upstreams: recorded = [], vocabulary = NO_VOCABULARY } = (await firstLineOf(capture)) ?? {};
   refuseUnknownNames(
     options,
     recorded.map(({ name }) => name),
@@ -101,7 +108,7 @@ async function planReplay(
   const plans: EndpointPlan[] = [];
   for (const [at, { name, url, profile: recordedProfile }] of recorded.entries()) {
     const given = options.upstreams[name];
-    const wanted = given?.profile ?? options.profile;
+    const wanted = given?.profile ?? (mustBeNamed(vocabulary, name) ? undefined : options.profile);
     if (wanted === undefined && !available.includes(recordedProfile)) {
       const advice = `give it with --profile ${name}=FILE`;
       refuse([
@@ -115,6 +122,7 @@ async function planReplay(
       replays: given?.url === undefined && url !== STDIO ? capture : undefined,
       profile,
       listen: listenAddress(options, name, at),
+      isDefault: name === vocabulary.defaultUpstream,
     });
   }
   return plans;
@@ -151,13 +159,13 @@ const noServer: Upstream = {
 };
 
 async function openUpstream(
-  { name, url, replays, profile }: EndpointPlan,
+  { name, url, replays, profile, isDefault }: EndpointPlan,
   { replay }: ServiceOptions,
   secrets: Secrets,
 ): Promise<Upstream> {
   if (url === STDIO) return noServer;
   // A named upstream's path is part of the address that clients get, so it is not added again here.
-  if (!replays || !replay) return new LiveUpstream(name ? new URL(url).origin : url);
+  if (!replays || !replay) return new LiveUpstream(name && !isDefault ? new URL(url).origin : url);
   const { loadReplay } = await import('../replay/upstream.js');
   const { scopeOf } = profile.privacy;
   return loadReplay({ ...replay, capture: replays, upstream: name, scopeOf }, secrets);

@@ -67,6 +67,11 @@ export const serviceOptions = z.strictObject({
       z.preprocess((it: UpstreamInput) => settingsOf(it), upstreamSettings),
     )
     .default({}),
+  /**
+   * The named upstream that a rule or expectation is about if it names none. It is treated as an unnamed
+   * upstream is, and the others are only recorded until something names them.
+   */
+  defaultUpstream: upstreamName.optional(),
   /** With named upstreams, this is the first one's. */
   listen: address.optional(),
   /** Also opens a forward-proxy port, for clients that obey HTTP_PROXY and HTTPS_PROXY. */

@@ -85,11 +85,11 @@ function refuseLoop({ upstream }: Endpoint, { address }: OpenPort): void {
 
 /** A tap attaches to the control port, and gives its upstream's name as the path. */
 function addressForClients(
-  { name, url }: PlannedEndpoint,
+  { name, url, isDefault }: PlannedEndpoint,
   port: OpenPort | undefined,
   control: OpenPort,
 ): string | undefined {
-  if (name === undefined) return port?.url;
+  if (name === undefined || (isDefault && port)) return port?.url;
   return port ? withOrigin(url, port.url) : `${control.url}/${name}`;
 }
 

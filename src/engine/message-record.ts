@@ -161,6 +161,7 @@ export class MessageRecord {
       directory: seen.directory,
       facts: seen.meaning.facts,
       factProblems: seen.meaning.factProblems,
+      contains: seen.meaning.contains,
       origin: tag ? INJECTED : this.call.endpoint.origin,
       injected: tag !== undefined,
       rule: tag?.rule,
@@ -185,9 +186,9 @@ export class MessageRecord {
 
   #subjectOf({ wire, directory, session, meaning }: SeenMessage): Subject {
     const { direction } = this;
-    const { event, eventName, kind, facts } = meaning;
+    const { event, eventName, kind, facts, contains } = meaning;
     const { json, text } = wire.content;
-    const message = { direction, event, eventName, kind, facts, json, text };
+    const message = { direction, event, eventName, kind, facts, contains, json, text };
     // On stdio no request opened the stream, so the method is the message's own.
     const method = this.#stream.method || (wire.name ?? '');
     const { label, path, query, headers, body, transport, connection } = this.#stream;

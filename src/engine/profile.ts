@@ -10,7 +10,7 @@ import type { AttributionHints } from './attempts/placement.js';
 import type { Sessions } from './attempts/sessions.js';
 import type { AgentTurns } from './attempts/turns.js';
 import type { Direction } from '../model/match.js';
-import type { RecordOf } from '../model/records.js';
+import type { ContainedEvent, RecordOf } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
 import type { PrivacyPolicy } from '../redaction/policy.js';
 import type { Secrets } from '../redaction/secrets.js';
@@ -62,6 +62,8 @@ export interface Meaning
   /** The message's own type. */
   event?: string;
   kind?: string;
+  /** For a message that carries a batch of events: each one, so that it can be expected on its own. */
+  contains?: ContainedEvent[];
 }
 
 /** One request, as its profile reads it. */

@@ -85,7 +85,8 @@ export class Run {
     this.bodies = new BodyInspector(secrets, this.storesBodies);
     this.library = new Library(rules);
     this.holds = new Holds(journal);
-    this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets);
+    const { defaultUpstream } = capture.start.vocabulary ?? {};
+    this.arming = new Arming(journal, this.holds, new Chance(facts.seed), secrets, defaultUpstream);
     this.pauses = new Pauses(journal);
     const { arming, pauses, gaps } = this;
     this.attempts = new Attempts({ journal, arming, turns, secrets, pauses, gaps }, capture.start);

@@ -1,4 +1,4 @@
-import { NO_VOCABULARY } from '../model/labels.js';
+import { mustBeNamed, NO_VOCABULARY } from '../model/labels.js';
 import type { CaptureRecord, ExchangeOutcome, RecordOf } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
 import type { RunVocabulary } from '../model/upstreams.js';
@@ -179,6 +179,7 @@ export class Observer {
     if (record.type === 'run.start') this.#vocabulary = record.vocabulary ?? NO_VOCABULARY;
     const observation = this.#watched.get(record.attempt);
     if (!observation) return;
+    if ('exchange' in record && mustBeNamed(this.#vocabulary, record.upstream)) return;
     observation.times.start ??= record.t;
     if (record.type === 'request') observation.addRequest(record, stepOf(record, this.#vocabulary));
     if (record.type === 'response.start') observation.addReplyHead(record);

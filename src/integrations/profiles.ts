@@ -12,6 +12,7 @@ import { openCode } from './opencode/profile/index.js';
 
 const shipped = new Map<string, () => Promise<Profile>>([
   ['opencode', async () => openCode],
+  ['opencode-model', async () => (await import('./opencode/profile/model-link.js')).openCodeModel],
   ['http', async () => (await import('../profiles/http/index.js')).http],
   ['acp', async () => (await import('./acp/index.js')).acp],
   ['t3', async () => (await import('./t3/profile/index.js')).t3],

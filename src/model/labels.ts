@@ -3,7 +3,7 @@ import type { RunVocabulary } from './upstreams.js';
 import type { LabelTraits, Vocabulary } from './vocabulary.js';
 
 /** The vocabulary in use until a `run.start` line gives the real one. */
-export const NO_VOCABULARY: Vocabulary = { name: '', title: '', labels: [], kinds: [] };
+export const NO_VOCABULARY: RunVocabulary = { name: '', title: '', labels: [], kinds: [] };
 
 /**
  * The key in `factProblems` for a label that depends on an unread body. It is not a valid fact
@@ -75,13 +75,19 @@ export function fitsStep(expected: Labelled | undefined, step: Labelled | undefi
   return !!expected && !!step && expected.label === step.label && fitsUpstream(expected, step);
 }
 
+/** True if only the rules and expectations that name this upstream are about it. */
+export function mustBeNamed({ defaultUpstream }: RunVocabulary, upstream: string | undefined): boolean {
+  return defaultUpstream !== undefined && upstream !== undefined && upstream !== defaultUpstream;
+}
+
 /** Puts the upstream before a step's or event's name, as in `model:chat`, if the run has several. */
 export function withUpstream(
   run: RunVocabulary,
   upstream: string | undefined,
   name: string,
 ): string {
-  return run.upstreams && upstream !== undefined ? `${upstream}:${name}` : name;
+  const isShown = run.upstreams && upstream !== undefined && upstream !== run.defaultUpstream;
+  return isShown ? `${upstream}:${name}` : name;
 }
 
 /** The labels to suggest in an error message, with three examples of each numbered one. */
@@ -98,11 +104,13 @@ export interface NamedMessage {
   event?: string;
   eventName?: string;
   kind?: string;
+  contains?: { event: string }[];
 }
 
-/** True if the name is the message's own type, its SSE `event:` name or its kind. */
-export function answersTo({ event, eventName, kind }: NamedMessage, name: string): boolean {
-  return name === event || name === kind || name === eventName;
+/** True if the name is the message's own type, its SSE `event:` name, its kind or an event in it. */
+export function answersTo({ event, eventName, kind, contains }: NamedMessage, name: string): boolean {
+  if (name === event || name === kind || name === eventName) return true;
+  return contains?.some((inner) => inner.event === name) ?? false;
 }
 
 /** The event names that the profile knows: its kinds, and the types that start or end a turn. */

@@ -95,6 +95,9 @@ const ofMessage = {
   eventName: text.describe('Its SSE `event:` name, where that is another'),
   kind: text.describe('What its profile takes it for'),
 };
+const containedEvent = z.object({ event: z.string(), facts: facts.optional() });
+export type ContainedEvent = z.infer<typeof containedEvent>;
+
 const tag = { origin, injected: z.boolean(), rule: text, action: text };
 const replyHead = {
   status: z.int().optional(),
@@ -237,6 +240,7 @@ export const captureLine = z.discriminatedUnion('type', [
     direction,
     ...ofMessage,
     ...extracted,
+    contains: z.array(containedEvent).describe('The events of a message that carries a batch').optional(),
     directory: text,
     bytes: z.int().optional(),
     binary: z.boolean().optional(),

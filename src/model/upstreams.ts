@@ -5,6 +5,10 @@
  *
  * The run's own vocabulary is the union of theirs, for questions such as "is this a known event?". It
  * lists theirs under `upstreams`. With one upstream, it is simply that upstream's.
+ *
+ * A run can also have a default upstream, which lets a driver record more links without changing what
+ * existing rule files mean. A rule or expectation that names no upstream is then about the default one
+ * alone, and the run's own vocabulary is that upstream's.
  */
 import { z } from 'zod';
 import { vocabulary, type Vocabulary } from './vocabulary.js';
@@ -21,6 +25,10 @@ export const runVocabulary = vocabulary.extend({
   upstreams: z
     .record(z.string(), vocabulary)
     .describe("With several upstreams: each one's own. The other fields are their union.")
+    .optional(),
+  defaultUpstream: z
+    .string()
+    .describe('What names no upstream is about this one, and the other fields are its own')
     .optional(),
 });
 export type RunVocabulary = z.infer<typeof runVocabulary>;

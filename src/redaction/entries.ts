@@ -130,6 +130,10 @@ export function redactEntry(entry: Entry, secrets: Secrets): void {
     case 'message':
       entry.fields &&= redactText(entry.fields, secrets);
       entry.facts &&= redactFacts(entry.facts, secrets);
+      entry.contains &&= entry.contains.map(({ event, facts }) => ({
+        event: redactText(event, secrets),
+        facts: redactFacts(facts, secrets),
+      }));
       if (entry.native) hideTokensInIdentifiers(entry.native);
       if (entry.native?.facts) entry.native.facts = redactFacts(entry.native.facts, secrets);
       return;

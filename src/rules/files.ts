@@ -100,7 +100,8 @@ function loadShippedOfEach(run: Dialect, seen: Set<string>): Definitions & Pick<
     scenarios: new Map(),
     files: [],
   };
-  for (const dialect of run.vocabulary.upstreams ? dialectsIn(run) : []) {
+  const { upstreams, defaultUpstream } = run.vocabulary;
+  for (const dialect of upstreams && !defaultUpstream ? dialectsIn(run) : []) {
     const files = dialect.ruleFiles
       .flatMap((path) => filesUnder(path, new Set(), true))
       .filter(isShippedFile);

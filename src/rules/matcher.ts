@@ -3,6 +3,7 @@ import { normaliseDirectory } from '../model/directory.js';
 import { firstDifference } from '../model/json.js';
 import { answersTo, type NamedMessage } from '../model/labels.js';
 import { isForMessages, type Direction, type Match } from '../model/match.js';
+import type { ContainedEvent } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
 import { headerPairs, headerValue, type RawHeaders } from '../wire/headers.js';
 import { percentDecode } from '../wire/http.js';
@@ -27,7 +28,8 @@ export interface Subject {
   transport?: string;
   connection?: number;
   direction?: Direction;
-  message?: NamedMessage & { direction: Direction; json: unknown; text?: string; facts?: Facts };
+  message?: Omit<NamedMessage, 'contains'> & {
+ direction: Direction; json: unknown; text?: string; facts?: Facts; contains?: ContainedEvent[] };
 }
 
 export interface Difference {
@@ -102,14 +104,14 @@ function messageCondition(subset: Record<string, unknown>): Condition {
   };
 }
 
-function factsCondition(subset: Facts): Condition {
+/** If `event` names events inside the message, it is their facts that count, and one must fit. */
+function factsCondition(subset: Facts, event: string | undefined): Condition {
   const wanted = Object.entries(subset).map(([name, value]) => ({
     name,
     value,
     at: `facts.${name}`,
   }));
-  return secretCondition('facts', ({ message }) => {
-    const facts = message?.facts ?? {};
+  const differsAt = (facts: Facts = {}): string | undefined => {
     for (const { name, value, at } of wanted) {
       // A fact that is absent equals null.
       const found = Object.hasOwn(facts, name) ? facts[name] : null;
@@ -117,6 +119,12 @@ function factsCondition(subset: Facts): Condition {
       if (difference !== undefined) return difference;
     }
     return undefined;
+  };
+  return secretCondition('facts', ({ message }) => {
+    const inner = message?.contains?.filter((each) => each.event === event);
+    if (!inner?.length) return differsAt(message?.facts);
+    const differences = inner.map(({ facts }) => differsAt(facts));
+    return differences.includes(undefined) ? undefined : differences[0];
   });
 }
 
@@ -146,7 +154,7 @@ function messageConditions({
       secretCondition('text', (it) => (it.message?.text === text ? undefined : 'text')),
     );
   }
-  if (facts) conditions.push(factsCondition(facts));
+  if (facts) conditions.push(factsCondition(facts, event));
   return conditions;
 }
 

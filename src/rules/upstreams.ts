@@ -3,14 +3,22 @@ import { combineVocabularies } from '../model/upstreams.js';
 import type { Dialect } from './dialect.js';
 import type { Rule, Scenario } from './schema.js';
 
-/** The dialect of a run: that of its only upstream, or else the union of all. */
-export function combineDialects(first: Dialect, upstreams: ReadonlyMap<string, Dialect>): Dialect {
+/** The dialect of a run: that of its only or its default upstream, or else the union of all. */
+export function combineDialects(
+  first: Dialect,
+  upstreams: ReadonlyMap<string, Dialect>,
+  defaultUpstream?: string,
+): Dialect {
   if (upstreams.size < 2) return { ...first, upstreams };
   const all = [...upstreams.values()];
+  const each = Object.fromEntries([...upstreams].map(([name, it]) => [name, it.vocabulary]));
+  const main = upstreams.get(defaultUpstream ?? '');
+  if (main)
+    return { ...main, vocabulary: { ...main.vocabulary, upstreams: each, defaultUpstream }, upstreams };
   return {
     vocabulary: {
       ...combineVocabularies(all.map(({ vocabulary }) => vocabulary)),
-      upstreams: Object.fromEntries([...upstreams].map(([name, it]) => [name, it.vocabulary])),
+      upstreams: each,
     },
     ruleFiles: all.flatMap(({ ruleFiles }) => ruleFiles),
     shorthand: Object.fromEntries(all.flatMap(({ shorthand = {} }) => Object.entries(shorthand))),
@@ -29,10 +37,11 @@ export function dialectsIn(dialect: Dialect): Dialect[] {
  * What is written for one profile should leave other upstreams alone, although they may have events of
  * the same kinds. This returns the upstream to keep it to, if just one of several has that profile.
  */
-export function soleUpstreamWith({ upstreams }: Dialect, profile: string): string | undefined {
+export function soleUpstreamWith({ upstreams, vocabulary }: Dialect, profile: string): string | undefined {
   if (!upstreams || upstreams.size < 2) return undefined;
   const [only, another] = [...upstreams].filter(([, it]) => it.vocabulary.name === profile);
-  return another ? undefined : only?.[0];
+  // What names no upstream is already kept to the default one.
+  return another || only?.[0] === vocabulary.defaultUpstream ? undefined : only?.[0];
 }
 
 /** Gives a rule this `upstream`, unless it names one. */

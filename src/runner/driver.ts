@@ -117,6 +117,8 @@ export interface Recording {
   upstream?: string;
   /** Named upstreams, in place of `upstream`. A server may start after the proxy does. */
   upstreams?: Record<string, UpstreamInput>;
+  /** The one of `upstreams` that a rule or expectation is about if it names none. */
+  defaultUpstream?: string;
   profile?: string;
   listen?: number;
   meta?: Record<string, string>;
@@ -136,6 +138,7 @@ export interface Side {
     profile?: string;
     rules?: string[];
     opencode?: string;
+    agent?: string;
     meta?: Record<string, unknown>;
   };
   patienceMs: number;

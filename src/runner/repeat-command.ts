@@ -26,7 +26,7 @@ function namedUpstreamFlags({ upstreams = {} }: RunnerOptions['serve']): Flag[] 
  * file of findings to add. Paths stay as the user gave them, so it works from the same folder.
  */
 export function repeatCommand(
-  { command, sides, driver, patience, check, reset, opencode }: ClientSettings,
+  { command, sides, driver, patience, check, reset, opencode, agent }: ClientSettings,
   serve: RunnerOptions['serve'],
   scenario: string,
   file?: string,
@@ -41,6 +41,7 @@ export function repeatCommand(
     ['profile', file && !hasNamedUpstreams ? undefined : serve.profile],
     ['listen', serve.listen],
     ['opencode', opencode],
+    ['agent', agent],
     ['patience', patience],
     ['check', check],
     ['reset', reset],

@@ -32,8 +32,10 @@ export interface ClientSettings {
   reset?: string;
   /** How many attempts may run at once. */
   jobs?: string | number;
-  /** For a driver that starts an agent itself: the path of its binary. */
+  /** For a driver that starts an agent itself: the path of OpenCode's binary, or a version. */
   opencode?: string;
+  /** For such a driver: the command of an ACP agent to start in OpenCode's place. */
+  agent?: string;
 }
 
 /** What the caller provides: the shipped parts, the proxy's options, and the ways to report and stop. */
@@ -103,5 +105,6 @@ export async function runnerOptions(
     serve: withDefaultProfile(host.serve, settings),
     argv: settings.command,
     opencode: settings.opencode,
+    agent: flagValue('--agent', shellCommand, settings.agent),
   };
 }

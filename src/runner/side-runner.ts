@@ -19,6 +19,7 @@ export interface RunnerOptions {
   /** The proxy's options, as the user gave them. */
   serve: StartOptions;
   opencode?: string;
+  agent?: string;
   /** The words of the only side's command, if it is to run with no shell. */
   argv?: readonly string[];
   /** The commands of `--check` and `--reset`. */
@@ -58,7 +59,7 @@ export class SideRunner {
   }
 
   async open(command: string): Promise<Client> {
-    const { driver, serve, argv, opencode, patienceMs } = this.options;
+    const { driver, serve, argv, opencode, agent, patienceMs } = this.options;
     const client = await this.callDriver('start', () =>
       driver(command, {
         name: this.name,
@@ -69,6 +70,7 @@ export class SideRunner {
           profile: serve.profile,
           rules: serve.rules,
           opencode,
+          agent,
           meta: serve.meta,
         },
         patienceMs,
@@ -155,6 +157,7 @@ export class SideRunner {
   async #startProxy({
     upstream,
     upstreams,
+    defaultUpstream,
     profile,
     listen = 0,
     meta,
@@ -167,6 +170,7 @@ export class SideRunner {
       // A driver that names its upstreams decides which of them a plain --upstream is.
       upstream: upstreams ? undefined : (serve.upstream ?? upstream),
       upstreams: mergeUpstreams(upstreams, serve.upstreams),
+      defaultUpstream: serve.defaultUpstream ?? defaultUpstream,
       profile: serve.profile ?? profile,
       listen: serve.listen ?? listen,
       control: serve.control ?? 0,

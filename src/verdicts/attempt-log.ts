@@ -1,10 +1,11 @@
 import type { FoundGap, RecordedGap } from '../model/gaps.js';
-import { isList } from '../model/json.js';
+import { digText, isList } from '../model/json.js';
 import {
   answersTo,
   fitsStep,
   fitsUpstream,
   knownEvents,
+  mustBeNamed,
   traitsOfLine,
   vocabularyOf,
   withUpstream,
@@ -24,7 +25,7 @@ import {
 } from '../model/scenario.js';
 import type { Facts, SummaryEvent, Verdict } from '../model/summary.js';
 import type { RunVocabulary } from '../model/upstreams.js';
-import { ComparedUpstreams } from './compared-upstreams.js';
+import { ComparedUpstreams, withDefaultUpstream } from './compared-upstreams.js';
 import {
   endStep,
   openStep,
@@ -121,6 +122,8 @@ export class AttemptLog {
   /** Steps that are over because their reply is a stream, while that stream is still open. */
   #streaming = new Map<number, LoggedStep>();
   #expectedEvents: string[];
+  /** The upstreams that its rules and expectations name. */
+  #namedUpstreams: Set<string | undefined>;
   #factCharacters = 0;
 
   constructor(
@@ -134,10 +137,14 @@ export class AttemptLog {
     this.lastLine = start.seq;
     this.rules = new RuleLog(globals);
     this.side = side ?? (scenario && sidesOf(scenario)[0]) ?? '';
-    this.expected = scenario && expectationOf(scenario, this.side);
+    const written = scenario && expectationOf(scenario, this.side);
+    this.expected = written && withDefaultUpstream(vocabulary, written);
     this.upstreams = new ComparedUpstreams(vocabulary, this.expected);
     this.tallies = (this.expected?.atMost ?? []).map((limit) => new Tally(limit));
     const events = this.expected?.events ?? [];
+    const matches = [...(start.rules ?? []), ...(this.expected?.atMost ?? [])].map((it) => it.match);
+    const entries = [...matches, ...(this.expected?.steps ?? []), ...events];
+    this.#namedUpstreams = new Set(entries.map((entry) => digText(entry, 'upstream')));
     this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
     this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
   }
@@ -218,6 +225,7 @@ export class AttemptLog {
       this.sharedLines.push(record.seq);
     if ('injected' in record) this.replay ||= record.origin === REPLAYED;
     this.rules.add(record);
+    if ('exchange' in record && this.#ignores(record.upstream)) return;
     if (record.type === 'request' || record.type === 'response')
       for (const tally of this.tallies) tally.add(record);
     switch (record.type) {
@@ -231,7 +239,7 @@ export class AttemptLog {
       case 'response':
         return this.#endStep(record);
       case 'message':
-        return this.#addEvent(record);
+        return this.#addMessage(record);
       case 'fault':
         return this.#addFault(record);
       case 'release': {
@@ -244,6 +252,10 @@ export class AttemptLog {
         return this.#addNote(record);
       default:
     }
+  }
+
+  #ignores(upstream: string | undefined): boolean {
+    return mustBeNamed(this.vocabulary, upstream) && !this.#namedUpstreams.has(upstream);
   }
 
   #expectsStep(step: Labelled): boolean {
@@ -309,6 +321,17 @@ export class AttemptLog {
     const step = this.#streaming.get(exchange);
     if (step) step.streamEnd = { t, lateMs };
     this.#streaming.delete(exchange);
+  }
+
+  /** The expected events in a batch are logged one by one, so that they can be counted and ordered. */
+  #addMessage(batch: RecordOf<'message'>): void {
+    if (!batch.contains) return this.#addEvent(batch);
+    const { contains, ...message } = batch;
+    this.#addEvent(message);
+    for (const { event, facts } of contains) {
+      const inner = { ...message, event, facts, eventName: undefined, kind: undefined };
+      if (this.expects(inner)) this.#addEvent(inner);
+    }
   }
 
   #addEvent(message: RecordOf<'message'>): void {

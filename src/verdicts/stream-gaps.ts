@@ -39,8 +39,8 @@ export class StreamGaps {
   #faultedBy = new Map<number, AttemptLog[]>();
   /** Attempts in which a stream broke, and whether it was a rule of their own that cut it. */
   #broken = new WeakMap<AttemptLog, boolean>();
-  /** The most recent line at which the last open stream closed. */
-  #allClosedLine = 0;
+  /** For each upstream, the most recent line at which its last open stream closed. */
+  #allClosedLines = new Map<string | undefined, number>();
 
   constructor(private readonly open: ReadonlyMap<string, AttemptLog>) {}
 
@@ -96,9 +96,10 @@ export class StreamGaps {
   /** A turn may have ended while no stream was open to show it. */
   #checkRunningTurn(log: AttemptLog, step: LoggedStep): void {
     if (!log.start.scenario?.given?.includes('running-turn')) return;
-    if (!step.traits.submits || !step.turn?.running || step.turn.line > this.#allClosedLine) return;
+    const line = this.#allClosedLines.get(step.upstream) ?? 0;
+    if (!step.traits.submits || !step.turn?.running || step.turn.line > line) return;
     const reason = 'the stream ended after the turn began, so its end could have been missed';
-    log.addGap({ about: 'all', line: this.#allClosedLine, reason });
+    log.addGap({ about: 'all', line, reason });
   }
 
   /** A fault on the request for a standing stream reaches everyone who listens to it. */
@@ -187,7 +188,8 @@ export class StreamGaps {
     const stream = this.#streams.get(exchange);
     if (!stream) return;
     this.#streams.delete(exchange);
-    if (this.#streams.size === 0) this.#allClosedLine = line;
+    if (![...this.#streams.values()].some(({ upstream }) => upstream === stream.upstream))
+      this.#allClosedLines.set(stream.upstream, line);
     const byClient = outcome === 'client-abort' || close?.first === 'client';
     for (const log of this.open.values()) {
       if (!couldCarry(stream, log)) continue;

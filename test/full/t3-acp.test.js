@@ -41,6 +41,13 @@ t.test(
   },
 );
 
+t.test("each of OpenCode's turns asks the model in its own attempt", async (t) => {
+  const starts = new Map(recordsOf(capture, 'attempt.start').map((it) => [it.attempt, it]));
+  const asked = recordsOf(capture, 'request').filter((it) => it.upstream === 'model' && it.attempt);
+  t.ok(asked.some(({ attempt }) => attempt === 'acp-plain-turn-t3-1'));
+  for (const { attempt, directory } of asked) t.equal(directory, starts.get(attempt).directory);
+});
+
 t.test("the login's success is tagged, and is in no attempt", async (t) => {
   const logins = recordsOf(capture, 'request').filter(({ method }) => method === 'authenticate');
   const replies = recordsOf(capture, 'response').filter(({ exchange }) =>

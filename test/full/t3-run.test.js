@@ -5,6 +5,8 @@ import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
 
+const WHOLE_REPLY = 'One, two, three, four, five. Done.';
+const PLAIN = 't3-plain-turn-t3-1';
 const VERDICTS = {
   't3-plain-turn': 'PASS',
   't3-follow-up': 'PASS',
@@ -66,8 +68,32 @@ t.test("T3's receipts and status changes are on the timeline", async (t) => {
     ['running', 'ready'],
   );
   t.strictSame(of('t3-end-lost', 'outcome'), [
-    { status: 'stuck', text: 'One, two, three, four, five. Done.' },
+    { status: 'stuck', text: WHOLE_REPLY, clientStatus: 'running' },
   ]);
+  t.strictSame(
+    ['t3-plain-turn', 't3-stop', 't3-model-error', 't3-prompt-fails', 't3-prompt-reply-lost']
+      .flatMap((id) => of(id, 'server-outcome'))
+      .map(({ client, status }) => `${client}, ${status}`),
+    ['completed, finished', 'stopped, stopped', 'failed, failed', 'failed, not-started', 'failed, finished'],
+  );
+});
+
+t.test('each attempt has its own traffic on all three links', async (t) => {
+  const requests = recordsOf(capture, 'request');
+  const { directory } = recordsOf(capture, 'attempt.start').find((it) => it.attempt === PLAIN);
+  const own = requests.filter(({ attempt }) => attempt === PLAIN);
+  t.strictSame([...new Set(own.map((it) => it.directory))], [directory]);
+  t.equal(own.filter(({ upstream }) => upstream === 'model').length, 1);
+  const frames = recordsOf(capture, 'message').filter(
+    ({ attempt, upstream }) => attempt === PLAIN && upstream === 't3',
+  );
+  t.equal(frames.filter(({ facts }) => facts.frame === 'Request' && facts.text).length, 1);
+  t.equal(new Set(frames.flatMap(({ session }) => session ?? [])).size, 1, 'one thread');
+});
+
+t.test('an abort outside an attempt is marked as clean-up', async (t) => {
+  const aborts = recordsOf(capture, 'request').filter((it) => it.label === 'interrupt' && !it.attempt);
+  t.strictSame([...new Set(aborts.map(({ cleanUp }) => cleanUp))], [true]);
 });
 
 t.test('a worktree whose branch is gone comes back on the tag, and not on a branch', async (t) => {

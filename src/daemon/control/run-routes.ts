@@ -58,6 +58,8 @@ function pathOf(record: CaptureRecord): string | undefined {
   return 'path' in record ? record.path : undefined;
 }
 
+const TRAFFIC = ['request', 'response.start', 'message', 'response'];
+
 function filterOf({ event, path, ...fields }: Omit<WaitQuery, 'after' | 'timeout'>): RecordFilter {
   const fits = path === undefined ? undefined : compilePath(path);
   return {
@@ -105,6 +107,8 @@ export const runRoutes: ControlRoute[] = [
     async handle({ proxy, run, query: { after, timeout = DEFAULT_WAIT_MS, ...filter }, gone }) {
       requireWords(proxy.dialect, filter);
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
+      // A fault on another upstream was asked for by name, so a wait for any fault includes it.
+      if (TRAFFIC.includes(filter.type)) filter.upstream ??= proxy.dialect.vocabulary.defaultUpstream;
       const from = firstUsefulLine(run, filter.attempt, after);
       const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);
       // Send the line from the file: the record in memory lacks large fields, and may have rounded a

@@ -49,6 +49,7 @@ export class ArmedRule {
     readonly rule: Rule,
     readonly attempt: string | undefined,
     private readonly chance: Chance,
+    private readonly defaultUpstream: string | undefined,
   ) {
     this.fault = faultOf(rule);
     this.tag = { rule: rule.id, action: rule.action };
@@ -65,8 +66,15 @@ export class ArmedRule {
     this.#claimed = 0;
   }
 
+  /** Where there is a default upstream, a rule that names none does not even see the others. */
+  #isForAnotherUpstream({ upstream }: Subject): boolean {
+    const own = this.rule.match.upstream ?? this.defaultUpstream;
+    return this.defaultUpstream !== undefined && upstream !== undefined && upstream !== own;
+  }
+
   /** Whether the match holds, ignoring the fields that are not known yet. */
   mayMatch(subject: Subject, unknown: readonly string[]): boolean {
+    if (this.#isForAnotherUpstream(subject)) return false;
     return this.#conditions.every((each) => unknown.includes(each.name) || each.holds(subject));
   }
 
@@ -76,6 +84,7 @@ export class ArmedRule {
    */
   wants(subject: Subject, line: number, vocabulary: Vocabulary): boolean {
     if (this.isForMessages !== (subject.message !== undefined)) return false;
+    if (this.#isForAnotherUpstream(subject)) return false;
     let first: Condition | undefined;
     let failures = 0;
     for (const condition of this.#conditions) {

@@ -35,6 +35,7 @@ export class Arming {
     private readonly holds: Holds,
     private readonly chance: Chance,
     private readonly secrets: Secrets,
+    private readonly defaultUpstream: string | undefined,
   ) {}
 
   get all(): ArmedRule[] {
@@ -54,7 +55,7 @@ export class Arming {
     this.journal.append({ type: 'rule.armed', attempt, rule: rule.id, definition: rule });
     const already = this.find(rule.id, attempt);
     if (already) return already.restartCounts();
-    const armed = new ArmedRule(rule, attempt, this.chance);
+    const armed = new ArmedRule(rule, attempt, this.chance, this.defaultUpstream);
     this.#scopes.set(attempt, [...this.of(attempt), armed]);
     if (armed.isForMessages) this.#messageRules.add(armed);
     if (rule.match.body !== undefined || armed.fault.readsRequest) this.#bodyRules.add(armed);

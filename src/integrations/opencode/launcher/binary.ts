@@ -28,10 +28,11 @@ export function cachedOpenCode(
   say: (text: string) => void,
   signal?: AbortSignal,
   generation: Generation = 2,
+  version: string = OPENCODE_VERSIONS[generation],
 ): Promise<string> {
   const release = {
     name: `${generation === 1 ? 'opencode' : '@opencode/cli'}-${platform()}`,
-    version: OPENCODE_VERSIONS[generation],
+    version,
     executable: isWindows ? 'bin/opencode.exe' : 'bin/opencode',
     advice: 'give the path of an OpenCode binary with --opencode',
   };

@@ -20,17 +20,22 @@ export class OpenCodeFixture {
   readonly opencode: OpenCodeServer;
   #projects = 0;
 
-  /** Call `opencode.start()` next, and `close()` whatever happens. */
-  static async create(binary: string, generation: Generation = 2): Promise<OpenCodeFixture> {
-    return new OpenCodeFixture(binary, await new StandInModel().start(), generation);
+  /**
+   * Call `opencode.start()` next, and `close()` whatever happens. `modelProxy` is the address of a proxy
+   * through which OpenCode is to reach the model.
+   */
+  static async create(binary: string, generation: Generation = 2, modelProxy?: string): Promise<OpenCodeFixture> {
+    const model = await new StandInModel().start();
+    return new OpenCodeFixture(binary, model, generation, modelProxy ?? model.url);
   }
 
   private constructor(
     binary: string,
     readonly model: StandInModel,
     generation: Generation,
+    modelUrl: string,
   ) {
-    this.opencode = new OpenCodeServer(binary, join(this.root, 'home'), model.url, generation);
+    this.opencode = new OpenCodeServer(binary, join(this.root, 'home'), modelUrl, generation);
   }
 
   newProject(options?: { slowScan?: boolean }): string {

@@ -1,11 +1,20 @@
+import { errorFacts } from '../../../model/errors.js';
 import type { Outcome, ServerOutcome, StuckState, Turn } from '../../../runner/driver.js';
 import { Evidence } from './evidence.js';
 import { watchWarnings } from './log-warnings.js';
 import type { Plan } from './plan.js';
-import type { SideContext } from './side-context.js';
+import { T3_LINK, type SideContext } from './side-context.js';
 import { FIRST_PROJECT, User } from './user.js';
 
 const CLEAN_UP_TIMEOUT_MS = 10_000;
+
+/** If a rule broke the RPC, an error is what the user would see, and not a failure of the driver. */
+function wasRpcFaulted({ attempt }: Turn): Promise<boolean> {
+  return attempt.wait({ type: 'fault', upstream: T3_LINK, timeout: '1ms' }).then(
+    () => true,
+    () => false,
+  );
+}
 
 /** Runs one scenario's steps, in projects and threads that no other attempt uses. */
 export class T3Actor {
@@ -61,6 +70,9 @@ export class T3Actor {
       for (const thread of this.#user.threads.values()) await thread.waitForEnd();
       const text = await this.#keepThreads();
       return { status: 'failed', ...this.#user.lastMessaged?.outcome, text };
+    } catch (error) {
+      if (turn.signal.aborted || !(await wasRpcFaulted(turn))) throw error;
+      return { status: 'failed', text: await this.#keepThreads(), error: errorFacts(error).message };
     } finally {
       await stopWatching();
     }
@@ -85,6 +97,7 @@ export class T3Actor {
   }
 
   async tidy(): Promise<void> {
+    this.#user.leave();
     const signal = AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS);
     await Promise.all([...this.#user.threads.values()].map((thread) => thread.close(signal)));
   }

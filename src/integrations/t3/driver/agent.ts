@@ -3,8 +3,10 @@
  * starts. The rest of the driver sees only the `Agent` interface.
  */
 import { request } from 'undici';
+import { settingsOf } from '../../../daemon/options.js';
 import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { digList, digText, parseJson } from '../../../model/json.js';
+import { freePort } from '../../free-port.js';
 import { OpenCodeFixture } from '../../opencode/launcher/fixture.js';
 import { cachedOpenCode, givenOpenCode, generationOf } from '../../opencode/launcher/binary.js';
 import type { Generation } from '../../opencode/launcher/generation.js';
@@ -16,6 +18,21 @@ import type { Recorder, Recording, ServerOutcome, Side } from '../../../runner/d
 import { type ModelSelection } from './protocol.js';
 
 const REQUEST_TIMEOUT_MS = 60_000;
+const VERSION = /^([12])\.\d+\.\d+$/;
+
+/**
+ * The proxy's port for the model. It is chosen ahead, because OpenCode needs it to start, and the proxy
+ * starts only once OpenCode has.
+ */
+export function portForModel({ given }: Side): Promise<number> {
+  if (settingsOf(given.upstreams?.['model']).listen === undefined) return freePort();
+  throw new FaultlineError('invalid', '--listen model: the t3 driver chooses this port itself');
+}
+
+/** The upstream for OpenCode's requests to the stand-in model. */
+export function modelLink(model: StandInModel, listen: number): Recording['upstreams'] {
+  return { model: { url: model.url, profile: 'opencode-model', listen } };
+}
 
 export interface Agent {
   name: string;
@@ -76,7 +93,7 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
   return {
     name: `OpenCode ${opencodeVersion}`,
     generation,
-    recording: { upstream: url, meta: { model, opencodeVersion }, secrets },
+    recording: { upstreams: { opencode: url }, defaultUpstream: 'opencode', meta: { model, opencodeVersion }, secrets },
     selection: { instanceId: 'opencode', model },
     settings: ({ proxyUrl }) => usingOpenCode({ url: proxyUrl, password, model }),
     outcomeOf: generation === 1 ? outcomeOf : undefined,
@@ -97,7 +114,8 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
  * wrong address or password is reported at once.
  */
 export async function givenAgent({ given, signal }: Side): Promise<Agent | undefined> {
-  if (given.upstream === undefined) return undefined;
+  const url = given.upstream ?? settingsOf(given.upstreams?.['opencode']).url;
+  if (url === undefined) return undefined;
   const model = digText(given.meta, 'model');
   if (given.opencode !== undefined)
     throw new FaultlineError('invalid', '--opencode: cannot be given with --upstream');
@@ -108,11 +126,11 @@ export async function givenAgent({ given, signal }: Side): Promise<Agent | undef
     );
   const password =
     process.env['OPENCODE_SERVER_PASSWORD'] || process.env['OPENCODE_PASSWORD'] || '';
-  return agentAt({ url: given.upstream, password, model }, password ? [password] : [], signal);
+  return agentAt({ url, password, model }, password ? [password] : [], signal);
 }
 
 /**
- * The executable that `--opencode` names, or else the published one of the generation that T3
+ * The executable or published version that `--opencode` names, or else the published one of the generation that T3
  * supports.
  */
 export async function chosenOpenCode(
@@ -120,6 +138,11 @@ export async function chosenOpenCode(
   supported: Generation,
 ): Promise<{ binary: string; generation: Generation }> {
   const { given, signal } = side;
+  const [version, major] = VERSION.exec(given.opencode ?? '') ?? [];
+  if (version) {
+    const generation = major === '1' ? 1 : 2;
+    return { binary: await cachedOpenCode(side.say, signal, generation, version), generation };
+  }
   const binary =
     givenOpenCode(given.opencode) ?? (await cachedOpenCode(side.say, signal, supported));
   return { binary, generation: given.opencode ? await generationOf(binary) : supported };
@@ -128,12 +151,18 @@ export async function chosenOpenCode(
 /** Starts OpenCode and the stand-in model. `supported` is the latest generation that this T3 speaks. */
 export async function ownAgent(side: Side, supported: Generation): Promise<Agent> {
   const { binary, generation } = await chosenOpenCode(side, supported);
-  const fixture = await OpenCodeFixture.create(binary, generation);
+  const modelPort = await portForModel(side);
+  const fixture = await OpenCodeFixture.create(binary, generation, `http://127.0.0.1:${modelPort}`);
   side.defer(() => fixture.close());
   const { opencode } = fixture;
   await opencode.start();
   const { url, password, apiKey, providerHeader } = opencode;
   const secrets = [password, apiKey, providerHeader];
   const agent = await agentAt({ url, password, model: MODEL }, secrets, side.signal);
-  return { ...agent, own: { model: fixture.model, restart: () => opencode.restart() } };
+  const upstreams = { ...agent.recording.upstreams, ...modelLink(fixture.model, modelPort) };
+  return {
+    ...agent,
+    recording: { ...agent.recording, upstreams },
+    own: { model: fixture.model, restart: () => opencode.restart() },
+  };
 }

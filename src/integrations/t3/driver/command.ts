@@ -16,8 +16,8 @@ function withAbsolutePath(word: string, at: number): string {
   return isPath ? flag + resolve(path) : word;
 }
 
-/** Splits a side's `COMMAND` at the spaces outside quotes. No shell reads it. */
-export function parseCommand(text: string): Command {
+/** Splits the command of a flag at the spaces outside quotes. No shell reads it. */
+export function parseCommand(text: string, flag = '--side'): Command {
   if (/[/\\]/.test(text) && existsSync(text)) return [resolve(text)];
   const [executable, ...args] = (text.match(WORD) ?? [])
     .map((word) => word.replaceAll(/"([^"]*)"|'([^']*)'/g, '$1$2'))
@@ -25,7 +25,7 @@ export function parseCommand(text: string): Command {
   if (executable && text.replaceAll(WORD, '').trim() === '') return [executable, ...args];
   throw new FaultlineError(
     'invalid',
-    `--side: ${text}: expected a command, with its quotes closed`,
+    `${flag}: ${text}: expected a command, with its quotes closed`,
   );
 }
 

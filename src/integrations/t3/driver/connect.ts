@@ -1,17 +1,23 @@
 import { FaultlineError } from '../../../model/errors.js';
 import { dig, digText } from '../../../model/json.js';
+import { DIRECTORY_HEADER } from '../profile/directory-header.js';
 import { T3Rpc } from './rpc.js';
 import { firstProtocol } from './first-protocol.js';
-import { getJson, type T3Protocol } from './protocol.js';
+import { getJson, type Link, type T3Protocol } from './protocol.js';
 import { READ_THREAD, secondProtocol } from './second-protocol.js';
 
 const ENVIRONMENT_PATH = '/.well-known/t3/environment';
 
-export interface Connection {
+export interface Channel {
   rpc: T3Rpc;
   protocol: T3Protocol;
+}
+
+export interface Connection extends Channel {
   /** T3's version, as the server reports it. */
   version: string | undefined;
+  /** Opens another channel through a proxy, which gives its traffic to this directory's attempt. */
+  through(proxyUrl: string, directory: string, signal?: AbortSignal): Promise<Channel>;
 }
 
 function unknownProtocol(why: string): FaultlineError {
@@ -58,16 +64,26 @@ export async function connect(
     throw unknownProtocol(`it declares protocol ${JSON.stringify(declared)}`);
   const declaresSecond = declared === 2;
   // `T3Rpc` appends `/ws` to the address. The unused `path` parameter absorbs it.
-  const address = declaresSecond ? new URL('/ws?orchestrationProtocol=2&path=', url).href : url;
-  const rpc = await T3Rpc.connect(address, token, signal);
+  const socketAt = (base: string): string =>
+    declaresSecond ? new URL('/ws?orchestrationProtocol=2&path=', base).href : base;
+  const rpc = await T3Rpc.connect(socketAt(url), token, signal);
   try {
-    const link = { rpc, url, token };
     const takesUploads = dig(about, 'capabilities', 'attachmentUploads') === true;
-    const protocol =
-      declaresSecond || (await hasSecondProtocolMethods(rpc, signal))
+    const isSecond = declaresSecond || (await hasSecondProtocolMethods(rpc, signal));
+    const protocolOn = (link: Link): T3Protocol =>
+      isSecond
         ? secondProtocol(link, { stopsThreads: declaresSecond, takesUploads })
         : firstProtocol(link);
-    return { rpc, protocol, version };
+    return {
+      rpc,
+      protocol: protocolOn({ rpc, url, token }),
+      version,
+      async through(proxyUrl, directory, until) {
+        const headers = { [DIRECTORY_HEADER]: encodeURIComponent(directory) };
+        const own = await T3Rpc.connect(socketAt(proxyUrl), token, until, headers);
+        return { rpc: own, protocol: protocolOn({ rpc: own, url: proxyUrl, token, headers }) };
+      },
+    };
   } catch (error) {
     rpc.close();
     throw error;

@@ -3,7 +3,8 @@
  *
  * For each side it starts a T3 server and an OpenCode, with the proxy between them (`agent.ts`, or
  * `acp-agent.ts` on stdio). It then talks to T3 over the same RPC as T3's web app. T3 has two
- * versions of that RPC, which `protocol.ts` hides behind one interface.
+ * versions of that RPC, which `protocol.ts` hides behind one interface. The RPC and OpenCode's requests
+ * to its model go through the proxy too, as the upstreams `t3` and `model`.
  *
  * A scenario then goes through these files:
  *
@@ -25,7 +26,7 @@ import { cachedT3 } from '../launcher/binary.js';
 import { T3Server } from '../launcher/server.js';
 import type { Client, Driver, Side, Turn } from '../../../runner/driver.js';
 import { LATE, within } from '../../../runner/patience.js';
-import { acpAgent, checkAcpOptions } from './acp-agent.js';
+import { acpAgent, checkAgentOptions } from './acp-agent.js';
 import { T3Actor } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
 import { commitOf, parseCommand } from './command.js';
@@ -34,7 +35,7 @@ import { connect } from './connect.js';
 import { planOf, whyNotServed } from './plan.js';
 import { getJson } from './protocol.js';
 import { allowedCommands, checkScripts } from './script.js';
-import type { SideContext } from './side-context.js';
+import { T3_LINK, type SideContext } from './side-context.js';
 
 /**
  * How many attempts run at once. It exceeds the number of cores because an attempt mostly waits.
@@ -126,7 +127,8 @@ async function startT3(
   tasks.secrets.push(...(agent.recording.secrets ?? []));
   const t3Commit = await commitOf(command);
   const meta = { ...agent.recording.meta, t3Version: version, ...(t3Commit && { t3Commit }) };
-  const recorder = await side.record({ ...agent.recording, meta, secrets: tasks.secrets });
+  const upstreams = { ...agent.recording.upstreams, [T3_LINK]: { url: server.url, profile: 't3' } };
+  const recorder = await side.record({ ...agent.recording, upstreams, meta, secrets: tasks.secrets });
   await tasks.withTimeLimit('take its agent', async (signal) => {
     await rpc.call('server.updateSettings', { patch: await agent.settings(recorder) }, signal);
     const user = new T3Client(connection, agent.selection);
@@ -135,7 +137,9 @@ async function startT3(
   });
   side.say(`  T3 ${version}, in its ${protocol.name} protocol, on ${agent.name}`);
 
-  return { server, protocol, agent, root, projectCount: 0, threadIds: [], tasks };
+  const openChannel: SideContext['openChannel'] = (directory, signal) =>
+    connection.through(recorder.upstreams?.[T3_LINK] ?? '', directory, signal);
+  return { server, protocol, openChannel, agent, root, projectCount: 0, threadIds: [], tasks };
 }
 
 function clientOf(
@@ -181,7 +185,7 @@ export const t3Driver: Driver = async (text, side) => {
   const { profile: profileName, rules = [] } = side.given;
   const profile = await profiles.choose(profileName, rules);
   const isOnStdio = profile.vocabulary.name === 'acp';
-  if (isOnStdio) checkAcpOptions(side);
+  checkAgentOptions(side, isOnStdio);
   checkScripts(profile, rules);
 
   const command: Command =

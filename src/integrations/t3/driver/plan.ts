@@ -137,6 +137,6 @@ export function whyNotServed(
   const texts = [scenario.message, ...all.map(({ sends }) => sends)];
   const hasPhrase = Object.values(ASK).some((phrase) => texts.some((it) => it?.includes(phrase)));
   if (hasPhrase || all.some(({ needsStandInModel }) => needsStandInModel))
-    return 'written for the stand-in model, which an --upstream does not have';
+    return `written for the stand-in model, which an ${agent.acpVersion ? '--agent' : '--upstream'} does not have`;
   return undefined;
 }

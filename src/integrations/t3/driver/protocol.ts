@@ -8,6 +8,8 @@ export interface Link {
   rpc: T3Rpc;
   url: string;
   token: string;
+  /** Sent with each HTTP request. */
+  headers?: Record<string, string>;
 }
 
 /** The provider and model that T3 uses for a thread. */
@@ -111,11 +113,11 @@ export async function createWorktree(
 }
 
 export async function getJson(
-  { url, token }: Omit<Link, 'rpc'>,
+  { url, token, headers: more }: Omit<Link, 'rpc'>,
   path: string,
   signal?: AbortSignal,
 ): Promise<unknown> {
-  const headers = { authorization: `Bearer ${token}` };
+  const headers = { ...more, authorization: `Bearer ${token}` };
   const { statusCode, body } = await request(new URL(path, url), { headers, signal });
   const json = parseJson(await body.text());
   if (statusCode === 200) return json;

@@ -8,7 +8,9 @@ import type { SlowMessage } from '../../opencode/launcher/stand-in-model.js';
 import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
 import type { SentPrompt } from '../../opencode/launcher/turn-state.js';
 import type { Evidence } from './evidence.js';
+import type { T3Protocol } from './protocol.js';
 import type { SideContext } from './side-context.js';
+import { StatusFeed } from './status-feed.js';
 import { TurnWatch } from './turn-watch.js';
 import type { Workspace } from './workspace.js';
 
@@ -46,14 +48,16 @@ export class Thread {
   #isAgentBusy = false;
   #turn: OpenTurn | undefined;
   #turnCount = 0;
+  #feed: StatusFeed | undefined;
   /** The replies that the stand-in model is holding back for this thread. */
   #slowReplies: SlowMessage[] = [];
 
-  /** `signal` aborts when the whole script is over. */
+  /** `protocol` goes through the proxy. `signal` aborts when the whole script is over. */
   constructor(
     readonly name: string,
     readonly workspace: Workspace,
     private readonly side: SideContext,
+    private readonly protocol: T3Protocol,
     private readonly evidence: Evidence,
     private readonly signal: AbortSignal,
   ) {
@@ -79,7 +83,7 @@ export class Thread {
     }));
     const sent = { text: this.#promptFor(message), attachments, steer };
     this.#lastPrompt = { text: sent.text.trim(), sentAt: Date.now() };
-    const receipt = await this.side.protocol.send(this.id, sent, this.signal);
+    const receipt = await this.protocol.send(this.id, sent, this.signal);
     await this.evidence.noteIfOpen('t3-receipt', receipt);
   }
 
@@ -88,7 +92,7 @@ export class Thread {
     if (!this.#turn || this.#turn.watch.hasEnded) return;
     this.#turn.wasStopped = true;
     await this.evidence.noteIfOpen('stop');
-    const receipt = await this.side.protocol.stop(this.id, this.signal);
+    const receipt = await this.protocol.stop(this.id, this.signal);
     await this.evidence.noteIfOpen('t3-receipt', receipt);
   }
 
@@ -189,8 +193,9 @@ export class Thread {
   }
 
   async #watch(): Promise<TurnWatch> {
+    this.#feed ??= new StatusFeed(await this.protocol.follow(this.id, this.signal));
     return new TurnWatch(
-      await this.side.protocol.follow(this.id, this.signal),
+      this.#feed.fromNow(),
       ({ status, error }) => {
         this.reported = { clientStatus: status, error };
         const thread = this.name === FIRST_THREAD ? undefined : this.name;

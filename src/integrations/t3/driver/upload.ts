@@ -5,7 +5,7 @@ import type { Attachment, Link } from './protocol.js';
 
 /** Uploads a file to T3, and returns the reference to put in a message's attachments. */
 export async function upload(
-  { rpc, url, token }: Link,
+  { rpc, url, token, headers }: Link,
   { name, mimeType, bytes }: Attachment,
   signal?: AbortSignal,
 ): Promise<object> {
@@ -13,7 +13,7 @@ export async function upload(
   const slot = await rpc.call('attachments.createUploadUrl', file, signal);
   const { statusCode, body } = await request(new URL(digText(slot, 'relativeUrl') ?? '', url), {
     method: 'POST',
-    headers: { authorization: `Bearer ${token}`, 'content-type': mimeType },
+    headers: { ...headers, authorization: `Bearer ${token}`, 'content-type': mimeType },
     body: bytes,
     signal,
   });

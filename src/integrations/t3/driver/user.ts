@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { FaultlineError } from '../../../model/errors.js';
 import { createProject } from '../../opencode/launcher/project.js';
+import type { Channel } from './connect.js';
 import type { Evidence } from './evidence.js';
+import type { T3Protocol } from './protocol.js';
 import { Repository } from './repository.js';
 import type { SideContext } from './side-context.js';
 import { FIRST_THREAD, Thread } from './thread.js';
@@ -31,6 +33,7 @@ export class User {
   /** The thread that got the last message. Its outcome is the attempt's. */
   lastMessaged: Thread | undefined;
   #current: Thread | undefined;
+  #channel: Channel | undefined;
   #projects = new Map<string, Repository>();
   /** The ID of each project that has been added to T3. */
   #projectIds = new Map<Repository, string>();
@@ -78,8 +81,21 @@ export class User {
     return project;
   }
 
+  /** Closes the user's connection to T3. */
+  leave(): void {
+    this.#channel?.rpc.close();
+  }
+
+  /** Each user has a connection of their own, so that a fault on it reaches no other attempt. */
+  async #protocol(): Promise<T3Protocol> {
+    const { directory } = await this.project();
+    this.#channel ??= await this.side.openChannel(directory, this.options.signal);
+    return this.#channel.protocol;
+  }
+
   async #createThread(name: string, { branch, worktree, ...more }: ThreadOptions): Promise<Thread> {
-    const { protocol, agent } = this.side;
+    const { agent } = this.side;
+    const protocol = await this.#protocol();
     const { signal } = this.options;
     const project = await this.project(more.project);
     const projectId = await this.#addToT3(project);
@@ -90,7 +106,7 @@ export class User {
       await agent.skills(workspace.directory, signal);
     } else if (branch) await project.switchTo(branch);
 
-    const thread = new Thread(name, workspace, this.side, this.evidence, signal);
+    const thread = new Thread(name, workspace, this.side, protocol, this.evidence, signal);
     const fields = {
       threadId: thread.id,
       projectId,
@@ -108,7 +124,7 @@ export class User {
     if (known) return known;
     const id = randomUUID();
     this.#projectIds.set(project, id);
-    const { protocol } = this.side;
+    const protocol = await this.#protocol();
     const receipt = await protocol.createProject(id, project.directory, this.options.signal);
     await this.evidence.note('t3-receipt', receipt);
     return id;

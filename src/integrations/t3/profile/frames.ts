@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Meaning } from '../../../engine/profile.js';
 import { dig, digList, digText } from '../../../model/json.js';
 import { limits } from '../../../model/limits.js';
+import type { ContainedEvent } from '../../../model/records.js';
 import type { Facts } from '../../../model/summary.js';
 
 export const FRAME_FACTS = [
@@ -15,6 +16,8 @@ export const FRAME_FACTS = [
   'result',
   'error',
   'batch',
+  'activity',
+  'role',
 ];
 
 /** The details of a request that are copied onto every later frame of the same call. */
@@ -29,6 +32,25 @@ function statusOf(item: unknown): string | undefined {
   const payload = dig(item, 'event', 'payload');
   const isRun = dig(item, 'event', 'type') === 'run.updated';
   return isRun ? digText(payload, 'status') : digText(payload, 'session', 'status');
+}
+
+function withoutUndefined(facts: Facts): Facts {
+  return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== undefined));
+}
+
+/** One of a thread's events. Other items, such as the snapshot that opens a subscription, are none. */
+function threadEvent(item: unknown): ContainedEvent[] {
+  const event = digText(item, 'event', 'type');
+  if (event === undefined) return [];
+  const payload = dig(item, 'event', 'payload');
+  const isTurnItem = event.startsWith('turn-item.');
+  const facts = {
+    status: digText(payload, 'session', 'status') ?? digText(payload, 'status'),
+    error: digText(payload, 'session', 'lastError') ?? digText(payload, 'failure', 'message'),
+    activity: isTurnItem ? digText(payload, 'type') : digText(payload, 'activity', 'kind'),
+    role: digText(payload, 'role'),
+  };
+  return [{ event, facts: withoutUndefined(facts) }];
 }
 
 function chunkFacts(items: unknown[]): Facts {
@@ -68,7 +90,12 @@ export class FrameReader {
     const frames = [json].flat().map((frame) => this.#readOne(frame, native));
     const [first = {}] = frames;
     if (frames.length < 2) return first;
-    return { ...first, facts: { ...first.facts, batch: frames.map(({ event }) => event ?? '') } };
+    const contains = frames.flatMap((frame) => frame.contains ?? []);
+    return {
+      ...first,
+      facts: { ...first.facts, batch: frames.map(({ event }) => event ?? '') },
+      ...(contains.length > 0 && { contains }),
+    };
   }
 
   #readOne(frame: unknown, native: boolean): Meaning {
@@ -86,17 +113,14 @@ export class FrameReader {
       if (native && request !== undefined) this.#calls.set(request, call);
     }
     const { method = tag, command, thread } = call ?? {};
-    const facts = Object.entries({
+    const facts = withoutUndefined({
       frame: tag,
       request,
       command,
       thread,
       ...contentFacts(tag, frame),
     });
-    return {
-      event: method,
-      session: thread,
-      facts: Object.fromEntries(facts.filter(([, value]) => value !== undefined)),
-    };
+    const contains = digList(frame, 'values').flatMap(threadEvent);
+    return { event: method, session: thread, facts, ...(contains.length > 0 && { contains }) };
   }
 }
