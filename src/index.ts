@@ -86,10 +86,31 @@ async function withClient<Result extends RunnerResult>(
   options: SharedOptions,
   work: (client: ClientSettings, host: Host) => Promise<Result>,
 ): Promise<Finished<Result>> {
-  const { command, sides = {}, driver, patience, check, reset, jobs, opencode, agent, ...rest } = options;
+  const {
+    command,
+    sides = {},
+    driver,
+    patience,
+    check,
+    reset,
+    jobs,
+    opencode,
+    agent,
+    ...rest
+  } = options;
   const { signal = new AbortController().signal, onMessage = () => undefined, ...serve } = rest;
   const { error, ...result } = await work(
-    { command, sides: Object.entries(sides), driver, patience, check, reset, jobs, opencode, agent },
+    {
+      command,
+      sides: Object.entries(sides),
+      driver,
+      patience,
+      check,
+      reset,
+      jobs,
+      opencode,
+      agent,
+    },
     { profiles, drivers, serve, signal, say: onMessage },
   );
   signal.throwIfAborted();

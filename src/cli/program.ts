@@ -80,7 +80,10 @@ function withClientOptions(command: Command): Command {
       .option('--reset <command>', "restores the upstream's state before every attempt")
       .option('--jobs <n>', "attempts at once (default: 1, or the driver's lanes)")
       .option('--opencode <path>', 'for the t3 driver: the OpenCode binary, or a version to fetch')
-.option('--agent <command>', "for the t3 driver with --profile acp: your agent, in OpenCode's place")
+      .option(
+        '--agent <command>',
+        "for the t3 driver with --profile acp: your agent, in OpenCode's place",
+      )
       .option(
         UPSTREAM,
         'the server behind the proxy; name each of several, and the client gets its address in that variable',

@@ -96,7 +96,8 @@ async function planReplay(
   options: ServiceOptions,
   capture: CaptureFile,
 ): Promise<EndpointPlan[]> {
-  const { upstreams: recorded = [], vocabulary = NO_VOCABULARY } = (await firstLineOf(capture)) ?? {};
+  const { upstreams: recorded = [], vocabulary = NO_VOCABULARY } =
+    (await firstLineOf(capture)) ?? {};
   refuseUnknownNames(
     options,
     recorded.map(({ name }) => name),

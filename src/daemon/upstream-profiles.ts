@@ -47,5 +47,8 @@ export async function dialectOfCapture(
     named.set(name, await profiles.dialectOf(own));
   const [first] = named.values();
   if (!first) return profiles.dialectOf(vocabulary);
-  return { ...combineDialects(first, named, vocabulary.defaultUpstream), mayHaveOtherUpstreams: true };
+  return {
+    ...combineDialects(first, named, vocabulary.defaultUpstream),
+    mayHaveOtherUpstreams: true,
+  };
 }

@@ -76,7 +76,10 @@ export function fitsStep(expected: Labelled | undefined, step: Labelled | undefi
 }
 
 /** True if only the rules and expectations that name this upstream are about it. */
-export function mustBeNamed({ defaultUpstream }: RunVocabulary, upstream: string | undefined): boolean {
+export function mustBeNamed(
+  { defaultUpstream }: RunVocabulary,
+  upstream: string | undefined,
+): boolean {
   return defaultUpstream !== undefined && upstream !== undefined && upstream !== defaultUpstream;
 }
 
@@ -108,7 +111,10 @@ export interface NamedMessage {
 }
 
 /** True if the name is the message's own type, its SSE `event:` name, its kind or an event in it. */
-export function answersTo({ event, eventName, kind, contains }: NamedMessage, name: string): boolean {
+export function answersTo(
+  { event, eventName, kind, contains }: NamedMessage,
+  name: string,
+): boolean {
   if (name === event || name === kind || name === eventName) return true;
   return contains?.some((inner) => inner.event === name) ?? false;
 }

@@ -240,7 +240,10 @@ export const captureLine = z.discriminatedUnion('type', [
     direction,
     ...ofMessage,
     ...extracted,
-    contains: z.array(containedEvent).describe('The events of a message that carries a batch').optional(),
+    contains: z
+      .array(containedEvent)
+      .describe('The events of a message that carries a batch')
+      .optional(),
     directory: text,
     bytes: z.int().optional(),
     binary: z.boolean().optional(),

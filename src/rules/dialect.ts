@@ -60,7 +60,8 @@ export function* checkFor(
   check: (own: Dialect) => Iterable<RuleProblem>,
 ): Generator<RuleProblem> {
   const { upstreams, vocabulary, mayHaveOtherUpstreams } = dialect;
-  const name = upstream ?? vocabulary.defaultUpstream ?? (label && upstreamsWithLabel(vocabulary, label)[0]);
+  const name =
+    upstream ?? vocabulary.defaultUpstream ?? (label && upstreamsWithLabel(vocabulary, label)[0]);
   const own = name ? upstreams?.get(name) : dialect;
   if (own) yield* check(own);
   if (own || !name || !upstreams || mayHaveOtherUpstreams) return;

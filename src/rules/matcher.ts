@@ -29,7 +29,12 @@ export interface Subject {
   connection?: number;
   direction?: Direction;
   message?: Omit<NamedMessage, 'contains'> & {
- direction: Direction; json: unknown; text?: string; facts?: Facts; contains?: ContainedEvent[] };
+    direction: Direction;
+    json: unknown;
+    text?: string;
+    facts?: Facts;
+    contains?: ContainedEvent[];
+  };
 }
 
 export interface Difference {

@@ -14,7 +14,11 @@ export function combineDialects(
   const each = Object.fromEntries([...upstreams].map(([name, it]) => [name, it.vocabulary]));
   const main = upstreams.get(defaultUpstream ?? '');
   if (main)
-    return { ...main, vocabulary: { ...main.vocabulary, upstreams: each, defaultUpstream }, upstreams };
+    return {
+      ...main,
+      vocabulary: { ...main.vocabulary, upstreams: each, defaultUpstream },
+      upstreams,
+    };
   return {
     vocabulary: {
       ...combineVocabularies(all.map(({ vocabulary }) => vocabulary)),
@@ -37,7 +41,10 @@ export function dialectsIn(dialect: Dialect): Dialect[] {
  * What is written for one profile should leave other upstreams alone, although they may have events of
  * the same kinds. This returns the upstream to keep it to, if just one of several has that profile.
  */
-export function soleUpstreamWith({ upstreams, vocabulary }: Dialect, profile: string): string | undefined {
+export function soleUpstreamWith(
+  { upstreams, vocabulary }: Dialect,
+  profile: string,
+): string | undefined {
   if (!upstreams || upstreams.size < 2) return undefined;
   const [only, another] = [...upstreams].filter(([, it]) => it.vocabulary.name === profile);
   // What names no upstream is already kept to the default one.

@@ -142,7 +142,9 @@ export class AttemptLog {
     this.upstreams = new ComparedUpstreams(vocabulary, this.expected);
     this.tallies = (this.expected?.atMost ?? []).map((limit) => new Tally(limit));
     const events = this.expected?.events ?? [];
-    const matches = [...(start.rules ?? []), ...(this.expected?.atMost ?? [])].map((it) => it.match);
+    const matches = [...(start.rules ?? []), ...(this.expected?.atMost ?? [])].map(
+      (it) => it.match,
+    );
     const entries = [...matches, ...(this.expected?.steps ?? []), ...events];
     this.#namedUpstreams = new Set(entries.map((entry) => digText(entry, 'upstream')));
     this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));

@@ -1,9 +1,11 @@
 import { isList } from '../model/json.js';
 import { isReplyFact, traitsOfLine, withUpstream } from '../model/labels.js';
+import type { ContainedEvent } from '../model/records.js';
 import type { Step } from '../model/summary.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 
 const MOST_SHOWN = 6;
+const MAX_DETAIL_LENGTH = 60;
 
 function showList(list: unknown[], notable: ReadonlySet<string>): string {
   const ids = list.map(String);
@@ -41,6 +43,12 @@ export function stepNotation(
   // A name such as `GET /users/*` would look as if it had the mark of a fault.
   const name = withUpstream(vocabulary, upstream, label.endsWith('*') ? `(${label})` : label);
   return `${name}${injected ? '*' : ''}${detail}${result === 'ok' ? '' : `:${result}`}`;
+}
+
+/** One event of a batch with the start of its facts, as in `thread.session-set (running)`. */
+export function eventText({ event, facts = {} }: ContainedEvent): string {
+  const [details = ''] = Object.values(facts).map(String).join(', ').split('\n', 1);
+  return details ? `${event} (${details.slice(0, MAX_DETAIL_LENGTH)})` : event;
 }
 
 export function wordsIn(text: string): string[] {

@@ -63,7 +63,8 @@ t.test("a scenario can expect the order of T3's events, and fault the RPC", asyn
 });
 
 t.test('the report shows the tool call and then the failure', async (t) => {
-  t.match(readFileSync(report, 'utf8'), /tool\.updated.*thread\.session-set \(error/);
+  const [, lines] = /attempt tool-then-failure-t3-1 in(.*?)```/s.exec(readFileSync(report, 'utf8'));
+  t.match(lines, /activity-appended \(tool\.updated\).*session-set \(error/s);
 });
 
 t.test("the manifest has the agent's hash", async (t) => {

@@ -74,7 +74,13 @@ t.test("T3's receipts and status changes are on the timeline", async (t) => {
     ['t3-plain-turn', 't3-stop', 't3-model-error', 't3-prompt-fails', 't3-prompt-reply-lost']
       .flatMap((id) => of(id, 'server-outcome'))
       .map(({ client, status }) => `${client}, ${status}`),
-    ['completed, finished', 'stopped, stopped', 'failed, failed', 'failed, not-started', 'failed, finished'],
+    [
+      'completed, finished',
+      'stopped, stopped',
+      'failed, failed',
+      'failed, not-started',
+      'failed, finished',
+    ],
   );
 });
 
@@ -92,7 +98,9 @@ t.test('each attempt has its own traffic on all three links', async (t) => {
 });
 
 t.test('an abort outside an attempt is marked as clean-up', async (t) => {
-  const aborts = recordsOf(capture, 'request').filter((it) => it.label === 'interrupt' && !it.attempt);
+  const aborts = recordsOf(capture, 'request').filter(
+    (it) => it.label === 'interrupt' && !it.attempt,
+  );
   t.strictSame([...new Set(aborts.map(({ cleanUp }) => cleanUp))], [true]);
 });
 

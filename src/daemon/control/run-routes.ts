@@ -108,7 +108,8 @@ export const runRoutes: ControlRoute[] = [
       requireWords(proxy.dialect, filter);
       if (filter.type !== 'attempt.start') await requireAttempt(run, filter.attempt);
       // A fault on another upstream was asked for by name, so a wait for any fault includes it.
-      if (TRAFFIC.includes(filter.type)) filter.upstream ??= proxy.dialect.vocabulary.defaultUpstream;
+      if (TRAFFIC.includes(filter.type))
+        filter.upstream ??= proxy.dialect.vocabulary.defaultUpstream;
       const from = firstUsefulLine(run, filter.attempt, after);
       const record = await waitForRecord(run.journal, from, filterOf(filter), timeout, gone);
       // Send the line from the file: the record in memory lacks large fields, and may have rounded a

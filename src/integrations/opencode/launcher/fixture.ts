@@ -24,7 +24,11 @@ export class OpenCodeFixture {
    * Call `opencode.start()` next, and `close()` whatever happens. `modelProxy` is the address of a proxy
    * through which OpenCode is to reach the model.
    */
-  static async create(binary: string, generation: Generation = 2, modelProxy?: string): Promise<OpenCodeFixture> {
+  static async create(
+    binary: string,
+    generation: Generation = 2,
+    modelProxy?: string,
+  ): Promise<OpenCodeFixture> {
     const model = await new StandInModel().start();
     return new OpenCodeFixture(binary, model, generation, modelProxy ?? model.url);
   }

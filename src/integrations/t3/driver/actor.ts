@@ -72,7 +72,11 @@ export class T3Actor {
       return { status: 'failed', ...this.#user.lastMessaged?.outcome, text };
     } catch (error) {
       if (turn.signal.aborted || !(await wasRpcFaulted(turn))) throw error;
-      return { status: 'failed', text: await this.#keepThreads(), error: errorFacts(error).message };
+      return {
+        status: 'failed',
+        text: await this.#keepThreads(),
+        error: errorFacts(error).message,
+      };
     } finally {
       await stopWatching();
     }

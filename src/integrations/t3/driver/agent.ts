@@ -93,7 +93,12 @@ async function agentAt(server: Server, secrets: string[], signal: AbortSignal): 
   return {
     name: `OpenCode ${opencodeVersion}`,
     generation,
-    recording: { upstreams: { opencode: url }, defaultUpstream: 'opencode', meta: { model, opencodeVersion }, secrets },
+    recording: {
+      upstreams: { opencode: url },
+      defaultUpstream: 'opencode',
+      meta: { model, opencodeVersion },
+      secrets,
+    },
     selection: { instanceId: 'opencode', model },
     settings: ({ proxyUrl }) => usingOpenCode({ url: proxyUrl, password, model }),
     outcomeOf: generation === 1 ? outcomeOf : undefined,

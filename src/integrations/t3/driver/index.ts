@@ -128,7 +128,12 @@ async function startT3(
   const t3Commit = await commitOf(command);
   const meta = { ...agent.recording.meta, t3Version: version, ...(t3Commit && { t3Commit }) };
   const upstreams = { ...agent.recording.upstreams, [T3_LINK]: { url: server.url, profile: 't3' } };
-  const recorder = await side.record({ ...agent.recording, upstreams, meta, secrets: tasks.secrets });
+  const recorder = await side.record({
+    ...agent.recording,
+    upstreams,
+    meta,
+    secrets: tasks.secrets,
+  });
   await tasks.withTimeLimit('take its agent', async (signal) => {
     await rpc.call('server.updateSettings', { patch: await agent.settings(recorder) }, signal);
     const user = new T3Client(connection, agent.selection);

@@ -12,9 +12,16 @@ export class T3Rpc {
   readonly #closed = new AbortController();
   #requests = 0;
 
-  static async connect(url: string, token: string, signal?: AbortSignal, headers: Record<string, string> = {}): Promise<T3Rpc> {
+  static async connect(
+    url: string,
+    token: string,
+    signal?: AbortSignal,
+    headers: Record<string, string> = {},
+  ): Promise<T3Rpc> {
     const address = `${url.replace(/^http/, 'ws').replace(/\/$/, '')}/ws`;
-    const socket = new WebSocket(address, { headers: { ...headers, authorization: `Bearer ${token}` } });
+    const socket = new WebSocket(address, {
+      headers: { ...headers, authorization: `Bearer ${token}` },
+    });
     const rpc = new T3Rpc(socket);
     try {
       await once(socket, 'open', { signal: rpc.#until(signal) });

@@ -194,14 +194,11 @@ export class Thread {
 
   async #watch(): Promise<TurnWatch> {
     this.#feed ??= new StatusFeed(await this.protocol.follow(this.id, this.signal));
-    return new TurnWatch(
-      this.#feed.fromNow(),
-      ({ status, error }) => {
-        this.reported = { clientStatus: status, error };
-        const thread = this.name === FIRST_THREAD ? undefined : this.name;
-        return this.evidence.noteIfOpen('t3-status', { thread, status, error });
-      },
-    );
+    return new TurnWatch(this.#feed.fromNow(), ({ status, error }) => {
+      this.reported = { clientStatus: status, error };
+      const thread = this.name === FIRST_THREAD ? undefined : this.name;
+      return this.evidence.noteIfOpen('t3-status', { thread, status, error });
+    });
   }
 
   /** No prompt may ever come, in which case the wait fails when the attempt ends. */
