@@ -137,7 +137,7 @@ export const BUGS = [
     fixed: ['@ai-sdk/mcp@1.0.60'],
     client: 'ai-mcp.js',
     mock: mcpWithNotifications,
-    fault: 'cut',
+    fault: 'idle-cut',
     kind: 'crash',
   },
   {

@@ -77,6 +77,18 @@ export const emptyStream: StepFault = {
   looksLikeValidReply: ({ reply }) => !reply?.hasFinalMarker,
 };
 
+/** A subscription that has sent no event has none to be cut at, but its connection can still break. */
+export const idleCut: StepFault = {
+  on: 'step',
+  name: 'idle-cut',
+  category: 'broken-body',
+  describe: (request) => `the stream of ${request} is cut while it is idle`,
+  appliesTo: ({ reply }) => reply?.isSse === true && reply.events === 0 && !reply.hasEnded,
+  rule: () => ({ action: 'truncate', bytes: 0, ending: 'close' }),
+  priority: () => 16,
+  onEveryRpcCall: true,
+};
+
 export const partialEvent: StepFault = {
   on: 'step',
   name: 'partial-event',

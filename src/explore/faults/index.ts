@@ -26,6 +26,7 @@ export const faults: readonly Fault[] = [
   bodies.bodyStall,
   bodies.headersOnly,
   bodies.emptyStream,
+  bodies.idleCut,
   bodies.partialEvent,
   bodies.emptyList,
   streams.cut,
