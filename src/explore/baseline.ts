@@ -1,4 +1,4 @@
-import type { Outcome } from '../runner/driver.js';
+import type { Outcome, ServerOutcomeNote } from '../runner/driver.js';
 import type { Observation } from './observation.js';
 import type { Usage } from './targets.js';
 
@@ -13,13 +13,18 @@ export type Variation = 'text' | 'success' | 'finishing' | 'crashing';
 export class Baseline {
   readonly usages = new Map<string, Usage>();
   readonly varies = new Set<Variation>();
-  /** The result of the first run that completed. */
+  /** The result of the first run that ended as it should. */
   text: string | undefined;
   runs = 0;
   fewestRequests = Infinity;
   #mostRequests = 0;
   #checks = new Set<Outcome['check']>();
   #mostWrites = new Map<string, number>();
+  /** What the client and the server said of each run, if the driver can ask the server. */
+  readonly serverOutcomes: ServerOutcomeNote[] = [];
+
+  /** `rightStatus` is how the workload should end. */
+  constructor(readonly rightStatus: 'completed' | 'failed' = 'completed') {}
 
   get stormThreshold(): number {
     return Math.max(STORM_FACTOR * this.#mostRequests, this.#mostRequests + STORM_MARGIN);
@@ -43,19 +48,28 @@ export class Baseline {
   }
 
   isHealthy({ status, text, check }: Outcome): boolean {
-    if (status !== 'completed') return false;
+    if (status !== this.rightStatus) return false;
+    // The wording of an error is not compared.
+    if (status === 'failed') return true;
     return check ? check === 'passed' : text === this.text || this.varies.has('text');
+  }
+
+  /** Whether the client and the server have said just this of a run with no fault. */
+  isUsual({ client, status }: ServerOutcomeNote): boolean {
+    return this.serverOutcomes.some((usual) => usual.client === client && usual.status === status);
   }
 
   /** The data that a scenario expects in the note of a healthy outcome. */
   get healthyNote(): Partial<Outcome> {
+    if (this.rightStatus === 'failed') return { status: 'failed' };
     if (this.isChecked) return { status: 'completed', check: 'passed' };
     return { status: 'completed', ...(!this.varies.has('text') && { text: this.text }) };
   }
 
   /** Adds a run from before the first trial, which no fault can have affected. */
-  add({ usages, outcome, requests }: Observation): void {
+  add({ usages, outcome, requests, serverOutcome }: Observation): void {
     this.runs++;
+    if (serverOutcome) this.serverOutcomes.push(serverOutcome);
     this.#mostRequests = Math.max(this.#mostRequests, requests);
     this.fewestRequests = Math.min(this.fewestRequests, requests);
     for (const [name, usage] of this.usages) if (!usages.has(name)) usage.isOccasional = true;
@@ -72,13 +86,13 @@ export class Baseline {
         Math.max(this.#mostWrites.get(name) ?? 0, usage.tally?.writes ?? 0),
       );
     }
-    if (outcome.status === 'completed') this.text ??= outcome.text;
+    if (outcome.status === this.rightStatus) this.text ??= outcome.text;
     if (outcome.check) this.#checks.add(outcome.check);
     this.noteVariation(outcome);
   }
 
   noteVariation({ status, text, check, crash }: Outcome): void {
-    if (status !== 'completed') this.varies.add('success');
+    if (status !== this.rightStatus) this.varies.add('success');
     if (status === 'stuck') this.varies.add('finishing');
     const isUsual = check ? check === 'passed' : text === this.text;
     if (status === 'completed' && !isUsual) this.varies.add('text');

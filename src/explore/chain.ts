@@ -17,6 +17,10 @@ export interface PlannedFault {
   looksLikeValidReply?: boolean;
   /** It hits an event that the client probably ignores. */
   isHousekeeping?: boolean;
+  /** The ID of its workload, unless that is the first. */
+  workload?: string;
+  /** The kinds of bug that it shows by itself. A fault that follows it is not blamed for these. */
+  knownHarm?: string[];
 }
 
 /**
@@ -63,14 +67,17 @@ function describeFault(planned: PlannedFault): string {
 
 /** For example, "GET /items gets an error and then its retry gets no answer". */
 export function describeChain(chain: Chain): string {
-  return chain.map(describeFault).join(' and then ');
+  const { workload } = lastOf(chain);
+  const faults = chain.map(describeFault).join(' and then ');
+  return workload === undefined ? faults : `${faults} in the workload ${workload}`;
 }
 
 /** Where the last fault hits. For example, "GET /mirror, once GET /items gets an error". */
 export function describePlace(chain: Chain): string {
   const last = lastOf(chain);
   const after = chain.length > 1 ? `, once ${describeChain(chain.slice(0, -1))}` : '';
-  return `${last.isRetry ? 'the retry of ' : ''}${targetName(last)}${after}`;
+  const workload = last.workload === undefined ? '' : `${last.workload}: `;
+  return `${workload}${last.isRetry ? 'the retry of ' : ''}${targetName(last)}${after}`;
 }
 
 export function rulesOf(chain: Chain): RuleInput[] {

@@ -4,8 +4,11 @@ import { prepare, runAttempt, type AttemptPlan } from '../runner/attempt.js';
 import type { Client } from '../runner/driver.js';
 import { lanesOf, Scheduler } from '../runner/scheduler.js';
 import type { SideRunner } from '../runner/side-runner.js';
-import { rulesOf, type Chain } from './chain.js';
-import type { ObservedAttempt, Observer } from './observation.js';
+import { rulesOf } from './chain.js';
+import type { Observation, ObservedAttempt, Observer } from './observation.js';
+import type { Trial } from './trial.js';
+import type { StepAside } from './work-queue.js';
+import type { ExploredWorkload, ExploredWorkloads } from './workloads.js';
 
 /** Numbers the attempts of a whole search, so that no two of its captures share an ID. */
 export class AttemptIds {
@@ -21,22 +24,32 @@ export class AttemptIds {
 /** `log` is what the client printed on stderr. It has not been redacted. */
 type LoggedAttempt = ObservedAttempt & { log?: string };
 
+/** An attempt that has been silent for this long after its fault is taken to be only waiting. */
+const SILENCE_MS = 3000;
+
 /** Runs and observes the search's attempts on one side. */
 export class ClientRunner {
   /** How many attempts it runs at once. They share the client, so they can disturb each other. */
   readonly lanes: number;
+  /** How many more may be open while they only wait. `--jobs` limits both together. */
+  readonly waitingLanes: number;
   #scheduler: Scheduler;
+  /** Whether the latest attempt had a directory, and so could run beside others. */
+  #hadDirectory = false;
 
   constructor(
     readonly side: SideRunner,
-    private readonly client: Client,
+    readonly client: Client,
     private readonly observer: Observer,
-    /** What the client does in every attempt: a scenario with only a message and a setup. */
-    readonly workload: RecordedScenario,
+    /** Every side of a search has the same ones. */
+    readonly workloads: ExploredWorkloads,
     private readonly ids: AttemptIds,
   ) {
-    this.lanes = client.needsQuiet?.(workload) ? 1 : lanesOf(client, side.options);
-    this.#scheduler = new Scheduler(this.lanes);
+    const needsQuiet = workloads.some(({ scenario }) => client.needsQuiet?.(scenario));
+    this.lanes = needsQuiet ? 1 : lanesOf(client, side.options);
+    const spareJobs = (side.options.jobs ?? Infinity) - this.lanes;
+    this.waitingLanes = this.lanes > 1 ? Math.min(client.waitingLanes ?? 0, spareJobs) : 0;
+    this.#scheduler = new Scheduler(this.lanes + this.waitingLanes);
   }
 
   /** The driver says itself how much may run at once, even if the options then allow less. */
@@ -58,17 +71,18 @@ export class ClientRunner {
     return this.client.canRunTwice === true && this.side.options.reset === undefined;
   }
 
-  runWithoutFaults(): Promise<LoggedAttempt> {
-    return this.#run('no-fault', this.workload, {});
+  runWithoutFaults({ scenario }: ExploredWorkload): Promise<LoggedAttempt> {
+    return this.#run('no-fault', scenario, {});
   }
 
-  runWithFaults(chain: Chain): Promise<ObservedAttempt> {
-    return this.#run('trial', this.workload, { rules: rulesOf(chain) });
+  runWithFaults({ workload, chain }: Trial, stepAside?: StepAside): Promise<ObservedAttempt> {
+    return this.#run('trial', workload.scenario, { rules: rulesOf(chain) }, stepAside);
   }
 
   /** Runs a scenario with its rules and expectations, so that the attempt gets a verdict. */
-  runScenario(scenario: RecordedScenario): Promise<ObservedAttempt> {
-    return this.#run(scenario.id, scenario, { scenario: scenario as AttemptInput['scenario'] });
+  runScenario(scenario: RecordedScenario, stepAside?: StepAside): Promise<ObservedAttempt> {
+    const input = { scenario: scenario as AttemptInput['scenario'] };
+    return this.#run(scenario.id, scenario, input, stepAside);
   }
 
   /** Clears the client's caches, if its driver can. */
@@ -76,18 +90,35 @@ export class ClientRunner {
     await this.side.callDriver('reset its client', () => this.client.reset?.());
   }
 
-  #run(
+  async #run(
     idPrefix: string,
     scenario: RecordedScenario,
     input: AttemptPlan['input'],
+    stepAside?: StepAside,
   ): Promise<LoggedAttempt> {
     const { side, client } = this;
-    const setUp = () => prepare(side, client, scenario);
+    // The scheduler prepares one attempt at a time, so one slow setup would hold up every lane.
+    const mayPrepareNow = this.waitingLanes > 0 && this.#hadDirectory;
+    const prepared = mayPrepareNow ? await prepare(side, client, scenario) : undefined;
+    const setUp = async () => prepared ?? prepare(side, client, scenario);
     return this.#scheduler.run(false, setUp, async (actor) => {
+      this.#hadDirectory = actor.directory !== undefined;
       const id = this.ids.next(idPrefix);
       const observation = this.observer.watch(id);
-      const { summary, log } = await runAttempt(side, client, actor, { id, scenario, input });
+      const timer = stepAside && this.#stepAsideWhenWaiting(observation, stepAside);
+      const { summary, log } = await runAttempt(side, client, actor, { id, scenario, input }).finally(
+        () => clearInterval(timer),
+      );
       return { summary, observation, log };
     });
+  }
+
+  /** A client that keeps polling is never silent, so it counts as waiting after half its patience. */
+  #stepAsideWhenWaiting(observation: Observation, stepAside: StepAside): NodeJS.Timeout {
+    const overdueAt = performance.now() + this.side.options.patienceMs / 2;
+    return setInterval(() => {
+      const waitsFrom = Math.min(observation.lastActiveAt + SILENCE_MS, overdueAt);
+      if (observation.faultLine !== undefined && performance.now() >= waitsFrom) stepAside();
+    }, SILENCE_MS / 10);
   }
 }

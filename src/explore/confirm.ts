@@ -1,5 +1,4 @@
 import type { RecordedScenario } from '../model/scenario.js';
-import type { Baseline } from './baseline.js';
 import { describeChain, lastOf, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
 import { categoryOf, groupIntoFindings, harmOf, isSameBug, plainestFirst } from './grouping.js';
@@ -13,7 +12,7 @@ import { ScenarioNames } from './scenario-names.js';
 import type { Sides } from './sides.js';
 import type { Trial } from './trial.js';
 import { isExplainedByVariation, scenarioOf, sentenceOf, type Violation } from './violation.js';
-import type { WorkQueue } from './work-queue.js';
+import type { StepAside, WorkQueue } from './work-queue.js';
 
 /** A violation whose trial took less than this is reproduced twice, and a slower one once. */
 const QUICK_MS = 2500;
@@ -25,6 +24,8 @@ interface Suspicion {
   violation: Violation;
   trial: Trial;
   attempt: ObservedAttempt;
+  /** The trial only hinted at it. It joins the trial's violations if its scenario shows it. */
+  isGuess?: boolean;
 }
 
 type Proof = Omit<ConfirmedViolation, 'duplicates'>;
@@ -44,7 +45,6 @@ export interface ConfirmerOptions {
   sides: Sides;
   queue: WorkQueue<ClientRunner>;
   health: Health;
-  baseline: Baseline;
   /** Every trial that has been planned so far. */
   trials: Trial[];
   patienceMs: number;
@@ -81,6 +81,11 @@ export class Confirmer {
     return [...this.#candidates].flatMap(({ proof }) => proof?.violation ?? []);
   }
 
+  /** The violations that have been reproduced, or are waiting for that. */
+  get suspected(): Violation[] {
+    return [...this.#candidates].map(({ violation }) => violation);
+  }
+
   get findings(): Finding[] {
     return this.#findingsOf([...this.#candidates]);
   }
@@ -97,10 +102,10 @@ export class Confirmer {
   async checkOnFreshSides(): Promise<void> {
     const waiting = [...this.#candidates].filter(({ needsFreshSide }) => needsFreshSide);
     for (const candidate of waiting.sort((a, b) => plainestFirst(a.violation, b.violation))) {
-      const { proof } = candidate;
-      if (!proof || isExplainedByVariation(proof.violation, this.options.baseline)) continue;
+      const { proof, trial } = candidate;
+      if (!proof || isExplainedByVariation(proof.violation, trial.workload.baseline)) continue;
       const attempt = await this.options.sides.runOnFreshSide(proof.scenario);
-      if (this.#shows(proof.violation, attempt))
+      if (this.#shows(trial, proof.violation, attempt))
         this.#accept(candidate, { ...proof, isReproduced: true });
       else this.#drop(candidate, attempt);
     }
@@ -108,12 +113,12 @@ export class Confirmer {
 
   /** The client may have been seen to vary since a violation was confirmed, so that is checked here. */
   #findingsOf(candidates: Candidate[]): Finding[] {
-    const confirmed = candidates.flatMap(({ proof, duplicates, needsFreshSide }) =>
-      proof && !isExplainedByVariation(proof.violation, this.options.baseline)
+    const confirmed = candidates.flatMap(({ proof, trial, duplicates, needsFreshSide }) =>
+      proof && !isExplainedByVariation(proof.violation, trial.workload.baseline)
         ? {
             ...proof,
             ...(needsFreshSide && { caveat: NOT_ON_FRESH_SIDE }),
-            duplicates: duplicates.map(({ violation }) => violation),
+            duplicates: duplicates.flatMap(({ violation, isGuess }) => (isGuess ? [] : violation)),
           }
         : [],
     );
@@ -149,62 +154,63 @@ export class Confirmer {
   #mustRunAlone({ violation, attempt }: Candidate): boolean {
     const { client, queue } = this.options;
     if (queue.size === 1 || client.canRunTwice) return false;
-    const spreads = client.lanes > 1 && violation.nextOutcome !== undefined;
+    const involvesOthers = violation.nextOutcome !== undefined || violation.hints['bystander'] === true;
+    const spreads = client.lanes > 1 && involvesOthers;
     return spreads || mayComeFromUpstreamState(violation, attempt);
   }
 
   #enqueue(candidate: Candidate, isAlone: boolean): void {
     const rank = isAlone ? RANK.alone : RANK.confirmation;
-    void this.options.queue.add({ rank, isAlone, isSlow: isSlow(candidate) }, (client) =>
-      this.#confirm(candidate, client, isAlone),
+    void this.options.queue.add({ rank, isAlone, isSlow: isSlow(candidate) }, (client, stepAside) =>
+      this.#confirm(candidate, client, { isAlone, stepAside }),
     );
   }
 
-  async #confirm(candidate: Candidate, client: ClientRunner, isAlone: boolean): Promise<void> {
-    const { violation } = candidate;
+  async #confirm(candidate: Candidate, client: ClientRunner, { isAlone, stepAside }: { isAlone: boolean; stepAside: StepAside }): Promise<void> {
+    const { violation, trial } = candidate;
     if (this.options.health.stopReason && !client.canRunTwice)
       return this.#finishWithoutClient(candidate);
     const isUndisturbed = isAlone || client.lanes === 1;
     const rerun = (scenario: RecordedScenario) =>
-      this.#rerun(scenario, violation, client, isUndisturbed);
-    const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
+      client.canRunTwice ? this.options.sides.runOnFreshSide(scenario, stepAside) : this.#rerunOnUsedSide(scenario, trial, client, isUndisturbed);
+    const scenario = scenarioOf(violation, this.#names.next(violation), trial.workload.scenario);
     let attempt = await rerun(scenario);
     const runsTwice = !isSlow(candidate) && !client.canRunTwice && !this.options.health.stopReason;
-    if (runsTwice && this.#shows(violation, attempt)) attempt = await rerun(scenario);
+    if (runsTwice && this.#shows(trial, violation, attempt)) attempt = await rerun(scenario);
     if (attempt.observation.wasBlockedBeforeFault && !isUndisturbed && !client.canRunTwice)
       return this.#enqueue(candidate, true);
-    if (!this.#shows(violation, attempt)) return this.#reject(candidate, attempt);
+    if (!this.#shows(trial, violation, attempt)) return this.#reject(candidate, attempt);
 
-    const proof = await this.#minimise({ violation, scenario, attempt, isReproduced: true }, rerun);
+    const proof = await this.#minimise({ violation, scenario, attempt, isReproduced: true }, trial, rerun);
+    if (candidate.isGuess) trial.violations.push(violation);
     this.#accept(candidate, proof, !client.isOneShot && !client.canRunTwice);
   }
 
-  async #rerun(
+  async #rerunOnUsedSide(
     scenario: RecordedScenario,
-    { chain }: Violation,
+    { chain, workload }: Trial,
     client: ClientRunner,
     isUndisturbed: boolean,
   ): Promise<ObservedAttempt> {
-    const { sides, health } = this.options;
-    if (client.canRunTwice) return sides.runOnFreshSide(scenario);
+    const { health } = this.options;
     if (isUndisturbed) await client.reset();
     const attempt = await client.runScenario(scenario);
     if (isUndisturbed && client.mayHaveKeptState)
-      await health.recoverIfNeeded(client, describeChain(chain));
+      await health.recoverIfNeeded(client, workload, describeChain(chain));
     return attempt;
   }
 
-  #judge({ chain }: Violation, { observation }: ObservedAttempt): Violation[] {
-    const { baseline, patienceMs } = this.options;
+  #judge({ workload: { baseline } }: Trial, { chain }: Violation, { observation }: ObservedAttempt): Violation[] {
+    const { patienceMs } = this.options;
     return judgeTrial({ chain, observation, baseline, patienceMs });
   }
 
   /** The scenario must FAIL, and for the same reason as the trial. */
-  #shows(violation: Violation, attempt: ObservedAttempt): boolean {
+  #shows(trial: Trial, violation: Violation, attempt: ObservedAttempt): boolean {
     const { verdict, rules } = attempt.summary;
     if (verdict?.result !== 'FAIL' || rules.unused.length > 0) return false;
     if (violation.nextOutcome) return true;
-    return this.#judge(violation, attempt).some(({ oracle }) => oracle === violation.oracle);
+    return this.#judge(trial, violation, attempt).some(({ oracle }) => oracle === violation.oracle);
   }
 
   /**
@@ -213,15 +219,16 @@ export class Confirmer {
    */
   async #minimise(
     proof: Proof,
+    trial: Trial,
     rerun: (scenario: RecordedScenario) => Promise<ObservedAttempt>,
   ): Promise<Proof> {
     let shortest = proof;
     for (const fault of proof.violation.chain.slice(0, -2)) {
       const chain = shortest.violation.chain.filter((each) => each !== fault);
       const violation = { ...proof.violation, chain };
-      const scenario = scenarioOf(violation, proof.scenario.id, this.options.client.workload);
+      const scenario = scenarioOf(violation, proof.scenario.id, trial.workload.scenario);
       const attempt = await rerun(scenario);
-      if (this.#shows(violation, attempt)) shortest = { ...proof, violation, scenario, attempt };
+      if (this.#shows(trial, violation, attempt)) shortest = { ...proof, violation, scenario, attempt };
     }
     return shortest;
   }
@@ -254,8 +261,10 @@ export class Confirmer {
   /** Gives up on a violation that did not come back, and tries its duplicates instead. */
   #reject(candidate: Candidate, attempt: ObservedAttempt): void {
     const { violation, trial, duplicates } = candidate;
-    const { baseline, canContinue } = this.options;
+    const { baseline } = trial.workload;
+    const { canContinue } = this.options;
     const wasOnlySlow =
+      !candidate.isGuess &&
       candidate.attempt.observation.outcome.status === 'stuck' &&
       attempt.observation.outcome.status !== 'stuck' &&
       attempt.summary.rules.unused.length === 0 &&
@@ -265,7 +274,7 @@ export class Confirmer {
       // The scenario waits longer than the trial did, so its attempt shows what the client really does.
       this.unconfirmed.delete(trial.chain);
       trial.attempt = attempt;
-      trial.violations = this.#judge(violation, attempt);
+      trial.violations = this.#judge(trial, violation, attempt);
       for (const each of trial.violations) this.add({ violation: each, trial, attempt });
     }
     // The fault does not explain the bad attempt that followed it, so the client varies by itself.
@@ -280,7 +289,8 @@ export class Confirmer {
   #drop(candidate: Candidate, attempt?: ObservedAttempt): void {
     const { violation, duplicates } = candidate;
     this.#candidates.delete(candidate);
-    for (const each of [candidate, ...duplicates]) this.unconfirmed.add(each.violation.chain);
+    for (const each of [candidate, ...duplicates])
+      if (!each.isGuess) this.unconfirmed.add(each.violation.chain);
     const verdict = attempt?.summary.verdict;
     if (verdict?.result === 'INSUFFICIENT')
       this.unproven.add(
@@ -293,10 +303,10 @@ export class Confirmer {
    * accepted, because every attempt since the fault has shown it. All else stays unconfirmed.
    */
   #finishWithoutClient(candidate: Candidate): void {
-    const { violation, attempt } = candidate;
+    const { violation, trial, attempt } = candidate;
     const { client } = this.options;
     if (!violation.nextOutcome) return this.#drop(candidate);
-    const scenario = scenarioOf(violation, this.#names.next(violation), client.workload);
+    const scenario = scenarioOf(violation, this.#names.next(violation), trial.workload.scenario);
     this.#accept(
       candidate,
       { violation, scenario, attempt, isReproduced: false },

@@ -17,12 +17,15 @@
  * `search.ts` repeats steps 2 to 5 for each depth. A deeper trial keeps the faults of an earlier one,
  * and adds a fault on something that only happened because of them, such as the retry. Trials and
  * confirmations wait in one queue (`work-queue.ts`) for the next free job (`sides.ts`).
+ *
+ * A driver may offer several workloads (`workloads.ts`), such as a plain turn and a follow-up. Each has
+ * its own baseline and plan, and a later one leaves out most of what an earlier one has covered.
  */
 import { z } from 'zod';
 import { duration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import type { RecordedScenario } from '../model/scenario.js';
 import { refuse } from '../rules/document.js';
+import type { Workload } from '../runner/driver.js';
 import { repeatCommand } from '../runner/repeat-command.js';
 import { loadScenarios, type RunnerResult } from '../runner/run.js';
 import { namedScenarios } from '../runner/selection.js';
@@ -42,9 +45,10 @@ import { Search } from './search.js';
 import { shardSchema } from './shard.js';
 import { Sides } from './sides.js';
 import { sentenceOf } from './violation.js';
+import { workloadOf } from './workloads.js';
 
 export interface ExploreSettings extends ClientSettings {
-  /** The ID of a scenario whose message and setup every attempt uses. */
+  /** The ID of a scenario whose message and setup replace the driver's workloads. */
   scenario?: string;
   /** The most faults in one trial. The default is 2. */
   depth?: string | number;
@@ -106,11 +110,14 @@ function announcement({ violation, scenario, caveat }: Finding): string {
   return [`Found ${scenario.id}`, sentenceOf(violation), caveat].filter(Boolean).join('\n    ');
 }
 
-/** Takes only the scenario's message and setup. Its rules would spoil the fault-free runs. */
-async function loadWorkload(options: RunnerOptions, scenario?: string): Promise<RecordedScenario> {
-  const { known } = await loadScenarios(options.profiles, options.serve);
+async function namedWorkload(
+  { profiles, serve }: RunnerOptions,
+  side: string,
+  scenario?: string,
+): Promise<Workload | undefined> {
+  const { known } = await loadScenarios(profiles, serve);
   const [named] = namedScenarios(known, scenario === undefined ? [] : [scenario]);
-  return { id: named?.id ?? 'explore', message: named?.message, setup: named?.setup };
+  return named && workloadOf(named, side);
 }
 
 /** Looks for one client's bugs. However the search ends, it reports on what was tried. */
@@ -125,7 +132,7 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
   };
   const options = await runnerOptions(settings, host);
   const { patienceMs, say, signal } = options;
-  const workload = await loadWorkload(options, settings.scenario);
+  const workload = await namedWorkload(options, command[0], settings.scenario);
   const sides = new Sides(
     command,
     options,

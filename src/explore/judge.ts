@@ -17,13 +17,16 @@ function violationOf(
   chain: Chain,
   baseline: Baseline,
 ): Violation {
-  const usualFix = oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
-  const hints = { extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
+  const usualFix = problem.usualFix ?? oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
+  const hints = { ...problem.hints, extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
   return { ifIntended: oracle.ifIntended, ...problem, oracle, chain, usualFix, hints };
 }
 
 function oraclesFor(chain: Chain): Oracle[] {
-  return oracles.filter((oracle) => !(oracle.excusesMisledClient && misleadsClient(chain)));
+  const knownHarm = chain.flatMap((planned) => planned.knownHarm ?? []);
+  return oracles
+    .filter((oracle) => !(oracle.excusesMisledClient && misleadsClient(chain)))
+    .filter((oracle) => !knownHarm.includes(oracle.name));
 }
 
 /** Keeps one bug from being reported under several names. See `role` in `oracles/oracle.ts`. */
@@ -43,6 +46,18 @@ export function judgeTrial(evidence: TrialEvidence): Violation[] {
     ),
   );
   return withoutEffects(violations).filter((each) => !isExplainedByVariation(each, baseline));
+}
+
+/** Asks every oracle what else a trial hints at. See `suspect` in `oracles/oracle.ts`. */
+export function suspectFromTrial(evidence: TrialEvidence): Violation[] {
+  const { chain, baseline } = evidence;
+  return oraclesFor(chain)
+    .flatMap((oracle) =>
+      (oracle.suspect?.(evidence) ?? []).map((problem) =>
+        violationOf(problem, oracle, chain, baseline),
+      ),
+    )
+    .filter((each) => !isExplainedByVariation(each, baseline));
 }
 
 /** Asks every oracle about the fault-free attempt that followed the trial of `chain`. */

@@ -6,6 +6,7 @@ import { showValue } from '../verdicts/compare-facts.js';
 import type { Baseline } from './baseline.js';
 import type { ClientRunner } from './client-runner.js';
 import type { ObservedAttempt, Observation } from './observation.js';
+import type { ExploredWorkload } from './workloads.js';
 
 /** It takes two fault-free runs to see what varies. Four are made if there is time. */
 const BASELINE_RUNS = { min: 2, max: 4 };
@@ -34,7 +35,8 @@ function problemWith(
   const code = exitCode === undefined ? '' : ` and exit code ${exitCode}`;
   const ending = `its last attempt was ${status} with ${showValue(text)}${code} (${summary.cite})`;
   if (baseline.text === undefined) {
-    const problem = `the client never completes with no fault, so there is nothing to compare with; ${ending}`;
+    const verb = baseline.rightStatus === 'failed' ? 'fails' : 'completes';
+    const problem = `the client never ${verb} with no fault, so there is nothing to compare with; ${ending}`;
     return [problem, likelyCause(observation, side)].filter(Boolean).join('\n');
   }
   if (baseline.usages.size === 0) return `${NO_TRAFFIC}\n${howToReachProxy(side)}`;
@@ -46,10 +48,13 @@ function problemWith(
  * take turns among the jobs, so a result that depends on the proxy's port is seen to vary.
  */
 export async function learnBaseline(
-  baseline: Baseline,
-  jobs: ClientRunner[],
+  workload: ExploredWorkload,
+  jobs: [ClientRunner, ...ClientRunner[]],
   hasTime: () => boolean,
 ): Promise<void> {
+  const { baseline } = workload;
+  // A driver with waiting lanes can prepare attempts side by side, so it makes these runs in pairs.
+  const isPaired = jobs[0].waitingLanes > 0;
   // More runs of a client that hangs and has never completed would only waste time.
   const onlyHangs = (): boolean => baseline.text === undefined && baseline.varies.has('finishing');
   const wantsAnotherRun = (): boolean =>
@@ -58,11 +63,30 @@ export async function learnBaseline(
   for (;;) {
     const client = jobs[baseline.runs % jobs.length] as ClientRunner;
     await client.reset();
-    const attempt = await client.runWithoutFaults();
+    const run = () => client.runWithoutFaults(workload);
+    const [attempt, second] = await Promise.all([run(), isPaired ? run() : undefined]);
     baseline.add(attempt.observation);
+    if (second) baseline.add(second.observation);
     if (wantsAnotherRun()) continue;
     const problem = problemWith(baseline, attempt, client.side);
     if (problem === undefined) return;
     throw new FaultlineError('failed', `${problem}\n${quoteLog(client.side, attempt.log)}`.trim());
+  }
+}
+
+/**
+ * The same for a later workload, in one job and with fewer runs. It returns the problem, if there is
+ * one, because the search can go on without this workload.
+ */
+export async function learnLaterBaseline(
+  workload: ExploredWorkload,
+  client: ClientRunner,
+): Promise<string | undefined> {
+  const { baseline } = workload;
+  for (;;) {
+    if (client.lanes === 1) await client.reset();
+    const attempt = await client.runWithoutFaults(workload);
+    baseline.add(attempt.observation);
+    if (baseline.runs >= BASELINE_RUNS.min) return problemWith(baseline, attempt, client.side);
   }
 }

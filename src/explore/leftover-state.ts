@@ -10,10 +10,10 @@ export const LEFTOVER_STATE_CAVEAT =
  * takes a client that writes, and that got a real reply after the fault.
  */
 export function mayComeFromUpstreamState(
-  { oracle, nextOutcome }: Violation,
+  { oracle, nextOutcome, isFromServer }: Violation,
   { observation: { usages, requestLog, faultLine = 0 } }: ObservedAttempt,
 ): boolean {
-  const judgesResult = oracle.unreliableIfVaries === 'text' || nextOutcome !== undefined;
+  const judgesResult = (oracle.unreliableIfVaries === 'text' && !isFromServer) || nextOutcome !== undefined;
   return (
     judgesResult &&
     [...usages.values()].filter(isStep).some(({ target }) => target.hasSideEffects) &&

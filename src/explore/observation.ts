@@ -2,8 +2,8 @@ import { mustBeNamed, NO_VOCABULARY } from '../model/labels.js';
 import type { CaptureRecord, ExchangeOutcome, RecordOf } from '../model/records.js';
 import type { Summary } from '../model/summary.js';
 import type { RunVocabulary } from '../model/upstreams.js';
-import { OUTCOME } from '../runner/attempt.js';
-import type { Outcome } from '../runner/driver.js';
+import { BYSTANDER_OUTCOME, OUTCOME, SERVER_OUTCOME } from '../runner/attempt.js';
+import type { Outcome, ServerOutcomeNote } from '../runner/driver.js';
 import { Tally } from '../verdicts/tally.js';
 import { isJsonType } from '../wire/headers.js';
 import { isSuccess } from '../wire/http.js';
@@ -54,13 +54,19 @@ export class Observation {
   /** Keyed by the target's name, in order of first use. */
   readonly usages = new Map<string, Usage>();
   readonly requestLog: LoggedRequest[] = [];
-  /** The latest note of each name. A driver can use one to tell an oracle what the server says. */
-  readonly notes = new Map<string, RecordOf<'note'>>();
   /** When each rule fired, by its ID. */
   readonly firings = new Map<string, number[]>();
   requests = 0;
   /** Read from the `outcome` note, so its text is already redacted. */
   outcome: Outcome = { status: 'stuck', text: '' };
+  /** What the server says became of the work, if the driver can ask it. */
+  serverOutcome: ServerOutcomeNote | undefined;
+  /** How the attempt's bystander ended, if it had one. */
+  bystander: Outcome | undefined;
+  /** While this attempt waited under its fault, another one started and came to an end. */
+  wasOvertaken = false;
+  /** When the attempt last had a line, on the clock of `performance.now()`. */
+  lastActiveAt = performance.now();
   /** The line at which the first fault fired. */
   faultLine: number | undefined;
   /** Why a rule that matched could not fire. */
@@ -145,10 +151,11 @@ export class Observation {
   }
 
   addNote(note: RecordOf<'note'>): void {
-    this.notes.set(note.name, note);
+    // The runner validated these before it wrote their notes.
+    if (note.name === SERVER_OUTCOME) this.serverOutcome = note.data as ServerOutcomeNote;
+    if (note.name === BYSTANDER_OUTCOME) this.bystander = note.data as Outcome;
     if (note.name !== OUTCOME) return;
     this.times.outcome = note.t;
-    // The runner validated the outcome before it wrote the note.
     this.outcome = { text: '', ...(note.data as Pick<Outcome, 'status'>) };
   }
 
@@ -181,6 +188,7 @@ export class Observer {
     if (!observation) return;
     if ('exchange' in record && mustBeNamed(this.#vocabulary, record.upstream)) return;
     observation.times.start ??= record.t;
+    observation.lastActiveAt = performance.now();
     if (record.type === 'request') observation.addRequest(record, stepOf(record, this.#vocabulary));
     if (record.type === 'response.start') observation.addReplyHead(record);
     if (record.type === 'message') observation.addMessage(record, this.#vocabulary);
@@ -188,6 +196,15 @@ export class Observer {
     if (record.type === 'fault') observation.addFault(record);
     if (record.type === 'fault.skipped') observation.skipReason = record.reason;
     if (record.type === 'note') observation.addNote(record);
-    if (record.type === 'attempt.end') this.#watched.delete(record.attempt);
+    if (record.type === 'attempt.end') this.#end(record.attempt, observation);
   };
+
+  #end(attempt: string | undefined, { outcome, times: { start = 0 } }: Observation): void {
+    this.#watched.delete(attempt);
+    if (outcome.status === 'stuck') return;
+    for (const other of this.#watched.values()) {
+      const { fault = Infinity, outcome: endedAt } = other.times;
+      if (fault < start && endedAt === undefined) other.wasOvertaken = true;
+    }
+  }
 }

@@ -1,18 +1,19 @@
 import type { Baseline } from './baseline.js';
-import { lastOf, mayHang, type Chain, type PlannedFault } from './chain.js';
-import { bodyStall } from './faults/bodies.js';
+import { lastOf, type Chain, type PlannedFault } from './chain.js';
+import { errors } from './faults/error-replies.js';
 import type { EventSite, Fault, PlanContext, StepFault, StepSite } from './faults/fault.js';
 import { faults } from './faults/index.js';
-import { noAnswer, noAnswers } from './faults/missing-replies.js';
-import { stall } from './faults/streams.js';
-import { stuck } from './oracles/stuck.js';
+import { noAnswers } from './faults/missing-replies.js';
+import { cut } from './faults/streams.js';
+import { leadsTo } from './leads.js';
 import { eventSites, isHousekeeping, stepSites } from './sites.js';
-import { byTargetName, stepNameOf, type Usage } from './targets.js';
+import { byTargetName, type Usage } from './targets.js';
 import type { Trial } from './trial.js';
-import type { Violation } from './violation.js';
 
 /** These are added to a fault's priority, so that the less promising places are tried later. */
-const PENALTY = { laterRequest: 40, retry: 70 };
+const PENALTY = { laterRequest: 40, occasional: 60, retry: 70 };
+/** The faults that go on for longer than a client's first retry. */
+const LASTING: Fault[] = [errors, noAnswers];
 
 const stepFaults = faults.filter((fault) => fault.on === 'step');
 const eventFaults = faults.filter((fault) => fault.on === 'event');
@@ -39,9 +40,22 @@ function onStep(site: StepSite): PlannedFault[] {
   return [...onFirstRequest(stepFaults.filter(isDue), site), ...onLaterRequests(site)];
 }
 
+function later(planned: PlannedFault, penalty: number): PlannedFault {
+  return { ...planned, priority: planned.priority + penalty };
+}
+
+/** Ties are broken by name, so that the plan does not depend on the order of the traffic. */
+function byPriority(left: PlannedFault, right: PlannedFault): number {
+  return left.priority - right.priority || byTargetName(left, right);
+}
+
+function usagesOf({ attempt }: Trial): Usage[] {
+  return [...(attempt?.observation.usages.values() ?? [])];
+}
+
 /** Moves a fault to a later request, by letting the first `skip` pass. */
 function postponed(planned: PlannedFault, skip: number, penalty: number): PlannedFault {
-  return { ...planned, priority: planned.priority + penalty, rule: { ...planned.rule, skip } };
+  return { ...later(planned, penalty), rule: { ...planned.rule, skip } };
 }
 
 /** Requests that look alike may come from different code, so the second and last are tried too. */
@@ -80,41 +94,39 @@ function onEvent(site: EventSite, _index: number, all: EventSite[]): PlannedFaul
     }));
 }
 
-/**
- * Whether a client that hangs under the `known` fault must hang under the `other` too. A client can
- * have separate timeouts for the headers, for the first byte and for each later one, so little follows.
- */
-function impliesHang(known: Fault, other: Fault): boolean {
-  if (known === bodyStall || known === stall)
-    return other.category === 'silent-body' || other.category === 'heartbeats';
-  return known === other || (known === noAnswer && other === noAnswers);
+/** The names of the targets whose faults have been planned, in any of a search's workloads. */
+export class Coverage {
+  readonly atFirstDepth = new Set<string>();
+  readonly deeper = new Set<string>();
 }
 
-/** Each hang costs the whole patience, so one that follows from a confirmed finding is not tried. */
-export function whyRedundant(chain: Chain, confirmed: Violation[]): string | undefined {
-  const { fault, target } = lastOf(chain);
-  const step = stepNameOf(target);
-  const isKnown = confirmed
-    .filter(({ oracle }) => oracle === stuck)
-    .map((violation) => lastOf(violation.chain))
-    .some((known) => stepNameOf(known.target) === step && impliesHang(known.fault, fault));
-  return isKnown && mayHang(chain) ? `${step} is already known to hang` : undefined;
+interface PlannerOptions extends Pick<PlanContext, 'patienceMs'> {
+  allFaults: boolean;
+  coverage: Coverage;
+  /** The workload's ID, unless it is the first. */
+  workload: string | undefined;
 }
 
 /** Decides which faults to try, and in what order, for one workload. It runs nothing itself. */
 export class Planner {
-  /** The names of the targets that already have their faults planned. */
-  #planned = new Set<string>();
-
   constructor(
     private readonly baseline: Baseline,
-    private readonly patienceMs: number,
-    private readonly options: { allFaults?: boolean } = {},
+    private readonly options: PlannerOptions,
   ) {}
 
-  /** Single faults on everything that the client does when nothing goes wrong. */
+  /**
+   * Single faults on everything that the client does when nothing goes wrong. A later workload puts the
+   * client in another state, so its writes and its known events get the main faults once more.
+   */
   firstDepth(): Chain[] {
-    return this.#onNewTargets([...this.baseline.usages.values()], false).map((each) => [each]);
+    const { atFirstDepth } = this.options.coverage;
+    const usages = [...this.baseline.usages.values()];
+    const isNew = ({ target }: Pick<Usage, 'target'>): boolean => !atFirstDepth.has(target.name);
+    const planned = this.#faultsOn(usages, false)
+      .filter((each) => isNew(each) || this.#isWorthRepeating(each))
+      .map((each) => (this.#isOccasional(each.target.name) ? later(each, PENALTY.occasional) : each));
+    for (const { target } of usages) atFirstDepth.add(target.name);
+    return this.#inOrder(planned.sort(byPriority).map((each) => [each]));
   }
 
   /**
@@ -124,32 +136,77 @@ export class Planner {
   nextDepth(trials: Trial[]): Chain[] {
     const completed = ({ attempt }: Trial): number =>
       Number(attempt?.observation.outcome.status === 'completed');
-    const tried = trials.filter(({ skipped }) => !skipped);
-    for (const { chain } of tried) this.#planned.add(lastOf(chain).target.name);
-    return tried
+    const tried = trials
+      .filter(({ skipped }) => !skipped)
+      .toSorted((left, right) => completed(right) - completed(left));
+    const names = new Set(tried.flatMap((trial) => usagesOf(trial).map(({ target }) => target.name)));
+    const onRecovery = [...names]
+      .filter((name) => this.#isNewRecovery(name))
+      .sort()
+      .flatMap((name) => this.#onRecovery(name, leadsTo(name, tried, this.#isOccasional(name))));
+    const onRetries = tried
       .filter(({ violations }) => violations.length === 0)
-      .toSorted((left, right) => completed(right) - completed(left))
-      .flatMap(({ chain, attempt }) => {
-        const usages = [...(attempt?.observation.usages.values() ?? [])];
-        const deeper = this.#onNewTargets(usages, true).map((planned) => [...chain, planned]);
-        return [...deeper, ...this.#ifRetried(chain, usages)];
-      })
+      .flatMap((trial) => this.#ifRetried(trial.chain, usagesOf(trial)));
+    return this.#inOrder([...onRecovery, ...onRetries]);
+  }
+
+  #inOrder(chains: Chain[]): Chain[] {
+    const { workload } = this.options;
+    return chains
+      .map((chain) => (workload ? chain.with(-1, { ...lastOf(chain), workload }) : chain))
       .sort((left, right) => lastOf(left).priority - lastOf(right).priority);
   }
 
-  /** Ties are broken by name, so that the plan does not depend on the order of the traffic. */
-  #onNewTargets(usages: Usage[], isRecovery: boolean): PlannedFault[] {
-    const isWanted = (fault: Fault): boolean =>
-      this.options.allFaults === true || !fault.impossibleOnIntactConnection;
-    const planned = [
+  #isOccasional(name: string): boolean {
+    return this.baseline.usages.get(name)?.isOccasional === true;
+  }
+
+  /** A request that only some fault-free runs make can be recovery code too. */
+  #isNewRecovery(name: string): boolean {
+    const { atFirstDepth, deeper } = this.options.coverage;
+    if (deeper.has(name)) return false;
+    const isCovered = this.options.workload ? atFirstDepth : this.baseline.usages;
+    return !isCovered.has(name) || this.#isOccasional(name);
+  }
+
+  /** If the workload repeats the write, only its last request is new. */
+  #isWorthRepeating({ fault, target, nth = 1 }: PlannedFault): boolean {
+    if (target.type === 'event') return fault === cut && target.kind !== undefined;
+    const isMain = fault.on === 'step' && fault.alsoOnLaterRequests === true;
+    return isMain && target.isWrite && nth === this.baseline.usages.get(target.name)?.count;
+  }
+
+  /**
+   * The best lead that shows no bug of its own takes every fault to the target. What a client does with
+   * a read also depends on where its stream broke, so a cut at each other known event takes the lasting
+   * faults there too.
+   */
+  #onRecovery(name: string, leads: Trial[]): Chain[] {
+    const best = leads.find(({ violations }) => violations.length === 0);
+    if (!best) return [];
+    this.options.coverage.deeper.add(name);
+    const behind = (lead: Trial, isWanted: (fault: Fault) => boolean): Chain[] => {
+      const knownHarm = lead.violations.map(({ oracle }) => oracle.name);
+      const start = lead.chain.with(-1, { ...lastOf(lead.chain), knownHarm });
+      return this.#faultsOn(usagesOf(lead), true)
+        .filter(({ target, fault }) => target.name === name && isWanted(fault))
+        .map((planned) => [...start, planned]);
+    };
+    const otherCuts = leads.filter((lead) => {
+      const { fault, target } = lastOf(lead.chain);
+      return lead !== best && fault === cut && target.type === 'event' && target.kind !== undefined;
+    });
+    return [
+      ...behind(best, () => true),
+      ...otherCuts.flatMap((lead) => behind(lead, (fault) => LASTING.includes(fault))),
+    ];
+  }
+
+  #faultsOn(usages: Usage[], isRecovery: boolean): PlannedFault[] {
+    return [
       ...stepSites(usages, this.#context, isRecovery).flatMap(onStep),
       ...eventSites(usages, this.#context).flatMap(onEvent),
-    ].filter(({ fault, target }) => isWanted(fault) && !this.#planned.has(target.name));
-    // A request that only some fault-free runs make may miss all of its faults. So it stays open
-    // until one has fired, and is planned again behind any fault that brings it on.
-    for (const { target, isOccasional } of usages)
-      if (!isOccasional) this.#planned.add(target.name);
-    return planned.sort((a, b) => a.priority - b.priority || byTargetName(a, b));
+    ].filter(({ fault }) => this.options.allFaults || !fault.impossibleOnIntactConnection);
   }
 
   /** If the last fault made the client retry, the retry gets other faults, or the same one again. */
@@ -168,6 +225,6 @@ export class Planner {
   }
 
   get #context(): PlanContext {
-    return { patienceMs: this.patienceMs, stormThreshold: this.baseline.stormThreshold };
+    return { patienceMs: this.options.patienceMs, stormThreshold: this.baseline.stormThreshold };
   }
 }

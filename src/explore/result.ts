@@ -31,13 +31,14 @@ export interface Finding extends ConfirmedViolation {
 
 /** All that a search learned. The report is built from this alone. */
 export interface SearchResult {
+  /** That of the first workload. Each trial has its own workload's. */
   baseline: Baseline;
   trials: Trial[];
   /** The worst come first. */
   findings: Finding[];
   /** The chains whose violation was seen once and did not come back. */
   unconfirmed: ReadonlySet<Chain>;
-  /** A sentence for each violation whose confirmation was INSUFFICIENT. */
+  /** A sentence for each violation whose confirmation was INSUFFICIENT, and each workload that was left out. */
   unproven: string[];
   /** Why the search ended early, unless it only ran out of time. */
   stopReason: string | undefined;

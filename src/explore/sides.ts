@@ -1,11 +1,13 @@
 import { settingsOf } from '../daemon/options.js';
 import type { Faultline } from '../daemon/start.js';
-import { FaultlineError } from '../model/errors.js';
 import type { RecordedScenario } from '../model/scenario.js';
+import type { Workload } from '../runner/driver.js';
 import type { NamedCommand } from '../runner/settings.js';
 import { SideRunner, type RunnerOptions } from '../runner/side-runner.js';
 import { AttemptIds, ClientRunner } from './client-runner.js';
 import { Observer, type ObservedAttempt } from './observation.js';
+import type { StepAside } from './work-queue.js';
+import { chooseWorkloads, type ExploredWorkloads } from './workloads.js';
 
 /** The folder inside the main capture that holds the captures of the final checks. */
 const FINAL_CHECKS = 'fresh-sides';
@@ -20,12 +22,13 @@ export class Sides {
   #open = new Set<SideRunner>();
   #ids = new AttemptIds();
   #freshStarts = 0;
+  #workloads: ExploredWorkloads | undefined;
 
   /** `nameSuffix` goes into the name of every capture. */
   constructor(
     private readonly command: NamedCommand,
     private readonly options: RunnerOptions,
-    private readonly workload: RecordedScenario,
+    private readonly namedWorkload: Workload | undefined,
     private readonly nameSuffix: string,
   ) {}
 
@@ -47,7 +50,7 @@ export class Sides {
   }
 
   /** Runs a scenario as `run` would: on a side that is started for it alone. */
-  async runOnFreshSide(scenario: RecordedScenario): Promise<ObservedAttempt> {
+  async runOnFreshSide(scenario: RecordedScenario, stepAside?: StepAside): Promise<ObservedAttempt> {
     const { serve } = this.options;
     const suffix = `-fresh${++this.#freshStarts}`;
     // After the search, it only checks an attempt that the report already cites.
@@ -56,7 +59,7 @@ export class Sides {
     const client = await (isFinalCheck
       ? this.#start(suffix, { ...serve, captures }, false)
       : this.#start(suffix, onFreePorts(serve), true));
-    const attempt = await client.runScenario(scenario);
+    const attempt = await client.runScenario(scenario, stepAside);
     await this.#close(client.side);
     return attempt;
   }
@@ -92,10 +95,8 @@ export class Sides {
     this.#open.add(side);
     if (isReported) this.#reported.push(side);
     const client = await side.open(command);
-    const obstacle = client.cannot?.(this.workload);
-    if (obstacle)
-      throw new FaultlineError('invalid', `cannot explore ${this.workload.id}: ${obstacle}`);
-    return new ClientRunner(side, client, observer, this.workload, this.#ids);
+    this.#workloads ??= chooseWorkloads(client, this.namedWorkload, options.say);
+    return new ClientRunner(side, client, observer, this.#workloads, this.#ids);
   }
 }
 

@@ -66,9 +66,9 @@ export function eventSites(usages: Usage[], context: PlanContext): EventSite[] {
   });
 }
 
-/** On a subscription whose profile knows the events that matter, the others are rarely read. */
+/** On a subscription whose profile knows the events that matter, those about no session are rarely read. */
 export function isHousekeeping({ target, isEndless }: EventSite, all: EventSite[]): boolean {
   const isKnown = (other: EventSite): boolean =>
     other.target.stream === target.stream && other.target.kind !== undefined;
-  return isEndless && target.kind === undefined && all.some(isKnown);
+  return isEndless && target.kind === undefined && !target.hasSession && all.some(isKnown);
 }

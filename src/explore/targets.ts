@@ -35,6 +35,8 @@ export interface EventTarget {
   stream: string;
   /** What the profile takes it for, such as `text`. The client probably depends on such an event. */
   kind?: string;
+  /** It names a session, so it is about the client's own work. */
+  hasSession: boolean;
 }
 
 /** Something in the client's traffic that can be given a fault. */
@@ -137,6 +139,7 @@ export function eventOf(
     },
     stream: step?.name ?? place,
     kind,
+    hasSession: message.session !== undefined,
   };
 }
 

@@ -1,21 +1,19 @@
-import type { Baseline } from './baseline.js';
 import { describeChain, describePlace, lastOf, mayHang } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
 import type { Confirmer } from './confirm.js';
 import type { Health } from './health.js';
-import { judgeNextAttempt, judgeTrial } from './judge.js';
+import { judgeNextAttempt, judgeTrial, suspectFromTrial } from './judge.js';
 import type { ObservedAttempt } from './observation.js';
-import { whyRedundant } from './plan.js';
+import { blockedStepOf, whyRedundant } from './redundancy.js';
 import type { ProgressMeter } from './progress.js';
 import { RANK } from './ranks.js';
 import { BLOCKED, NEVER_FIRED, type Trial } from './trial.js';
-import type { Placing, WorkQueue } from './work-queue.js';
+import type { Placing, StepAside, WorkQueue } from './work-queue.js';
 
 interface TrialRunnerOptions {
   queue: WorkQueue<ClientRunner>;
   /** Trials run side by side in one client, so that one's fault can disturb another. */
   sharesClient: boolean;
-  baseline: Baseline;
   health: Health;
   confirmer: Confirmer;
   progress: ProgressMeter;
@@ -43,31 +41,48 @@ export class TrialRunner {
 
   /** A trial that another one blocked is run again later, and if it is blocked again, alone. */
   async #enqueue(trial: Trial): Promise<void> {
-    const { queue } = this.options;
-    const isSlow = mayHang(trial.chain);
+    const { queue, confirmer, sharesClient } = this.options;
+    const { chain } = trial;
+    const isSlow = mayHang(chain);
     const rank = isSlow && queue.size > 1 ? RANK.hangingTrial : RANK.trial;
-    for (const placing of [{ rank, isSlow }, { rank: RANK.blockedTrial, isSlow }, ALONE]) {
-      await queue.add(placing, (client) => this.#run(trial, client, placing === ALONE));
-      if (trial.skipped !== BLOCKED) return;
+    // A shared client's plan seldom fits in the budget, so the best of all its batches go first.
+    const usual = sharesClient
+      ? { rank: RANK.trial, priority: lastOf(chain).priority, isSlow }
+      : { rank, isSlow };
+    let isPostponed = false;
+    for (const placing of [usual, { rank: RANK.blockedTrial, isSlow }, ALONE]) {
+      await queue.add(placing, async (client, stepAside) => {
+        // It would hold up every lane again, and a confirmation may soon make it needless.
+        isPostponed = placing === usual && blockedStepOf(chain, confirmer.suspected) !== undefined;
+        if (!isPostponed) await this.#run(trial, client, placing === ALONE, stepAside);
+      });
+      if (trial.skipped !== BLOCKED && !isPostponed) return;
     }
   }
 
   /** If one of these trials harmed the client, only running them one at a time can show which. */
   #checkSharedClient(trials: Trial[]): void {
     const { queue, health } = this.options;
+    const isHarmed = async (client: ClientRunner): Promise<boolean> =>
+      (await health.findUnhealthyAttempt(client, client.workloads[0])) !== undefined;
     const findCulprit = async (client: ClientRunner): Promise<void> => {
-      if (!(await health.findUnhealthyAttempt(client))) return;
-      if (await health.recover(client, 'several faults at once'))
+      if (!(await isHarmed(client))) return;
+      if (await health.recover(client, client.workloads[0], 'several faults at once'))
         for (const trial of trials) await this.#run(trial, client, true);
     };
     void queue.add({ rank: RANK.healthCheck }, async (client) => {
-      // This attempt may only have been disturbed by a trial beside it, so the check is repeated alone.
-      if (await health.findUnhealthyAttempt(client))
+      // A trial beside it may have disturbed this attempt, so the check is repeated, and then made alone.
+      if (this.options.canContinue() && (await isHarmed(client)) && (await isHarmed(client)))
         void queue.add({ rank: RANK.healthCheck, isAlone: true }, findCulprit);
     });
   }
 
-  async #run(trial: Trial, client: ClientRunner, isAlone: boolean): Promise<void> {
+  async #run(
+    trial: Trial,
+    client: ClientRunner,
+    isAlone: boolean,
+    stepAside?: StepAside,
+  ): Promise<void> {
     const { confirmer, progress, canContinue } = this.options;
     if (!canContinue()) return;
     const redundancy = whyRedundant(trial.chain, confirmer.confirmed);
@@ -78,16 +93,26 @@ export class TrialRunner {
     const startedAt = performance.now();
     const isUndisturbed = isAlone || client.lanes === 1;
     if (isUndisturbed) await client.reset();
-    const attempt = await client.runWithFaults(trial.chain);
+    const attempt = await client.runWithFaults(trial, stepAside);
     this.#judge(trial, attempt, isUndisturbed);
     for (const violation of trial.violations) confirmer.add({ violation, trial, attempt });
+    if (client.hasLanes && !trial.skipped) this.#addGuesses(trial, attempt);
     if (isUndisturbed) await this.#checkHealthAfter(trial, attempt, client);
     progress.finish(trial, performance.now() - startedAt);
   }
 
+  #addGuesses(trial: Trial, attempt: ObservedAttempt): void {
+    const { confirmer, patienceMs } = this.options;
+    const { chain, workload } = trial;
+    const evidence = { chain, observation: attempt.observation, baseline: workload.baseline };
+    for (const violation of suspectFromTrial({ ...evidence, patienceMs }))
+      confirmer.add({ violation, trial, attempt, isGuess: true });
+  }
+
   #judge(trial: Trial, attempt: ObservedAttempt, isUndisturbed: boolean): void {
-    const { baseline, patienceMs, say } = this.options;
+    const { patienceMs, say } = this.options;
     const { chain } = trial;
+    const { baseline } = trial.workload;
     const { summary, observation } = attempt;
     trial.attempt = attempt;
     trial.skipped =
@@ -115,7 +140,9 @@ export class TrialRunner {
     { observation }: ObservedAttempt,
     client: ClientRunner,
   ): Promise<void> {
-    const { queue, baseline, health, confirmer } = this.options;
+    const { queue, health, confirmer } = this.options;
+    const { workload } = trial;
+    const { baseline } = workload;
     const looksNormal =
       !trial.skipped &&
       trial.violations.length === 0 &&
@@ -123,16 +150,16 @@ export class TrialRunner {
     const previous = this.#unchecked;
     const needsCheck = client.mayHaveKeptState || !looksNormal;
     this.#unchecked = needsCheck || queue.size > 1 ? undefined : trial;
-    const unhealthy = needsCheck && (await health.findUnhealthyAttempt(client));
+    const unhealthy = needsCheck && (await health.findUnhealthyAttempt(client, workload));
     if (!unhealthy) return;
 
     const { outcome } = unhealthy.observation;
     // A fault that never fired cannot be blamed. With no earlier suspect, the client varies by itself.
     const suspect = trial.skipped ? previous : trial;
     if (!suspect) baseline.noteVariation(outcome);
-    await health.recover(client, describeChain((suspect ?? trial).chain));
+    await health.recover(client, workload, describeChain((suspect ?? trial).chain));
     if (!suspect) return;
-    for (const violation of judgeNextAttempt(suspect.chain, outcome, baseline)) {
+    for (const violation of judgeNextAttempt(suspect.chain, outcome, suspect.workload.baseline)) {
       suspect.violations.push(violation);
       confirmer.add({ violation, trial: suspect, attempt: unhealthy });
     }

@@ -1,14 +1,22 @@
 export interface Placing {
   /** Lower ranks start first, and equal ones start in the order in which they were added. */
   rank: number;
+  /** Orders the tasks of one rank. Lower numbers start first. */
+  priority?: number;
   /** Nothing else may run at the same time. */
   isAlone?: boolean;
   /** It may take long, so it leaves the last free worker to quicker tasks. */
   isSlow?: boolean;
 }
 
+/**
+ * A task calls this when it is only waiting. Its worker then takes the next task meanwhile, unless too
+ * many are waiting already.
+ */
+export type StepAside = () => void;
+
 interface Task<Worker> extends Placing {
-  work: (worker: Worker) => Promise<void>;
+  work: (worker: Worker, stepAside: StepAside) => Promise<void>;
   finish: () => void;
 }
 
@@ -18,6 +26,8 @@ export class WorkQueue<Worker> {
   #idle: Worker[];
   #waiting: Task<Worker>[] = [];
   #running = new Set<Task<Worker>>();
+  /** The running tasks that have stepped aside. */
+  #aside = new Set<Task<Worker>>();
   #unfinished = new Set<Promise<void>>();
   #failure: { error: unknown } | undefined;
 
@@ -25,6 +35,7 @@ export class WorkQueue<Worker> {
   constructor(
     workers: Worker[],
     private readonly onFailure: (error: unknown) => void,
+    private readonly maxAside = 0,
   ) {
     this.size = workers.length;
     this.#idle = [...workers];
@@ -50,7 +61,7 @@ export class WorkQueue<Worker> {
 
   #dispatch(): void {
     if (this.#failure) for (const task of this.#waiting.splice(0)) task.finish();
-    this.#waiting.sort((left, right) => left.rank - right.rank);
+    this.#waiting.sort((a, b) => a.rank - b.rank || (a.priority ?? 0) - (b.priority ?? 0));
     for (let task = this.#next(); task; task = this.#next()) {
       this.#waiting.splice(this.#waiting.indexOf(task), 1);
       void this.#run(task, this.#idle.shift() as Worker);
@@ -72,14 +83,21 @@ export class WorkQueue<Worker> {
   async #run(task: Task<Worker>, worker: Worker): Promise<void> {
     this.#running.add(task);
     try {
-      await task.work(worker);
+      await task.work(worker, () => this.#stepAside(task, worker));
     } catch (error) {
       this.#failure ??= { error };
       this.onFailure(error);
     }
     this.#running.delete(task);
-    this.#idle.push(worker);
+    if (!this.#aside.delete(task)) this.#idle.push(worker);
     task.finish();
+    this.#dispatch();
+  }
+
+  #stepAside(task: Task<Worker>, worker: Worker): void {
+    if (this.#aside.has(task) || this.#aside.size >= this.maxAside) return;
+    this.#aside.add(task);
+    this.#idle.push(worker);
     this.#dispatch();
   }
 }

@@ -31,6 +31,9 @@ export const NEXT_OUTCOME = 'next-outcome';
 /** The name of the note that records what the server says became of the first run's work. */
 export const SERVER_OUTCOME = 'server-outcome';
 
+/** The name of the note that records how the scenario's bystander ended. */
+export const BYSTANDER_OUTCOME = 'bystander-outcome';
+
 /** The name under which a driver keeps the client's stderr. */
 export const CLIENT_LOG = 'client-log';
 
@@ -185,6 +188,27 @@ export async function prepare(
   );
 }
 
+/** The proxy can tell a bystander's traffic from the attempt's own only by its directory. */
+async function prepareBystander(
+  runner: SideRunner,
+  client: Client,
+  scenario: RecordedScenario,
+  { directory }: Actor,
+): Promise<Actor> {
+  const bystander = await prepare(runner, client, scenario);
+  if (directory && bystander.directory && bystander.directory !== directory) return bystander;
+  throw new FaultlineError(
+    'invalid',
+    `${scenario.id}: setup.bystander needs a driver that gives each attempt its own directory`,
+  );
+}
+
+/** Resolves when a fault has fired in the attempt, or the client has got through without one. */
+function untilFault({ attempt, signal }: Turn, outcome: Promise<Outcome>): Promise<unknown> {
+  const fault = attempt.wait({ type: 'fault', timeout: '24h', signal });
+  return Promise.race([fault, outcome]);
+}
+
 /** Opens an attempt, lets the client act in it, and ends it whatever happens. */
 export async function runAttempt(
   runner: SideRunner,
@@ -192,11 +216,14 @@ export async function runAttempt(
   actor: Actor | undefined,
   { id, scenario, input = { scenario: scenario.id } }: AttemptPlan,
 ): Promise<AttemptResult> {
-  const { release, again, extraPatience } = parseOrThrow(
+  const { release, again, bystander, extraPatience } = parseOrThrow(
     runnerHints,
     scenario.setup ?? {},
     `${scenario.id}: setup`,
   );
+  const faultFree = { ...scenario, setup: { ...scenario.setup, bystander: false, again: false } };
+  const second =
+    bystander && actor ? await prepareBystander(runner, client, faultFree, actor) : undefined;
   const recorder = await runner.record();
   const { directory, session } = actor ?? {};
   const attempt = await recorder.control
@@ -212,8 +239,19 @@ export async function runAttempt(
   let action = new ClientAction(runner, actor, context);
   if (release) releaseWhenDue(attempt, release, action.turn.signal).catch(() => undefined);
   try {
-    const outcome = await action.outcome(OUTCOME, extraPatience);
-    await action.askServer(outcome);
+    const ending = action.outcome(OUTCOME, extraPatience);
+    // This attempt stays open, and its fault in force, until the bystander has an outcome.
+    const runBystander = async (): Promise<void> => {
+      if ((input.rules ?? scenario.rules ?? []).length > 0) await untilFault(action.turn, ending);
+      const plan = { id: `${id}-bystander`, scenario: faultFree, input: {} };
+      const { outcome, summary } = await runAttempt(runner, client, second, plan);
+      await attempt.note(BYSTANDER_OUTCOME, { ...outcome, attempt: summary.id });
+    };
+    const [outcome] = await Promise.all([
+      ending,
+      ending.then((ended) => action.askServer(ended)),
+      second && runBystander(),
+    ]);
     if (again) {
       for (const rule of ruleIdsOf(scenario)) await attempt.disarm(rule);
       await action.end();

@@ -87,13 +87,26 @@ export interface Actor {
   tidy?(turn: Turn): Maybe<void>;
 }
 
+/** One way of using the client, such as a follow-up. The driver gets it as a scenario with no rules. */
+export interface Workload extends Pick<RecordedScenario, 'id' | 'message' | 'setup'> {
+  /** The right outcome is a failure, as when the model refuses a request. */
+  shouldFail?: boolean;
+}
+
 export interface ClientTraits {
+  /** What `explore` has the client do, the most ordinary first. By default it has one, with no setup. */
+  workloads?: Workload[];
   /** Returns the reason why the driver cannot run a scenario, or undefined if it can. */
   cannot?(scenario: RecordedScenario): string | undefined;
   /** It follows the steps of `setup.script`, so it is also given the shipped scenarios that have them. */
   followsScripts?: boolean;
   /** How many attempts may be open at once, each in its own directory. One by default. */
   lanes?: number;
+  /**
+   * How many more attempts `explore` may keep open while they only wait for a fault that hangs. It then
+   * also calls `prepare` for several attempts at once.
+   */
+  waitingLanes?: number;
   /** Whether a scenario must run alone, for example because it restarts the server. */
   needsQuiet?(scenario: RecordedScenario): boolean;
   /** Makes the client forget what it has kept, such as a cache. `explore` calls it between trials. */

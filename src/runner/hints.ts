@@ -7,11 +7,17 @@ import { unknownWord } from '../model/suggest.js';
 export const runnerHints = z.object({
   release: z.object({ after: z.string(), count: z.int().min(1).default(1) }).optional(),
   again: z.boolean().optional(),
+  /** A second attempt, with no rules, starts in another directory when the first fault fires. */
+  bystander: z.boolean().optional(),
   /** The client gets this much longer than the patience. */
   extraPatience: duration.optional(),
   /** The scenario's expectation rests on `--check`. */
   check: z.boolean().optional(),
 });
+
+export function hasBystander({ setup }: RecordedScenario): boolean {
+  return setup?.['bystander'] === true;
+}
 
 /**
  * For a driver's `cannot`: names each hint that neither the driver nor the runner knows. Ignoring

@@ -25,6 +25,7 @@ import { filesUnder, loadRuleFiles } from '../rules/files.js';
 import { SideRunner, type RunnerOptions } from './side-runner.js';
 import { howToReachProxy, quoteLog } from './diagnosis.js';
 import type { Client } from './driver.js';
+import { hasBystander } from './hints.js';
 import { lanesOf, Scheduler } from './scheduler.js';
 import { repeatCommand } from './repeat-command.js';
 import { writeReports } from './reports.js';
@@ -129,7 +130,7 @@ async function runSide(
 ): Promise<void> {
   const scheduler = new Scheduler(lanesOf(client, runner.options));
   const mustRunAlone = (scenario: RecordedScenario): boolean =>
-    client.needsQuiet?.(scenario) ?? false;
+    hasBystander(scenario) || (client.needsQuiet?.(scenario) ?? false);
   let hasExplainedSilence = false;
   const runScenario = async (scenario: RecordedScenario): Promise<void> => {
     const applies = expectationOf(scenario, runner.name) !== undefined;

@@ -1,5 +1,7 @@
+import { blocksOthers } from './blocks-others.js';
 import { crash } from './crash.js';
 import { earlyRetry } from './early-retry.js';
+import { falseFailure } from './false-failure.js';
 import type { Oracle } from './oracle.js';
 import { poisoned } from './poisoned.js';
 import { repeatedWrite } from './repeated-write.js';
@@ -17,6 +19,8 @@ export const oracles: readonly Oracle[] = [
   stuck,
   repeatedWrite,
   wrongResult,
+  falseFailure,
+  blocksOthers,
   earlyRetry,
   poisoned,
 ];

@@ -25,6 +25,11 @@ export interface Problem {
   variant?: string;
   /** Replaces the oracle's advice of this name. */
   ifIntended?: string;
+  usualFix?: string;
+  /** The runner's hints that its scenario needs in `setup`. */
+  hints?: Record<string, unknown>;
+  /** It rests on the server's word, so it holds even if the client's text varies. */
+  isFromServer?: boolean;
 }
 
 /** Recognises one kind of bug. It has `judge`, `judgeNextAttempt` or both. */
@@ -42,6 +47,11 @@ export interface Oracle {
   ifIntended?: string;
   /** Returns the problems in a trial, or an empty list. */
   judge?(evidence: TrialEvidence): Problem[];
+  /**
+   * Called for a client whose attempts can run side by side. Returns problems that the trial only hints
+   * at. Their scenarios decide, and one that does not FAIL is forgotten.
+   */
+  suspect?(evidence: TrialEvidence): Problem[];
   /** Called when the fault-free attempt that follows a trial ends differently from the baseline. */
   judgeNextAttempt?(outcome: Outcome, baseline: Baseline): Problem[];
   /** If the client varies in this way with no fault, the oracle's findings are dropped. */

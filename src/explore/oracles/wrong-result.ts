@@ -1,8 +1,15 @@
-import { OUTCOME } from '../../runner/attempt.js';
+import { OUTCOME, SERVER_OUTCOME } from '../../runner/attempt.js';
+import type { ServerOutcome } from '../../runner/driver.js';
 import { showValue } from '../../verdicts/compare-facts.js';
 import { lastOf } from '../chain.js';
 import { bodyShort } from '../faults/bodies.js';
-import type { Oracle, TrialEvidence } from './oracle.js';
+import type { Oracle, Problem, TrialEvidence } from './oracle.js';
+
+const SUCCESS_IN_PLACE_OF_FAILURE: Problem = {
+  whatHappened: 'the client reports success for work that should fail',
+  variant: 'should-fail',
+  expect: { notes: [{ name: OUTCOME, data: { status: 'failed' } }] },
+};
 
 /** Quotes both texts. If they share a long beginning, it starts shortly before they differ. */
 function contrast(actual: string, usual: string): string {
@@ -26,6 +33,38 @@ function onlyPassesBodyOn({ chain, observation, baseline }: TrialEvidence): bool
   return missing > 0 && Math.abs(missing - lost) <= 1;
 }
 
+const SERVER_SAYS: Record<Exclude<ServerOutcome['status'], 'finished'>, string> = {
+  failed: 'the server says that the work has failed',
+  stopped: 'the server says that the work ended early',
+  running: 'the server is still at work',
+  'not-started': 'the server never got the work',
+};
+
+/** The client claims a success or a stop that the server denies. */
+function deniedByServer({ observation, baseline }: TrialEvidence): Problem | undefined {
+  const server = observation.serverOutcome;
+  if (!server || server.status === 'finished' || baseline.isUsual(server)) return undefined;
+  const { client, status } = server;
+  const isFalseStop = client === 'stopped' && status === 'running';
+  if (client !== 'completed' && !isFalseStop) return undefined;
+  const usual = baseline.serverOutcomes.filter((note) => note.client === client);
+  const rightStatuses = isFalseStop
+    ? ['stopped', 'finished', 'failed', 'not-started']
+    : [...new Set(['finished', ...usual.map((note) => note.status)])];
+  const oneOf = [{ client: 'failed' }, ...rightStatuses.map((right) => ({ client, status: right }))];
+  const claim = isFalseStop ? 'that it has stopped' : 'success';
+  return {
+    whatHappened: `the client reports ${claim}, but ${SERVER_SAYS[status]}`,
+    variant: `${client}-but-${status}`,
+    usualFix: isFalseStop
+      ? 'Report the work as stopped only once the server has confirmed that, and otherwise report the error.'
+      : 'If the end of the work was not seen, ask the server how it ended before reporting success.',
+    ifIntended: undefined,
+    isFromServer: true,
+    expect: { notes: [{ name: SERVER_OUTCOME, oneOf }] },
+  };
+}
+
 export const wrongResult: Oracle = {
   name: 'wrong-result',
   severity: 'high',
@@ -47,8 +86,12 @@ export const wrongResult: Oracle = {
   role: 'effect',
   judge(evidence) {
     const { baseline } = evidence;
-    const { outcome } = evidence.observation;
+    const { outcome, serverOutcome } = evidence.observation;
+    const denied = deniedByServer(evidence);
+    if (denied) return [denied];
     if (outcome.status !== 'completed' || baseline.isHealthy(outcome)) return [];
+    if (baseline.rightStatus === 'failed')
+      return serverOutcome?.status === 'finished' ? [] : [SUCCESS_IN_PLACE_OF_FAILURE];
     if (!baseline.isChecked && onlyPassesBodyOn(evidence)) return [];
     const result = baseline.isChecked
       ? `${showValue(outcome.text)}, which the check rejects`

@@ -41,7 +41,8 @@ function whatToJudge(trial: Trial, baseline: Baseline): string | undefined {
     : undefined;
 }
 
-function savedTrial(trial: Trial, { baseline, unconfirmed }: SearchResult): SavedTrial {
+function savedTrial(trial: Trial, { unconfirmed }: SearchResult): SavedTrial {
+  const { baseline } = trial.workload;
   const { chain, attempt, skipped, violations } = trial;
   return {
     chain,

@@ -31,10 +31,11 @@ export class T3Actor {
     private readonly side: SideContext,
     private readonly plan: Plan,
   ) {
-    const { message, projectKind } = plan;
+    const { message, projectKind, usedProject } = plan;
     this.#user = new User(side, this.#evidence, {
       message,
       projectKind,
+      usedProject,
       signal: this.#over.signal,
     });
   }
@@ -100,10 +101,13 @@ export class T3Actor {
     return lastReply;
   }
 
-  async tidy(): Promise<void> {
+  /** Returns whether T3 and its agent have let go of every thread. */
+  async tidy(): Promise<boolean> {
     this.#user.leave();
     const signal = AbortSignal.timeout(CLEAN_UP_TIMEOUT_MS);
-    await Promise.all([...this.#user.threads.values()].map((thread) => thread.close(signal)));
+    const threads = [...this.#user.threads.values()];
+    await Promise.all(threads.map((thread) => thread.close(signal)));
+    return !signal.aborted && !threads.some(({ isAgentBusy }) => isAgentBusy);
   }
 
   #namesAnotherAttempt(logEntry: string): boolean {

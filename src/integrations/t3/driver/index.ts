@@ -36,11 +36,15 @@ import { planOf, whyNotServed } from './plan.js';
 import { getJson } from './protocol.js';
 import { allowedCommands, checkScripts } from './script.js';
 import { T3_LINK, type SideContext } from './side-context.js';
+import { UsedProjects } from './used-projects.js';
+import { WORKLOADS } from './workloads.js';
 
 /**
  * How many attempts run at once. It exceeds the number of cores because an attempt mostly waits.
  */
 const LANES = 5;
+/** An attempt that hangs costs T3 and OpenCode almost nothing. */
+const WAITING_LANES = 20;
 /** On stdio each attempt starts an OpenCode of its own, so fewer run at once. */
 const STDIO_LANES = 2;
 /** The time limit for each piece of work outside an attempt. It does not depend on the patience. */
@@ -154,8 +158,13 @@ function clientOf(
 ): Client {
   const { agent } = context;
   let lastStart: Promise<unknown> = Promise.resolve();
+  const usedProjects = new UsedProjects(context);
+  const takeUsedProject = () =>
+    tasks.withTimeLimit('prepare a project', (signal) => usedProjects.take(signal));
   return {
     lanes: agent.acpVersion ? STDIO_LANES : LANES,
+    waitingLanes: agent.acpVersion ? 0 : WAITING_LANES,
+    workloads: WORKLOADS,
     canRunTwice: true,
     followsScripts: true,
     cannot: (scenario) => whyNotServed(scenario, agent, commands),
@@ -164,22 +173,28 @@ function clientOf(
       return [...before, ...script].some(({ restartsAgent }) => restartsAgent);
     },
     async prepare(scenario) {
+      const plan = planOf(scenario, agent);
+      // Another attempt's fault can hold up a new project's first turn, so that gets a second try.
+      const usedProject =
+        plan.projectKind === 'used' ? await takeUsedProject().catch(takeUsedProject) : undefined;
       // The first turn in a directory keeps OpenCode so busy that another thread's health check
       // would time out. So wait until the previous attempt is under way.
-      await within(SET_UP_MS, side.signal, () => lastStart);
-      const actor = new T3Actor(context, planOf(scenario, agent));
+      if (!usedProject) await within(SET_UP_MS, side.signal, () => lastStart);
+      const actor = new T3Actor(context, { ...plan, usedProject });
       await tasks.withTimeLimit(`prepare ${scenario.id}`, (signal) => actor.prepare(signal));
-      let begun: (start: Promise<unknown>) => void;
-      lastStart = new Promise((resolve) => (begun = resolve));
+      let begun: ((start: Promise<unknown>) => void) | undefined;
+      if (!usedProject) lastStart = new Promise((resolve) => (begun = resolve));
       return {
         directory: actor.directory,
         act(turn) {
-          begun(underWay(turn));
+          begun?.(underWay(turn));
           return actor.act(turn).catch((error: unknown) => tasks.rethrow(error));
         },
         whenStuck: () => actor.whenStuck(),
         askServer: (turn) => actor.askServer(turn),
-        tidy: () => actor.tidy(),
+        async tidy() {
+          if ((await actor.tidy()) && usedProject) usedProjects.giveBack(usedProject);
+        },
       };
     },
   };

@@ -28,6 +28,9 @@ export function gitEnvironment(home: string): NodeJS.ProcessEnv {
  * have the same short name and Git would prefer the tag.
  */
 export class Repository {
+  /** Its ID in T3, once it has been added there. */
+  projectId: string | undefined;
+
   constructor(
     readonly directory: string,
     private readonly home: string,

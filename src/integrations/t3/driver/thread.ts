@@ -45,7 +45,8 @@ export class Thread {
   /** The status and error that T3 reported last. */
   reported: Omit<StuckState, 'text'> = {};
   #lastPrompt: SentPrompt | undefined;
-  #isAgentBusy = false;
+  /** The agent said that the last turn still runs. */
+  isAgentBusy = false;
   #turn: OpenTurn | undefined;
   #turnCount = 0;
   #feed: StatusFeed | undefined;
@@ -171,7 +172,7 @@ export class Thread {
     const existing = existsSync(directory) ? directory : project.directory;
     const prompt = { ...this.#lastPrompt, isHeld: this.#slowReplies.length > 0 };
     const outcome = await this.side.agent.outcomeOf?.(prompt, existing, signal);
-    this.#isAgentBusy = outcome?.status === 'running';
+    this.isAgentBusy = outcome?.status === 'running';
     return outcome;
   }
 
@@ -189,7 +190,7 @@ export class Thread {
     if (this.reported.clientStatus !== 'stopped')
       await this.side.protocol.dismiss(this.id, signal).catch(() => undefined);
     // The rest of a turn that T3 has left behind must not land in the next attempt.
-    if (this.#isAgentBusy) await this.askAgent(signal).catch(() => undefined);
+    if (this.isAgentBusy) await this.askAgent(signal).catch(() => undefined);
   }
 
   async #watch(): Promise<TurnWatch> {

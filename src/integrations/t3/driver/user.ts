@@ -11,7 +11,7 @@ import { FIRST_THREAD, Thread } from './thread.js';
 import { Workspace } from './workspace.js';
 
 export const FIRST_PROJECT = 'main';
-export const PROJECT_KINDS = ['slow-scan', 'tagged-branches'] as const;
+export const PROJECT_KINDS = ['slow-scan', 'tagged-branches', 'used'] as const;
 
 export interface ThreadOptions {
   project?: string | undefined;
@@ -22,7 +22,9 @@ export interface ThreadOptions {
 export interface UserOptions {
   /** What a `send` step with no text of its own sends. */
   message: string;
-  projectKind: (typeof PROJECT_KINDS)[number] | undefined;
+  projectKind?: (typeof PROJECT_KINDS)[number] | undefined;
+  /** The first project, if it exists already. */
+  usedProject?: Repository | undefined;
   /** Aborts when the whole script is over. */
   signal: AbortSignal;
 }
@@ -35,14 +37,14 @@ export class User {
   #current: Thread | undefined;
   #channel: Channel | undefined;
   #projects = new Map<string, Repository>();
-  /** The ID of each project that has been added to T3. */
-  #projectIds = new Map<Repository, string>();
 
   constructor(
     readonly side: SideContext,
     readonly evidence: Evidence,
     readonly options: UserOptions,
-  ) {}
+  ) {
+    if (options.usedProject) this.#projects.set(FIRST_PROJECT, options.usedProject);
+  }
 
   /** The thread that steps act on. A script that has chosen none gets one when it first needs it. */
   async thread(): Promise<Thread> {
@@ -120,10 +122,8 @@ export class User {
   }
 
   async #addToT3(project: Repository): Promise<string> {
-    const known = this.#projectIds.get(project);
-    if (known) return known;
-    const id = randomUUID();
-    this.#projectIds.set(project, id);
+    if (project.projectId) return project.projectId;
+    const id = (project.projectId = randomUUID());
     const protocol = await this.#protocol();
     const receipt = await protocol.createProject(id, project.directory, this.options.signal);
     await this.evidence.note('t3-receipt', receipt);
