@@ -30,7 +30,16 @@ export type { Facts, Step, Summary, Verdict } from './model/summary.js';
 export type { Manifest } from './integrations/opencode/profile/vocabulary.js';
 export type { AttemptInput, RuleInput } from './rules/schema.js';
 export { assertPassed } from './runner/assert-passed.js';
-export type { Actor, Client, Driver, Outcome, ServerOutcome, Side, Turn, Workload } from './runner/driver.js';
+export type {
+  Actor,
+  Client,
+  Driver,
+  Outcome,
+  ServerOutcome,
+  Side,
+  Turn,
+  Workload,
+} from './runner/driver.js';
 export type { Faultline, ScenarioResult, StartOptions };
 
 export interface TestOptions extends StartOptions {

@@ -106,9 +106,11 @@ export class ClientRunner {
       const id = this.ids.next(idPrefix);
       const observation = this.observer.watch(id);
       const timer = stepAside && this.#stepAsideWhenWaiting(observation, stepAside);
-      const { summary, log } = await runAttempt(side, client, actor, { id, scenario, input }).finally(
-        () => clearInterval(timer),
-      );
+      const { summary, log } = await runAttempt(side, client, actor, {
+        id,
+        scenario,
+        input,
+      }).finally(() => clearInterval(timer));
       return { summary, observation, log };
     });
   }

@@ -154,7 +154,8 @@ export class Confirmer {
   #mustRunAlone({ violation, attempt }: Candidate): boolean {
     const { client, queue } = this.options;
     if (queue.size === 1 || client.canRunTwice) return false;
-    const involvesOthers = violation.nextOutcome !== undefined || violation.hints['bystander'] === true;
+    const involvesOthers =
+      violation.nextOutcome !== undefined || violation.hints['bystander'] === true;
     const spreads = client.lanes > 1 && involvesOthers;
     return spreads || mayComeFromUpstreamState(violation, attempt);
   }
@@ -166,13 +167,19 @@ export class Confirmer {
     );
   }
 
-  async #confirm(candidate: Candidate, client: ClientRunner, { isAlone, stepAside }: { isAlone: boolean; stepAside: StepAside }): Promise<void> {
+  async #confirm(
+    candidate: Candidate,
+    client: ClientRunner,
+    { isAlone, stepAside }: { isAlone: boolean; stepAside: StepAside },
+  ): Promise<void> {
     const { violation, trial } = candidate;
     if (this.options.health.stopReason && !client.canRunTwice)
       return this.#finishWithoutClient(candidate);
     const isUndisturbed = isAlone || client.lanes === 1;
     const rerun = (scenario: RecordedScenario) =>
-      client.canRunTwice ? this.options.sides.runOnFreshSide(scenario, stepAside) : this.#rerunOnUsedSide(scenario, trial, client, isUndisturbed);
+      client.canRunTwice
+        ? this.options.sides.runOnFreshSide(scenario, stepAside)
+        : this.#rerunOnUsedSide(scenario, trial, client, isUndisturbed);
     const scenario = scenarioOf(violation, this.#names.next(violation), trial.workload.scenario);
     let attempt = await rerun(scenario);
     const runsTwice = !isSlow(candidate) && !client.canRunTwice && !this.options.health.stopReason;
@@ -181,7 +188,11 @@ export class Confirmer {
       return this.#enqueue(candidate, true);
     if (!this.#shows(trial, violation, attempt)) return this.#reject(candidate, attempt);
 
-    const proof = await this.#minimise({ violation, scenario, attempt, isReproduced: true }, trial, rerun);
+    const proof = await this.#minimise(
+      { violation, scenario, attempt, isReproduced: true },
+      trial,
+      rerun,
+    );
     if (candidate.isGuess) trial.violations.push(violation);
     this.#accept(candidate, proof, !client.isOneShot && !client.canRunTwice);
   }
@@ -200,7 +211,11 @@ export class Confirmer {
     return attempt;
   }
 
-  #judge({ workload: { baseline } }: Trial, { chain }: Violation, { observation }: ObservedAttempt): Violation[] {
+  #judge(
+    { workload: { baseline } }: Trial,
+    { chain }: Violation,
+    { observation }: ObservedAttempt,
+  ): Violation[] {
     const { patienceMs } = this.options;
     return judgeTrial({ chain, observation, baseline, patienceMs });
   }
@@ -228,7 +243,8 @@ export class Confirmer {
       const violation = { ...proof.violation, chain };
       const scenario = scenarioOf(violation, proof.scenario.id, trial.workload.scenario);
       const attempt = await rerun(scenario);
-      if (this.#shows(trial, violation, attempt)) shortest = { ...proof, violation, scenario, attempt };
+      if (this.#shows(trial, violation, attempt))
+        shortest = { ...proof, violation, scenario, attempt };
     }
     return shortest;
   }

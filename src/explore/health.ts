@@ -14,7 +14,10 @@ export class Health {
   isUpstreamDown = false;
 
   /** Runs the client with no fault, and returns that attempt only if it went wrong. */
-  async findUnhealthyAttempt(client: ClientRunner, workload: ExploredWorkload): Promise<ObservedAttempt | undefined> {
+  async findUnhealthyAttempt(
+    client: ClientRunner,
+    workload: ExploredWorkload,
+  ): Promise<ObservedAttempt | undefined> {
     const { baseline } = workload;
     // If the client sometimes fails anyway, one more failure would tell us nothing.
     if (baseline.varies.has('success')) return undefined;
@@ -27,8 +30,13 @@ export class Health {
     return undefined;
   }
 
-  async recoverIfNeeded(client: ClientRunner, workload: ExploredWorkload, cause: string): Promise<void> {
-    if (await this.findUnhealthyAttempt(client, workload)) await this.recover(client, workload, cause);
+  async recoverIfNeeded(
+    client: ClientRunner,
+    workload: ExploredWorkload,
+    cause: string,
+  ): Promise<void> {
+    if (await this.findUnhealthyAttempt(client, workload))
+      await this.recover(client, workload, cause);
   }
 
   /**

@@ -17,8 +17,13 @@ function violationOf(
   chain: Chain,
   baseline: Baseline,
 ): Violation {
-  const usualFix = problem.usualFix ?? oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
-  const hints = { ...problem.hints, extraPatience: EXTRA_PATIENCE, ...(baseline.isChecked && { check: true }) };
+  const usualFix =
+    problem.usualFix ?? oracle.fixFor?.[lastOf(chain).fault.category] ?? oracle.usualFix;
+  const hints = {
+    ...problem.hints,
+    extraPatience: EXTRA_PATIENCE,
+    ...(baseline.isChecked && { check: true }),
+  };
   return { ifIntended: oracle.ifIntended, ...problem, oracle, chain, usualFix, hints };
 }
 

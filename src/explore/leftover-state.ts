@@ -13,7 +13,8 @@ export function mayComeFromUpstreamState(
   { oracle, nextOutcome, isFromServer }: Violation,
   { observation: { usages, requestLog, faultLine = 0 } }: ObservedAttempt,
 ): boolean {
-  const judgesResult = (oracle.unreliableIfVaries === 'text' && !isFromServer) || nextOutcome !== undefined;
+  const judgesResult =
+    (oracle.unreliableIfVaries === 'text' && !isFromServer) || nextOutcome !== undefined;
   return (
     judgesResult &&
     [...usages.values()].filter(isStep).some(({ target }) => target.hasSideEffects) &&

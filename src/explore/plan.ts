@@ -11,7 +11,7 @@ import { byTargetName, type Usage } from './targets.js';
 import type { Trial } from './trial.js';
 
 /** These are added to a fault's priority, so that the less promising places are tried later. */
-const PENALTY = { laterRequest: 40, occasional: 60, retry: 70 };
+const PENALTY = { laterWorkload: 30, laterRequest: 40, occasional: 60, retry: 70 };
 /** The faults that go on for longer than a client's first retry. */
 const LASTING: Fault[] = [errors, noAnswers];
 
@@ -121,10 +121,12 @@ export class Planner {
   firstDepth(): Chain[] {
     const { atFirstDepth } = this.options.coverage;
     const usages = [...this.baseline.usages.values()];
-    const isNew = ({ target }: Pick<Usage, 'target'>): boolean => !atFirstDepth.has(target.name);
-    const planned = this.#faultsOn(usages, false)
-      .filter((each) => isNew(each) || this.#isWorthRepeating(each))
-      .map((each) => (this.#isOccasional(each.target.name) ? later(each, PENALTY.occasional) : each));
+    const planned = this.#faultsOn(usages, false).flatMap((each) => {
+      const { name } = each.target;
+      if (!atFirstDepth.has(name))
+        return this.#isOccasional(name) ? later(each, PENALTY.occasional) : each;
+      return this.#isWorthRepeating(each) ? later(each, PENALTY.laterWorkload) : [];
+    });
     for (const { target } of usages) atFirstDepth.add(target.name);
     return this.#inOrder(planned.sort(byPriority).map((each) => [each]));
   }
@@ -139,7 +141,9 @@ export class Planner {
     const tried = trials
       .filter(({ skipped }) => !skipped)
       .toSorted((left, right) => completed(right) - completed(left));
-    const names = new Set(tried.flatMap((trial) => usagesOf(trial).map(({ target }) => target.name)));
+    const names = new Set(
+      tried.flatMap((trial) => usagesOf(trial).map(({ target }) => target.name)),
+    );
     const onRecovery = [...names]
       .filter((name) => this.#isNewRecovery(name))
       .sort()

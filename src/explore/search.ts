@@ -121,7 +121,9 @@ export class Search {
     await Promise.all([
       this.#runAllDepths(first, runner, progress, learned),
       learned.then((workloads) =>
-        Promise.all(workloads.flat().map((it) => this.#runAllDepths(it, runner, progress, learned))),
+        Promise.all(
+          workloads.flat().map((it) => this.#runAllDepths(it, runner, progress, learned)),
+        ),
       ),
     ]);
   }

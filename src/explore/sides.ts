@@ -50,7 +50,10 @@ export class Sides {
   }
 
   /** Runs a scenario as `run` would: on a side that is started for it alone. */
-  async runOnFreshSide(scenario: RecordedScenario, stepAside?: StepAside): Promise<ObservedAttempt> {
+  async runOnFreshSide(
+    scenario: RecordedScenario,
+    stepAside?: StepAside,
+  ): Promise<ObservedAttempt> {
     const { serve } = this.options;
     const suffix = `-fresh${++this.#freshStarts}`;
     // After the search, it only checks an attempt that the report already cites.

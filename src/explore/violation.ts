@@ -17,7 +17,10 @@ export interface Violation extends Problem {
 }
 
 /** Whether the client does the same thing with no fault, so that the fault cannot be blamed. */
-export function isExplainedByVariation({ oracle, isFromServer }: Violation, { varies }: Baseline): boolean {
+export function isExplainedByVariation(
+  { oracle, isFromServer }: Violation,
+  { varies }: Baseline,
+): boolean {
   if (isFromServer) return false;
   return oracle.unreliableIfVaries !== undefined && varies.has(oracle.unreliableIfVaries);
 }

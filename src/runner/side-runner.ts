@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { formatDuration } from '../model/duration.js';
 import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { ProfileCatalogue } from '../profiles/catalogue.js';
@@ -56,6 +57,8 @@ export class SideRunner {
   ) {
     const { signal, crash } = options;
     this.signal = AbortSignal.any([signal, this.#stop.signal, ...(crash ? [crash] : [])]);
+    // Every open attempt listens, and Node would warn of a leak above ten.
+    setMaxListeners(0, this.signal);
   }
 
   async open(command: string): Promise<Client> {

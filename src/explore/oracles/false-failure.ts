@@ -1,5 +1,6 @@
 import { SERVER_OUTCOME } from '../../runner/attempt.js';
 import { showValue } from '../../verdicts/compare-facts.js';
+import { lastOf } from '../chain.js';
 import type { Oracle } from './oracle.js';
 
 const AGREEMENTS = [
@@ -14,9 +15,12 @@ export const falseFailure: Oracle = {
   usualFix:
     'Before reporting a failure, ask the server whether it has the work, and then follow it or cancel it.',
   excusesMisledClient: true,
-  judge({ observation: { outcome, serverOutcome: server }, baseline }) {
+  judge({ chain, observation: { outcome, serverOutcome: server }, baseline }) {
     if (server?.client !== 'failed' || baseline.isUsual(server)) return [];
     if (server.status !== 'finished' && server.status !== 'running') return [];
+    // If the fault never lets up, the client has no way to learn what the server did.
+    const { rule } = lastOf(chain);
+    if (Number(rule.times) > baseline.stormThreshold) return [];
     // If the user stops the work in this workload, the client is right to say that stopping it failed.
     if (!baseline.serverOutcomes.some(({ status }) => status === 'finished')) return [];
     const error = outcome.error === undefined ? '' : ` (${showValue(outcome.error)})`;

@@ -51,7 +51,10 @@ function deniedByServer({ observation, baseline }: TrialEvidence): Problem | und
   const rightStatuses = isFalseStop
     ? ['stopped', 'finished', 'failed', 'not-started']
     : [...new Set(['finished', ...usual.map((note) => note.status)])];
-  const oneOf = [{ client: 'failed' }, ...rightStatuses.map((right) => ({ client, status: right }))];
+  const oneOf = [
+    { client: 'failed' },
+    ...rightStatuses.map((right) => ({ client, status: right })),
+  ];
   const claim = isFalseStop ? 'that it has stopped' : 'success';
   return {
     whatHappened: `the client reports ${claim}, but ${SERVER_SAYS[status]}`,
