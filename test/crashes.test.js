@@ -14,6 +14,8 @@ const crashOf = (exitCode, ...lines) =>
 t.test('Node crashes on an uncaught error, and not on one that it logs', async (t) => {
   t.equal(crashOfNode('throw new TypeError("no body")'), 'uncaught error: TypeError: no body');
   t.equal(crashOfNode('Promise.reject(new Error("late"))'), 'uncaught error: Error: late');
+  for (const text of ['<html>', '{"id": "E', ''])
+    t.match(crashOfNode(`JSON.parse('${text}')`), /^uncaught error: SyntaxError: /);
   t.match(crashOfNode('await new Promise(() => {})'), 'promise never settled');
   t.equal(crashOfNode('process.kill(process.pid, "SIGKILL")'), 'killed by SIGKILL');
   t.equal(crashOfNode('console.error(new Error("handled")); process.exit(1)'), undefined);

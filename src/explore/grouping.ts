@@ -43,10 +43,16 @@ function symptomOf({ variant, whatHappened }: Violation): string {
   return variant ?? whatHappened;
 }
 
+const STOPPED_BODIES: Category[] = ['broken-body', 'short-body', 'silent-body'];
+
 export function isSameBug(one: Violation, other: Violation): boolean {
   if (harmOf(one) !== harmOf(other)) return false;
   // If an oracle has one fix for every fault, as for a repeated write, the fault makes no difference.
   if (!one.oracle.fixFor || categoryOf(one) === categoryOf(other)) return true;
+  // A promise that is left pending when a body stops has one cause, whatever stopped the body.
+  const isBodyUnsettled = (each: Violation): boolean =>
+    each.variant === 'unsettled' && STOPPED_BODIES.includes(categoryOf(each));
+  if (isBodyUnsettled(one) && isBodyUnsettled(other)) return true;
   // A client that mishandles a stall in mid-body has no timeout at all, which explains its other hangs.
   const isOneStall = [one, other].some((each) => categoryOf(each) === 'silent-body');
   const areRelated =

@@ -30,8 +30,13 @@ type UncaughtErrorReader = (lines: string[], exitCode: number) => string | undef
 const node: UncaughtErrorReader = (lines) => {
   const footer = lines.findLastIndex((line) => /^Node\.js v\d+\.\d+\.\d+\S*$/.test(line));
   if (footer < 0) return undefined;
-  const caret = lines.slice(0, footer).findLastIndex((line) => /^\s*\^+\s*$/.test(line));
-  return lines.slice(caret + 1).find((line) => line.trim() !== '');
+  // If JSON.parse fails at the end of its input, the quoted text has no caret under it.
+  const isQuotedJson = (index: number): boolean =>
+    /^<anonymous_script>:\d+$/.test(lines[index - 1] ?? '');
+  const endOfQuote = lines
+    .slice(0, footer)
+    .findLastIndex((line, index) => /^\s*\^+\s*$/.test(line) || isQuotedJson(index));
+  return lines.slice(endOfQuote + 1).find((line) => line.trim() !== '');
 };
 
 /**
