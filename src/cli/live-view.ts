@@ -14,6 +14,8 @@ export function banner({
   capture,
   upstream,
   upstreams,
+  forward,
+  ca,
   token,
   profile,
   ...ports
@@ -25,6 +27,9 @@ export function banner({
   return [
     `faultline is recording, in front of ${upstreams ? Object.keys(upstreams).join(', ') : upstream}`,
     ...addresses.map(([name, address]) => `  ${name.padEnd(10)}  ${reachable(address)}`),
+    ...(forward
+      ? [`  Forward     ${reachable(forward)} (HTTP/1.1 only)`, `  Trust       ${ca}`]
+      : []),
     `  Timeline    ${control}/`,
     `  Capture     ${capture}`,
     `  Try         curl ${control}/attempts${authorization} -d '${attempt}'`,

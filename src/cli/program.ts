@@ -24,7 +24,12 @@ const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js')
 
 function withServeOptions(command: Command): Command {
   const listen = `the Server URL to give the client (default ${defaults.listen}, or a free port for a named upstream)`;
-  return withRecordingOptions(command.option('--listen <[name=][host:]port>', listen, collect));
+  return withRecordingOptions(
+    command
+      .option('--listen <[name=][host:]port>', listen, collect)
+      .option('--forward', 'also open a port for HTTP_PROXY and HTTPS_PROXY (HTTP/1.1 only)')
+      .option('--forward-listen <[host:]port>', 'the same, at this address instead of a free port'),
+  );
 }
 
 function withRecordingOptions(command: Command): Command {
@@ -92,7 +97,7 @@ function withClientOptions(command: Command): Command {
   ).addHelpText(
     'after',
     'Here both ports are free ones by default, and with -- the default profile is http.' +
-      '\nThe client must send its requests to the URL in FAULTLINE_PROXY_URL.',
+      '\nThe client must send its requests to the URL in FAULTLINE_PROXY_URL, unless you give --forward.',
   );
 }
 

@@ -13,6 +13,8 @@ const MAX_REMEMBERED_WARNINGS = 200;
 export interface ServeFlags {
   upstream?: string[];
   listen?: string[];
+  forward?: boolean;
+  forwardListen?: string;
   control?: string;
   profile?: string[];
   rules?: string[];
@@ -41,6 +43,12 @@ export function pairs(flag: string, form: string, values: string[] = []): Record
   );
 }
 
+function readSwitch(name: string, value: string | undefined): boolean | undefined {
+  if (value === undefined) return undefined;
+  if (!/^(1|true|0|false)$/i.test(value)) refuse([`${name}: expected 1, true, 0 or false`]);
+  return /^(1|true)$/i.test(value);
+}
+
 /** A flag wins over its variable, and an empty variable counts as unset. */
 export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']): ServiceInput {
   const variable = (key: string): string | undefined =>
@@ -54,6 +62,7 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
       .filter(Boolean);
   const seed = one('seed');
   if (seed !== undefined && !/^-?\d+$/.test(seed)) refuse(['--seed: expected a whole number']);
+  const forward = flags.forward ?? readSwitch(variableOf('forward'), variable('forward'));
   const upstreams = readUpstreamFlags(
     (key) => flags[key] ?? (replay && key === 'upstream' ? [] : valuesInVariable(variable(key))),
     warn,
@@ -61,6 +70,8 @@ export function readOptions(flags: ServeFlags, replay?: ServiceInput['replay']):
   if (replay && upstreams.upstream) refuse(['--upstream: in a replay, expected NAME=URL']);
   const input = {
     ...upstreams,
+    forward,
+    forwardListen: one('forwardListen'),
     control: one('control'),
     rules: many('rules'),
     captures: one('captures'),
@@ -134,10 +145,11 @@ export async function serve(flags: ServeFlags, replay?: ServiceInput['replay']):
     },
     onWarning: warnOnce(),
   });
-  const { proxy, upstreams, control, capture, upstream } = faultline;
-  say(banner(faultline), { proxy, upstreams, control, capture, upstream, msg: 'recording' });
+  const { proxy, upstreams, forward, ca, control, capture, upstream } = faultline;
+  const ready = { proxy, upstreams, forward, ca, control, capture };
+  say(banner(faultline), { ...ready, upstream, msg: 'recording' });
   showGeneratedToken(faultline, options);
-  process.stdout.write(`${JSON.stringify({ proxy, upstreams, control, capture })}\n`);
+  process.stdout.write(`${JSON.stringify(ready)}\n`);
   try {
     await Promise.race([stopped, faultline.closed]);
     await faultline.close();

@@ -112,6 +112,7 @@ function onFreePorts(serve: RunnerOptions['serve']): RunnerOptions['serve'] {
     ...serve,
     upstreams: Object.fromEntries(upstreams),
     listen: undefined,
+    forwardListen: serve.forwardListen === undefined ? undefined : 0,
     control: undefined,
   };
 }

@@ -8,6 +8,7 @@ import { NOT_STARTED } from './check.js';
 import { Child } from './child.js';
 import { outcomeOfExit } from './crash.js';
 import type { Driver, Outcome, Side, Turn } from './driver.js';
+import { forwardVariables } from './forward-variables.js';
 import { installTapLauncher } from './tap-launcher.js';
 
 /** Collects a stream's text. If there is too much, it keeps only the first or the last part. */
@@ -23,6 +24,7 @@ function collect(stream: Child['process']['stdout'], end: 'first' | 'last'): () 
 /** The scenario's text goes in variables and never into the command, so a shell cannot run it. */
 function variablesOf(turn: Turn, state: string): NodeJS.ProcessEnv {
   return {
+    ...forwardVariables(turn),
     ...turn.upstreams,
     FAULTLINE_PROXY_URL: turn.proxyUrl,
     FAULTLINE_CONTROL_URL: turn.controlUrl,

@@ -5,14 +5,23 @@ import type { SideRunner } from './side-runner.js';
 const QUOTED_LINES = 15;
 const QUOTED_LINE_LENGTH = 300;
 
+const FORWARD_ADVICE = [
+  'With --forward it must obey HTTP_PROXY and HTTPS_PROXY, and trust the certificate in SSL_CERT_FILE.',
+  'A warning above tells if it rejected the certificate, or asked for a server that is not an upstream.',
+  "If there is none, it probably ignores those variables. Java does, and so does Node's fetch before 22.21.",
+  'Go ignores them for localhost and loopback addresses.',
+].join('\n');
+
 /** Says how a client that sent nothing should find the proxy. */
 export function howToReachProxy({ options, proxy }: SideRunner): string {
+  if (proxy?.forward) return FORWARD_ADVICE;
   const names = Object.keys(proxy?.upstreams ?? {});
   if (names.length > 0)
     return `It must read its servers' addresses from the environment: ${names.join(', ')}.`;
   return [
     "It must read its server's address from the environment variable FAULTLINE_PROXY_URL.",
     'If it reads another, such as OPENAI_BASE_URL, give --upstream OPENAI_BASE_URL=URL.',
+    'If it can only be redirected with HTTP_PROXY or HTTPS_PROXY, give --forward.',
     ...(options.argv ? ['It must start a server on stdio as: faultline stdio -- SERVER'] : []),
   ].join('\n');
 }

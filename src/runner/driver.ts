@@ -45,6 +45,9 @@ export interface Recorder {
   proxyUrl: string;
   /** The address to give the client for each named upstream. `proxyUrl` is the first of them. */
   upstreams?: Record<string, string>;
+  /** With `--forward`: the URL for HTTP_PROXY and HTTPS_PROXY, and the certificate file to trust. */
+  forward?: string;
+  ca?: string;
   controlUrl: string;
   /** The control token, if the control API needs one. */
   token: string | undefined;

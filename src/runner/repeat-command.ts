@@ -40,6 +40,7 @@ export function repeatCommand(
     ...namedUpstreamFlags(serve),
     ['profile', file && !hasNamedUpstreams ? undefined : serve.profile],
     ['listen', serve.listen],
+    ['forward-listen', serve.forwardListen],
     ['opencode', opencode],
     ['agent', agent],
     ['patience', patience],
@@ -54,5 +55,6 @@ export function repeatCommand(
   const words = flags.flatMap(([name, values = []]) =>
     [values].flat().flatMap((value) => [`--${name}`, String(value)]),
   );
+  if (serve.forward) words.unshift('--forward');
   return shellLine(['faultline', 'run', ...words, ...(command ? ['--', ...command] : [])]);
 }

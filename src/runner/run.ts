@@ -145,7 +145,8 @@ async function runSide(
           ),
       );
       runner.options.say(progressLine(finished));
-      if (runner.proxy?.profile.name === 'http' && sentNothing(finished) && !hasExplainedSilence) {
+      const needsTraffic = runner.proxy?.profile.name === 'http' || runner.proxy?.forward;
+      if (needsTraffic && sentNothing(finished) && !hasExplainedSilence) {
         hasExplainedSilence = true;
         const hint = `The client sent nothing through the proxy.\n${howToReachProxy(runner)}`;
         runner.options.say(`${hint}\n${quoteLog(runner, finished.log)}`.trim());

@@ -182,8 +182,10 @@ export class SideRunner {
       secrets,
     });
     this.proxy = proxy;
+    if (proxy.forward && !this.captureSuffix)
+      this.#say(`${this.name}: the forward proxy is ${proxy.forward} (HTTP/1.1 only)`);
     proxy.closed.catch((error: unknown) => this.#stop.abort(error));
-    const { proxy: proxyUrl, control: controlUrl, token, client: control } = proxy;
-    return { proxyUrl, upstreams: proxy.upstreams, controlUrl, token, control };
+    const { proxy: proxyUrl, control: controlUrl, forward, ca, token, client: control } = proxy;
+    return { proxyUrl, upstreams: proxy.upstreams, forward, ca, controlUrl, token, control };
   }
 }
