@@ -18,8 +18,9 @@ import {
 import { dirname, join } from 'node:path';
 import t from 'tap';
 import { collect, t3 } from '../support/clients.js';
+import { httpsUpstream, TRUST_UPSTREAM } from '../support/forward.js';
 import { captureFile, cli, root, run, scratch } from '../support/proxy.js';
-import { mockOpenCode } from '../support/servers.js';
+import { httpUpstream, mockOpenCode } from '../support/servers.js';
 
 t.setTimeout(15 * 60_000);
 const work = scratch();
@@ -53,6 +54,7 @@ async function makeBaseImage() {
   copy(dirname(dirname(realpathSync(await output('which', ['npm'])))), '/usr/lib/npm');
   symlinkSync('/usr/lib/npm/bin/npm-cli.js', join(tree, 'usr/bin/npm'));
   for (const folder of ['etc', 'tmp', 'root']) mkdirSync(join(tree, folder));
+  chmodSync(join(tree, 'tmp'), 0o1777);
   writeFileSync(
     join(tree, 'etc/passwd'),
     'root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n',
@@ -191,4 +193,43 @@ t.test('a mount that it cannot write to is refused, with what to do', async (t) 
       stderr: /cannot write captures.*--user/,
     },
   );
+});
+
+/** The shell examples under one heading of the container's guide. */
+function examplesUnder(heading) {
+  const sections = readFileSync(join(root, 'docs/docker.md'), 'utf8').split('\n## ');
+  const section = sections.find((text) => text.startsWith(heading));
+  return [...section.matchAll(/```sh\n([^]*?)```/g)].map(([, script]) => script);
+}
+
+/** Starts the image with the arguments that follow its name in a `docker run` example. */
+async function serveExample(t, example, env, options = []) {
+  const [, tail] = / faultline \\\n([^]*)/.exec(example);
+  const args = (await output('sh', ['-c', `printf '%s\\n' ${tail}`], { env })).split('\n');
+  const captures = ['-v', `${mount({}, 0o777)}:/captures`];
+  const command = inContainer([...captures, ...options], [...config.Entrypoint, ...args]);
+  const child = spawn('buildah', command);
+  const ready = JSON.parse(await collect(child.stdout).until('\n'));
+  t.teardown(() => {
+    process.kill(Number(writerOf(`${ready.capture}/capture.ndjson`)), 'SIGTERM');
+    return once(child, 'exit');
+  });
+}
+
+t.test("the guide's example serves two named upstreams", async (t) => {
+  const [model, tickets] = [await httpUpstream(t), await httpUpstream(t)];
+  const [example] = examplesUnder('Several upstreams');
+  await serveExample(t, example, { MODEL: model.url, TICKETS: tickets.url });
+  await fetch('http://127.0.0.1:4097/model');
+  await fetch('http://127.0.0.1:4100/tickets');
+  t.match([model.seen, tickets.seen], [[{ url: '/model' }], [{ url: '/tickets' }]]);
+});
+
+t.test("the guide's example serves a forward proxy, and the client gets its CA", async (t) => {
+  const env = { API: (await httpsUpstream(t)).url, no_proxy: '', NO_PROXY: '' };
+  const trusted = mount({ 'ca.pem': readFileSync(TRUST_UPSTREAM.NODE_EXTRA_CA_CERTS) }, 0o755);
+  const trust = ['-v', `${trusted}:/trusted:ro`, '--env', 'NODE_EXTRA_CA_CERTS=/trusted/ca.pem'];
+  const [example, client] = examplesUnder('A forward proxy');
+  await serveExample(t, example, env, trust);
+  t.equal(await output('sh', ['-ec', client], { cwd: scratch(), env }), 'ok');
 });
