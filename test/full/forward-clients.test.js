@@ -1,6 +1,5 @@
 // Puts real programs behind --forward, with nothing but the variables that `run` and `explore` set.
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import t from 'tap';
 import { forbiddenServer, httpsUpstream, TRUST_UPSTREAM } from '../support/forward.js';
 import { cli, main, recordsOf, run, scratch } from '../support/proxy.js';
@@ -52,7 +51,7 @@ async function record(upstream, command, scenarios) {
 }
 
 const outcomesIn = (records) =>
-  records.filter(({ name }) => name === 'outcome').map(({ value }) => value);
+  records.filter(({ name }) => name === 'outcome').map(({ data }) => data);
 
 for (const [name, [commandFor, output]] of Object.entries(clients)) {
   t.test(`${name} is recorded and faulted, and cannot reach another server`, async (t) => {
@@ -100,7 +99,7 @@ t.test('explore finds a planted bug on two jobs, and its command repeats it', as
     options,
   );
   t.equal(code, 1, stderr);
-  const report = readFileSync(join(JSON.parse(stdout).report, 'report.md'), 'utf8');
+  const report = readFileSync(JSON.parse(stdout).report, 'utf8');
   t.match(report, 'wrong-result');
   const [repeat] = /faultline run --forward [^`\n]*/.exec(report);
   const faultline = `faultline() { "${process.execPath}" "${main}" "$@"; }`;

@@ -56,8 +56,7 @@ export async function secureTunnel(t, proxy, url, options) {
   const { socket } = await connectThrough(t, proxy, url);
   const ca = readFileSync(proxy.ca);
   const secure = tls.connect({ socket, ca, host: new URL(url).hostname, ...options });
-  // Wait for the session tickets too, because Node hides a reset that arrives together with data.
-  await once(secure, 'session');
+  await once(secure, 'secureConnect');
   return secure;
 }
 

@@ -277,7 +277,9 @@ export class ClientSide implements QueuedRequest, Sender {
     const { socket } = this;
     if (socket.destroyed) return;
     const wasClosed = error?.code === UPSTREAM_CLOSED.code;
-    if (!this.#wrote && !wasClosed) return resetSocket(socket);
+    // TLS may have just sent session tickets, and some clients miss a reset that arrives with data.
+    const reset = 'encrypted' in socket ? resetAfterDelivery : resetSocket;
+    if (!this.#wrote && !wasClosed) return reset(socket);
     if (mustReset) return resetAfterDelivery(socket);
     if (this.#partialHead && this.isFirst) this.#writeHead(this.#partialHead);
     const linger = setTimeout(() => socket.destroy(), LINGER_MS).unref();
