@@ -80,7 +80,10 @@ t.test('no other origin is reached, whatever the client says', async (t) => {
   t.match(await inTunnel(get('/a', `Host: ${host}`), otherName), /ok$/);
   t.equal(upstream.seen[0].headers.host, host);
   for (const target of ['/', 'x', `${host}/a`, `x@${host}`, '127.0.0.1:99999'])
-    t.match(await rawSocket(t, proxy.forward, `CONNECT ${target} HTTP/1.1\r\n\r\n`).until('\n'), /400/);
+    t.match(
+      await rawSocket(t, proxy.forward, `CONNECT ${target} HTTP/1.1\r\n\r\n`).until('\n'),
+      /400/,
+    );
   t.equal(forbidden.reached, 0);
 });
 
@@ -172,13 +175,17 @@ t.test('the certificate passes strict checks, and only the authority is saved', 
   const cwd = scratch({ leaf: socket.getPeerX509Certificate().toString() });
   socket.destroy();
   const verify = ['verify', '-x509_strict', '-purpose', 'sslserver', '-CAfile', proxy.ca];
-  const codeFor = async (...name) => (await run('openssl', [...verify, ...name, 'leaf'], { cwd })).code;
+  const codeFor = async (...name) =>
+    (await run('openssl', [...verify, ...name, 'leaf'], { cwd })).code;
   t.equal(await codeFor('-verify_hostname', 'localhost'), 0);
   t.equal(await codeFor('-verify_ip', '127.0.0.1'), 0);
   t.equal(await codeFor('-verify_ip', '::1'), 0);
   t.not(await codeFor('-verify_hostname', 'other.invalid'), 0);
   const saved = readFileSync(proxy.ca, 'utf8');
-  t.same([readdirSync(dirname(proxy.ca)), saved.match(/BEGIN \w+/g)], [['ca.pem'], ['BEGIN CERTIFICATE']]);
+  t.same(
+    [readdirSync(dirname(proxy.ca)), saved.match(/BEGIN \w+/g)],
+    [['ca.pem'], ['BEGIN CERTIFICATE']],
+  );
   t.equal((await send(proxy.forward, '/ca.pem')).text, saved);
   await proxy.close();
   t.notOk(existsSync(proxy.ca));
@@ -212,7 +219,13 @@ t.test('the variables turn it on, and bad settings are refused', async (t) => {
   t.match((await spawnProxy(t, [], { env: { FAULTLINE_FORWARD: '1' } })).forward, /^http:/);
   const serve = (args, env) =>
     cli(['serve', '--listen', '0', '--control', '0', ...args], { cwd: scratch(), env });
-  t.match(await serve([], { FAULTLINE_FORWARD: 'maybe' }), { code: 2, stderr: 'FORWARD: expected' });
-  t.match(await serve(['--forward-listen', 'x']), { code: 2, stderr: '--forward-listen: expected' });
+  t.match(await serve([], { FAULTLINE_FORWARD: 'maybe' }), {
+    code: 2,
+    stderr: 'FORWARD: expected',
+  });
+  t.match(await serve(['--forward-listen', 'x']), {
+    code: 2,
+    stderr: '--forward-listen: expected',
+  });
   await t.rejects(forwardTo(t, { agent: 'stdio' }), /--forward needs an upstream/);
 });

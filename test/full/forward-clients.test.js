@@ -41,6 +41,8 @@ scenarios:
 async function record(upstream, command, scenarios) {
   const cwd = scratch({ 'scenarios.yaml': SCENARIOS });
   const flags = ['--forward', '--upstream', upstream, '--rules', 'scenarios.yaml', '--tries', '1'];
+  // npm would answer from its cache when the connection fails.
+  flags.push('--reset', 'rm -rf cache');
   const chosen = scenarios.flatMap((id) => ['--scenario', id]);
   const { stdout, stderr } = await cli(['run', ...flags, ...chosen, '--', ...command], {
     cwd,
@@ -103,5 +105,8 @@ t.test('explore finds a planted bug on two jobs, and its command repeats it', as
   t.match(report, 'wrong-result');
   const [repeat] = /faultline run --forward [^`\n]*/.exec(report);
   const faultline = `faultline() { "${process.execPath}" "${main}" "$@"; }`;
-  t.match(await run('bash', ['-c', `${faultline}\n${repeat}`], options), { code: 1, stderr: 'FAIL' });
+  t.match(await run('bash', ['-c', `${faultline}\n${repeat}`], options), {
+    code: 1,
+    stderr: 'FAIL',
+  });
 });
