@@ -5,9 +5,9 @@ import type { EventSite, Fault, PlanContext, StepFault, StepSite } from './fault
 import { faults } from './faults/index.js';
 import { noAnswers } from './faults/missing-replies.js';
 import { cut } from './faults/streams.js';
-import { leadsTo } from './leads.js';
+import { knownHarmOf, leadsTo } from './leads.js';
 import { eventSites, isHousekeeping, stepSites } from './sites.js';
-import { byTargetName, type Usage } from './targets.js';
+import { byTargetName, isKnownEvent, type Usage } from './targets.js';
 import type { Trial } from './trial.js';
 
 /** These are added to a fault's priority, so that the less promising places are tried later. */
@@ -96,6 +96,7 @@ function onEvent(site: EventSite, _index: number, all: EventSite[]): PlannedFaul
 
 /** The names of the targets whose faults have been planned, in any of a search's workloads. */
 export class Coverage {
+  readonly inFirstWorkload = new Set<string>();
   readonly atFirstDepth = new Set<string>();
   readonly deeper = new Set<string>();
 }
@@ -119,15 +120,20 @@ export class Planner {
    * client in another state, so its writes and its known events get the main faults once more.
    */
   firstDepth(): Chain[] {
-    const { atFirstDepth } = this.options.coverage;
+    const { atFirstDepth, inFirstWorkload } = this.options.coverage;
     const usages = [...this.baseline.usages.values()];
     const planned = this.#faultsOn(usages, false).flatMap((each) => {
       const { name } = each.target;
       if (!atFirstDepth.has(name))
         return this.#isOccasional(name) ? later(each, PENALTY.occasional) : each;
+      // An event that ordinary use lacks, such as an error, can mean something else in each workload.
+      if (each.fault === cut && !inFirstWorkload.has(name) && !each.isHousekeeping) return each;
       return this.#isWorthRepeating(each) ? later(each, PENALTY.laterWorkload) : [];
     });
-    for (const { target } of usages) atFirstDepth.add(target.name);
+    for (const { target } of usages) {
+      atFirstDepth.add(target.name);
+      if (!this.options.workload) inFirstWorkload.add(target.name);
+    }
     return this.#inOrder(planned.sort(byPriority).map((each) => [each]));
   }
 
@@ -147,7 +153,7 @@ export class Planner {
     const onRecovery = [...names]
       .filter((name) => this.#isNewRecovery(name))
       .sort()
-      .flatMap((name) => this.#onRecovery(name, leadsTo(name, tried, this.#isOccasional(name))));
+      .flatMap((name) => this.#onRecovery(name, tried));
     const onRetries = tried
       .filter(({ violations }) => violations.length === 0)
       .flatMap((trial) => this.#ifRetried(trial.chain, usagesOf(trial)));
@@ -175,7 +181,7 @@ export class Planner {
 
   /** If the workload repeats the write, only its last request is new. */
   #isWorthRepeating({ fault, target, nth = 1 }: PlannedFault): boolean {
-    if (target.type === 'event') return fault === cut && target.kind !== undefined;
+    if (target.type === 'event') return fault === cut && isKnownEvent(target);
     const isMain = fault.on === 'step' && fault.alsoOnLaterRequests === true;
     return isMain && target.isWrite && nth === this.baseline.usages.get(target.name)?.count;
   }
@@ -185,12 +191,13 @@ export class Planner {
    * a read also depends on where its stream broke, so a cut at each other known event takes the lasting
    * faults there too.
    */
-  #onRecovery(name: string, leads: Trial[]): Chain[] {
+  #onRecovery(name: string, trials: Trial[]): Chain[] {
+    const leads = leadsTo(name, trials, this.#isOccasional(name));
     const best = leads.find(({ violations }) => violations.length === 0);
     if (!best) return [];
     this.options.coverage.deeper.add(name);
     const behind = (lead: Trial, isWanted: (fault: Fault) => boolean): Chain[] => {
-      const knownHarm = lead.violations.map(({ oracle }) => oracle.name);
+      const knownHarm = knownHarmOf(lead, trials);
       const start = lead.chain.with(-1, { ...lastOf(lead.chain), knownHarm });
       return this.#faultsOn(usagesOf(lead), true)
         .filter(({ target, fault }) => target.name === name && isWanted(fault))
@@ -198,7 +205,7 @@ export class Planner {
     };
     const otherCuts = leads.filter((lead) => {
       const { fault, target } = lastOf(lead.chain);
-      return lead !== best && fault === cut && target.type === 'event' && target.kind !== undefined;
+      return lead !== best && fault === cut && isKnownEvent(target);
     });
     return [
       ...behind(best, () => true),

@@ -76,6 +76,11 @@ export interface Usage<T extends Target = Target> {
 export const isStep = (usage: Usage): usage is Usage<StepTarget> => usage.target.type === 'step';
 export const isEvent = (usage: Usage): usage is Usage<EventTarget> => usage.target.type === 'event';
 
+/** Whether it is an event that the profile knows, so that the client probably depends on it. */
+export function isKnownEvent(target: Target): boolean {
+  return target.type === 'event' && target.kind !== undefined;
+}
+
 /** The name of the step that a target is, or whose reply carries it. */
 export function stepNameOf(target: Target): string {
   return target.type === 'step' ? target.name : target.stream;

@@ -1,6 +1,7 @@
 import { SERVER_OUTCOME } from '../../runner/attempt.js';
 import { showValue } from '../../verdicts/compare-facts.js';
 import { lastOf } from '../chain.js';
+import { stepNameOf } from '../targets.js';
 import type { Oracle } from './oracle.js';
 
 const AGREEMENTS = [
@@ -23,11 +24,14 @@ export const falseFailure: Oracle = {
     if (Number(rule.times) > baseline.stormThreshold) return [];
     // If the user stops the work in this workload, the client is right to say that stopping it failed.
     if (!baseline.serverOutcomes.some(({ status }) => status === 'finished')) return [];
+    const [first] = chain;
     const error = outcome.error === undefined ? '' : ` (${showValue(outcome.error)})`;
     const work = server.status === 'finished' ? 'finishes the work' : 'goes on with the work';
     return [
       {
         whatHappened: `the client reports a failure${error}, but the server ${work}`,
+        // A later fault only hinders the recovery, so the bug belongs to the step that failed first.
+        step: first && chain.length > 1 ? stepNameOf(first.target) : undefined,
         expect: { notes: [{ name: SERVER_OUTCOME, oneOf: AGREEMENTS }] },
       },
     ];
