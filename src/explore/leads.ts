@@ -28,7 +28,9 @@ function reliabilityOf(lead: Trial, target: string, trials: Trial[]): number {
  */
 export function knownHarmOf(lead: Trial, trials: Trial[]): string[] {
   const witnesses = lastOf(lead.chain).target.type === 'event' ? alikeTo(lead, trials) : [lead];
-  return [...new Set(witnesses.flatMap(({ violations }) => violations.map((it) => it.oracle.name)))];
+  return [
+    ...new Set(witnesses.flatMap(({ violations }) => violations.map((it) => it.oracle.name))),
+  ];
 }
 
 /**
@@ -36,7 +38,8 @@ export function knownHarmOf(lead: Trial, trials: Trial[]): string[] {
  * with no fault, one trial's use of it may be chance, so most trials that are alike must have used it.
  */
 export function leadsTo(target: string, trials: Trial[], isOccasional: boolean): Trial[] {
-  const isKnown = ({ trial }: { trial: Trial }): number => Number(isKnownEvent(lastOf(trial.chain).target));
+  const isKnown = ({ trial }: { trial: Trial }): number =>
+    Number(isKnownEvent(lastOf(trial.chain).target));
   return trials
     .filter((trial) => used(trial, target))
     .map((trial) => ({ trial, reliability: reliabilityOf(trial, target, trials) }))
