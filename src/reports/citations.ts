@@ -9,7 +9,9 @@ const MAX_CITED_LINES = 100;
  * attempts that run side by side interleave their lines.
  */
 export function citedLines(log: AttemptLog, verdict: Verdict | null): number[] {
-  const steps = log.steps.filter(({ label, injected }) => injected || log.compares(label));
+  const steps = log.steps.filter(
+    ({ label, upstream, injected }) => injected || log.compares(label, upstream),
+  );
   const events = log.events.filter(
     (event) => log.expects(event) || (event.injected && event.action !== 'queued'),
   );

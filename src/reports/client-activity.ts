@@ -4,9 +4,12 @@ import { stripVTControlCharacters } from 'node:util';
 import { readKeptFile } from '../capture/files.js';
 import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { dig, digText } from '../model/json.js';
+import { mustBeNamed, NO_VOCABULARY } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
+import { eventText } from '../verdicts/notation.js';
 
 const MAX_REQUESTS = 20;
+const MAX_EVENTS = 40;
 const MAX_STATUSES = 10;
 const MAX_PRINTED_LINES = 24;
 const MAX_LINE_LENGTH = 300;
@@ -42,6 +45,8 @@ export interface ClientActivity {
   outcome?: ReportedStatus;
   /** The latest of each other note that has a `status` or an `error`. */
   statuses: ReportedStatus[];
+  /** The first events that came in batches. A repeat of the one before is left out. */
+  events?: { line: number; text: string }[];
   stdout?: string;
   stderr?: string;
   /** The line of the first fault, if one fired. */
@@ -88,6 +93,7 @@ class ActivityReader {
   add(record: CaptureRecord): void {
     if (record.type === 'note') return this.#addNote(record);
     if (record.type === 'request') return this.#addRequest(record);
+    if (record.type === 'message') return this.#addEvents(record);
     if (record.type === 'fault') {
       this.#faultTime ??= record.t;
       this.activity.faultLine ??= record.seq;
@@ -120,6 +126,13 @@ class ActivityReader {
     this.activity.requestsAfterFault.push(request);
   }
 
+  #addEvents({ seq: line, contains = [] }: RecordOf<'message'>): void {
+    for (const text of contains.map(eventText)) {
+      const events = (this.activity.events ??= []);
+      if (events.length < MAX_EVENTS && events.at(-1)?.text !== text) events.push({ line, text });
+    }
+  }
+
   #addNote(note: RecordOf<'note'>): void {
     const { activity } = this;
     if (note.name === 'client-output') activity.stdout ??= this.#printed(note);
@@ -150,8 +163,14 @@ export async function readActivities(
 ): Promise<Map<string, ClientActivity>> {
   if (attempts.length === 0) return new Map();
   const readers = new Map(attempts.map((id) => [id, new ActivityReader(source.directory)]));
-  for await (const records of readRecords(source))
-    for (const record of records)
+  let vocabulary = NO_VOCABULARY;
+  for await (const records of readRecords(source)) {
+    for (const record of records) {
+      if (record.type === 'run.start') vocabulary = record.vocabulary ?? vocabulary;
+      // Beside a default upstream, the requests to the others are not the client's.
+      if (record.type === 'request' && mustBeNamed(vocabulary, record.upstream)) continue;
       if (record.type !== 'withheld' && record.attempt) readers.get(record.attempt)?.add(record);
+    }
+  }
   return new Map([...readers].map(([id, { activity }]) => [id, activity]));
 }

@@ -47,7 +47,7 @@ function requestsDetail({ requestsAfterFault, moreRequests, faultLine }: ClientA
 
 export function activityDetails(activity: ClientActivity | undefined): Detail[] {
   if (!activity) return [];
-  const { outcome, statuses, stdout, stderr, faultLine } = activity;
+  const { outcome, statuses, events, stdout, stderr, faultLine } = activity;
   const output = (title: string, text: string | undefined): Detail[] =>
     text ? [{ title, text, kind: 'output' }] : [];
   return [
@@ -56,6 +56,7 @@ export function activityDetails(activity: ClientActivity | undefined): Detail[] 
     // A command's result is its stdout, so that would be said twice.
     ...(stdout ? output('Its stdout', stdout) : output('Its text', outcome?.text)),
     ...(outcome && !outcome.text && !stdout ? [{ title: 'Its text', text: 'None.' }] : []),
+    ...output('Its own events', events?.map(({ line, text }) => `L${line} ${text}`).join('\n')),
     ...output('Its stderr', stderr),
     ...(faultLine === undefined ? [] : [requestsDetail(activity)]),
   ];

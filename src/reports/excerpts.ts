@@ -5,6 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { isList } from '../model/json.js';
 import { INJECTED, type CaptureLine } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
+import { eventText } from '../verdicts/notation.js';
 import { splitTarget } from '../wire/http.js';
 import type { JudgedCapture } from './judged-capture.js';
 
@@ -46,8 +47,10 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
     case 'response.start':
       return [record.label, record.status];
     case 'message': {
-      const { event, kind, action, delivered, facts } = record;
-      return [event, kind, tag, action, delivered === false && 'undelivered', ...factWords(facts)];
+      const { event, kind, action, delivered, facts, contains } = record;
+      const changes = [tag, action, delivered === false && 'undelivered'];
+      if (contains) return [...changes, contains.map(eventText).join(', ')];
+      return [event, kind, ...changes, ...factWords(facts)];
     }
     case 'fault':
       return [

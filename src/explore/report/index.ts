@@ -81,7 +81,7 @@ export async function writeReport(
     scenarios: join(directory, 'findings.yaml'),
     related: join(directory, 'related.yaml'),
   };
-  const hasNamedUpstreams = proxies[0]?.upstreams !== undefined;
+  const hasNamedUpstreams = Object.keys(options.serve.upstreams ?? {}).length > 0;
   const related = result.findings.flatMap((finding) => finding.related);
   await writeScenarios(paths.scenarios, result.findings, options, hasNamedUpstreams);
   if (related.length > 0) await writeScenarios(paths.related, related, options, hasNamedUpstreams);

@@ -1,5 +1,5 @@
 // The names and captions on the rows of the waterfall.
-import { stepNotation } from '../../verdicts/notation.js';
+import { eventText, stepNotation } from '../../verdicts/notation.js';
 import { digText } from '../../model/json.js';
 import { traitsOfLine, withUpstream } from '../../model/labels.js';
 import { NO_VERDICT, resultOf, type Group, type Entry } from './store.js';
@@ -49,6 +49,8 @@ export function nameOf(entry: Entry, group: Group): Name {
   const named = (name: string): string => withUpstream(vocabulary, upstream, name);
   if (first.type !== 'request') {
     const { kind, event = kind ?? 'message' } = first;
+    if (first.type === 'message' && first.contains)
+      return { head: named(first.contains.map(eventText).join(', ')) + star };
     return { head: named(event) + star, rest: kind && kind !== event ? ` (${kind})` : '' };
   }
   const { label, method, url } = first;
