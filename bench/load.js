@@ -1,7 +1,11 @@
+// The load generator. It reads only as much of each reply as it needs to find the reply's end.
+import { once } from 'node:events';
+import http from 'node:http';
 import net from 'node:net';
+import tls from 'node:tls';
 
 const LAST_CHUNK = '0\r\n\r\n';
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 const readBuffer = Buffer.alloc(1 << 18);
 
 /** Follows one reply's framing without keeping its body. */
@@ -10,7 +14,7 @@ class Reply {
   left;
   tail = '';
 
-  /** True once the reply is whole. */
+  /** Returns true once the reply is complete. */
   take(bytes) {
     let bodyBytes = bytes.length;
     if (this.left === undefined) {
@@ -29,51 +33,100 @@ class Reply {
   }
 }
 
-function connection(port, nextRequest, deadline, latencies) {
-  return new Promise((resolve, reject) => {
-    let reply, sentAt;
-    const send = () => {
-      [reply, sentAt] = [new Reply(), performance.now()];
-      socket.write(nextRequest());
-    };
-    const callback = (length) => {
-      try {
-        if (!reply.take(readBuffer.subarray(0, length))) return;
-      } catch (error) {
-        return socket.destroy(error);
-      }
-      const now = performance.now();
-      latencies.push(now - sentAt);
-      if (now >= deadline) resolve();
-      else if (/connection: close/i.test(reply.head))
-        resolve(connection(port, nextRequest, deadline, latencies));
-      else return send();
-      socket.destroy();
-    };
-    const socket = net.connect(
-      { port, host: '127.0.0.1', noDelay: true, onread: { buffer: readBuffer, callback } },
-      send,
-    );
-    socket.setTimeout(PATIENCE_MS, () => socket.destroy(new Error('timed out')));
-    socket.on('error', reject).on('close', () => reject(new Error('closed in mid-reply')));
-  });
+/** Connects to a proxy. With `tunnelTo`, it asks for a tunnel to that host, and starts TLS inside. */
+async function connect({ port, tunnelTo }, onData) {
+  const address = { host: '127.0.0.1', port };
+  if (!tunnelTo) {
+    const callback = (length) => void onData(readBuffer.subarray(0, length));
+    const socket = net.connect({ ...address, onread: { buffer: readBuffer, callback } });
+    await once(socket.setNoDelay(), 'connect');
+    return socket;
+  }
+  const request = http.request({ ...address, method: 'CONNECT', path: tunnelTo });
+  const [, tunnel] = await once(request.end(), 'connect');
+  // Each proxy signs with an authority of its own, and checking it is no part of the measurement.
+  const options = { servername: 'localhost', rejectUnauthorized: false };
+  const socket = tls.connect({ socket: tunnel.setNoDelay(), ...options });
+  await once(socket.on('data', onData), 'secureConnect');
+  return socket;
 }
 
-/** A closed loop on loopback: each connection sends again as soon as its reply is whole. */
-export async function load(port, { path, connections, freshTokens = false }, seconds) {
-  const request = (token) =>
-    `GET ${path} HTTP/1.1\r\nHost: 127.0.0.1:${port}\r\nConnection: keep-alive\r\nAccept-Encoding: gzip\r\nAuthorization: Bearer ${token}\r\n\r\n`;
-  const fixed = Buffer.from(request('bench-token-0123456789'));
-  const nextRequest = () => (freshTokens ? request(`bench-token-${Math.random()}`) : fixed);
+/** One connection, which has one request open at a time. */
+class Client {
+  #socket;
+  #reply;
+  #waiting;
+
+  constructor(target) {
+    this.target = target;
+  }
+
+  async open() {
+    const socket = (this.#socket = await connect(this.target, (bytes) => this.#read(bytes)));
+    const fail = (error) => socket === this.#socket && this.#waiting?.reject(error);
+    socket.setTimeout(TIMEOUT_MS, () => socket.destroy(new Error('timed out')));
+    socket.on('error', fail).on('close', () => fail(new Error('closed in mid-reply')));
+  }
+
+  async send(request) {
+    if (!this.#socket) await this.open();
+    this.#reply = new Reply();
+    await new Promise((resolve, reject) => {
+      this.#waiting = { resolve, reject };
+      this.#socket.write(request);
+    });
+    if (/connection: close/i.test(this.#reply.head)) this.close();
+  }
+
+  close() {
+    this.#socket?.destroy();
+    this.#socket = undefined;
+  }
+
+  #read(bytes) {
+    try {
+      if (this.#reply.take(bytes)) this.#waiting.resolve();
+    } catch (error) {
+      this.#waiting.reject(error);
+    }
+  }
+}
+
+function requestBytes({ port, tunnelTo }, { path, body = '' }) {
+  const lines = [
+    `${body ? 'POST' : 'GET'} ${path} HTTP/1.1`,
+    `Host: ${tunnelTo ?? `127.0.0.1:${port}`}`,
+    'Connection: keep-alive',
+    'Accept-Encoding: gzip',
+    'Authorization: Bearer bench-token-0123456789',
+  ];
+  if (body) lines.push('Content-Type: application/json', `Content-Length: ${body.length}`);
+  return Buffer.from(`${lines.join('\r\n')}\r\n\r\n${body}`);
+}
+
+/**
+ * Loads a proxy for this many seconds. Each connection sends its next request as soon as it has the
+ * last reply. The clock starts once all the connections are open.
+ */
+export async function load(target, work, seconds) {
+  const request = requestBytes(target, work);
+  const clients = Array.from({ length: work.connections }, () => new Client(target));
   const latencies = [];
-  const started = performance.now();
-  await Promise.all(
-    Array.from({ length: connections }, () =>
-      connection(port, nextRequest, started + seconds * 1000, latencies),
-    ),
-  );
-  const perSecond = (latencies.length / (performance.now() - started)) * 1000;
-  latencies.sort((a, b) => a - b);
-  const percentile = (fraction) => latencies[Math.floor(latencies.length * fraction)];
-  return { perSecond, p50: percentile(0.5), p99: percentile(0.99) };
+  try {
+    await Promise.all(clients.map((client) => client.open()));
+    const started = performance.now();
+    const keepSending = async (client) => {
+      for (let sentAt; (sentAt = performance.now()) < started + seconds * 1000; ) {
+        await client.send(request);
+        latencies.push(performance.now() - sentAt);
+      }
+    };
+    await Promise.all(clients.map(keepSending));
+    const perSecond = (latencies.length / (performance.now() - started)) * 1000;
+    latencies.sort((a, b) => a - b);
+    const percentile = (fraction) => latencies[Math.floor(latencies.length * fraction)];
+    return { replies: latencies.length, perSecond, p50: percentile(0.5), p99: percentile(0.99) };
+  } finally {
+    for (const client of clients) client.close();
+  }
 }

@@ -1,21 +1,24 @@
-// The two peers that are Node libraries, each set up as its documentation suggests.
+// Runs one of the two peers that are Node libraries. Given a key and certificate, Mockttp is a forward
+// proxy that ends TLS.
 import { createWriteStream } from 'node:fs';
 import { createRequire } from 'node:module';
 
-const [name, port, upstream, mockttpPath, logFile] = process.argv.slice(2);
+const [name, port, upstream, mockttpPath, logFile, keyPath, certPath] = process.argv.slice(2);
 
 if (name === 'plugin') {
   const app = (await import('fastify')).default();
   await app.register((await import('@fastify/http-proxy')).default, { upstream });
   await app.listen({ host: '127.0.0.1', port: Number(port) });
 } else {
-  const server = createRequire(import.meta.url)(mockttpPath).getLocal({ recordTraffic: false });
+  const { getLocal } = createRequire(import.meta.url)(mockttpPath);
+  const server = getLocal({ recordTraffic: false, https: keyPath && { keyPath, certPath } });
   const log = createWriteStream(logFile);
   await server.start(Number(port));
-  await server.forAnyRequest().thenForwardTo(upstream);
+  const rule = server.forAnyRequest();
+  await (keyPath ? rule.thenPassThrough() : rule.thenForwardTo(upstream));
   for (const event of ['request', 'response']) {
     await server.on(event, async ({ id, url, statusCode, headers, body }) => {
-      const text = body.buffer.length < 32 << 20 ? await body.getText() : undefined;
+      const text = await body.getText();
       log.write(`${JSON.stringify({ event, id, url, statusCode, headers, text })}\n`);
     });
   }

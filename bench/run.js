@@ -1,98 +1,91 @@
-// Prints Markdown for docs/benchmark.md, which has the method.
-import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+// Runs the benchmark, and prints the Markdown for "Figures" in docs/benchmark.md, which has the method.
+import { existsSync, lstatSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { request } from 'undici';
-import { OpenCodeFixture } from '../dist/integrations/opencode/launcher/fixture.js';
-import { cachedOpenCode } from '../dist/integrations/opencode/launcher/binary.js';
+import { here } from './processes.js';
+import { measureStalls } from './stall.js';
+import { startUpstream } from './start-upstream.js';
 import { timeStarts, timeTaps } from './starts.js';
-import { printStalls } from './stall.js';
-import { child, here, launch, subjects } from './subjects.js';
-import { printStarts, printThroughput, printTurns } from './tables.js';
+import { subjects } from './subjects.js';
+import { printStalls, printTaps, printTargets, printThroughput, printTurns } from './tables.js';
 import { measureThroughput } from './throughput.js';
 import { timeTurns } from './turn.js';
 
+const PARTS = ['throughput', 'stall', 'tap', 'turn'];
+const TURNS = 9;
+
 const { values: flags } = parseArgs({
   options: {
-    rounds: { type: 'string', default: '5' },
+    rounds: { type: 'string', default: '3' },
     seconds: { type: 'string', default: '1' },
-    'warm-up': { type: 'string', default: '10' },
-    turns: { type: 'string', default: '9' },
+    'warm-up': { type: 'string', default: '1.5' },
     only: { type: 'string', default: '' },
-    part: { type: 'string', multiple: true, default: ['throughput', 'stall', 'start', 'turn'] },
+    part: { type: 'string', multiple: true, default: ['throughput', 'stall', 'tap'] },
     released: { type: 'string', default: process.env.BENCH_RELEASED ?? '' },
   },
 });
-const [rounds, seconds, warmUp, turns] = ['rounds', 'seconds', 'warm-up', 'turns'].map((name) =>
-  Number(flags[name]),
-);
+const unknown = flags.part.find((name) => !PARTS.includes(name));
+if (unknown) throw new Error(`--part ${unknown}: expected one of ${PARTS.join(', ')}`);
+const [rounds, seconds, warmUp] = ['rounds', 'seconds', 'warm-up'].map((name) => {
+  if (!(Number(flags[name]) > 0)) throw new Error(`--${name}: expected a positive number`);
+  return Number(flags[name]);
+});
+
 const folder = mkdtempSync(join(tmpdir(), 'faultline-bench-'));
 const newFolder = () => mkdtempSync(join(folder, 'subject-'));
 process
   .on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }))
   .on('SIGINT', () => process.exit(130));
 
-async function realSkillList() {
-  const fixture = await OpenCodeFixture.create(await cachedOpenCode(console.error));
-  try {
-    await fixture.opencode.start();
-    const query = `?location[directory]=${fixture.newProject()}`;
-    const headers = { ...fixture.opencode.headers, 'accept-encoding': 'gzip' };
-    const get = async (what) =>
-      (await request(`${fixture.opencode.url}/api/${what}${query}`, { headers })).body.bytes();
-    await get('model');
-    return await get('skill');
-  } finally {
-    await fixture.close();
-  }
+/** The size of the files of every package that a user's install would get. */
+function dependenciesMb() {
+  const { packages } = JSON.parse(readFileSync(here('../package-lock.json')));
+  const files = Object.entries(packages)
+    .filter(([path, { dev }]) => path !== '' && !dev)
+    .map(([path]) => here(`../${path}`))
+    .filter((root) => existsSync(root))
+    .flatMap((root) =>
+      readdirSync(root, { recursive: true })
+        // A nested package has its own entry in the lock file.
+        .filter((name) => !name.startsWith('node_modules'))
+        .map((name) => lstatSync(join(root, name))),
+    );
+  return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0) / 1e6;
 }
 
-const skillList = join(folder, 'skills.gz');
-writeFileSync(skillList, await realSkillList());
-const upstream = child(
-  [process.execPath, here('upstream.js'), skillList],
-  ['ignore', 'pipe', 'inherit'],
-);
-const upstreamPort = Number((await once(upstream.stdout, 'data'))[0]);
-
-const origin = `http://127.0.0.1:${upstreamPort}`;
+/** Returns undefined if the part was not asked for. */
+async function runPart(name, measure) {
+  if (!flags.part.includes(name)) return undefined;
+  console.error(`Starting the part "${name}"`);
+  return measure();
+}
 
 const wanted = subjects(flags.released).filter(({ name }) =>
   new RegExp(`faultline|${flags.only}`, 'i').test(name),
 );
-const installed = wanted.filter(({ needs }) => needs);
-const programs = installed.filter(({ name }) => !name.includes('--'));
+const installed = wanted.filter(({ isInstalled }) => isInstalled);
+const missing = wanted.filter(({ isInstalled }) => !isInstalled).map(({ name }) => name);
+const upstream = await startUpstream(folder);
+const origin = upstream.plain.upstream;
 
-const parts = {
-  async throughput() {
-    const running = [];
-    for (const subject of installed) running.push(await launch(subject, origin, newFolder()));
-    const direct = { name: 'no proxy', port: upstreamPort, isCompiled: true };
-    await measureThroughput([...running, direct], { rounds, seconds, warmUp });
-    await Promise.all(running.map(({ stop }) => stop()));
-    printThroughput([...running, direct]);
-  },
-  stall: () => printStalls(),
-  async start() {
-    console.error('Timing starts');
-    const starts = await timeStarts(programs, origin, newFolder, rounds);
-    printStarts(starts, await timeTaps(origin, newFolder, rounds));
-  },
-  async turn() {
-    console.error("Timing T3's turns");
-    printTurns(await timeTurns(newFolder, turns));
-  },
-};
-const unknown = flags.part.find((name) => !(name in parts));
-if (unknown) throw new Error(`--part ${unknown}: expected ${Object.keys(parts).join(', ')}`);
+// These go before the throughput, whose captures keep the disk busy for a while afterwards.
+const stall = await runPart('stall', measureStalls);
+const taps = await runPart('tap', () => timeTaps(origin, newFolder, rounds));
+const turns = await runPart('turn', () => timeTurns(newFolder, TURNS));
+const throughput = await runPart('throughput', async () => ({
+  starts: await timeStarts(installed, origin, newFolder, rounds),
+  ...(await measureThroughput(installed, upstream, newFolder, { rounds, seconds, warmUp })),
+}));
 
-const missing = wanted.filter(({ needs }) => !needs).map(({ name }) => name);
-console.log(
-  `Node ${process.version}, ${availableParallelism()} cores (${cpus()[0].model}), median of ${rounds} rounds of ${seconds} s, after ${warmUp} s of warm-up.`,
-);
-console.log(`Versions: ${programs.map(({ name, version }) => `${name} ${version()}`).join(', ')}.`);
-if (missing.length > 0) console.log(`Missing: ${missing.join(', ')}.`);
-for (const name of flags.part) await parts[name]();
+printTargets({ throughput, stall, dependenciesMb: dependenciesMb() });
+if (throughput) printThroughput(throughput, throughput.starts);
+if (stall) printStalls(stall);
+if (taps) printTaps(taps);
+if (turns) printTurns(turns);
+const machine = `Node ${process.version} on ${availableParallelism()} cores (${cpus()[0].model})`;
+const versions = installed.map(({ name, version }) => `${name} ${version()}`).join(', ');
+console.log(`\nMeasured with ${machine}, as the median of ${rounds} rounds of ${seconds} s.`);
+console.log(`Versions: ${versions}.`);
+if (missing.length > 0) console.log(`Not installed: ${missing.join(', ')}.`);
 process.exit(0);

@@ -1,4 +1,5 @@
-// Mixed exchanges with random faults, on loopback. What each client saw is set against the capture.
+// Sends many mixed exchanges through rules that fire at random, and then checks that the capture tags
+// exactly those whose clients saw a change. It also prints the proxy's memory as it goes.
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -11,7 +12,7 @@ import { verifyCapture } from '../dist/reports/verify.js';
 import { readRecords } from '../dist/capture/reader.js';
 import { ControlClient } from '../dist/index.js';
 import { profiles } from '../dist/integrations/profiles.js';
-import { child, here, memoryOf } from './subjects.js';
+import { child, here, memoryOf } from './processes.js';
 import { jsonOfSize } from './work.js';
 
 const total = Number(

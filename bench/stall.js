@@ -1,127 +1,122 @@
-// The longest wait of a small request while one large body is recorded. `node bench/stall.js [MB] [CASE] [MAIN]` runs it alone.
+// Measures the longest wait of a small request while something large passes through the same proxy.
+// `node bench/stall.js [PATTERN]` runs only the cases whose names match.
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import http from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { finished } from 'node:stream/promises';
+import { finished, pipeline } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { gzipSync } from 'node:zlib';
-import { child, here } from './subjects.js';
+import { WebSocket, WebSocketServer } from 'ws';
+import { child, here, launch, MAIN } from './processes.js';
+import { faultline } from './subjects.js';
 
 const PAUSE_MS = 10;
 const JSON_TYPE = { 'content-type': 'application/json' };
+const PATCH = { id: 'edit', match: { path: '/edited' }, action: 'patch', patch: { edited: true } };
 
+/** A JSON list of this size. It ends in a credential, so that all of it has to be redacted. */
 function list(megabytes) {
   const item = (n) =>
-    `{"id":"item-${n}","title":"Item number ${n} of the list","location":{"directory":"/bench"},"tags":["alpha","beta"],"size":${n * 37}}`;
+    `{"id":"item-${n}","title":"Item number ${n} of the list","tags":["alpha","beta"],"size":${n * 37}}`;
   const length = Math.floor((megabytes * 1e6) / (item(1e5).length + 1));
   const items = Array.from({ length }, (_, n) => item(n));
   return Buffer.from(`{"data":[${items.join()}],"apiKey":"sk-bench-0123456789"}`);
 }
-const zipped = (megabytes) => gzipSync(list(megabytes), { level: 1 });
-const prompt = (megabytes) =>
-  Buffer.from(`{"text":"${'a few words of a prompt. '.repeat(megabytes * 40_000)}"}`);
-
-const cases = {
-  'unlabelled reply': { path: '/list', make: list },
-  'gzipped skill list': { path: '/api/skill', make: zipped },
-  'session list': { path: '/api/session', make: list },
-  'settings, with secrets': { path: '/api/config', make: list },
-  prompt: { path: '/api/session/ses_bench/prompt', make: prompt, isSent: true },
-  upload: { path: '/upload', make: list, isSent: true },
-};
 
 async function fetchWhole(url, body) {
   const request = http.request(url, body ? { method: 'POST', headers: JSON_TYPE } : {});
   const [response] = await once(request.end(body), 'response');
   await finished(response.resume());
-  if (response.statusCode !== 200) throw new Error(`${url} gave ${response.statusCode}`);
+  if (response.statusCode >= 300) throw new Error(`${url} gave ${response.statusCode}`);
 }
 
-/** What the event loop's own thread has used. Unlike a wait, it does not grow on a busy machine. */
-function loopMs(pid) {
+async function receiveMessage({ url }) {
+  const socket = new WebSocket(`${url}/socket`, { skipUTF8Validation: true });
+  await once(socket, 'message');
+  socket.close();
+  await once(socket, 'close');
+}
+
+/** Sends a large JSON-RPC call to an agent, which answers with a result of the same size. */
+async function callAgent({ control }, body) {
+  const agent = ['sed', 's/"method":"echo","params"/"result"/'];
+  const command = [process.execPath, MAIN, 'stdio', `--attach=${control}`, '--', ...agent];
+  const tap = child(command, ['pipe', 'ignore', 'ignore']);
+  const exited = once(tap, 'exit');
+  await pipeline(['{"jsonrpc":"2.0","id":1,"method":"echo","params":', body, '}\n'], tap.stdin);
+  const [code] = await exited;
+  if (code !== 0) throw new Error(`faultline stdio exited with ${code}`);
+}
+
+/** A message over 16 MiB passes unread, so messages are also measured just under that limit. */
+const cases = [
+  { name: 'Reply', megabytes: 30, pass: ({ url }) => fetchWhole(`${url}/list`) },
+  { name: 'Edited reply', megabytes: 30, pass: ({ url }) => fetchWhole(`${url}/edited`) },
+  { name: 'WebSocket message', megabytes: 30, pass: receiveMessage },
+  { name: 'WebSocket message', megabytes: 15, pass: receiveMessage },
+  { name: 'stdio line', megabytes: 30, pass: callAgent },
+  { name: 'stdio line', megabytes: 15, pass: callAgent },
+];
+
+/** The CPU time of the proxy's event loop. Unlike a wait, it does not grow on a busy machine. */
+function eventLoopMs(pid) {
   if (process.platform !== 'linux') return NaN;
   return Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/schedstat`, 'utf8')) / 1e6;
 }
 
-async function longestWait(proxy, pid, work) {
+/** Sends a small request every few milliseconds until `passing` has settled. */
+async function longestWait({ url, pid }, passing) {
   let isOver = false;
-  const working = work().finally(() => (isOver = true));
-  let [longest, busiest] = [0, 0];
+  const stop = () => (isOver = true);
+  passing.then(stop, stop);
+  let [waitMs, busyMs] = [0, 0];
   while (!isOver) {
-    const [started, used] = [performance.now(), loopMs(pid)];
-    await fetchWhole(`${proxy}/small`);
-    longest = Math.max(longest, performance.now() - started);
+    const [started, used] = [performance.now(), eventLoopMs(pid)];
+    await fetchWhole(`${url}/small`);
+    waitMs = Math.max(waitMs, performance.now() - started);
     await sleep(PAUSE_MS);
-    busiest = Math.max(busiest, loopMs(pid) - used);
+    busyMs = Math.max(busyMs, eventLoopMs(pid) - used);
   }
-  await working;
-  return [longest, busiest].map(Math.round);
+  await passing;
+  return { waitMs, busyMs };
 }
 
-/** Of all its threads, from Linux's /proc, which counts in hundredths of a second. */
-function cpuMs(pid) {
-  if (process.platform !== 'linux') return NaN;
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ');
-  return 10 * (Number(fields[13]) + Number(fields[14]));
-}
-
-export async function printStalls(megabytes = 30, only = '', main = here('../dist/cli/main.js')) {
-  let body;
-  const upstream = http.createServer(async (request, response) => {
-    await finished(request.resume());
-    const isZipped = request.url === '/api/skill';
-    const isSmall = request.url === '/small' || request.method === 'POST';
-    response.writeHead(200, { ...JSON_TYPE, ...(isZipped && { 'content-encoding': 'gzip' }) });
-    response.end(isSmall ? '{}' : body);
+async function startUpstream(largeBody) {
+  const server = http.createServer((request, response) => {
+    response.writeHead(200, JSON_TYPE).end(request.url === '/small' ? '{}' : largeBody());
   });
-  await once(upstream.listen(0, '127.0.0.1'), 'listening');
-  console.log(
-    `\n### The longest wait of a small request while ${megabytes} MB of JSON is recorded\n`,
+  new WebSocketServer({ server }).on('connection', (socket) =>
+    socket.send(largeBody(), { binary: false }),
   );
-  console.log(
-    '| Body | `--bodies` | longest wait, ms | most event-loop CPU in one wait, ms | all CPU, ms |\n| --- | --- | --- | --- | --- |',
-  );
-  for (const mode of ['facts', 'full']) {
-    const wanted = Object.entries(cases).filter(([name]) =>
-      new RegExp(only).test(`${name} ${mode}`),
-    );
-    if (wanted.length === 0) continue;
-    const captures = mkdtempSync(join(tmpdir(), 'faultline-stall-'));
-    const flags = [`--upstream=http://127.0.0.1:${upstream.address().port}`, `--bodies=${mode}`];
-    const serving = child(
-      [
-        process.execPath,
-        main,
-        'serve',
-        '--listen=0',
-        '--control=0',
-        `--captures=${captures}`,
-        ...flags,
-      ],
-      ['ignore', 'pipe', 'ignore'],
-    );
-    const { proxy, control } = JSON.parse((await once(serving.stdout, 'data'))[0]);
-    for (let n = 0; n < 50; n++) await fetchWhole(`${proxy}/small`);
-    await fetchWhole(`${control}/records`);
-    for (const [name, { path, make, isSent }] of wanted) {
-      body = make(Number(megabytes));
-      const { seq } = await (await fetch(`${control}/status`)).json();
-      const before = cpuMs(serving.pid);
-      const waits = await longestWait(proxy, serving.pid, async () => {
-        await fetchWhole(proxy + path, isSent ? body : undefined);
-        // As a driver and the timeline do.
-        await fetchWhole(`${control}/wait?type=response&after=${seq}&path=${path}`);
-        await fetchWhole(`${control}/records?after=${seq}`);
-      });
-      console.log(`| ${name} | ${mode} | ${waits.join(' | ')} | ${cpuMs(serving.pid) - before} |`);
-    }
-    serving.kill();
-    await once(serving, 'exit');
-    rmSync(captures, { recursive: true });
-  }
-  upstream.close();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return server;
 }
 
-if (process.argv[1] === here('stall.js')) await printStalls(...process.argv.slice(2));
+/** The proxy stores whole bodies, which is the most work that it can be asked to do. */
+export async function measureStalls(pattern = '') {
+  const bodies = { 15: list(15), 30: list(30) };
+  let body;
+  const server = await startUpstream(() => body);
+  const folder = mkdtempSync(join(tmpdir(), 'faultline-stall-'));
+  const upstream = `http://127.0.0.1:${server.address().port}`;
+  const running = await launch(faultline(['--bodies=full']), { upstream, folder });
+  const proxy = { ...running, url: `http://127.0.0.1:${running.port}` };
+  try {
+    await fetchWhole(`${proxy.control}/rules`, JSON.stringify({ ...PATCH, armed: true }));
+    for (let n = 0; n < 50; n++) await fetchWhole(`${proxy.url}/small`);
+    const results = [];
+    for (const { name, megabytes, pass } of cases) {
+      if (!new RegExp(pattern, 'i').test(name)) continue;
+      body = bodies[megabytes];
+      results.push({ name, megabytes, ...(await longestWait(proxy, pass(proxy, body))) });
+    }
+    return results;
+  } finally {
+    await proxy.stop();
+    server.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+if (process.argv[1] === here('stall.js')) console.table(await measureStalls(process.argv[2]));

@@ -1,6 +1,7 @@
-// How long a start takes, with nothing else running.
+// Times how long each proxy takes to start, with no other proxy running.
 import { once } from 'node:events';
-import { child, faultline, launch, MAIN } from './subjects.js';
+import { child, launch, MAIN } from './processes.js';
+import { faultline } from './subjects.js';
 
 const LINE = '{"jsonrpc":"2.0","method":"ping"}\n';
 
@@ -9,7 +10,7 @@ export async function timeStarts(subjects, upstream, newFolder, rounds) {
   const times = Object.fromEntries(subjects.map(({ name }) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const subject of subjects) {
-      const { readyMs, stop } = await launch(subject, upstream, newFolder());
+      const { readyMs, stop } = await launch(subject.setups.plain, { upstream, folder: newFolder() });
       times[subject.name].push(readyMs);
       await stop();
     }
@@ -17,7 +18,7 @@ export async function timeStarts(subjects, upstream, newFolder, rounds) {
   return times;
 }
 
-/** From the spawn until a line has been to the agent and back. */
+/** The time from the spawn until a line has gone to the agent and come back. */
 async function firstAnswer(command) {
   const started = performance.now();
   const agent = child(command, ['pipe', 'pipe', 'ignore']);
@@ -31,11 +32,14 @@ async function firstAnswer(command) {
   return ms;
 }
 
-/** What the tap adds in each round. `cat` starts at once, so none of it hides behind the agent's own start. */
+/**
+ * How much later an agent first answers through `faultline stdio`, in each round. The agent is `cat`,
+ * because a slower one would start at the same time as the tap and hide some of the delay.
+ */
 export async function timeTaps(upstream, newFolder, rounds) {
-  const proxy = await launch(faultline('acp', ['--profile=acp']), upstream, newFolder());
+  const proxy = await launch(faultline(['--profile=acp']), { upstream, folder: newFolder() });
   const taps = {
-    attached: `--attach=http://127.0.0.1:${proxy.control}`,
+    attached: `--attach=${proxy.control}`,
     alone: `--captures=${newFolder()}`,
   };
   const added = { attached: [], alone: [] };

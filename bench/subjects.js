@@ -1,16 +1,18 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
+// The proxies that are measured, and how to start each one. A workload asks for one of four setups:
+//
+//   plain     a reverse proxy with its default settings
+//   storing   the same, recording whole bodies if it can
+//   model     the same, in front of a model's API
+//   forward   a forward proxy that ends TLS
+//
+// A proxy that lacks a setup skips those workloads. Setups that are the same object share a process.
+import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import net from 'node:net';
 import { delimiter, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { ControlClient } from '../dist/index.js';
+import { here } from './processes.js';
 
-export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-export const MAIN = here('../dist/cli/main.js');
 const node = process.execPath;
-const READY_MS = 60_000;
 
 const onPath = (name) =>
   [...process.env.PATH.split(delimiter), '/usr/sbin']
@@ -25,14 +27,6 @@ function peerPackage(name) {
 const versionOf = (folder) => JSON.parse(readFileSync(join(folder, 'package.json'))).version;
 const printedVersion = (program, flag) =>
   /\d+(\.\d+)+/.exec(execFileSync('sh', ['-c', '"$0" "$1" 2>&1', program, flag]))[0];
-
-export async function freePort() {
-  const server = net.createServer();
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
 
 function nginxConfig({ port, upstream, folder }) {
   const file = join(folder, 'nginx.conf');
@@ -50,157 +44,147 @@ function nginxConfig({ port, upstream, folder }) {
   return file;
 }
 
-/** A built copy of faultline: this one, or the one in `root`. */
-export const faultline = (name, flags = [], root = here('..')) => ({
-  name,
-  needs: node,
-  hasControl: true,
-  version: () => versionOf(root),
-  command: ({ port, control, upstream, folder }) => [
+/** The setup for a built copy of faultline. `prepare` is given its ready line. */
+export const faultline = (flags = [], { root = here('..'), prepare = () => {} } = {}) => ({
+  prepare,
+  command: ({ port, upstream, folder }) => [
     node,
     join(root, 'dist/cli/main.js'),
     'serve',
-    ...Object.entries({ listen: port, control, upstream, captures: folder }).map(
-      ([flag, value]) => `--${flag}=${value}`,
-    ),
+    `--listen=${port}`,
+    '--control=0',
+    `--upstream=${upstream}`,
+    `--captures=${folder}`,
     ...flags,
   ],
 });
 
-async function armIdleRules({ control }) {
-  const byPath = {
-    id: 'by-path',
-    match: { method: 'POST', path: '/api/session/*/prompt' },
-    action: 'reset',
+/** Opens an attempt with rules that never fire, so that the cost of matching them is measured. */
+function armIdleRules(...rules) {
+  const match = { method: 'POST', path: '/api/session/*/prompt' };
+  const attempt = { rules: [...rules, { id: 'by-path', match, action: 'reset' }] };
+  return ({ control }) => new ControlClient(control).attempt(attempt);
+}
+
+function faultlineSetups(root) {
+  const openCode = { root, prepare: armIdleRules('fail-m', 'turn-end-lost') };
+  const lostError = { id: 'lost-error', match: { message: { type: 'error' } }, action: 'drop' };
+  return {
+    plain: faultline([], openCode),
+    storing: faultline(['--bodies=full'], openCode),
+    model: faultline(['--profile=http'], { root, prepare: armIdleRules(lostError) }),
+    forward: faultline(['--forward'], openCode),
   };
-  await new ControlClient(`http://127.0.0.1:${control}`).attempt({
-    rules: ['fail-m', 'turn-end-lost', byPath],
-  });
 }
 
-const inBothModes = (name, root) =>
-  [faultline(name, [], root), faultline(`${name} --bodies full`, ['--bodies=full'], root)].map(
-    (subject) => ({ ...subject, prepare: armIdleRules }),
-  );
+/** A peer runs with the same settings for every workload but `forward`. */
+function peerSetups(reverseCommand, forwardCommand) {
+  const plain = { command: reverseCommand };
+  const forward = forwardCommand && { command: forwardCommand };
+  return { plain, storing: plain, model: plain, forward };
+}
 
-/** `needs` is undefined for a peer that is not installed. */
-export function subjects(released) {
-  const [nginx, mitmdump, java] = ['nginx', 'mitmdump', 'java'].map(onPath);
-  const [mockttp, wiremock] = ['mockttp', 'wiremock'].map(peerPackage);
-  const jar = () =>
-    join(
-      wiremock,
-      'build',
-      readdirSync(join(wiremock, 'build')).find((name) => name.endsWith('.jar')),
-    );
-  return [
-    ...inBothModes('faultline'),
-    ...(released ? inBothModes('last release', released) : []),
-    {
-      name: 'bare @fastify/http-proxy',
-      needs: node,
-      version: () => versionOf(here('../node_modules/@fastify/http-proxy')),
-      command: ({ port, upstream }) => [node, here('peer.js'), 'plugin', port, upstream],
-    },
-    {
-      name: 'nginx',
-      needs: nginx,
-      isCompiled: true,
-      version: () => printedVersion(nginx, '-v'),
-      command: (place) => [nginx, '-e', 'stderr', '-c', nginxConfig(place)],
-    },
-    {
-      name: 'WireMock',
-      needs: java && wiremock,
-      version: () => versionOf(wiremock),
-      command: ({ port, upstream, folder }) => [
-        java,
-        '-jar',
-        jar(),
-        `--port=${port}`,
-        '--bind-address=127.0.0.1',
-        `--root-dir=${folder}`,
-        `--proxy-all=${upstream}`,
-        '--max-request-journal-entries=1000',
-        '--disable-gzip',
-        '--container-threads=50',
-        '--disable-connection-reuse=false',
-      ],
-    },
-    {
-      name: 'Mockttp',
-      needs: mockttp,
-      version: () => versionOf(mockttp),
-      command: ({ port, upstream, folder }) => [
-        node,
-        here('peer.js'),
-        'mockttp',
-        port,
-        upstream,
-        mockttp,
-        join(folder, 'log'),
-      ],
-    },
-    {
-      name: 'mitmdump',
-      needs: mitmdump,
-      version: () => printedVersion(mitmdump, '--version'),
-      command: ({ port, upstream, folder }) => [
-        mitmdump,
-        '-q',
-        `--mode=reverse:${upstream}@127.0.0.1:${port}`,
-        `--save-stream-file=${join(folder, 'flows')}`,
-        `--set=confdir=${folder}`,
-      ],
-    },
+function lastRelease(root) {
+  const { plain, storing } = faultlineSetups(root);
+  const version = () => versionOf(root);
+  return { name: 'last release', isInstalled: !!root, version, setups: { plain, storing } };
+}
+
+const fastifyPlugin = () => ({
+  name: '@fastify/http-proxy',
+  isInstalled: true,
+  version: () => versionOf(here('../node_modules/@fastify/http-proxy')),
+  setups: peerSetups(({ port, upstream }) => [node, here('peer.js'), 'plugin', port, upstream]),
+});
+
+const nginx = (program) => ({
+  name: 'nginx',
+  isInstalled: !!program,
+  warmUpFactor: 0,
+  version: () => printedVersion(program, '-v'),
+  setups: peerSetups((place) => [program, '-e', 'stderr', '-c', nginxConfig(place)]),
+});
+
+function wireMock(java, root) {
+  const jarName = () => readdirSync(join(root, 'build')).find((name) => name.endsWith('.jar'));
+  return {
+    name: 'WireMock',
+    isInstalled: !!java && !!root,
+    // Java's compiler takes longer than V8's to reach full speed.
+    warmUpFactor: 3,
+    version: () => versionOf(root),
+    setups: peerSetups(({ port, upstream, folder }) => [
+      java,
+      '-jar',
+      join(root, 'build', jarName()),
+      `--port=${port}`,
+      '--bind-address=127.0.0.1',
+      `--root-dir=${folder}`,
+      `--proxy-all=${upstream}`,
+      '--max-request-journal-entries=1000',
+      '--disable-gzip',
+      '--container-threads=50',
+      '--disable-connection-reuse=false',
+    ]),
+  };
+}
+
+function mockttp(root) {
+  const command = ({ port, upstream, folder }) => [
+    node,
+    here('peer.js'),
+    'mockttp',
+    port,
+    upstream,
+    root,
+    join(folder, 'log'),
   ];
+  return {
+    name: 'Mockttp',
+    isInstalled: !!root,
+    version: () => versionOf(root),
+    setups: peerSetups(command, (place) => [...command(place), place.key, place.trusted]),
+  };
 }
 
-async function waitForPort(port) {
-  for (const deadline = Date.now() + READY_MS; Date.now() < deadline; await sleep(5)) {
-    const socket = net.connect(port, '127.0.0.1');
-    const isOpen = await once(socket, 'connect').then(
-      () => true,
-      () => false,
-    );
-    socket.destroy();
-    if (isOpen) return;
-  }
-  throw new Error(`nothing listens on port ${port}`);
+function mitmdump(program) {
+  const command = (mode, { port, folder }) => [
+    program,
+    '-q',
+    `--mode=${mode}@127.0.0.1:${port}`,
+    `--save-stream-file=${join(folder, 'flows')}`,
+    `--set=confdir=${folder}`,
+  ];
+  return {
+    name: 'mitmdump',
+    isInstalled: !!program,
+    warmUpFactor: 0,
+    version: () => printedVersion(program, '--version'),
+    setups: peerSetups(
+      (place) => command(`reverse:${place.upstream}`, place),
+      (place) => [
+        ...command('regular', place),
+        `--set=ssl_verify_upstream_trusted_ca=${place.trusted}`,
+      ],
+    ),
+  };
 }
 
-const children = new Set();
-// Before any folder that they write to is removed.
-process.prependListener('exit', () => children.forEach((started) => started.kill('SIGKILL')));
-
-/** A child that ends with this process. */
-export function child([program, ...args], stdio = 'ignore') {
-  // Node reads these certificates at each start, which would pad every Node program's time alike.
-  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
-  const started = spawn(program, args.map(String), { stdio, env });
-  children.add(started.once('exit', () => children.delete(started)));
-  return started;
-}
-
-/** Starts a subject. Its time to ready runs from the spawn until each of its ports accepts. */
-export async function launch(subject, upstream, folder) {
-  const place = { port: await freePort(), control: await freePort(), upstream, folder };
-  const command = subject.command(place);
-  const started = performance.now();
-  const running = child(command);
-  const exited = once(running, 'exit');
-  await waitForPort(place.port);
-  if (subject.hasControl) await waitForPort(place.control);
-  const readyMs = performance.now() - started;
-  await subject.prepare?.(place);
-  const stop = () => (running.kill('SIGKILL'), exited);
-  return { ...subject, ...place, pid: running.pid, readyMs, stop };
-}
-
-/** In MB, from Linux's /proc: `VmHWM` is the peak, and `VmRSS` the present. */
-export function memoryOf(pid, field) {
-  const file = `/proc/${pid}/status`;
-  return existsSync(file)
-    ? (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(file, 'utf8'))?.[1]) * 1024) / 1e6
-    : NaN;
+/** faultline comes first. `released` is the folder of a built earlier release, if there is one. */
+export function subjects(released) {
+  const root = here('..');
+  return [
+    {
+      name: 'faultline',
+      isInstalled: true,
+      version: () => versionOf(root),
+      setups: faultlineSetups(root),
+    },
+    lastRelease(released),
+    fastifyPlugin(),
+    nginx(onPath('nginx')),
+    wireMock(onPath('java'), peerPackage('wiremock')),
+    mockttp(peerPackage('mockttp')),
+    mitmdump(onPath('mitmdump')),
+  ];
 }

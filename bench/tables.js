@@ -1,8 +1,9 @@
-import { DOWNLOAD_MB, workloads } from './work.js';
+// Prints the results as Markdown. A figure that could not be measured is shown as a dash.
+import { workloads } from './work.js';
 
-/** NaN if any round failed. */
-function median(values) {
-  if (values.some((value) => !Number.isFinite(value))) return NaN;
+/** Returns NaN if there are no values, or if any round failed. */
+function median(values = []) {
+  if (values.length === 0 || values.some((value) => !Number.isFinite(value))) return NaN;
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
@@ -16,99 +17,108 @@ function table(title, head, rows) {
   console.log(`\n### ${title}\n\n${lines.join('\n')}`);
 }
 
-/** Each figure of one round is set against the other subject's in that same round. */
-function paired(subject, other, key, compare) {
-  return median(
-    subject.results[key].map((result, round) => compare(result, other.results[key][round])),
+/** Compares two subjects within each round, and returns the median of those comparisons. */
+function compareRounds(subject, other, key, compare) {
+  const others = other?.results[key];
+  return median(others?.map((result, round) => compare(subject.results[key][round], result)));
+}
+
+/** For a workload and a peer, the least that faultline's throughput should be over the peer's. */
+const RATIO_TARGETS = [
+  ['small', 'last release', 1],
+  ['skills', 'last release', 2.5],
+  ['stored', 'WireMock', 1],
+  ['events', 'Mockttp', 0.5],
+  ['forward', 'Mockttp', 3],
+  ['forward', 'mitmdump', 3],
+];
+const STALL_TARGETS = ['WebSocket message', 'stdio line', 'Edited reply'];
+const MAX_WAIT_MS = 100;
+const MAX_MEMORY_MB = 130;
+const MAX_DEPENDENCIES_MB = 40;
+
+function targetRow(work, target, measured, shownValue, isMet) {
+  return [work, target, ...(Number.isFinite(measured) ? [shownValue, isMet ? 'yes' : 'no'] : ['-', '-'])];
+}
+
+const atLeast = (work, least, ratio) =>
+  targetRow(work, `${shown(least, 1)} or more`, ratio, shown(ratio, 2), ratio >= least);
+const atMost = (work, most, unit, value) =>
+  targetRow(work, `${most} ${unit} or less`, value, `${shown(value)} ${unit}`, value <= most);
+
+export function printTargets({ throughput, stall = [], dependenciesMb }) {
+  const [ours, ...peers] = throughput?.subjects ?? [];
+  const ratios = RATIO_TARGETS.map(([key, name, least]) => {
+    const peer = peers.find((each) => each.name === name);
+    const ratio = compareRounds(ours, peer, key, (a, b) => a.perSecond / b.perSecond);
+    return atLeast(`${workloads[key].title}: throughput over ${name}`, least, ratio);
+  });
+  const waits = STALL_TARGETS.map((name) => {
+    const all = stall.filter((each) => each.name === name).map(({ waitMs }) => waitMs);
+    const work = `${name}, up to 30 MB: longest wait of a small request`;
+    return atMost(work, MAX_WAIT_MS, 'ms', Math.max(...all));
+  });
+  table(
+    'Targets',
+    ['Work', 'Target', 'Measured', 'Met'],
+    [
+      ...ratios,
+      ...waits,
+      atMost('Peak memory in the throughput workloads', MAX_MEMORY_MB, 'MB', ours?.peakMb),
+      atMost('Installed dependencies', MAX_DEPENDENCIES_MB, 'MB', dependenciesMb),
+    ],
   );
 }
 
-export function printThroughput(running) {
-  const [facts, full, ...peers] = running;
-  const direct = running.at(-1);
-  const [small, large, changing] = workloads;
-  const stored = [large, changing];
-  const title = ({ name }) => name.split(',')[0];
-  const rate = (subject, key) => median(subject.results[key].map(({ perSecond }) => perSecond));
-  const ratio = (ours, peer, key) =>
-    shown(
-      paired(ours, peer, key, (a, b) => a.perSecond / b.perSecond),
-      2,
-    );
-  const storing = (peer) => peers.find(({ name }) => name === `${peer.name} --bodies full`) ?? peer;
-  const added = (subject, percentile) =>
-    paired(subject, direct, 'latency', (a, b) => a[percentile] - b[percentile]);
-
-  table(
-    "faultline's throughput over each peer's",
-    ['Peer', ...workloads.map(title), ...stored.map((work) => `${title(work)}, \`--bodies full\``)],
-    peers
-      .filter(({ name }) => !name.includes('--'))
-      .map((peer) => [
-        peer.name,
-        ...workloads.map(({ name }) => ratio(facts, peer, name)),
-        ...stored.map(({ name }) => ratio(full, storing(peer), name)),
-      ]),
-  );
+export function printThroughput({ subjects, direct }, starts) {
+  const works = Object.entries(workloads);
+  const rate = ({ results }, key, { perReply }) =>
+    median(results[key]?.map(({ perSecond }) => perSecond * perReply));
   table(
     'Throughput',
-    [
-      'Proxy',
-      small.name,
-      'the same, a new token each',
-      ...workloads.slice(1).map(({ name }) => name),
-      'download, MB/s',
-    ],
-    running.map((subject) => [
+    ['Proxy', ...works.map(([, { title, unit }]) => `${title} (${unit})`)],
+    subjects.map((subject) => [
       subject.name,
-      ...[
-        small,
-        { name: 'tokens', units: 1 },
-        ...workloads.slice(1),
-        { name: 'download', units: DOWNLOAD_MB },
-      ].map(({ name, units }) => shown(rate(subject, name) * units)),
+      ...works.map(([key, work]) => shown(rate(subject, key, work))),
     ]),
   );
+  const added = (subject, percentile) =>
+    compareRounds(subject, direct, 'latency', (a, b) => a[percentile] - b[percentile]);
   table(
-    'Latency and memory',
-    ['Proxy', 'added p50, ms', 'added p99, ms', 'peak MB, 1 KB work', 'peak MB, all work'],
-    running
-      .slice(0, -1)
-      .map((subject) => [
-        subject.name,
-        ...['p50', 'p99'].map((percentile) => shown(added(subject, percentile), 3)),
-        ...[subject.peakSmall, subject.peakAll].map((value) => shown(value)),
-      ]),
+    'Latency, memory and start-up',
+    ['Proxy', 'Added p50 (ms)', 'Added p99 (ms)', 'Peak memory (MB)', 'Time to ready (ms)'],
+    subjects.map((subject) => [
+      subject.name,
+      shown(added(subject, 'p50'), 2),
+      shown(added(subject, 'p99'), 2),
+      shown(subject.peakMb),
+      shown(median(starts[subject.name])),
+    ]),
   );
 }
 
-export function printStarts(starts, taps) {
-  const bare = starts['bare @fastify/http-proxy'];
-  const overBare = (times) => median(times.map((ms, round) => ms / bare?.[round]));
+export function printStalls(stalls) {
   table(
-    'Time to ready',
-    ['Proxy', 'ms', "over the bare plugin's"],
-    Object.entries(starts).map(([name, times]) => [
-      name,
-      shown(median(times)),
-      shown(overBare(times), 2),
+    'The longest wait of a small request',
+    ['While this passes', 'Wait (ms)', 'Event loop busy (ms)'],
+    stalls.map(({ name, megabytes, waitMs, busyMs }) => [
+      `${name}, ${megabytes} MB`,
+      shown(waitMs),
+      shown(busyMs),
     ]),
   );
-  table(
-    "What the tap adds to an agent's start",
-    ['`faultline stdio`', 'ms'],
-    Object.entries(taps).map(([name, times]) => [name, shown(median(times))]),
+}
+
+export function printTaps({ attached, alone }) {
+  const [attachedMs, aloneMs] = [attached, alone].map((times) => shown(median(times)));
+  console.log(
+    `\n\`faultline stdio\` adds ${aloneMs} ms to an agent's start, or ${attachedMs} ms with \`--attach\`.`,
   );
 }
 
 export function printTurns({ direct, proxied }) {
-  const row = (name, times) => [
-    name,
-    ...[median(times), Math.min(...times), Math.max(...times)].map((ms) => shown(ms)),
-  ];
-  table(
-    'A turn of the real T3',
-    [`${direct.length} turns`, 'median, ms', 'fastest', 'slowest'],
-    [row('direct', direct), row('through faultline', proxied)],
+  const [directMs, proxiedMs] = [direct, proxied].map((times) => shown(median(times)));
+  console.log(
+    `\nA turn of the real T3 takes ${directMs} ms directly and ${proxiedMs} ms through faultline (the median of ${direct.length}).`,
   );
 }

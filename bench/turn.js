@@ -1,6 +1,7 @@
-// A turn of the real T3 on the real OpenCode, with and without the proxy between them.
+// Times a turn of the real T3 on the real OpenCode, with and without the proxy between them.
 import { realOpenCode, realT3, t3User } from '../test/support/real.js';
-import { faultline, launch } from './subjects.js';
+import { launch } from './processes.js';
+import { faultline } from './subjects.js';
 
 const WARM_UP_TURNS = 2;
 
@@ -10,7 +11,7 @@ export async function timeTurns(newFolder, turns) {
   const scope = { comment: console.error, teardown: (cleanUp) => cleanUps.unshift(cleanUp) };
   try {
     const fixture = await realOpenCode(scope, 1);
-    const proxy = await launch(faultline('faultline'), fixture.opencode.url, newFolder());
+    const proxy = await launch(faultline(), { upstream: fixture.opencode.url, folder: newFolder() });
     scope.teardown(proxy.stop);
     const sides = [];
     for (const url of [fixture.opencode.url, `http://127.0.0.1:${proxy.port}`]) {

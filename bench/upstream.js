@@ -1,57 +1,86 @@
-// Canned replies from a bare socket, so that the upstream takes as little of the machine as it can.
+// The benchmark's upstream. It writes prepared bytes to a bare socket, so that it takes as little CPU
+// as possible from the proxies. It prints its plain port and its TLS port as JSON.
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import net from 'node:net';
+import tls from 'node:tls';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { DOWNLOAD_MB, EVENTS, jsonOfSize } from './work.js';
+import { EVENTS, jsonOfSize } from './work.js';
 
-const head = (lines) => Buffer.from(`HTTP/1.1 200 OK\r\n${lines.join('\r\n')}\r\n\r\n`);
-const sized = (body, ...more) =>
-  Buffer.concat([
-    head(['Content-Type: application/json', `Content-Length: ${body.length}`, ...more]),
-    body,
-  ]);
+const [skillsFile, keyFile, certificateFile] = process.argv.slice(2);
 
-function eventStream() {
-  const data = { sessionID: 'ses_bench', messageID: 'msg_bench', delta: 'a few words of a reply' };
-  const event = `data: ${JSON.stringify({ type: 'session.text.delta', location: { directory: '/bench' }, data })}\n\n`;
-  const chunk = `${(event.length * 4).toString(16)}\r\n${event.repeat(4)}\r\n`;
-  const lines = ['Content-Type: text/event-stream', 'Transfer-Encoding: chunked'];
-  return Buffer.concat([head(lines), Buffer.from(`${chunk.repeat(EVENTS / 4)}0\r\n\r\n`)]);
+/** Each path serves this many different replies in turn, so that a proxy gains nothing by caching. */
+const VERSIONS = 100;
+const EVENTS_PER_CHUNK = 4;
+const WORDS = 'once upon a time there was a reply that came slowly and in many small parts'.split(' ');
+
+const times = (length, make) => Array.from({ length }, (_, n) => make(n));
+const head = (...lines) => Buffer.from(`HTTP/1.1 200 OK\r\n${lines.join('\r\n')}\r\n\r\n`);
+
+function jsonReplies(json, { isGzipped = false } = {}) {
+  return times(VERSIONS, (n) => {
+    const text = `{"version":${1000 + n},${String(json).slice(1)}`;
+    const body = isGzipped ? gzipSync(text) : Buffer.from(text);
+    const headers = ['Content-Type: application/json', `Content-Length: ${body.length}`];
+    if (isGzipped) headers.push('Content-Encoding: gzip');
+    return Buffer.concat([head(...headers), body]);
+  });
 }
 
-const large = jsonOfSize(30 * 1024).toString();
-const skills = gunzipSync(readFileSync(process.argv[2])).toString();
-/** Too many for a proxy to remember, and as long as each other. */
-const editions = (json) =>
-  Array.from({ length: 100 }, (_, n) => Buffer.from(`{"edition":${100 + n},${json.slice(1)}`));
+function streamReplies(makeEvent) {
+  const headers = head('Content-Type: text/event-stream', 'Transfer-Encoding: chunked');
+  return times(VERSIONS, (version) => {
+    const events = times(EVENTS, (n) => {
+      const text = `${WORDS[n % WORDS.length]} ${version * EVENTS + n} `;
+      return `data: ${JSON.stringify(makeEvent(text, version))}\n\n`;
+    });
+    const chunks = times(EVENTS / EVENTS_PER_CHUNK, (n) => {
+      const data = events.slice(n * EVENTS_PER_CHUNK, (n + 1) * EVENTS_PER_CHUNK).join('');
+      return `${data.length.toString(16)}\r\n${data}\r\n`;
+    });
+    return Buffer.concat([headers, Buffer.from(`${chunks.join('')}0\r\n\r\n`)]);
+  });
+}
+
+const openCodeEvent = (delta, version) => ({
+  type: 'session.text.delta',
+  location: { directory: '/bench' },
+  data: { sessionID: 'ses_bench', messageID: `msg_${version}`, delta },
+});
+
+const chatChunk = (content, version) => ({
+  id: `chatcmpl-${version}`,
+  object: 'chat.completion.chunk',
+  created: 1_700_000_000 + version,
+  model: 'bench',
+  choices: [{ index: 0, delta: { content }, finish_reason: null }],
+});
 
 const replies = {
-  '/small': [sized(jsonOfSize(1024))],
-  '/large': editions(large).map((body) => sized(body)),
-  '/api/skill': editions(skills).map((body) => sized(gzipSync(body), 'Content-Encoding: gzip')),
-  '/api/event': [eventStream()],
+  '/small': jsonReplies(jsonOfSize(1024)),
+  '/large': jsonReplies(jsonOfSize(30 * 1024)),
+  '/api/skill': jsonReplies(gunzipSync(readFileSync(skillsFile)), { isGzipped: true }),
+  '/api/event': streamReplies(openCodeEvent),
+  '/v1/chat/completions': streamReplies(chatChunk),
 };
-let changes = 0;
-const megabyte = Buffer.alloc(1e6, 'x');
+let served = 0;
 
-function download(socket) {
-  let left = DOWNLOAD_MB;
-  const pour = () => {
-    while (left-- > 0) if (!socket.write(megabyte)) return socket.once('drain', pour);
-  };
-  socket.write(
-    head(['Content-Type: application/octet-stream', `Content-Length: ${DOWNLOAD_MB * 1e6}`]),
-  );
-  pour();
-}
-
-const server = net.createServer({ noDelay: true }, (socket) => {
+function serve(socket) {
+  socket.setNoDelay();
   socket.on('error', () => {});
   socket.on('data', (request) => {
-    const [, path, changing] =
-      /^GET ([^ ?]*)(\?changing)?/.exec(request.toString('latin1', 0, 64)) ?? [];
-    if (path === '/download') download(socket);
-    else if (path) socket.write(replies[path][changing ? changes++ % replies[path].length : 0]);
+    // A chunk with no request line is the body of a POST, which needs no reply of its own.
+    const path = /^(?:GET|POST) ([^ ?]*)/.exec(request.toString('latin1', 0, 64))?.[1];
+    if (path) socket.write(replies[path][served++ % VERSIONS]);
   });
-});
-server.listen(0, '127.0.0.1', () => console.log(server.address().port));
+}
+
+async function listen(server) {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return server.address().port;
+}
+
+const identity = { key: readFileSync(keyFile), cert: readFileSync(certificateFile) };
+const port = await listen(net.createServer(serve));
+const tlsPort = await listen(tls.createServer(identity, serve));
+console.log(JSON.stringify({ port, tlsPort }));
