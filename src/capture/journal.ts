@@ -7,7 +7,8 @@ import { errorFacts, FaultlineError } from '../model/errors.js';
 import type { CaptureRecord, Entry } from '../model/records.js';
 import { redactEntry } from '../redaction/entries.js';
 import type { Secrets } from '../redaction/secrets.js';
-import { asBuffer, attachBulk, type Bulk } from './bulk.js';
+import { asBuffer } from '../wire/content.js';
+import { attachLargeFields, type LargeField } from './large-fields.js';
 import { LineIndex } from './line-index.js';
 import { fieldsJson, toFileBytes } from './line-text.js';
 
@@ -81,8 +82,8 @@ export class Journal {
     return roundMs(performance.now() - this.#started);
   }
 
-  append<E extends Entry>(entry: E, bulk?: Bulk[]): E & Stamp {
-    if (bulk?.length && !this.closed) return this.#appendLarge(entry, bulk);
+  append<E extends Entry>(entry: E, largeFields?: LargeField[]): E & Stamp {
+    if (largeFields?.length && !this.closed) return this.#appendLarge(entry, largeFields);
     redactEntry(entry, this.secrets);
     const fields = fieldsJson(entry);
     const record = entry as E & Stamp;
@@ -145,21 +146,21 @@ export class Journal {
    * Appends a line whose large fields are already serialised. They are written last, without being
    * copied.
    */
-  #appendLarge<E extends Entry>(entry: E, bulk: Bulk[]): E & Stamp {
+  #appendLarge<E extends Entry>(entry: E, largeFields: LargeField[]): E & Stamp {
     this.write();
-    for (const { field } of bulk) Reflect.deleteProperty(entry, field);
+    for (const { field } of largeFields) Reflect.deleteProperty(entry, field);
     redactEntry(entry, this.secrets);
     const stamp = { seq: ++this.seq, time: this.#time(), t: this.now() };
     const outline = { ...stamp, ...entry };
     this.#put(toFileBytes(JSON.stringify(outline).slice(0, -1)));
-    for (const { field, bytes } of bulk) {
+    for (const { field, bytes } of largeFields) {
       this.#put(Buffer.from(`,"${field}":`));
       this.#put(asBuffer(bytes));
     }
     if (this.#put(Buffer.from('}\n'))) this.index.mark(this.seq, this.size);
     this.outlines.set(stamp.seq, outline as CaptureRecord);
     const record = { ...outline };
-    attachBulk(record, bulk);
+    attachLargeFields(record, largeFields);
     this.#schedule();
     for (const listener of this.listeners) listener(record as CaptureRecord);
     return record;

@@ -91,7 +91,7 @@ export function begin(run: BeginContext, incoming: Incoming): Call {
   }
   const { seq, t } = run.journal.append(
     body ? Object.assign(entry, body) : entry,
-    inspection?.bulk,
+    inspection?.largeFields,
   );
   const startLine = run.attempts.open.get(attempt ?? '')?.log.start.seq ?? 0;
   if (since !== undefined && since < startLine && (label !== undefined || claim)) {

@@ -34,6 +34,8 @@ export interface WaitingClient {
   hasNativeHead: boolean;
   /** For a transport that needs the line before `respond` returns. */
   cannotWait?: boolean;
+  /** Called first if the line has to wait for a body to be inspected. */
+  onWait?(): void;
   /** Asked only if the line had to wait for a body to be inspected. */
   isGone?(): boolean;
   /** Called as the line is appended, with the ending that the line records. */
@@ -281,6 +283,7 @@ export class Call implements Beginning {
             : undefined,
         );
         waited = { endedAt: run.journal.now(), lateMs: run.pauses.lateness(), stopWatching };
+        client.onWait?.();
       },
       onDone: (inspection) => {
         waited?.stopWatching();
@@ -289,7 +292,7 @@ export class Call implements Beginning {
         if (waited && isWhole && client.isGone?.()) {
           this.raiseGap('the client hung up while the proxy was reading its large reply');
           final = { outcome: 'client-abort' };
-          inspection.bulk = inspection.bulk?.filter(({ field }) => field !== 'facts');
+          inspection.largeFields = inspection.largeFields?.filter(({ field }) => field !== 'facts');
         }
         this.#appendResponse(final, client.hasNativeHead, inspection, waited);
         client.onRecorded(final);
@@ -321,7 +324,7 @@ export class Call implements Beginning {
   #appendResponse(
     { outcome, error, cutBy, rpcError }: Ending,
     nativeHead: boolean,
-    { requestBody: sent, body: reply, bulk, readMs: waitedMs = 0 }: Inspection,
+    { requestBody: sent, body: reply, largeFields, readMs: waitedMs = 0 }: Inspection,
     endTime: EndTime | undefined,
   ): void {
     const { run, ids, replyTap, requestTap } = this;
@@ -391,7 +394,7 @@ export class Call implements Beginning {
       entry.requestBodyEncoding = sentFields.bodyEncoding;
       entry.requestUninspected = sentFields.uninspected;
     }
-    run.journal.append(entry, bulk);
+    run.journal.append(entry, largeFields);
   }
 
   #writeFault(tag: FaultTag, replayed?: true): RecordOf<'fault'> {

@@ -7,13 +7,13 @@ import {
   type ExchangeContext,
   type Reply,
 } from '../faults/action.js';
+import type { Edited } from '../faults/json-edits.js';
 import { errorFacts, type ErrorFacts } from '../model/errors.js';
-import { limits } from '../model/limits.js';
 import type { RecordOf, Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { Flow, ReplayNote, ReplyHead, ReplySink } from '../wire/http.js';
 import type { Cause } from './backlog.js';
-import type { Inspection } from './bodies/inspect.js';
+import type { BodyNeeds, InspectedBody, Inspection } from './bodies/inspect.js';
 import type { Ending, Call } from './call.js';
 import type { RunContext } from './context.js';
 import type { Pace } from './message-relay.js';
@@ -144,8 +144,9 @@ export class FaultRunner implements Flow, ReplySink {
     try {
       if (stage === 'response') {
         const real = await this.#forward();
-        if (call.readsNativeBody && !real.isStream) await this.#inspectNativeBody(real);
-        else call.sawNative(real.head);
+        const isRead = call.readsNativeBody && !real.isStream;
+        const native = isRead ? await this.#inspectNative(real, call.replyNeeds) : undefined;
+        call.sawNative(real.head, native?.content);
       }
       if (!onExchange) throw new CannotApply('it acts only on messages');
       return await onExchange(this.#context(claim));
@@ -157,25 +158,19 @@ export class FaultRunner implements Flow, ReplySink {
     }
   }
 
-  /** Lets the call record the upstream's own reply before the rule changes it. */
-  async #inspectNativeBody(real: BufferedReply): Promise<void> {
+  /** Inspects the upstream's own reply, before the rule changes it. */
+  async #inspectNative(real: BufferedReply, needs: BodyNeeds): Promise<InspectedBody> {
     const { call } = this.exchange;
-    const bytes = await real.wholeWithin(limits.bodyBytes);
-    const body = {
-      source: bytes ? [bytes] : await real.content(),
-      headers: real.head.headers,
-      scope: call.scope,
-      needs: call.replyNeeds,
-      isUnrecorded: true,
-    };
-    const { body: native, readMs = 0 } = await new Promise<Inspection>((onDone) =>
+    const source = await real.source();
+    const body = { source, headers: real.head.headers, scope: call.scope, needs, isUnrecorded: true };
+    const inspection = await new Promise<Inspection>((onDone) =>
       this.run.bodies.inspectBody({ body }, { onDone }),
     );
-    call.nativeReadMs = readMs;
-    const reason = native?.content.uninspected;
+    const native = inspection.body as InspectedBody;
+    call.nativeReadMs += inspection.readMs ?? 0;
     // Otherwise the rule would repeat the slow work, only to find the same.
-    if (reason && readMs > 0) real.markUnreadable(reason);
-    call.sawNative(real.head, native?.content);
+    if (native.content.uninspected) real.markUnreadable(native.content.uninspected);
+    return native;
   }
 
   /**
@@ -232,6 +227,8 @@ export class FaultRunner implements Flow, ReplySink {
       requestHeaders: this.exchange.call.subject.headers,
       errorBody: (wanted) => this.exchange.errorBody(wanted),
       real: () => this.#forward(),
+      editedReply: async (edit) =>
+        (await this.#inspectNative(await this.#forward(), { edit })).edited as Edited,
       gate: () => wait(),
       delay: wait,
       slow: () => this.#slow(fire(), armed),

@@ -7,13 +7,15 @@ import type { Subject } from '../rules/matcher.js';
 import type { WireMessage } from '../wire/framing.js';
 import { isEventStreamType } from '../wire/headers.js';
 import type { FaultTag } from '../wire/http.js';
+import type { LargeContent } from '../wire/large-content.js';
 import { bodyFields } from './bodies/fields.js';
+import type { Inspection } from './bodies/inspect.js';
 import type { Call } from './call.js';
 import type { RunContext } from './context.js';
 import type { Meaning } from './profile.js';
 
 export type RecordContext = RunContext<
-  'journal' | 'secrets' | 'storesBodies' | 'arming' | 'placement'
+  'journal' | 'secrets' | 'storesBodies' | 'bodies' | 'arming' | 'placement'
 >;
 
 const LONGEST_NAME = 200;
@@ -64,6 +66,8 @@ export class MessageRecord {
   /** The name of a message that has neither a name nor a type. */
   #unnamed: string | undefined;
   #arrived = 0;
+  /** The large message whose redaction the worker thread has just finished. */
+  #inspected: { content: LargeContent; inspection: Inspection } | undefined;
 
   constructor(
     private readonly run: RecordContext,
@@ -80,6 +84,23 @@ export class MessageRecord {
   /** Whether a rule could fire on the next message. */
   get isWatched(): boolean {
     return this.run.arming.watches(this.#stream);
+  }
+
+  /**
+   * Has the worker thread parse and redact a large message. The redaction is up to date only during
+   * `onDone`, so a message that a rule holds for longer is redacted again when it is written.
+   */
+  inspect(content: LargeContent, onDone: () => void): void {
+    const headers = ['content-type', AS_SENT];
+    const needs = { json: true, view: this.call.route.readsView };
+    const body = { source: [content.source], headers, scope: this.#scope, needs };
+    const take = (inspection: Inspection): void => {
+      content.parsed = inspection.body?.content;
+      this.#inspected = { content, inspection };
+      onDone();
+      if (this.#inspected?.content === content) this.#inspected = undefined;
+    };
+    this.run.bodies.inspectBody({ body }, { onDone: take });
   }
 
   /** Asks the profile what a message is, and finds its attempt. */
@@ -142,7 +163,8 @@ export class MessageRecord {
     const { content, fields, binary } = seen.wire;
     const { transport, exchange, label, path } = this.call.ids;
     const original = native && this.#native(native);
-    const stored = bodyFields(content, AS_SENT, this.#scope, run);
+    const ready = this.#inspected?.content === content ? this.#inspected.inspection : undefined;
+    const stored = ready?.body?.fields() ?? bodyFields(content, AS_SENT, this.#scope, run);
     // The fields are listed one by one, because a spread is slow and this runs for every message.
     const entry: EntryOf<'message'> = {
       type: 'message',
@@ -175,7 +197,7 @@ export class MessageRecord {
       bodyEncoding: stored.bodyEncoding,
       uninspected: stored.uninspected,
     };
-    run.journal.append(entry);
+    run.journal.append(entry, ready?.largeFields);
   }
 
   #native({ wire, meaning, session }: SeenMessage): EntryOf<'message'>['native'] {

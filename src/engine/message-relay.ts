@@ -3,13 +3,15 @@ import { CannotApply, type MessagePlan } from '../faults/action.js';
 import type { EarlyEnding } from '../faults/endings.js';
 import type { Framer, WireMessage } from '../wire/framing.js';
 import type { FaultTag } from '../wire/http.js';
+import { LargeContent } from '../wire/large-content.js';
 import { Backlog, type Cause } from './backlog.js';
 import type { RunContext } from './context.js';
+import { Intake } from './message-intake.js';
 import type { MessageRecord, SeenMessage } from './message-record.js';
 import { MessageSender } from './message-sender.js';
 import { Outbox } from './outbox.js';
 import { requireSupport } from './stream-support.js';
-import { UnitReader } from './unit-reader.js';
+import { UnitReader, type Unit } from './unit-reader.js';
 import { WaitingRoom, type Firing, type Item } from './waiting-room.js';
 import { startWait, type WaitContext } from './waits.js';
 
@@ -28,6 +30,8 @@ export interface Diverted {
    * message.
    */
   deliver: (bytes: Buffer) => void;
+  /** Keeps later messages back while a large one is inspected. Returns the function that ends this. */
+  pause: () => () => void;
 }
 
 /** Ties a notification to a call that a rule has kept from the receiver, so that it cannot arrive first. */
@@ -61,6 +65,8 @@ export interface RelayEnds {
   /** Called as a rule fires. From then on, the output may differ from the input. */
   alter?(): void;
   diversion?: Diversion;
+  /** The transport needs each message to be handled before `push` returns, however large it is. */
+  cannotWait?: boolean;
 }
 
 /**
@@ -72,19 +78,20 @@ export type Pace = Cause | 'catching-up' | 'on-time';
 /**
  * Carries one direction of a stream (SSE, NDJSON, WebSocket or stdio), and applies message rules to it.
  *
- *     push > UnitReader > WaitingRoom > rule > MessageSender > Outbox > ends.write
+ *     push > UnitReader > Intake > WaitingRoom > rule > MessageSender > Outbox > ends.write
  *
- * The reader splits chunks into messages. The waiting room keeps them in order behind any that a rule
- * holds. The sender appends each one's line through `MessageRecord`, and the outbox sends the bytes once
- * those lines are in the file.
+ * The reader splits chunks into messages. The intake keeps them in order behind a large one that the
+ * worker thread is reading, and the waiting room behind any that a rule holds. The sender appends each
+ * one's line through `MessageRecord`, and the outbox sends the bytes once those lines are in the file.
  */
 export class MessageRelay {
   readonly #reader: UnitReader;
   readonly #outbox: Outbox;
   readonly #sender: MessageSender;
   readonly #room = new WaitingRoom();
-  readonly #heldBacklog = new Backlog(() => !this.#outbox.hasRoom);
-  readonly #slowedBacklog = new Backlog(() => !this.#outbox.hasRoom || this.#room.isFull);
+  readonly #intake = new Intake(() => this.#advance());
+  readonly #heldBacklog = new Backlog(() => !this.#outbox.hasRoom || this.#intake.isPaused);
+  readonly #slowedBacklog = new Backlog(() => !this.#outbox.hasRoom || !this.hasRoom);
   readonly #stopWatching: () => void;
   /** Set while a message is partly sent. It collects the sends that must wait for that message's end. */
   #deferred: (() => void)[] | undefined;
@@ -108,11 +115,16 @@ export class MessageRelay {
       framer,
       () =>
         !!ends.diversion ||
+        this.#intake.isPaused ||
         this.#room.held.size > 0 ||
         this.#sender.historyBroken ||
         record.isWatched,
     );
     this.#stopWatching = run.gaps.watch((attempt) => {
+      if (this.#intake.isPaused) {
+        const reason = 'the proxy was still reading a large message that may be its own';
+        return { about: ends.diversion ? 'traffic' : 'messages', line: run.journal.seq, reason };
+      }
       const cause = this.#room.keeping(attempt)?.cause ?? this.#heldBacklog.cause;
       const reason = 'a message that may be its own was still behind a hold';
       return (
@@ -121,9 +133,9 @@ export class MessageRelay {
     });
   }
 
-  /** False while so much is queued behind a hold that the sender must be paused. */
+  /** False while the sender must be paused, behind a large message or a hold with a long queue. */
   get hasRoom(): boolean {
-    return !this.#room.isFull;
+    return !this.#room.isFull && !this.#intake.isPaused;
   }
 
   get #isOver(): boolean {
@@ -134,7 +146,7 @@ export class MessageRelay {
   push(chunk: Buffer): boolean {
     this.#heldBacklog.saw(chunk.length);
     this.#slowedBacklog.saw(chunk.length);
-    this.#reader.read(chunk, (unit) => this.#accept(unit));
+    this.#reader.read(chunk, (unit) => this.#arrive(unit));
     this.#advance();
     return this.#outbox.hasRoom && this.hasRoom;
   }
@@ -148,14 +160,14 @@ export class MessageRelay {
   /** Sends the first part of an unfinished message. No rule can change that message afterwards. */
   passPart(): void {
     const part = this.#reader.giveUpPart();
-    if (part) this.#accept(part);
+    if (part) this.#arrive(part);
     this.#advance();
   }
 
   /** The sender broke off, so the rest of a message will never come. */
   breakOff(onRead: () => void): void {
     this.passPart();
-    onRead();
+    this.#intake.whenIdle(onRead);
   }
 
   /** Reserves the next position for bytes that are not ready yet, or do not come from the sender. */
@@ -176,7 +188,7 @@ export class MessageRelay {
 
   /** The sender is done. Calls back once nothing is held any more. */
   end(onEnd: () => void): void {
-    this.#accept(this.#reader.rest());
+    this.#arrive(this.#reader.rest());
     if (!this.#isOver) this.#state = onEnd;
     this.#advance();
   }
@@ -184,6 +196,7 @@ export class MessageRelay {
   /** The exchange is over: what still waits is recorded as never delivered. */
   close(): void {
     if (this.#state === 'closed') return;
+    const unread = this.#state === 'cut' ? [] : this.#intake.units;
     this.#state = 'closed';
     this.#stopWatching();
     this.#heldBacklog.clear();
@@ -198,10 +211,36 @@ export class MessageRelay {
       if (item.isDiverted) this.#see(item);
       if (item.seen) this.record.write(item.seen, item.seen.tag, false);
     }
+    for (const { message } of unread)
+      if (message) this.record.write(this.record.see(this.#interpret(message)), undefined, false);
+  }
+
+  #arrive(unit: Unit): void {
+    if (this.#intake.isIdle) this.#read(unit);
+    else this.#intake.units.push(unit);
+  }
+
+  /** Accepts a unit at once, or after the worker thread has read it if it is a large message. */
+  #read(unit: Unit): void {
+    if (this.#isOver) return;
+    const content = unit.message?.content;
+    if (!(content instanceof LargeContent) || this.ends.cannotWait) return this.#accept(unit);
+    const resume = this.#intake.pause();
+    // It stays first in the intake, so that it is recorded even if the exchange ends meanwhile.
+    this.#intake.units.unshift(unit);
+    this.record.inspect(content, () => {
+      this.#intake.units.shift();
+      if (!this.#isOver) this.#accept(unit);
+      resume();
+    });
+  }
+
+  #interpret(message: WireMessage): WireMessage {
+    return this.framer.interpret?.(message) ?? message;
   }
 
   #accept(item: Item): void {
-    if (this.#isOver) return;
+    item.message &&= this.#interpret(item.message);
     item.lateBy = (this.#heldBacklog.cause ?? this.#slowedBacklog.cause)?.tag;
     if (item.message && this.ends.diversion?.wants(item.message)) item.isDiverted = true;
     else this.#see(item);
@@ -218,8 +257,9 @@ export class MessageRelay {
 
   #divert(item: Item): boolean {
     const { bytes, message, lateBy } = item;
-    if (message && this.ends.diversion?.take({ bytes, message, lateBy, deliver: this.reserve() }))
-      return true;
+    const pause = (): (() => void) => this.#intake.pause();
+    const diverted = message && { bytes, message, lateBy, deliver: this.reserve(), pause };
+    if (diverted && this.ends.diversion?.take(diverted)) return true;
     this.#see(item);
     return false;
   }
@@ -320,9 +360,15 @@ export class MessageRelay {
     this.#cutEnding = firing.plan.cut;
   }
 
-  /** Processes the queued messages that no hold blocks any more, and schedules a send. */
+  /** Processes the queued messages that nothing blocks any more, and schedules a send. */
   #advance(): void {
-    for (let item; !this.#isOver && (item = this.#room.next());) this.#process(item);
+    while (!this.#isOver && !this.#intake.isPaused) {
+      const item = this.#room.next();
+      const unit = item ? undefined : this.#intake.units.shift();
+      if (item) this.#process(item);
+      else if (unit) this.#read(unit);
+      else break;
+    }
     const blocker = this.#room.isFull && this.#state === 'open' && this.#room.foremost;
     if (blocker) this.#heldBacklog.grow(blocker.cause);
     else this.#heldBacklog.drain();
@@ -333,6 +379,6 @@ export class MessageRelay {
     const state = this.#state;
     if (state === 'cut') this.ends.cut(this.#cutEnding);
     else if (state === 'open' && receiverHasRoom && this.hasRoom) this.ends.resumeSender();
-    else if (typeof state === 'function' && this.#room.held.size === 0) state();
+    else if (typeof state === 'function' && this.#room.held.size === 0 && this.#intake.isIdle) state();
   }
 }

@@ -34,7 +34,7 @@ export class BufferedReply implements RealReply {
   #wake: (() => void) | undefined;
   #onTaken: (() => void) | undefined;
   #isTaken = true;
-  #content: Content | undefined;
+  #unreadable: Content | undefined;
   #beganAt = performance.now();
 
   constructor(
@@ -108,19 +108,25 @@ export class BufferedReply implements RealReply {
     return this.#ending !== undefined;
   }
 
-  /** Makes `content` report this reason without trying to read the body. */
+  /** Makes `source` and `content` report this reason without trying to read the body. */
   markUnreadable(uninspected: string): void {
-    this.#content = { uninspected };
+    this.#unreadable = { uninspected };
   }
 
-  async content(): Promise<Content> {
-    if (this.#content) return this.#content;
+  /** Waits for the whole body, and returns its bytes as they were sent, or why it cannot be read. */
+  async source(): Promise<Buffer[] | Content> {
+    if (this.#unreadable) return this.#unreadable;
     const bytes = await this.wholeWithin(limits.bodyBytes);
-    const coding = bodyCoding(this.head.headers);
-    if (bytes) return (this.#content = decodeContent(bytes, coding));
+    if (bytes) return [bytes];
     return this.#ending instanceof Error
       ? { uninspected: 'cut short' }
       : tooLarge(limits.bodyBytes);
+  }
+
+  async content(): Promise<Content> {
+    const source = await this.source();
+    const coding = bodyCoding(this.head.headers);
+    return Array.isArray(source) ? decodeContent(joinChunks(source), coding) : source;
   }
 
   async *#drain(): AsyncGenerator<Buffer> {

@@ -50,6 +50,8 @@ export interface WaitingRequest {
   /** Must begin the call before it returns. */
   open(): Call | undefined;
   isGone(): boolean;
+  /** Called first if the body is so large that `open` will be called later. */
+  onWait?(): void;
 }
 
 /** Inspects a request's body, puts the result in `incoming`, and then opens the request. */
@@ -86,6 +88,7 @@ export function inspectRequest(
         learnHeaders(headers, secrets);
         redactTarget(incoming.target, secrets, true);
         journal.listeners.add(noteStep);
+        request.onWait?.();
       },
       onDone(inspection) {
         journal.listeners.delete(noteStep);

@@ -68,13 +68,13 @@ export class WaitingRoom {
    * stall.
    */
   keeps(item: Item): boolean {
-    if (this.held.size === 0) return false;
+    if (this.held.size === 0 && this.#next === this.#queue.length) return false;
     const isHeartbeat = item.kind === 'heartbeat' && !item.begun;
     const waits = isHeartbeat
       ? this.#blocker?.plan.wait === 'stall'
       : this.#next < this.#queue.length || this.#isBlocked(item);
     if (!waits) return false;
-    item.lateBy = this.foremost?.cause.tag;
+    item.lateBy = this.foremost?.cause.tag ?? item.lateBy;
     if (item.seen) item.seen.tag = item.lateBy;
     this.#queue.push(item);
     this.#bytes += item.bytes.length;

@@ -9,6 +9,7 @@ import type { Content } from '../wire/content.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { ReplyHead } from '../wire/http.js';
 import type { EarlyEnding } from './endings.js';
+import type { Edited, JsonEdit } from './json-edits.js';
 
 /** When a fault acts: before the upstream sees the request, once it has replied, or after the head. */
 export type Stage = 'request' | 'response' | 'body';
@@ -50,6 +51,8 @@ export interface ErrorWanted {
 export interface ExchangeContext {
   /** Forwards the request and returns the upstream's reply. Later calls return the same reply. */
   real(): Promise<RealReply>;
+  /** Waits for the whole of the upstream's reply, and returns an edited copy of its JSON. */
+  editedReply(edit: JsonEdit): Promise<Edited>;
   /**
    * Records the fault and tags the exchange. Call it before changing anything. `ending` goes on the
    * `response` line.

@@ -1,12 +1,12 @@
 import { defineAction } from './action.js';
-import { filterMessage, filterReply } from './lists.js';
+import { rewriteJson, rewriteMessage } from './rewrite.js';
 
 /** Removes every item from a JSON list. */
 export const emptyList = defineAction(
   'empty-list',
   {},
   {
-    onExchange: (_rule, context) => filterReply(context, () => false),
-    onMessage: (_rule, message) => filterMessage(message, () => false),
+    onExchange: (_rule, context) => rewriteJson(context, { remove: 'all' }),
+    onMessage: (_rule, message) => rewriteMessage(message, { remove: 'all' }),
   },
 );

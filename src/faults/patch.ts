@@ -1,8 +1,7 @@
 import { isForMessages, jsonObject } from '../model/match.js';
-import { CannotApply, defineAction } from './action.js';
-import { patchText } from '../wire/json-text.js';
+import { defineAction } from './action.js';
 import { eventName } from './event-name.js';
-import { rewriteJson, toPayload } from './rewrite.js';
+import { rewriteJson, rewriteMessage } from './rewrite.js';
 
 /** Applies a JSON Merge Patch to a reply or a message. */
 export const patch = defineAction(
@@ -16,11 +15,10 @@ export const patch = defineAction(
           message: 'names a message, so it needs match.message or match.event',
         };
     },
-    onExchange: (rule, context) => rewriteJson(context, (text) => patchText(text, rule.patch)),
-    onMessage(rule, { json, text = '' }) {
-      if (json === undefined) throw new CannotApply('the message is not JSON');
-      const payload = toPayload(patchText(text, rule.patch));
-      return { send: [{ kind: 'changed', payload }], event: rule.event };
-    },
+    onExchange: (rule, context) => rewriteJson(context, { patch: rule.patch }),
+    onMessage: (rule, message) => ({
+      ...rewriteMessage(message, { patch: rule.patch }),
+      event: rule.event,
+    }),
   },
 );

@@ -1,5 +1,5 @@
 /** Helpers for the faults that replace or edit a body. */
-import { sizeOf } from '../wire/content.js';
+import { asBuffer, sizeOf, type Content } from '../wire/content.js';
 import {
   bodyCoding,
   contentLength,
@@ -7,9 +7,10 @@ import {
   headerValue,
   isJsonType,
 } from '../wire/headers.js';
-import type { ReplyHead } from '../wire/http.js';
+import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { mayStartDocument } from '../wire/json-text.js';
-import { CannotApply, type ExchangeContext, type RealReply, type Reply } from './action.js';
+import { CannotApply, type ExchangeContext, type MessagePlan, type RealReply, type Reply } from './action.js';
+import { editJson, type Edited, type JsonEdit } from './json-edits.js';
 
 const AWS_JSON = /^application\/x-amz-json-/i;
 const UNKNOWN_TYPE_WAIT_MS = 1000;
@@ -49,20 +50,24 @@ export async function hasEnd(real: RealReply): Promise<boolean> {
   });
 }
 
-/**
- * Fires, and returns the real reply with its JSON text edited. The fault is skipped if it is not
- * JSON.
- */
-export async function rewriteJson(
-  context: ExchangeContext,
-  edit: (text: string, json: unknown) => string,
-): Promise<Reply> {
+function editedBytes(what: 'reply' | 'message', edited: Edited): Buffer {
+  if ('problem' in edited) throw new CannotApply(`the ${what} ${edited.problem}`);
+  return asBuffer(edited.bytes);
+}
+
+/** Fires, and returns the real reply with its JSON edited. The fault is skipped if it is not JSON. */
+export async function rewriteJson(context: ExchangeContext, edit: JsonEdit): Promise<Reply> {
+  const { status } = (await context.real()).head;
+  if ('remove' in edit && !isSuccess(status))
+    throw new CannotApply(`the reply's status is ${status}`);
   const real = await replyWithBody(context);
-  if (real.head.status === 206) throw new CannotApply('the reply is only a range of its document');
+  if (status === 206) throw new CannotApply('the reply is only a range of its document');
   if (!(await hasEnd(real))) throw new CannotApply('the reply is a stream');
-  const { json, text = '', uninspected } = await real.content();
-  if (json === undefined) throw new CannotApply(`the reply is ${uninspected ?? 'not JSON'}`);
-  const edited = edit(text, json);
+  const body = editedBytes('reply', await context.editedReply(edit));
   context.fire();
-  return withBody(real.head, Buffer.from(edited));
+  return withBody(real.head, body);
+}
+
+export function rewriteMessage(message: Content, edit: JsonEdit): MessagePlan {
+  return { send: [{ kind: 'changed', payload: editedBytes('message', editJson(message, edit)) }] };
 }

@@ -3,26 +3,26 @@
  *
  * The client gets the server's compressed bytes, so a fault cannot insert its own just anywhere. It
  * must wait for a point where the server flushed its compressor, so that the next block starts on a
- * byte boundary. The decoders report each such point as a `Seam` (see seams.ts).
+ * byte boundary. The decoders report each such point as a `FlushPoint` (see flush-points.ts).
  */
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { formatBytes, limits } from '../model/limits.js';
 import { Collector, hasZlibHeader } from './content.js';
-import { brotliSeam, deflateSeam, START, wrappers, type Seam, type Wrapper } from './seams.js';
+import { brotliFlushPoint, deflateFlushPoint, START, wrappers, type FlushPoint, type Wrapper } from './flush-points.js';
 
-/** A chunk as it arrived, its decoded bytes, and the seam at its end if there is one. */
-export interface Stretch {
+/** A chunk as it arrived, its decoded bytes, and the flush point at its end if there is one. */
+export interface DecodedChunk {
   coded: Buffer;
   plain: Buffer;
-  seam?: Seam;
+  flushPoint?: FlushPoint;
 }
 
 export interface StreamDecoder {
-  /** The seam before the first byte. */
-  readonly start: Seam;
+  /** The flush point before the first byte. */
+  readonly start: FlushPoint;
   /** Rejects with the reason if the stream cannot be decoded. */
-  decode(coded: Buffer): Promise<Stretch>;
+  decode(coded: Buffer): Promise<DecodedChunk>;
   close(): void;
 }
 
@@ -31,7 +31,7 @@ const SYNC_FLUSH = Buffer.from([0, 0, 0xff, 0xff]);
 const GZIP_TRAILER_LENGTH = 8;
 const BROTLI_HEADER_LENGTH = 2;
 /**
- * A brotli metadata block. It decodes to nothing at a seam, and to garbage or an error elsewhere.
+ * A brotli metadata block. It decodes to nothing at a flush point, and to garbage or an error elsewhere.
  */
 const BROTLI_PROBE = Buffer.concat([Buffer.from([0xd6, 0x0f]), Buffer.alloc(64, 0xa7)]);
 
@@ -57,7 +57,7 @@ function feed(stream: Transform, coded: Buffer): Promise<Buffer> {
 }
 
 class DeflateDecoder implements StreamDecoder {
-  readonly start: Seam;
+  readonly start: FlushPoint;
   #stream: Transform | undefined;
   /** The checksum and length of the content so far. */
   #position = START;
@@ -65,10 +65,10 @@ class DeflateDecoder implements StreamDecoder {
   #length = 0;
 
   constructor(private wrapper: Wrapper) {
-    this.start = deflateSeam(wrapper, START, false);
+    this.start = deflateFlushPoint(wrapper, START, false);
   }
 
-  async decode(coded: Buffer): Promise<Stretch> {
+  async decode(coded: Buffer): Promise<DecodedChunk> {
     const plain = await feed((this.#stream ??= this.#open(coded)), coded);
     const { wrapper } = this;
     const tail = Buffer.concat([this.#tail, coded.subarray(-GZIP_TRAILER_LENGTH)]);
@@ -78,13 +78,13 @@ class DeflateDecoder implements StreamDecoder {
     // A gzip member has ended, so the stream is as it was before its first byte.
     if (wrapper.repeats && this.#tail.equals(wrapper.trailer(this.#position))) {
       this.#position = START;
-      return { coded, plain, seam: this.start };
+      return { coded, plain, flushPoint: this.start };
     }
     // Only the header has arrived. A gzip header is longer than ours if its flags byte is set.
     const isBareHeader =
       this.#length === wrapper.header.length && !(wrapper.repeats && tail.at(-7));
-    const isSeam = isBareHeader || tail.subarray(-SYNC_FLUSH.length).equals(SYNC_FLUSH);
-    return { coded, plain, seam: isSeam ? deflateSeam(wrapper, this.#position, true) : undefined };
+    const isFlushPoint = isBareHeader || tail.subarray(-SYNC_FLUSH.length).equals(SYNC_FLUSH);
+    return { coded, plain, flushPoint: isFlushPoint ? deflateFlushPoint(wrapper, this.#position, true) : undefined };
   }
 
   close(): void {
@@ -102,16 +102,16 @@ class DeflateDecoder implements StreamDecoder {
 
 /**
  * A brotli flush has no marker. So where a chunk looks like the end of a message, we feed
- * `BROTLI_PROBE` to a second decoder. A wrong guess corrupts that decoder, and no more seams are
+ * `BROTLI_PROBE` to a second decoder. A wrong guess corrupts that decoder, and no more flush points are
  * found.
  */
 class BrotliDecoder implements StreamDecoder {
-  readonly start = brotliSeam(false);
+  readonly start = brotliFlushPoint(false);
   #stream = zlib.createBrotliDecompress();
   #probeDecoder = zlib.createBrotliDecompress();
   #length = 0;
 
-  async decode(coded: Buffer): Promise<Stretch> {
+  async decode(coded: Buffer): Promise<DecodedChunk> {
     const plain = await feed(this.#stream, coded);
     this.#length += coded.length;
     const last = plain.at(-1);
@@ -120,7 +120,7 @@ class BrotliDecoder implements StreamDecoder {
     await feed(this.#probeDecoder, coded);
     if (!isLikely) return { coded, plain };
     const probeOutput = await feed(this.#probeDecoder, BROTLI_PROBE).catch(() => undefined);
-    if (probeOutput?.length === 0) return { coded, plain, seam: brotliSeam(true) };
+    if (probeOutput?.length === 0) return { coded, plain, flushPoint: brotliFlushPoint(true) };
     this.#probeDecoder.destroy();
     return { coded, plain };
   }

@@ -95,6 +95,11 @@ export function readSmall(chunks: Buffer[], coding: string | undefined): Content
   return content.uninspected === TOO_LARGE_REASON ? undefined : content;
 }
 
+/** A buffer that has crossed between threads arrives as a plain `Uint8Array`. */
+export function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
+  return Buffer.from(buffer, byteOffset, length);
+}
+
 export function sizeOf(chunks: Buffer[]): number {
   return chunks.reduce((size, { length }) => size + length, 0);
 }

@@ -49,6 +49,11 @@ export interface Framer {
   encode(payload: Buffer, model?: Omit<WireMessage, 'content'>): Buffer;
   /** Bytes that keep the stream alive, and that a receiver does not take for a message. */
   heartbeat(): Buffer;
+  /**
+   * Adds what only a message's content can tell, such as a JSON-RPC method. It is a step of its own,
+   * because a large message is parsed some time after it is split off.
+   */
+  interpret?(message: WireMessage): WireMessage;
   /** SSE: the same message under another event name. */
   withEventName?(message: WireMessage, name: string): WireMessage;
 }

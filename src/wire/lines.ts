@@ -1,6 +1,7 @@
 import { limits } from '../model/limits.js';
-import { Collector, readContent, tooLarge } from './content.js';
+import { Collector, tooLarge } from './content.js';
 import type { Framer, Piece, WireMessage } from './framing.js';
+import { readMessage } from './large-content.js';
 
 const CR = 0x0d;
 const LF = 0x0a;
@@ -59,6 +60,6 @@ export class LineFramer implements Framer {
     if (!payload || payload.length > limits.messageBytes)
       return { content: tooLarge(limits.messageBytes) };
     if (payload.every(isSpace)) return undefined;
-    return { content: readContent(payload), crlf: lineEnd === CRLF_LENGTH };
+    return { content: readMessage(payload), crlf: lineEnd === CRLF_LENGTH };
   }
 }

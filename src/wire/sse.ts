@@ -1,6 +1,7 @@
 import { limits } from '../model/limits.js';
-import { Collector, readContent, tooLarge } from './content.js';
+import { Collector, tooLarge } from './content.js';
 import type { Framer, Piece, WireMessage } from './framing.js';
+import { readMessage } from './large-content.js';
 
 const CR = 0x0d;
 const LF = 0x0a;
@@ -20,7 +21,7 @@ function singleDataLine(block: Buffer): Buffer | undefined {
 
 function parseBlock(block: Buffer): WireMessage | undefined {
   const singleLine = singleDataLine(block);
-  if (singleLine) return { content: readContent(singleLine) };
+  if (singleLine) return { content: readMessage(singleLine) };
   const data: string[] = [];
   const fields: string[] = [];
   let name: string | undefined;
@@ -35,7 +36,7 @@ function parseBlock(block: Buffer): WireMessage | undefined {
     }
   }
   if (data.length === 0) return undefined;
-  const content = readContent(Buffer.from(data.join('\n'), 'latin1'));
+  const content = readMessage(Buffer.from(data.join('\n'), 'latin1'));
   return { content, name, fields: fields.length > 0 ? fields.join('\n') : undefined };
 }
 

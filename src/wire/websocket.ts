@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import zlib from 'node:zlib';
 import { limits } from '../model/limits.js';
-import { Collector, readContent, tooLarge, type Content } from './content.js';
+import { Collector, tooLarge, type Content } from './content.js';
 import type { Framer, Piece, WireMessage } from './framing.js';
+import { readMessage } from './large-content.js';
 
 const EMPTY: Buffer = Buffer.alloc(0);
 const FIN = 0x80;
@@ -54,6 +55,9 @@ function encodeFrame(opcode: number, payload: Buffer, mask?: Buffer): Buffer {
   else if (length > 125) header.writeUInt16BE(length, 2);
   return Buffer.concat([header, mask ?? EMPTY, applyMask(payload, mask, 0)]);
 }
+
+const readPlain = (payload: Buffer | undefined): Content =>
+  payload ? readMessage(payload) : tooLarge(limits.messageBytes);
 
 type Side = 'client' | 'server';
 
@@ -172,7 +176,8 @@ export class WebSocketFramer implements Framer {
 
     const compressed = (this.#firstFlags & COMPRESSED) !== 0;
     const binary = (this.#firstFlags & 0x0f) === opcodes.binary;
-    const content = compressed ? this.#inflate(this.#payload.bytes()) : this.#payload.content();
+    const whole = this.#payload.bytes();
+    const content = compressed ? this.#inflate(whole) : readPlain(whole);
     this.#payload = new Collector(limits.messageBytes);
     return { kind: 'message', bytes, message: { content, binary, compressed } };
   }
@@ -189,7 +194,7 @@ export class WebSocketFramer implements Framer {
       });
       const recent = bytes.subarray(-DEFLATE_WINDOW);
       this.#window = Buffer.concat([window ?? EMPTY, recent]).subarray(-DEFLATE_WINDOW);
-      return readContent(bytes);
+      return readMessage(bytes);
     } catch {
       return { uninspected: 'compressed, and past the limit or not valid deflate' };
     }

@@ -3,14 +3,15 @@
  * line. `inspectBody` does that for a body of any size:
  *
  *     run.bodies.inspectBody({ body: { source: chunks, headers, scope, needs: { json: true } } }, {
- *       onDone: ({ body, bulk }) => journal.append({ ...entry, ...body?.fields() }, bulk),
+ *       onDone: ({ body, largeFields }) => journal.append({ ...entry, ...body?.fields() }, largeFields),
  *     });
  *
  * A small body is inspected before the call returns. A large one would stall every other connection,
  * so it goes to a worker thread (large/), which runs the same functions and gives the same line.
  * Callers need only allow for `onDone` being called later.
  */
-import type { Bulk } from '../../capture/bulk.js';
+import type { LargeField } from '../../capture/large-fields.js';
+import { editJson, type Edited } from '../../faults/json-edits.js';
 import type { StoredBody } from '../../model/records.js';
 import type { SecretScope } from '../../redaction/policy.js';
 import type { Secrets } from '../../redaction/secrets.js';
@@ -44,7 +45,8 @@ export interface InspectedBody {
   /** The bytes as they were sent, in one buffer, if `needs` asked for them. */
   bytes: Buffer | undefined;
   idempotencyKey: string | undefined;
-  /** The line's redacted body fields, less those in `bulk`. Call it as the line is made. */
+  edited: Edited | undefined;
+  /** The line's redacted body fields, less those in `largeFields`. Call it as the line is made. */
   fields(): StoredBody;
   facts(): ReplyFacts | undefined;
 }
@@ -56,7 +58,7 @@ type ByField<T> = Partial<Record<Field, T>>;
 
 export interface Inspection extends ByField<InspectedBody> {
   /** Fields that are already serialised. Pass them to `journal.append` with the line. */
-  bulk?: Bulk[];
+  largeFields?: LargeField[];
   /** How long the caller had to wait. Undefined if it did not. */
   readMs?: number;
 }
@@ -118,6 +120,7 @@ export class BodyInspector {
       content,
       bytes: needs?.bytes && Array.isArray(source) ? joinChunks(source) : undefined,
       idempotencyKey: needs?.keyOf && idempotencyKeyOf(needs.keyOf, content.json),
+      edited: needs?.edit && editJson(content, needs.edit),
       fields: () => bodyFields(content, headerValue(headers, 'content-type'), scope, keeper),
       facts: () => body.facts?.(content),
     };
@@ -133,7 +136,7 @@ export class BodyInspector {
         inspection[field] = this.#fromContent(body, source);
         continue;
       }
-      const { content, stored, idempotencyKey } = await task.readBody(source, {
+      const { content, stored, idempotencyKey, edited } = await task.readBody(source, {
         headers,
         scope,
         needs,
@@ -145,6 +148,7 @@ export class BodyInspector {
         content,
         bytes: needs.bytes ? await copyOf(source) : undefined,
         idempotencyKey,
+        edited,
         fields: () => stored,
         facts: () => extracted,
       };

@@ -2,9 +2,9 @@ import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { MessageRelay, Pace, RelayEnds } from '../../engine/message-relay.js';
 import { errorFacts } from '../../model/errors.js';
 import { limits } from '../../model/limits.js';
-import type { StreamDecoder, Stretch } from '../../wire/codings.js';
+import type { StreamDecoder, DecodedChunk } from '../../wire/codings.js';
 import { joinChunks } from '../../wire/content.js';
-import type { Seam } from '../../wire/seams.js';
+import type { FlushPoint } from '../../wire/flush-points.js';
 
 const UNREAD_BYTES = 64 * 1024;
 const PLAIN_STEP_BYTES = 64 * 1024;
@@ -24,14 +24,14 @@ export interface CodedEnds extends RelayEnds {
  *
  * Until a rule fires, the receiver gets the sender's own compressed bytes. Each chunk is sent once the
  * relay has passed everything that it decodes to. After a rule fires, the receiver gets the relay's
- * output, encoded by us. We can switch only at a point where the sender flushed its compressor (a seam).
+ * output, encoded by us. We can switch only at a point where the sender flushed its compressor.
  */
 export class CodedStream {
   readonly #relay: MessageRelay;
   #mode: 'verbatim' | 'altered' | 'unread' | 'closed' = 'verbatim';
-  /** Set if the bytes that the receiver has got so far end at a seam. */
-  #seam: Seam | undefined;
-  #unsent: (Stretch & { isOverdue?: boolean })[] = [];
+  /** Set if the bytes that the receiver has got so far end at a flush point. */
+  #flushPoint: FlushPoint | undefined;
+  #unsent: (DecodedChunk & { isOverdue?: boolean })[] = [];
   /** How many of the decoded bytes of `#unsent` the relay has passed. */
   #passed = 0;
   #flushTimer: NodeJS.Timeout | undefined;
@@ -46,7 +46,7 @@ export class CodedStream {
     private readonly ends: CodedEnds,
     makeRelay: (ends: RelayEnds) => MessageRelay,
   ) {
-    this.#seam = decoder.start;
+    this.#flushPoint = decoder.start;
     this.#relay = makeRelay({
       write: (plain) => this.#write(plain),
       resumeSender: () => this.drained(),
@@ -56,8 +56,9 @@ export class CodedStream {
       },
       unalterable: () =>
         ends.unalterable?.() ??
-        (this.#seam ? undefined : 'the compressed stream was not flushed before this message'),
+        (this.#flushPoint ? undefined : 'the compressed stream was not flushed before this message'),
       alter: () => this.#alter(),
+      cannotWait: true,
     });
   }
 
@@ -110,7 +111,7 @@ export class CodedStream {
   }
 
   #endCompression(): void {
-    if (this.#mode === 'altered' && this.#seam) this.ends.write(this.#seam.end());
+    if (this.#mode === 'altered' && this.#flushPoint) this.ends.write(this.#flushPoint.end());
   }
 
   #enqueue(step: () => void | Promise<void>): void {
@@ -120,18 +121,18 @@ export class CodedStream {
   async #read(coded: Buffer): Promise<void> {
     if (this.#mode === 'unread') return void this.ends.write(coded);
     if (this.#isBreaking && !this.#relay.hasRoom) return;
-    const stretch = await this.decoder.decode(coded).catch((error) => errorFacts(error).message);
+    const decoded = await this.decoder.decode(coded).catch((error) => errorFacts(error).message);
     if (this.#mode === 'closed') return;
-    if (typeof stretch === 'string') return this.#giveUp(coded, stretch);
-    if (this.#mode === 'verbatim') this.#unsent.push(stretch);
+    if (typeof decoded === 'string') return this.#giveUp(coded, decoded);
+    if (this.#mode === 'verbatim') this.#unsent.push(decoded);
     let at = 0;
     do {
       // A few compressed bytes can hold so many messages that they would block the event loop.
       if (at > 0) await yieldToEventLoop();
-      const hasRoom = this.#relay.push(stretch.plain.subarray(at, (at += PLAIN_STEP_BYTES)));
-      if (stretch.plain.length === 0) this.#forward();
+      const hasRoom = this.#relay.push(decoded.plain.subarray(at, (at += PLAIN_STEP_BYTES)));
+      if (decoded.plain.length === 0) this.#forward();
       if (!hasRoom && !this.#isBreaking) await new Promise<void>((wake) => (this.#wake = wake));
-    } while (at < stretch.plain.length && !this.#isClosed);
+    } while (at < decoded.plain.length && !this.#isClosed);
   }
 
   get #isClosed(): boolean {
@@ -154,27 +155,27 @@ export class CodedStream {
   }
 
   #write(plain: Buffer): boolean {
-    if (this.#mode !== 'altered' || !this.#seam) {
+    if (this.#mode !== 'altered' || !this.#flushPoint) {
       this.#passed += plain.length;
       return this.#forward();
     }
-    const { coded, seam } = this.#seam.add(plain);
-    this.#seam = seam;
+    const { coded, flushPoint } = this.#flushPoint.add(plain);
+    this.#flushPoint = flushPoint;
     return this.ends.write(coded);
   }
 
-  /** Sends the chunks that the relay has passed. While a rule could fire, it stops only at a seam. */
+  /** Sends the chunks that the relay has passed. While a rule could fire, it stops only at a flush point. */
   #forward(): boolean {
     const mayStopAnywhere = !this.ends.isWatched() || this.#passed > limits.messageBytes;
     let [count, length] = [0, 0];
-    for (const [at, { plain, seam, isOverdue }] of this.#unsent.entries()) {
+    for (const [at, { plain, flushPoint, isOverdue }] of this.#unsent.entries()) {
       if ((length += plain.length) > this.#passed) break;
-      if (seam || isOverdue || mayStopAnywhere) count = at + 1;
+      if (flushPoint || isOverdue || mayStopAnywhere) count = at + 1;
     }
     const going = this.#unsent.splice(0, count);
-    for (const { plain, seam } of going) {
+    for (const { plain, flushPoint } of going) {
       this.#passed -= plain.length;
-      this.#seam = seam;
+      this.#flushPoint = flushPoint;
     }
     if (count > 0) {
       clearTimeout(this.#flushTimer);
@@ -187,7 +188,7 @@ export class CodedStream {
 
   #stopWaitingForFlush(): void {
     this.#flushTimer = undefined;
-    for (const stretch of this.#unsent) stretch.isOverdue = true;
+    for (const decoded of this.#unsent) decoded.isOverdue = true;
     this.#relay.passPart();
     this.#forward();
   }

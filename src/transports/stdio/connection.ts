@@ -28,11 +28,11 @@ const NEVER_ANSWERED: Ending = {
 /** One agent and its client, through one tap. It never starts or signals a process: the tap does. */
 export class AgentConnection implements PipeHost {
   readonly channel: Call;
+  ending: Ending | undefined;
   #toAgent: Pipe;
   #toClient: Pipe;
   /** The pipe whose sender finished first. */
   #firstDone: Pipe | undefined;
-  #closed = false;
   #shutDown = (): void => this.close({ outcome: 'shutdown' });
 
   constructor(
@@ -52,7 +52,7 @@ export class AgentConnection implements PipeHost {
 
   settle(): void {
     for (const pipe of [this.#toAgent, this.#toClient]) {
-      if (pipe.state !== 'drained' || this.#closed) continue;
+      if (pipe.state !== 'drained' || this.ending) continue;
       this.#firstDone ??= pipe;
       const back = this.opposite(pipe);
       const unanswered = this.#firstDone === back ? GAVE_UP : NEVER_ANSWERED;
@@ -71,8 +71,8 @@ export class AgentConnection implements PipeHost {
   }
 
   close(ending: Ending, by: FaultTag | undefined = this.channel.lastMessageFault): void {
-    if (this.#closed) return;
-    this.#closed = true;
+    if (this.ending) return;
+    this.ending = ending;
     const { run } = this;
     const pipes = [this.#toAgent, this.#toClient];
     const isReset = ending.outcome === 'reset';

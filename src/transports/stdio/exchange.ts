@@ -34,7 +34,8 @@ export class RpcExchange implements FaultedExchange {
 
   #runner: FaultRunner | undefined;
   #sink: ReplySink = this;
-  #answer: Diverted['deliver'] | undefined;
+  /** The called side's reply, once it has arrived. */
+  #answer: Diverted | undefined;
   #reply: Buffer[] = [];
   #nativeHead = true;
   #finished = false;
@@ -102,9 +103,10 @@ export class RpcExchange implements FaultedExchange {
     return namesOneCall ? kept : undefined;
   }
 
-  answeredBy({ bytes, message, lateBy, deliver }: Diverted): void {
+  answeredBy(answer: Diverted): void {
+    const { bytes, message, lateBy } = answer;
     this.phase = 'answered';
-    this.#answer = deliver;
+    this.#answer = answer;
     this.call.shareFault(lateBy);
     this.call.nativeRpcError = errorOf(message.content);
     const status = this.call.nativeRpcError ? 500 : 200;
@@ -140,6 +142,8 @@ export class RpcExchange implements FaultedExchange {
   }
 
   end(): void {
+    if (!this.#runner)
+      return this.finish({ outcome: 'complete', rpcError: this.call.nativeRpcError });
     const reply = joinChunks(this.#reply);
     if (!this.#nativeHead && reply.at(-1) !== LF)
       this.#reply.push(Buffer.from(this.request.message.crlf ? '\r\n' : '\n'));
@@ -163,17 +167,22 @@ export class RpcExchange implements FaultedExchange {
     this.#finished = true;
     this.run.exchanges.delete(this);
     this.#runner?.abort();
+    let resume: (() => void) | undefined;
     this.call.respond(ending, {
       hasNativeHead: this.#nativeHead,
-      // The reply has a place reserved among the other lines, which only lasts until they are sent.
-      cannotWait: true,
-      onRecorded: () => this.#answerCaller(ending),
+      // A rule may have broken the connection, which must then close before anything else passes.
+      cannotWait: this.#runner !== undefined,
+      onWait: () => (resume = this.#answer?.pause()),
+      onRecorded: () => {
+        this.#answerCaller(ending);
+        resume?.();
+      },
     });
   }
 
   #answerCaller(ending: Ending): void {
     if (ending.outcome === 'complete' || ending.outcome === 'reset')
-      (this.#answer ?? this.host.answerer())(joinChunks(this.#reply));
+      (this.#answer?.deliver ?? this.host.answerer())(joinChunks(this.#reply));
     this.host.finished(this, ending);
     if (this.phase === 'withheld' && ending.outcome === 'complete') this.#sendCancellation?.();
   }

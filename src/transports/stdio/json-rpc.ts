@@ -14,14 +14,15 @@ const isCallOrReply = (json: unknown): boolean =>
   isObject(json) && (typeof json['method'] === 'string' || 'result' in json || 'error' in json);
 
 /** The ID of a call or reply, as JSON text. Any other line has none. */
-export function idOf({ json, text = '' }: Content): string | undefined {
+export function idOf(content: Content): string | undefined {
+  const { json } = content;
   if (!isObject(json)) return undefined;
   const { id } = json;
   const isId = typeof id === 'string' || typeof id === 'number' || id === null;
   if (!isId || !isCallOrReply(json)) return undefined;
   return typeof id !== 'number' || Number.isSafeInteger(id)
     ? JSON.stringify(id)
-    : fieldText(text, 'id');
+    : fieldText(content.text ?? '', 'id');
 }
 
 export function methodOf({ json }: Content): string | undefined {
@@ -46,30 +47,26 @@ export function errorOf({ json }: Content): RecordOf<'response'>['rpcError'] {
  * Why a line is marked as uninspected. The receiver may act on calls in such a line although they get no
  * `request` line, so a verdict must not conclude that they were never made.
  */
-function whyUnread({ bytes, text, json }: Content): string | undefined {
+function whyUnread(content: Content): string | undefined {
+  const { bytes, json } = content;
   if (isList(json) && json.some(isCallOrReply)) return 'a JSON-RPC batch';
-  return text === undefined && bytes?.[0] === OPEN_BRACE ? 'not UTF-8' : undefined;
-}
-
-function named<T extends WireMessage | undefined>(message: T): T {
-  if (!message) return message;
-  const uninspected = whyUnread(message.content);
-  return uninspected
-    ? { ...message, content: { uninspected } }
-    : { ...message, name: methodOf(message.content) };
+  const isBrokenObject = json === undefined && bytes?.[0] === OPEN_BRACE;
+  return isBrokenObject && content.text === undefined ? 'not UTF-8' : undefined;
 }
 
 /** Splits a stream into lines, and names each message after its JSON-RPC method. */
 export class RpcFramer extends LineFramer {
+  /** A blank line is not a heartbeat on stdio, so it must not overtake a held message. */
   override split(chunk: Buffer): Piece[] {
-    return super.split(chunk).map((piece) => {
-      if (piece.kind === 'message') return { ...piece, message: named(piece.message) };
-      // A blank line is not a heartbeat on stdio, so it must not overtake a held message.
-      return piece.kind === 'heartbeat' ? { ...piece, kind: 'ordered' } : piece;
-    });
+    return super
+      .split(chunk)
+      .map((piece) => (piece.kind === 'heartbeat' ? { ...piece, kind: 'ordered' } : piece));
   }
 
-  override lastMessage(): WireMessage | undefined {
-    return named(super.lastMessage());
+  interpret(message: WireMessage): WireMessage {
+    const uninspected = whyUnread(message.content);
+    return uninspected
+      ? { ...message, content: { uninspected } }
+      : { ...message, name: methodOf(message.content) };
   }
 }

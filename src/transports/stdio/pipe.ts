@@ -13,6 +13,7 @@ import { inspectRequest, type RequestBodyContext } from '../../engine/request-bo
 import type { Direction } from '../../model/match.js';
 import type { WireMessage } from '../../wire/framing.js';
 import type { FaultTag } from '../../wire/http.js';
+import { LargeContent } from '../../wire/large-content.js';
 import { cancellationOf } from './cancellation.js';
 import { Link } from './link.js';
 import { RpcExchange, type RpcContext } from './exchange.js';
@@ -26,6 +27,8 @@ const LF = Buffer.from('\n');
 export interface PipeHost {
   readonly endpoint: Endpoint;
   readonly channel: Call;
+  /** How the connection ended, once it has. */
+  readonly ending: Ending | undefined;
   opposite(pipe: Pipe): Pipe;
   /** Passes on the end of input of any pipe that has nothing left to wait for. */
   settle(): void;
@@ -103,9 +106,16 @@ export class Pipe {
     const { endpoint, channel } = this.host;
     const subject = { ...channel.subject, method, direction: this.direction };
     const incoming = { endpoint, subject, target: '', rpcId: recordedId(id) };
-    inspectRequest(this.run, incoming, content, {
-      open: () => this.#startCall(id, incoming, diverted),
-      isGone: () => false,
+    const source = content instanceof LargeContent ? [content.source] : content;
+    let resume: (() => void) | undefined;
+    inspectRequest(this.run, incoming, source, {
+      onWait: () => (resume = diverted.pause()),
+      open: () => {
+        const call = this.#startCall(id, incoming, diverted);
+        resume?.();
+        return call;
+      },
+      isGone: () => this.host.ending !== undefined,
     });
     return true;
   }
@@ -126,7 +136,9 @@ export class Pipe {
       finished: (finished, ending) => this.#forget(finished, ending),
     });
     this.#calls.set(id, [...(this.#calls.get(id) ?? []), exchange]);
-    exchange.start();
+    // The connection can end while the worker thread reads a large call.
+    if (this.host.ending) exchange.finish(this.host.ending);
+    else exchange.start();
     return exchange.call;
   }
 

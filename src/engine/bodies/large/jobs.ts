@@ -1,14 +1,15 @@
 // The worker's jobs. They call the same functions that read a small body, so the line is the same.
 import { isDeepStrictEqual } from 'node:util';
-import { asBuffer, type Bulk } from '../../../capture/bulk.js';
+import type { LargeField } from '../../../capture/large-fields.js';
 import { bodyJson, toFileBytes } from '../../../capture/line-text.js';
+import { editJson, type Edited, type JsonEdit } from '../../../faults/json-edits.js';
 import type { EntryOf, StoredBody } from '../../../model/records.js';
 import type { Facts } from '../../../model/summary.js';
 import { redactEntry } from '../../../redaction/entries.js';
 import { PLAIN_POLICY, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
 import { Secrets, type KnownSecret } from '../../../redaction/secrets.js';
 import type { Subject } from '../../../rules/matcher.js';
-import { decodeContent, type Content } from '../../../wire/content.js';
+import { asBuffer, decodeContent, type Content } from '../../../wire/content.js';
 import { bodyCoding, headerValue, type RawHeaders } from '../../../wire/headers.js';
 import { bodyFields } from '../fields.js';
 import { bodyView } from '../../body-view.js';
@@ -32,6 +33,8 @@ export interface BodyNeeds {
   view?: boolean;
   /** The rest of the request, if its idempotency key is needed. */
   keyOf?: Pick<Subject, 'headers' | 'query'>;
+  /** A rule's edit, if an edited copy is needed. */
+  edit?: JsonEdit;
 }
 
 export interface BodyJob {
@@ -39,16 +42,17 @@ export interface BodyJob {
   headers: RawHeaders;
   scope: SecretScope;
   /** The line's field for the body. Without one, the body is only searched for secrets. */
-  field: Bulk['field'] | undefined;
+  field: LargeField['field'] | undefined;
   needs: BodyNeeds;
 }
 
 export interface BodyResult extends Pick<Content, 'uninspected' | 'corrupt'> {
   stored: Omit<StoredBody, 'body'>;
-  bulk: Bulk | undefined;
+  largeField: LargeField | undefined;
   json: Packed | undefined;
   view: Packed | 'json' | undefined;
   idempotencyKey: string | undefined;
+  edited: Edited | undefined;
   learned: KnownSecret[];
 }
 
@@ -63,7 +67,7 @@ export function knownSince(before: KnownSecret[], secrets: Secrets): KnownSecret
   return secrets.known().filter(([secret]) => !old.has(secret));
 }
 
-function toBulk(field: Bulk['field'], value: unknown): Bulk {
+function toLargeField(field: LargeField['field'], value: unknown): LargeField {
   return { field, bytes: toFileBytes(bodyJson(value)) };
 }
 
@@ -83,10 +87,11 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
     uninspected,
     corrupt,
     stored,
-    bulk: field && kept !== undefined ? { ...toBulk(field, kept), isBase64 } : undefined,
+    largeField: field && kept !== undefined ? { ...toLargeField(field, kept), isBase64 } : undefined,
     json: sendsJson ? pack(keys ? JSON.parse(JSON.stringify(json, keys)) : json) : undefined,
     view: view === undefined ? undefined : sendsJson && view === json ? 'json' : pack(view),
     idempotencyKey: keyOf && idempotencyKeyOf(keyOf, json),
+    edited: needs.edit && editJson(content, needs.edit),
     learned: knownSince(privacy.known, secrets),
   };
 }
@@ -95,7 +100,7 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
 function facts(
   raw: Facts,
   privacy: Privacy,
-): { bulk: Bulk; value: Packed | undefined; learned: KnownSecret[] } {
+): { largeField: LargeField; value: Packed | undefined; learned: KnownSecret[] } {
   const secrets = secretsOf(privacy);
   const entry: EntryOf<'request'> = {
     type: 'request',
@@ -107,7 +112,7 @@ function facts(
   redactEntry(entry, secrets);
   const learned = knownSince(privacy.known, secrets);
   const value = isDeepStrictEqual(entry.facts, raw) ? undefined : pack(entry.facts);
-  return { bulk: toBulk('facts', entry.facts), value, learned };
+  return { largeField: toLargeField('facts', entry.facts), value, learned };
 }
 
 /** Characters that JSON, XML and similar formats can escape in more ways than `mayHold` searches for. */
@@ -115,11 +120,11 @@ const ESCAPABLE = /[^ -~]|["'\\&<>]/;
 const ESCAPE = /\\(?:u00([0-7][\da-f])|\/)/gi;
 
 /** False means that none of these secrets can be in the fields, so redacting again would change nothing. */
-function mayHold(bulk: Bulk[], known: KnownSecret[]): boolean {
-  if (bulk.length === 0 || known.length === 0) return false;
+function mayHold(largeFields: LargeField[], known: KnownSecret[]): boolean {
+  if (largeFields.length === 0 || known.length === 0) return false;
   if (known.some(([secret]) => ESCAPABLE.test(secret))) return true;
   const secrets = secretsOf({ policy: {}, known });
-  return bulk.some(({ bytes, isBase64 }) => {
+  return largeFields.some(({ bytes, isBase64 }) => {
     let text = asBuffer(bytes).toString('latin1');
     // Text in UTF-16 has a zero beside each character.
     if (isBase64) text = atob(text.slice(1, -1)).replaceAll('\0', '');
@@ -138,9 +143,9 @@ export const jobs = {
   body,
   facts,
   /** The fields are returned too, because their memory was transferred to the worker and not copied. */
-  search: (bulk: Bulk[], known: KnownSecret[]): { bulk: Bulk[]; found: boolean } => ({
-    bulk,
-    found: mayHold(bulk, known),
+  search: (largeFields: LargeField[], known: KnownSecret[]): { largeFields: LargeField[]; found: boolean } => ({
+    largeFields,
+    found: mayHold(largeFields, known),
   }),
 };
 export type Jobs = typeof jobs;

@@ -9,7 +9,8 @@
  * last search runs on the main thread, in the same synchronous step that appends the line.
  */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bulk } from '../../../capture/bulk.js';
+import type { LargeField } from '../../../capture/large-fields.js';
+import type { Edited } from '../../../faults/json-edits.js';
 import { roundMs } from '../../../model/duration.js';
 import type { StoredBody } from '../../../model/records.js';
 import type { Facts } from '../../../model/summary.js';
@@ -27,14 +28,15 @@ const YIELD_MS = 10;
 /** A body as the worker read it. Its content has neither bytes nor text. */
 export interface ReadBody {
   content: Content;
-  /** The line's body fields, except for the body itself, which is in `bulk`. */
+  /** The line's body fields, except for the body itself, which is in `largeFields`. */
   stored: StoredBody;
   idempotencyKey: string | undefined;
+  edited: Edited | undefined;
 }
 
-/** The worker's jobs for one line. It collects the line's large fields in `bulk`. */
+/** The worker's jobs for one line. It collects the line's large fields in `largeFields`. */
 export class LineTask {
-  bulk: Bulk[] = [];
+  largeFields: LargeField[] = [];
 
   constructor(
     private readonly ask: Thread['ask'],
@@ -44,11 +46,11 @@ export class LineTask {
   async readBody(chunks: Buffer[], job: Omit<BodyJob, 'bytes'>): Promise<ReadBody> {
     const bytes = await copyOf(chunks);
     const result = await this.ask('body', { ...job, bytes }, this.#privacy());
-    const { uninspected, corrupt, stored, idempotencyKey } = result;
+    const { uninspected, corrupt, stored, idempotencyKey, edited } = result;
     this.#take(result);
     const json = result.json && (await unpack(result.json));
     const view = result.view === 'json' ? json : result.view && (await unpack(result.view));
-    return { content: { json, view, uninspected, corrupt }, stored, idempotencyKey };
+    return { content: { json, view, uninspected, corrupt }, stored, idempotencyKey, edited };
   }
 
   /**
@@ -61,21 +63,21 @@ export class LineTask {
     await sleep(YIELD_MS);
     const result = await this.ask('facts', facts, this.#privacy());
     this.#take(result);
-    result.bulk.value = result.value ? await unpack(result.value) : facts;
+    result.largeField.value = result.value ? await unpack(result.value) : facts;
   }
 
   /** Whether the large fields could contain one of these secrets. */
   async mayHold(known: KnownSecret[]): Promise<boolean> {
-    if (known.length === 0 || this.bulk.length === 0) return false;
-    const bare = this.bulk.map((each) => ({ ...each, value: undefined }));
-    const { bulk, found } = await this.ask('search', bare, known);
-    this.bulk = bulk.map((each, at) => ({ ...each, value: this.bulk[at]?.value }));
+    if (known.length === 0 || this.largeFields.length === 0) return false;
+    const bare = this.largeFields.map((each) => ({ ...each, value: undefined }));
+    const { largeFields, found } = await this.ask('search', bare, known);
+    this.largeFields = largeFields.map((each, at) => ({ ...each, value: this.largeFields[at]?.value }));
     return found;
   }
 
-  #take({ learned, bulk }: { learned: KnownSecret[]; bulk: Bulk | undefined }): void {
+  #take({ learned, largeField }: { learned: KnownSecret[]; largeField: LargeField | undefined }): void {
     for (const [secret, kind] of learned) this.secrets.remember(secret, kind);
-    if (bulk) this.bulk.push(bulk);
+    if (largeField) this.largeFields.push(largeField);
   }
 
   #privacy(): Privacy {
@@ -85,7 +87,7 @@ export class LineTask {
 }
 
 /** `read` is undefined if the worker did not finish. The caller must then read the body itself. */
-export type OnRead<T> = (read: (T & { bulk: Bulk[] }) | undefined, readMs: number) => void;
+export type OnRead<T> = (read: (T & { largeFields: LargeField[] }) | undefined, readMs: number) => void;
 
 /** Runs tasks on the worker one at a time, in the order that they came. */
 export class WorkerQueue {
@@ -103,7 +105,7 @@ export class WorkerQueue {
   run<T>(work: (task: LineTask) => Promise<T>, done: OnRead<T>): void {
     if (this.#isClosed) return done(undefined, 0);
     const started = performance.now();
-    const finish = (read?: T & { bulk: Bulk[] }): void => {
+    const finish = (read?: T & { largeFields: LargeField[] }): void => {
       if (this.#unfinished.delete(finish)) done(read, roundMs(performance.now() - started));
     };
     this.#unfinished.add(finish);
@@ -123,7 +125,7 @@ export class WorkerQueue {
 
   async #redactUntilCurrent<T>(
     work: (task: LineTask) => Promise<T>,
-    finish: (read: T & { bulk: Bulk[] }) => void,
+    finish: (read: T & { largeFields: LargeField[] }) => void,
   ): Promise<void> {
     const { secrets } = this;
     for (let round = 0; round < MAX_REDACTIONS && !this.#isClosed; round++) {
@@ -141,8 +143,8 @@ export class WorkerQueue {
       }
       // This search is synchronous, or we could never catch up with a client that sends a new token each
       // time.
-      if (jobs.search(task.bulk, knownSince(known, secrets)).found) continue;
-      return finish({ ...result, bulk: task.bulk });
+      if (jobs.search(task.largeFields, knownSince(known, secrets)).found) continue;
+      return finish({ ...result, largeFields: task.largeFields });
     }
   }
 

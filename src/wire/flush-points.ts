@@ -1,14 +1,14 @@
 /**
- * A seam is a point in a compressed stream where the sender has flushed. From there the proxy can
+ * A flush point is a place in a compressed stream where the sender has flushed. From there the proxy can
  * continue the stream with blocks of its own, and the client's decoder accepts them. This file
  * writes those blocks, and the checksum that must end the stream.
  */
 import zlib from 'node:zlib';
 
 /** A point from which a compressed stream can be continued with other content. */
-export interface Seam {
-  /** Returns the compressed bytes that append `plain` to the stream, and the seam after them. */
-  add(plain: Buffer): { coded: Buffer; seam: Seam };
+export interface FlushPoint {
+  /** Returns the compressed bytes that append `plain` to the stream, and the flush point after them. */
+  add(plain: Buffer): { coded: Buffer; flushPoint: FlushPoint };
   /** Returns the bytes that end the stream validly. */
   end(): Buffer;
 }
@@ -74,13 +74,13 @@ export const wrappers: Record<'gzip' | 'zlib' | 'none', Wrapper> = {
   none: { header: EMPTY, advance: () => START, trailer: () => EMPTY },
 };
 
-export function deflateSeam(wrapper: Wrapper, position: Position, hasHeader: boolean): Seam {
+export function deflateFlushPoint(wrapper: Wrapper, position: Position, hasHeader: boolean): FlushPoint {
   const header = hasHeader ? EMPTY : wrapper.header;
   const finishFlush = zlib.constants.Z_SYNC_FLUSH;
   return {
     add: (plain) => ({
       coded: Buffer.concat([header, zlib.deflateRawSync(plain, { finishFlush, level: 1 })]),
-      seam: deflateSeam(wrapper, wrapper.advance(position, plain), true),
+      flushPoint: deflateFlushPoint(wrapper, wrapper.advance(position, plain), true),
     }),
     end: () => Buffer.concat([header, LAST_DEFLATE_BLOCK, wrapper.trailer(position)]),
   };
@@ -89,7 +89,7 @@ export function deflateSeam(wrapper: Wrapper, position: Position, hasHeader: boo
 /**
  * Writes uncompressed brotli blocks (RFC 7932), since compressed ones depend on earlier content.
  */
-export function brotliSeam(hasHeader: boolean): Seam {
+export function brotliFlushPoint(hasHeader: boolean): FlushPoint {
   const header = hasHeader ? EMPTY : BROTLI_HEADER;
   return {
     add(plain) {
@@ -100,7 +100,7 @@ export function brotliSeam(hasHeader: boolean): Seam {
         head.writeUIntLE(BROTLI_UNCOMPRESSED | ((block.length - 1) << 3), 0, head.length);
         parts.push(head, block);
       }
-      return { coded: Buffer.concat(parts), seam: brotliSeam(true) };
+      return { coded: Buffer.concat(parts), flushPoint: brotliFlushPoint(true) };
     },
     end: () => Buffer.concat([header, LAST_BROTLI_BLOCK]),
   };
