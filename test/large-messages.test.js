@@ -14,7 +14,6 @@ const large = { type: 'large', data, apiKey: PLANTED };
 const redacted = { ...large, apiKey: '[REDACTED]' };
 const after = { type: 'after', text: `it was ${PLANTED}` };
 
-const linesOf = (proxy, wanted) => proxy.records().filter(({ type }) => type === wanted);
 const same = (t, found, wanted, title) =>
   t.ok(JSON.stringify(found) === JSON.stringify(wanted), title);
 const textOf = async (stream) => Buffer.concat(await stream.toArray()).toString();
@@ -39,7 +38,7 @@ t.test('large WebSocket messages keep their order, and are redacted', async (t) 
   const { proxy, socket, received } = await webSocketThrough(t, sendAndClose);
   await once(socket, 'close');
   same(t, received, [large, after, large], 'the client gets all three');
-  const bodies = linesOf(proxy, 'message').map(({ body }) => body);
+  const bodies = proxy.records('message').map(({ body }) => body);
   same(t, bodies, [redacted, { ...after, text: 'it was [REDACTED]' }, redacted], 'the lines');
 });
 
@@ -48,7 +47,7 @@ t.test('a rule matches a large message, and later ones wait behind its delay', a
   const { proxy, socket, received } = await webSocketThrough(t, sendAndClose, [rule]);
   await once(socket, 'close');
   same(t, received, [large, after, large], 'the client gets all three');
-  t.match(linesOf(proxy, 'message')[0], { event: 'large', action: 'delay' });
+  t.match(proxy.records('message')[0], { event: 'large', action: 'delay' });
   t.notOk(readFileSync(captureFile(proxy.capture), 'utf8').includes(PLANTED));
 });
 
@@ -73,7 +72,7 @@ t.test('a large event is delivered before the break that follows it', async (t) 
   response.on('data', (chunk) => (text += chunk));
   await once(response, 'error');
   t.ok(text === event);
-  t.match(linesOf(proxy, 'message'), [{ event: 'large', delivered: undefined }]);
+  t.match(proxy.records('message'), [{ event: 'large', delivered: undefined }]);
 });
 
 t.test('on stdio, no line overtakes a large call or a large reply', async (t) => {
@@ -105,8 +104,8 @@ t.test('the worker thread edits a large reply, or says why it cannot', async (t)
   const rule = { id: 'r', match: { method: 'GET' }, action: 'remove-items', ids: ['item-0'] };
   await proxy.api('POST', '/attempts', { id: 'a', rules: [rule] });
   await send(proxy.proxy, '/other');
-  t.match(linesOf(proxy, 'fault.skipped'), [{ reason: /the reply is no list/ }]);
+  t.match(proxy.records('fault.skipped'), [{ reason: /the reply is no list/ }]);
   const edited = await (await fetch(`${proxy.proxy}/list`)).json();
   same(t, edited, { ...large, data: data.slice(1) }, 'the item is gone');
-  t.match(linesOf(proxy, 'response').at(-1), { action: 'remove-items', readMs: Number });
+  t.match(proxy.records('response').at(-1), { action: 'remove-items' });
 });

@@ -13,7 +13,7 @@ import type { RecordOf, Releaser } from '../model/records.js';
 import type { RawHeaders } from '../wire/headers.js';
 import type { Flow, ReplayNote, ReplyHead, ReplySink } from '../wire/http.js';
 import type { Cause } from './backlog.js';
-import type { BodyNeeds, InspectedBody, Inspection } from './bodies/inspect.js';
+import type { BodyNeeds, Inspection } from './bodies/inspect.js';
 import type { Ending, Call } from './call.js';
 import type { RunContext } from './context.js';
 import type { Pace } from './message-relay.js';
@@ -145,8 +145,9 @@ export class FaultRunner implements Flow, ReplySink {
       if (stage === 'response') {
         const real = await this.#forward();
         const isRead = call.readsNativeBody && !real.isStream;
-        const native = isRead ? await this.#inspectNative(real, call.replyNeeds) : undefined;
-        call.sawNative(real.head, native?.content);
+        const native = isRead ? await this.#inspectNative(real, call.replyNeeds) : {};
+        call.nativeReadMs = native.readMs ?? 0;
+        call.sawNative(real.head, native.body?.content);
       }
       if (!onExchange) throw new CannotApply('it acts only on messages');
       return await onExchange(this.#context(claim));
@@ -159,18 +160,17 @@ export class FaultRunner implements Flow, ReplySink {
   }
 
   /** Inspects the upstream's own reply, before the rule changes it. */
-  async #inspectNative(real: BufferedReply, needs: BodyNeeds): Promise<InspectedBody> {
+  async #inspectNative(real: BufferedReply, needs: BodyNeeds): Promise<Inspection> {
     const { call } = this.exchange;
     const source = await real.source();
     const body = { source, headers: real.head.headers, scope: call.scope, needs, isUnrecorded: true };
     const inspection = await new Promise<Inspection>((onDone) =>
       this.run.bodies.inspectBody({ body }, { onDone }),
     );
-    const native = inspection.body as InspectedBody;
-    call.nativeReadMs += inspection.readMs ?? 0;
+    const reason = inspection.body?.content.uninspected;
     // Otherwise the rule would repeat the slow work, only to find the same.
-    if (native.content.uninspected) real.markUnreadable(native.content.uninspected);
-    return native;
+    if (reason) real.markUnreadable(reason);
+    return inspection;
   }
 
   /**
@@ -228,7 +228,7 @@ export class FaultRunner implements Flow, ReplySink {
       errorBody: (wanted) => this.exchange.errorBody(wanted),
       real: () => this.#forward(),
       editedReply: async (edit) =>
-        (await this.#inspectNative(await this.#forward(), { edit })).edited as Edited,
+        (await this.#inspectNative(await this.#forward(), { edit })).body?.edited as Edited,
       gate: () => wait(),
       delay: wait,
       slow: () => this.#slow(fire(), armed),
