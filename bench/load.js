@@ -116,7 +116,7 @@ export async function load(target, work, seconds) {
     await Promise.all(clients.map((client) => client.open()));
     const started = performance.now();
     const keepSending = async (client) => {
-      for (let sentAt; (sentAt = performance.now()) < started + seconds * 1000; ) {
+      for (let sentAt; (sentAt = performance.now()) < started + seconds * 1000;) {
         await client.send(request);
         latencies.push(performance.now() - sentAt);
       }

@@ -10,7 +10,10 @@ export async function timeStarts(subjects, upstream, newFolder, rounds) {
   const times = Object.fromEntries(subjects.map(({ name }) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const subject of subjects) {
-      const { readyMs, stop } = await launch(subject.setups.plain, { upstream, folder: newFolder() });
+      const { readyMs, stop } = await launch(subject.setups.plain, {
+        upstream,
+        folder: newFolder(),
+      });
       times[subject.name].push(readyMs);
       await stop();
     }

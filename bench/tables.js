@@ -38,7 +38,11 @@ const MAX_MEMORY_MB = 130;
 const MAX_DEPENDENCIES_MB = 40;
 
 function targetRow(work, target, measured, shownValue, isMet) {
-  return [work, target, ...(Number.isFinite(measured) ? [shownValue, isMet ? 'yes' : 'no'] : ['-', '-'])];
+  return [
+    work,
+    target,
+    ...(Number.isFinite(measured) ? [shownValue, isMet ? 'yes' : 'no'] : ['-', '-']),
+  ];
 }
 
 const atLeast = (work, least, ratio) =>

@@ -11,7 +11,10 @@ export async function timeTurns(newFolder, turns) {
   const scope = { comment: console.error, teardown: (cleanUp) => cleanUps.unshift(cleanUp) };
   try {
     const fixture = await realOpenCode(scope, 1);
-    const proxy = await launch(faultline(), { upstream: fixture.opencode.url, folder: newFolder() });
+    const proxy = await launch(faultline(), {
+      upstream: fixture.opencode.url,
+      folder: newFolder(),
+    });
     scope.teardown(proxy.stop);
     const sides = [];
     for (const url of [fixture.opencode.url, `http://127.0.0.1:${proxy.port}`]) {

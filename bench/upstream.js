@@ -12,7 +12,9 @@ const [skillsFile, keyFile, certificateFile] = process.argv.slice(2);
 /** Each path serves this many different replies in turn, so that a proxy gains nothing by caching. */
 const VERSIONS = 100;
 const EVENTS_PER_CHUNK = 4;
-const WORDS = 'once upon a time there was a reply that came slowly and in many small parts'.split(' ');
+const WORDS = 'once upon a time there was a reply that came slowly and in many small parts'.split(
+  ' ',
+);
 
 const times = (length, make) => Array.from({ length }, (_, n) => make(n));
 const head = (...lines) => Buffer.from(`HTTP/1.1 200 OK\r\n${lines.join('\r\n')}\r\n\r\n`);

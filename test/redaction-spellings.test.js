@@ -230,6 +230,8 @@ t.test('a word after -p is a password only where mysql is the command', async (t
     t.equal(await stored(`${text}\nsee edantic-errors`), `${text}\nsee edantic-errors`);
   for (const lead of ['', 'a && ', 'A=1 ', 'sudo ', 'sh -c "', 'docker exec -it mysql '])
     t.equal(await stored(`${lead}mysql -proot`), `${lead}mysql -p[REDACTED]`);
+  const flood = 'mysql '.repeat(200);
+  t.equal(await stored(`${flood}-pzq1z`), `${flood}-p[REDACTED]`, 'even after many mentions');
 });
 
 t.test('a cookie or a code is scrubbed only if it could be a login', async (t) => {

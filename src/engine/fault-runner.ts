@@ -163,7 +163,13 @@ export class FaultRunner implements Flow, ReplySink {
   async #inspectNative(real: BufferedReply, needs: BodyNeeds): Promise<Inspection> {
     const { call } = this.exchange;
     const source = await real.source();
-    const body = { source, headers: real.head.headers, scope: call.scope, needs, isUnrecorded: true };
+    const body = {
+      source,
+      headers: real.head.headers,
+      scope: call.scope,
+      needs,
+      isUnrecorded: true,
+    };
     const inspection = await new Promise<Inspection>((onDone) =>
       this.run.bodies.inspectBody({ body }, { onDone }),
     );

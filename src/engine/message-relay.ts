@@ -379,6 +379,7 @@ export class MessageRelay {
     const state = this.#state;
     if (state === 'cut') this.ends.cut(this.#cutEnding);
     else if (state === 'open' && receiverHasRoom && this.hasRoom) this.ends.resumeSender();
-    else if (typeof state === 'function' && this.#room.held.size === 0 && this.#intake.isIdle) state();
+    else if (typeof state === 'function' && this.#room.held.size === 0 && this.#intake.isIdle)
+      state();
   }
 }

@@ -9,7 +9,13 @@ import {
 } from '../wire/headers.js';
 import { isSuccess, type ReplyHead } from '../wire/http.js';
 import { mayStartDocument } from '../wire/json-text.js';
-import { CannotApply, type ExchangeContext, type MessagePlan, type RealReply, type Reply } from './action.js';
+import {
+  CannotApply,
+  type ExchangeContext,
+  type MessagePlan,
+  type RealReply,
+  type Reply,
+} from './action.js';
 import { editJson, type Edited, type JsonEdit } from './json-edits.js';
 
 const AWS_JSON = /^application\/x-amz-json-/i;

@@ -1,6 +1,6 @@
 // Turns a body into the fields that a capture stores for it, or only remembers its credentials.
 import type { StoredBody } from '../model/records.js';
-import type { Content } from '../wire/content.js';
+import { isJson, type Content } from '../wire/content.js';
 import { isJsonType } from '../wire/headers.js';
 import { isForm, redactBytes, redactDocument } from './decoders.js';
 import { learnJson, redactJson, redactQuery } from './index.js';
@@ -77,14 +77,15 @@ export class VerbatimJson {
 
 /** Remembers the credentials in a body that will not be stored. */
 export function learnBody(
-  { text, json }: Content,
+  content: Content,
   scope: SecretScope,
   secrets: Secrets,
   contentType?: string,
 ): void {
+  const { text } = content;
   if (text === undefined || scope.isDocumentation) return;
   if (!scope.carriesSecrets && !mayHoldCredential(text, secrets.names)) return;
-  if (json !== undefined) learnJson(json, scope, secrets);
+  if (isJson(content)) learnJson(content.json, scope, secrets);
   else if (isForm(contentType)) redactQuery(text, secrets, scope);
 }
 
@@ -133,7 +134,7 @@ export function storeBody(
   const { bytes, text, uninspected } = content;
   if (!bytes) return { uninspected };
   if (bytes.length === 0) return {};
-  if (text !== undefined && content.json !== undefined)
+  if (text !== undefined && isJson(content))
     return storeJson(content, text, contentType, scope, secrets);
   if (scope.carriesSecrets) return { uninspected: 'not JSON, on a route that carries credentials' };
   const body =

@@ -67,6 +67,13 @@ export function isNameArgument(text: string, nameStart: number): boolean {
 const MYSQL = /\b(?:mysql|mariadb)[\w-]{0,32}(?= )/g;
 const MOST_MYSQL_WORDS = 64;
 const LONGEST_MYSQL_COMMAND = 16_384;
+/**
+ * Each mention of MySQL is read as the start of a command, so mentions that are close together read the
+ * same words again. Past this many readings of a whole text, every later `-p` word counts as a password.
+ */
+const MOST_READINGS = 4;
+const SHORT_TEXT = 256;
+const ANY_P_FLAG = /(?<![^\s`])-p[^\s`]+/g;
 const PORT_FLAG = /^-p["']?(?:[\d.]+|\[[\d:]+\]|\$\{?\w+\}?):[\d:$]/;
 const USER_FLAG = /^-(?:u(?!ser$)|-user)/;
 /** As in `-print0`, `-pR` or `-p8080`. */
@@ -83,26 +90,45 @@ function precedesCommand(before: string): boolean {
   return WRAPPER.test(last) || (/^\w/.test(last) && (runner === 'ssh' || runner === 'exec'));
 }
 
-function mysqlArguments(text: string, start: number): Word[] {
-  const words = commandWords(text.slice(0, start + LONGEST_MYSQL_COMMAND), start, MOST_MYSQL_WORDS);
-  // The command may be inside backticks or parentheses, and then it ends with them.
+/** A command may be inside backticks or parentheses, and then it ends with them. */
+function untilClosing(text: string, words: Word[]): Word[] {
   const last = words.findIndex((word) => text[word.end] === '`' || /^[^("']*\)$/.test(word.text));
   return last < 0 ? words : words.slice(0, last + 1);
+}
+
+function allPFlags(text: string, from: number): Word[] {
+  return Array.from(text.slice(from).matchAll(ANY_P_FLAG), ({ 0: flag, index }) => ({
+    start: from + index,
+    end: from + index + flag.length,
+    text: flag,
+  }));
 }
 
 /** The `-pPASSWORD` words of each MySQL command in a text. */
 export function mysqlPasswordFlags(text: string): Word[] {
   const found = new Map<number, Word>();
+  let charactersLeft = MOST_READINGS * Math.max(text.length, SHORT_TEXT);
   for (const { 0: name, index } of text.matchAll(MYSQL)) {
+    if (charactersLeft < 0) {
+      for (const word of allPFlags(text, index)) found.set(word.start, word);
+      break;
+    }
     const before = text.slice(Math.max(0, index - 512), index);
     const isDirectory = before.endsWith('/') && !before.endsWith('bin/');
     if (isDirectory || isNameArgument(text, index)) continue;
-    const words = mysqlArguments(text, index + name.length);
-    const flags = words.filter((word) => /^-p./.test(word.text));
+    const start = index + name.length;
+    const words = commandWords(
+      text.slice(0, start + LONGEST_MYSQL_COMMAND),
+      start,
+      MOST_MYSQL_WORDS,
+    );
+    charactersLeft -= (words.at(-1)?.end ?? index) - index;
+    const own = untilClosing(text, words);
+    const flags = own.filter((word) => /^-p./.test(word.text));
     const [first, ...others] = flags.filter((word) => !PORT_FLAG.test(word.text));
     if (!first) continue;
     const logsIn =
-      words.some((word) => USER_FLAG.test(word.text)) ||
+      own.some((word) => USER_FLAG.test(word.text)) ||
       flags.some((word) => !OTHER_P_FLAG.test(word.text));
     if (!logsIn && !precedesCommand(before.replace(/[\w./-]{0,64}\/$/, ''))) continue;
     for (const word of [first, ...others.filter((other) => !OTHER_P_FLAG.test(other.text))])

@@ -9,7 +9,14 @@ import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { formatBytes, limits } from '../model/limits.js';
 import { Collector, hasZlibHeader } from './content.js';
-import { brotliFlushPoint, deflateFlushPoint, START, wrappers, type FlushPoint, type Wrapper } from './flush-points.js';
+import {
+  brotliFlushPoint,
+  deflateFlushPoint,
+  START,
+  wrappers,
+  type FlushPoint,
+  type Wrapper,
+} from './flush-points.js';
 
 /** A chunk as it arrived, its decoded bytes, and the flush point at its end if there is one. */
 export interface DecodedChunk {
@@ -84,7 +91,11 @@ class DeflateDecoder implements StreamDecoder {
     const isBareHeader =
       this.#length === wrapper.header.length && !(wrapper.repeats && tail.at(-7));
     const isFlushPoint = isBareHeader || tail.subarray(-SYNC_FLUSH.length).equals(SYNC_FLUSH);
-    return { coded, plain, flushPoint: isFlushPoint ? deflateFlushPoint(wrapper, this.#position, true) : undefined };
+    return {
+      coded,
+      plain,
+      flushPoint: isFlushPoint ? deflateFlushPoint(wrapper, this.#position, true) : undefined,
+    };
   }
 
   close(): void {

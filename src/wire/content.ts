@@ -3,6 +3,7 @@ import zlib from 'node:zlib';
 import { errorFacts } from '../model/errors.js';
 import { isTooDeep, parseJson } from '../model/json.js';
 import { formatBytes, limits } from '../model/limits.js';
+import { isShallowJson } from './json-pattern.js';
 
 /** A body or message, as far as it could be read. */
 export interface Content {
@@ -50,10 +51,35 @@ export function tooLarge(limit: number): Content {
   return { uninspected: `larger than the limit of ${formatBytes(limit)}` };
 }
 
+/** A shorter text is parsed at once, since checking it first would save next to nothing. */
+const LAZY_JSON_LENGTH = 4096;
+
+/** Text that is known to be JSON, and is parsed only if its value is read. */
+class LazyJson implements Content {
+  #json: unknown;
+
+  constructor(
+    readonly bytes: Buffer,
+    readonly text: string,
+  ) {}
+
+  get json(): unknown {
+    return (this.#json ??= parseJson(this.text));
+  }
+}
+
+/** Tells whether content is JSON without causing it to be parsed. */
+export function isJson(content: Content): boolean {
+  return content instanceof LazyJson || content.json !== undefined;
+}
+
 /** Reads decompressed bytes as text and as JSON, where they are valid as such. */
 export function readContent(bytes: Buffer): Content {
   if (!isUtf8(bytes)) return { bytes };
   const text = bytes.toString();
+  // The pattern needs memory for each value that it passes, so it is not used on a large body.
+  const isMedium = text.length >= LAZY_JSON_LENGTH && text.length <= limits.largeBodyBytes;
+  if (isMedium && isShallowJson(text)) return new LazyJson(bytes, text);
   const json = /^\s*[[{"\dtfn-]/.test(text) ? parseJson(text) : undefined;
   if (text.length > 2 * limits.jsonDepth && isTooDeep(json)) {
     return { uninspected: `JSON nested deeper than the limit of ${limits.jsonDepth}` };

@@ -74,7 +74,11 @@ export const wrappers: Record<'gzip' | 'zlib' | 'none', Wrapper> = {
   none: { header: EMPTY, advance: () => START, trailer: () => EMPTY },
 };
 
-export function deflateFlushPoint(wrapper: Wrapper, position: Position, hasHeader: boolean): FlushPoint {
+export function deflateFlushPoint(
+  wrapper: Wrapper,
+  position: Position,
+  hasHeader: boolean,
+): FlushPoint {
   const header = hasHeader ? EMPTY : wrapper.header;
   const finishFlush = zlib.constants.Z_SYNC_FLUSH;
   return {

@@ -93,8 +93,8 @@ export class HttpRoute implements Route {
     return isUnreadable ? { facts: { unreadable: true } } : {};
   }
 
-  learn(_head: ReplyHead, { json }: Content): void {
-    this.#request.learn?.(json);
+  learn(_head: ReplyHead, body: Content): void {
+    this.#request.learn?.(body.json);
   }
 
   message({ content: { json, text } }: WireMessage, _: Direction, native: boolean): Meaning {

@@ -56,7 +56,9 @@ export class CodedStream {
       },
       unalterable: () =>
         ends.unalterable?.() ??
-        (this.#flushPoint ? undefined : 'the compressed stream was not flushed before this message'),
+        (this.#flushPoint
+          ? undefined
+          : 'the compressed stream was not flushed before this message'),
       alter: () => this.#alter(),
       cannotWait: true,
     });

@@ -87,7 +87,8 @@ function body(job: BodyJob, privacy: Privacy): BodyResult {
     uninspected,
     corrupt,
     stored,
-    largeField: field && kept !== undefined ? { ...toLargeField(field, kept), isBase64 } : undefined,
+    largeField:
+      field && kept !== undefined ? { ...toLargeField(field, kept), isBase64 } : undefined,
     json: sendsJson ? pack(keys ? JSON.parse(JSON.stringify(json, keys)) : json) : undefined,
     view: view === undefined ? undefined : sendsJson && view === json ? 'json' : pack(view),
     idempotencyKey: keyOf && idempotencyKeyOf(keyOf, json),
@@ -143,7 +144,10 @@ export const jobs = {
   body,
   facts,
   /** The fields are returned too, because their memory was transferred to the worker and not copied. */
-  search: (largeFields: LargeField[], known: KnownSecret[]): { largeFields: LargeField[]; found: boolean } => ({
+  search: (
+    largeFields: LargeField[],
+    known: KnownSecret[],
+  ): { largeFields: LargeField[]; found: boolean } => ({
     largeFields,
     found: mayHold(largeFields, known),
   }),

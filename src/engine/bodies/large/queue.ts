@@ -71,11 +71,20 @@ export class LineTask {
     if (known.length === 0 || this.largeFields.length === 0) return false;
     const bare = this.largeFields.map((each) => ({ ...each, value: undefined }));
     const { largeFields, found } = await this.ask('search', bare, known);
-    this.largeFields = largeFields.map((each, at) => ({ ...each, value: this.largeFields[at]?.value }));
+    this.largeFields = largeFields.map((each, at) => ({
+      ...each,
+      value: this.largeFields[at]?.value,
+    }));
     return found;
   }
 
-  #take({ learned, largeField }: { learned: KnownSecret[]; largeField: LargeField | undefined }): void {
+  #take({
+    learned,
+    largeField,
+  }: {
+    learned: KnownSecret[];
+    largeField: LargeField | undefined;
+  }): void {
     for (const [secret, kind] of learned) this.secrets.remember(secret, kind);
     if (largeField) this.largeFields.push(largeField);
   }
@@ -87,7 +96,10 @@ export class LineTask {
 }
 
 /** `read` is undefined if the worker did not finish. The caller must then read the body itself. */
-export type OnRead<T> = (read: (T & { largeFields: LargeField[] }) | undefined, readMs: number) => void;
+export type OnRead<T> = (
+  read: (T & { largeFields: LargeField[] }) | undefined,
+  readMs: number,
+) => void;
 
 /** Runs tasks on the worker one at a time, in the order that they came. */
 export class WorkerQueue {
