@@ -36,7 +36,7 @@ const children = new Set();
 process.prependListener('exit', () => children.forEach((started) => started.kill('SIGKILL')));
 
 /** Starts a child that ends with this process. `trusted` is the file of a certificate to trust. */
-export function child([program, ...args], stdio = 'ignore', trusted = undefined) {
+export function child([program, ...args], stdio = 'ignore', trusted) {
   // An inherited NODE_EXTRA_CA_CERTS is dropped, because reading it slows every Node program's start.
   const env = { ...process.env, NODE_EXTRA_CA_CERTS: trusted };
   const started = spawn(program, args.map(String), { stdio, env });
