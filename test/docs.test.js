@@ -49,7 +49,7 @@ t.test('the reference pages are in step with the code', async (t) => {
   const shippedRules = (await proxy.api('GET', '/rules')).json.rules.map(({ id }) => id);
   t.same(unlisted('docs/control-api.md', routes), []);
   t.same(unlisted('docs/capture.md', recordTypes), []);
-  t.same(unlisted('docs/rules.md', shippedRules), []);
+  t.same(unlisted('docs/labels.md', shippedRules), []);
   const stated = [...read('docs/limits.md').matchAll(/^\| `(\w+)` +\| (\d[^|]*?) +\|/gm)].map(
     ([, name, value]) => [name, value],
   );
@@ -126,7 +126,7 @@ t.test('the commands that read captures run', async (t) => {
 });
 
 t.test('the library example runs', async (t) => {
-  const cwd = scratch({ 'driver.mjs': blocks('docs/library.md', 'js')[0] });
+  const cwd = scratch({ 'driver.mjs': blocks('docs/library.md', 'js')[1] });
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules/faultline'));
   const env = { UPSTREAM: (await mockOpenCode(t)).url };

@@ -41,7 +41,7 @@ function isGone(file) {
 }
 
 t.test('the shop runs in one command, with the driver that the docs show', async (t) => {
-  const page = readFileSync(join(root, 'docs/run.md'), 'utf8');
+  const page = readFileSync(join(root, 'docs/drivers.md'), 'utf8');
   const driver = readFileSync(join(root, 'examples/shop/driver.js'), 'utf8');
   t.ok(page.includes(driver));
   t.ok(driver.split('\n').length < 40);

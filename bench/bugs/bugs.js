@@ -15,7 +15,7 @@ export const BUGS = [
     report: github('stripe/stripe-node', 2808),
     buggy: ['stripe@22.5.0'],
     fixed: ['stripe@22.6.0'],
-    client: 'stripe.js',
+    client: '../../../examples/stripe/client.js',
     mock: rest,
     fault: 'lost-reply',
     kind: 'repeated-write',

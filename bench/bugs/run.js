@@ -6,8 +6,10 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { BUGS, CORRECT_CLIENTS } from './bugs.js';
 import { explore, verdicts } from './faultline.js';
-import { installClient } from './install.js';
+import { installClient } from '../../examples/install.js';
 import { listen } from './mocks/http.js';
+
+const clientUrl = (file) => new URL(`clients/${file}`, import.meta.url);
 
 const { values: options } = parseArgs({
   options: {
@@ -50,8 +52,8 @@ async function withMock({ name, mock }, use) {
 
 /** Explores the buggy version, and gives each finding the verdicts of its scenario on both. */
 async function tryBug(bug) {
-  const buggy = await installClient(bug.client, bug.buggy);
-  const fixed = await installClient(bug.client, bug.fixed);
+  const buggy = await installClient(clientUrl(bug.client), bug.buggy);
+  const fixed = await installClient(clientUrl(bug.client), bug.fixed);
   const result = await withMock(bug, (flags) => explore(buggy, flags));
   if (result.findings.length === 0) return result;
 
@@ -133,7 +135,7 @@ for (const bug of bugs) {
 if (correctClients.length > 0)
   printHead('Correct client', 'Runs with no finding', 'Findings', 'Trials', 'Longest time');
 for (const subject of correctClients) {
-  const client = await installClient(subject.client, subject.packages);
+  const client = await installClient(clientUrl(subject.client), subject.packages);
   const runs = [];
   while (runs.length < repeat)
     runs.push(await withMock(subject, (flags) => explore(client, flags)));

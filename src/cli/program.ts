@@ -23,7 +23,7 @@ const fileCommands = (): Promise<typeof import('./file-commands.js')> =>
 const serving = (): Promise<typeof import('./serve.js')> => import('./serve.js');
 
 function withServeOptions(command: Command): Command {
-  const listen = `the Server URL to give the client (default ${defaults.listen}, or a free port for a named upstream)`;
+  const listen = `the address that the client connects to (default ${defaults.listen}, or a free port for a named upstream)`;
   return withRecordingOptions(
     command
       .option('--listen <[name=][host:]port>', listen, collect)
@@ -61,8 +61,8 @@ function withRecordingOptions(command: Command): Command {
     .option('--log-level <level>', `make stderr JSON lines: ${logLevels.join(', ')}`)
     .addHelpText(
       'after',
-      '\nEach option has a variable, such as FAULTLINE_LISTEN, with commas between repeats.' +
-        '\nA flag wins. FAULTLINE_TOKEN sets the control token. Port 0 picks a free port.',
+      '\nThe proxy\'s options can also be variables, such as FAULTLINE_LISTEN, with commas between repeats.' +
+        '\nA flag overrides its variable. FAULTLINE_TOKEN sets the control token. Port 0 picks a free port.',
     );
 }
 
@@ -73,17 +73,17 @@ function withClientOptions(command: Command): Command {
       .argument('[command...]', 'the client and its arguments, which run with no shell')
       .option(
         '--side <name=command>',
-        'in place of that: a named build, and what starts it',
+        'a named build of the client and its shell command, in place of -- COMMAND',
         collect,
       )
-      .option('--driver <command|t3|file>', 'how to make the client act', 'command')
+      .option('--driver <command|t3|file>', 'what starts the client and makes it do its job', 'command')
       .option('--patience <duration>', 'how long a client may take before it is stuck', '60s')
       .option(
         '--check <command>',
         'judges a completed run: it gets the output on stdin, and exit 0 means right',
       )
       .option('--reset <command>', "restores the upstream's state before every attempt")
-      .option('--jobs <n>', "attempts at once (default: 1, or the driver's lanes)")
+      .option('--jobs <n>', "how many attempts run at once (default: 1, or as many as the driver allows)")
       .option('--opencode <path>', 'for the t3 driver: the OpenCode binary, or a version to fetch')
       .option(
         '--agent <command>',
@@ -96,14 +96,14 @@ function withClientOptions(command: Command): Command {
       ),
   ).addHelpText(
     'after',
-    'Here both ports are free ones by default, and with -- the default profile is http.' +
+    'This command picks free ports by default. With -- COMMAND, its default profile is http.' +
       '\nThe client must send its requests to the URL in FAULTLINE_PROXY_URL, unless you give --forward.',
   );
 }
 
 export function createProgram(): Command {
   const program = new Command('faultline')
-    .description('A fault-injecting, recording reverse proxy whose captures are evidence.')
+    .description('Finds bugs in HTTP, model and MCP clients with a proxy that injects faults and records evidence.')
     .version(version)
     .configureOutput({ outputError: (text) => complain(text.trimEnd(), '') })
     .exitOverride();
@@ -133,9 +133,9 @@ export function createProgram(): Command {
     program
       .command('explore')
       .description(
-        'try faults on all that a client does, and report its bugs; exits 1 if it finds any',
+        'try faults on each request that a client makes, and report its bugs; exits 1 if it finds any',
       )
-      .option('--scenario <id>', 'take the message and set-up from this scenario')
+      .option('--scenario <id>', 'give the client this scenario\'s message and setup in every trial')
       .option('--depth <n>', 'the most faults in one trial', '2')
       .option('--budget <duration>', 'how long the search may take', '10m')
       .addOption(
@@ -150,13 +150,13 @@ export function createProgram(): Command {
     program
       .command('stdio')
       .description(
-        "stand where a client expects an agent's executable, and record its stdin and stdout",
+        "run an MCP server or agent, and record and fault its stdin and stdout",
       )
       .usage('[options] -- <command...>')
-      .argument('<command...>', 'the agent, and its arguments')
+      .argument('<command...>', 'the MCP server or agent, and its arguments')
       .option('--attach <url>', 'the control port of a running proxy (default: record by itself)'),
   )
-    .addHelpText('after', 'Here the profile is acp, and the control port a free one, by default.')
+    .addHelpText('after', 'By default, this command uses the acp profile and a free control port.')
     .action(async (command: string[], flags: StdioFlags) =>
       (await import('./stdio.js')).stdio(command, flags),
     );
@@ -177,7 +177,7 @@ export function createProgram(): Command {
     .addOption(
       new Option('--format <format>').choices(['md', 'json', 'html', 'junit']).default('md'),
     )
-    .option('--strict', 'exit 1 unless every capture is whole and every cell is PASS or N/A')
+    .option('--strict', 'exit 1 unless every capture is whole and every verdict is PASS or N/A')
     .option('--out <file>', 'write here instead of to stdout')
     .option('--rules <path>', 'more scenarios to list if they were never run; repeatable', collect)
     .action(async (paths: string[], flags: ReportFlags) =>
@@ -240,10 +240,16 @@ export function createProgram(): Command {
 
   program
     .command('demo')
-    .description('run every scenario, before and after, against a real OpenCode')
+    .description('run the OpenCode scenarios on a stand-in for T3, before and after a fix')
     .option('--opencode <path>', 'the OpenCode binary (default: fetch 2.2.5 into a cache)')
     .option('--captures <dir>', 'where the captures and the report go', defaults.captures)
     .action(async (flags: DemoFlags) => (await import('./demo.js')).demo(flags));
+
+  program
+    .command('example')
+    .description('run a shipped example, which finds a real bug and needs no account')
+    .argument('<name>', "a folder of the package's examples/ that has a run.js")
+    .action(async (name: string) => (await import('./example.js')).example(name));
 
   program
     .command('schema')
