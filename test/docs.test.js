@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
 import t from 'tap';
 import { formatBytes, limits } from '../dist/model/limits.js';
-import { main, proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
+import { blocks, read, shell } from './support/pages.js';
+import { proxyTo, proxyToMock, root, run, scratch } from './support/proxy.js';
 import { actionNames, recordTypes } from './support/schemas.js';
 import { mockOpenCode } from './support/servers.js';
 import { stage } from './support/turns.js';
@@ -15,13 +16,6 @@ const pages = [
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
 ];
-const read = (page) => readFileSync(join(root, page), 'utf8');
-const blocks = (page, language) =>
-  [...read(page).matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'))].map(
-    ([, code]) => code,
-  );
-const shell = (script, options) =>
-  run('bash', ['-ec', `faultline() { "${process.execPath}" "${main}" "$@"; }\n${script}`], options);
 const unlisted = (page, names) => names.filter((name) => !read(page).includes(`\`${name}\``));
 
 t.test('every link in the docs points to a file or heading that exists', async (t) => {

@@ -239,7 +239,7 @@ export async function run(options: RunOptions): Promise<ScenariosResult> {
   const cells = cellsOf(report);
   const good = cells.filter(isGood).length;
   say(
-    `\n${failure ? 'The run broke off. So far, ' : ''}${good} of ${cells.length} cells are PASS or N/A.\nReport: ${path}, and report.html beside it`,
+    `\n${failure ? 'The run broke off. So far, ' : ''}${good} of ${cells.length} verdicts are PASS or N/A.\nReport: ${path}, and report.html beside it`,
   );
   const results = cells.map(({ scenario, side, result, deciding: { verdict, cite } }) => ({
     scenario,

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
+import { runsFirstExample } from '../../support/pages.js';
 import { installedCommandServes, QUICK_NPM, stopsCleanly } from '../../support/npm.js';
 import { root, run, scratch } from '../../support/proxy.js';
 
@@ -25,7 +26,9 @@ async function installsAndServes(t, line, env) {
     env: { ...env, npm_config_prefix: prefix },
   });
   t.equal(result.code, 0, "the README's line installs", result);
-  await installedCommandServes(t, join(prefix, 'bin/faultline'));
+  const bin = join(prefix, 'bin/faultline');
+  await installedCommandServes(t, bin);
+  return bin;
 }
 
 const majors = [10, 11, 12];
@@ -35,12 +38,14 @@ for (const [at, major] of majors.entries()) {
   t.test(`npm ${major} installs it from a clone`, async (t) => {
     const env = environments[at];
     t.match((await run('npm', ['--version'], { env })).stdout, new RegExp(`^${major}\\.`));
-    await installsAndServes(t, FROM_CLONE, env);
+    const bin = await installsAndServes(t, FROM_CLONE, env);
+    if (major === majors[0]) await runsFirstExample(t, bin, env);
     await stopsCleanly(t, 'SIGTERM', { cwd: root, env });
   });
 }
 
 t.test('npm 12 installs it from a git URL, which it refuses by default', async (t) => {
   const line = FROM_GIT.replace('URL', pathToFileURL(root).href);
-  await installsAndServes(t, line, environments.at(-1));
+  const env = environments.at(-1);
+  await runsFirstExample(t, await installsAndServes(t, line, env), env);
 });
