@@ -61,7 +61,7 @@ function withRecordingOptions(command: Command): Command {
     .option('--log-level <level>', `make stderr JSON lines: ${logLevels.join(', ')}`)
     .addHelpText(
       'after',
-      '\nThe proxy\'s options can also be variables, such as FAULTLINE_LISTEN, with commas between repeats.' +
+      "\nThe proxy's options can also be variables, such as FAULTLINE_LISTEN, with commas between repeats." +
         '\nA flag overrides its variable. FAULTLINE_TOKEN sets the control token. Port 0 picks a free port.',
     );
 }
@@ -76,14 +76,21 @@ function withClientOptions(command: Command): Command {
         'a named build of the client and its shell command, in place of -- COMMAND',
         collect,
       )
-      .option('--driver <command|t3|file>', 'what starts the client and makes it do its job', 'command')
+      .option(
+        '--driver <command|t3|file>',
+        'what starts the client and makes it do its job',
+        'command',
+      )
       .option('--patience <duration>', 'how long a client may take before it is stuck', '60s')
       .option(
         '--check <command>',
         'judges a completed run: it gets the output on stdin, and exit 0 means right',
       )
       .option('--reset <command>', "restores the upstream's state before every attempt")
-      .option('--jobs <n>', "how many attempts run at once (default: 1, or as many as the driver allows)")
+      .option(
+        '--jobs <n>',
+        'how many attempts run at once (default: 1, or as many as the driver allows)',
+      )
       .option('--opencode <path>', 'for the t3 driver: the OpenCode binary, or a version to fetch')
       .option(
         '--agent <command>',
@@ -103,7 +110,9 @@ function withClientOptions(command: Command): Command {
 
 export function createProgram(): Command {
   const program = new Command('faultline')
-    .description('Finds bugs in HTTP, model and MCP clients with a proxy that injects faults and records evidence.')
+    .description(
+      'Finds bugs in HTTP, model and MCP clients with a proxy that injects faults and records evidence.',
+    )
     .version(version)
     .configureOutput({ outputError: (text) => complain(text.trimEnd(), '') })
     .exitOverride();
@@ -135,7 +144,7 @@ export function createProgram(): Command {
       .description(
         'try faults on each request that a client makes, and report its bugs; exits 1 if it finds any',
       )
-      .option('--scenario <id>', 'give the client this scenario\'s message and setup in every trial')
+      .option('--scenario <id>', "give the client this scenario's message and setup in every trial")
       .option('--depth <n>', 'the most faults in one trial', '2')
       .option('--budget <duration>', 'how long the search may take', '10m')
       .addOption(
@@ -149,9 +158,7 @@ export function createProgram(): Command {
   withRecordingOptions(
     program
       .command('stdio')
-      .description(
-        "run an MCP server or agent, and record and fault its stdin and stdout",
-      )
+      .description('run an MCP server or agent, and record and fault its stdin and stdout')
       .usage('[options] -- <command...>')
       .argument('<command...>', 'the MCP server or agent, and its arguments')
       .option('--attach <url>', 'the control port of a running proxy (default: record by itself)'),

@@ -60,7 +60,9 @@ t.test('the model and MCP examples find their bugs', async (t) => {
 
 t.test('the first rule passes a client that retries, and fails one that does not', async (t) => {
   const [script] = blocks('docs/first-rule.md', 'sh');
-  const { type } = await project(t, script, { 'busy.yaml': blocks('docs/first-rule.md', 'yaml')[0] });
+  const { type } = await project(t, script, {
+    'busy.yaml': blocks('docs/first-rule.md', 'yaml')[0],
+  });
   printsAsShown(t, await type(script), blocks('docs/first-rule.md', 'text')[0]);
   t.match(await type(script.replace(' --retry 1', '')), { code: 1, stderr: /FAIL[^]*never came/ });
   t.match(await type('faultline check busy.yaml'), { code: 0 });

@@ -28,7 +28,10 @@ export function printsAsShown(t, { stderr }, shown) {
 /** Runs the README's first example with this `faultline`, outside the clone and with an empty cache. */
 export async function runsFirstExample(t, bin, env) {
   const args = blocks('README.md', 'sh')[0].trim().split(' -- ')[1].split(' ');
-  const result = await run(bin, args, { cwd: scratch(), env: { ...env, XDG_CACHE_HOME: scratch() } });
+  const result = await run(bin, args, {
+    cwd: scratch(),
+    env: { ...env, XDG_CACHE_HOME: scratch() },
+  });
   t.equal(result.code, 0, "the README's first example runs", result);
   printsAsShown(t, result, blocks('README.md', 'text')[0]);
 }
