@@ -125,7 +125,7 @@ export class MessageRelay {
         const reason = 'the proxy was still reading a large message that may be its own';
         return { about: ends.diversion ? 'traffic' : 'messages', line: run.journal.seq, reason };
       }
-      const cause = this.#room.keeping(attempt)?.cause ?? this.#heldBacklog.cause;
+      const cause = this.#room.holdThatDelays(attempt)?.cause ?? this.#heldBacklog.cause;
       const reason = 'a message that may be its own was still behind a hold';
       return (
         cause && { about: ends.diversion ? 'traffic' : 'disturbance', line: cause.line, reason }
@@ -244,7 +244,7 @@ export class MessageRelay {
     item.lateBy = (this.#heldBacklog.cause ?? this.#slowedBacklog.cause)?.tag;
     if (item.message && this.ends.diversion?.wants(item.message)) item.isDiverted = true;
     else this.#see(item);
-    if (!this.#room.keeps(item)) this.#process(item);
+    if (!this.#room.queueIfBlocked(item)) this.#process(item);
   }
 
   #see(item: Item): void {

@@ -67,7 +67,7 @@ export class WaitingRoom {
    * Queues a new item and returns true, unless the item may pass at once. Heartbeats pass all but a
    * stall.
    */
-  keeps(item: Item): boolean {
+  queueIfBlocked(item: Item): boolean {
     if (this.held.size === 0 && this.#next === this.#queue.length) return false;
     const isHeartbeat = item.kind === 'heartbeat' && !item.begun;
     const waits = isHeartbeat
@@ -94,7 +94,7 @@ export class WaitingRoom {
   }
 
   /** The hold, if any, that is keeping one of this attempt's messages from its receiver. */
-  keeping(attempt: string): Firing | undefined {
+  holdThatDelays(attempt: string): Firing | undefined {
     for (const firing of this.held) if (firing.seen.attempt === attempt) return firing;
     return this.queued.some(({ seen, isDiverted }) => isDiverted || seen?.attempt === attempt)
       ? this.foremost

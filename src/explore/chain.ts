@@ -16,7 +16,7 @@ export interface PlannedFault {
   /** No client could tell this fault from a real answer. */
   looksLikeValidReply?: boolean;
   /** It hits an event that the client probably ignores. */
-  isHousekeeping?: boolean;
+  isProbablyIgnored?: boolean;
   /** The ID of its workload, unless that is the first. */
   workload?: string;
   /** The kinds of bug that it shows by itself. A fault that follows it is not blamed for these. */
@@ -48,7 +48,7 @@ export function mayHang(chain: Chain): boolean {
  * which would spoil later trials, and housekeeping events rarely show a bug.
  */
 export function runsLast(chain: Chain): boolean {
-  return misleadsClient(chain) || lastOf(chain).isHousekeeping === true;
+  return misleadsClient(chain) || lastOf(chain).isProbablyIgnored === true;
 }
 
 function targetName({ target, nth }: PlannedFault): string {

@@ -6,7 +6,7 @@ import { faults } from './faults/index.js';
 import { noAnswers } from './faults/missing-replies.js';
 import { cut } from './faults/streams.js';
 import { knownHarmOf, leadsTo } from './leads.js';
-import { eventSites, isHousekeeping, stepSites } from './sites.js';
+import { eventSites, isProbablyIgnored, stepSites } from './sites.js';
 import { byTargetName, isKnownEvent, type Usage } from './targets.js';
 import type { Trial } from './trial.js';
 
@@ -89,7 +89,7 @@ function onEvent(site: EventSite, _index: number, all: EventSite[]): PlannedFaul
       target,
       priority: fault.priority(site),
       looksLikeValidReply: fault.looksLikeValidReply?.(site),
-      isHousekeeping: isHousekeeping(site, all),
+      isProbablyIgnored: isProbablyIgnored(site, all),
       rule: { match: target.match, ...(skip > 0 && { skip }), times: 1, ...fault.rule(site) },
     }));
 }
@@ -127,7 +127,7 @@ export class Planner {
       if (!atFirstDepth.has(name))
         return this.#isOccasional(name) ? later(each, PENALTY.occasional) : each;
       // An event that ordinary use lacks, such as an error, can mean something else in each workload.
-      if (each.fault === cut && !inFirstWorkload.has(name) && !each.isHousekeeping) return each;
+      if (each.fault === cut && !inFirstWorkload.has(name) && !each.isProbablyIgnored) return each;
       return this.#isWorthRepeating(each) ? later(each, PENALTY.laterWorkload) : [];
     });
     for (const { target } of usages) {

@@ -6,7 +6,7 @@ export const RANK = {
   /** With several jobs, the long waits start early and the quick trials run beside them. */
   hangingTrial: 2,
   trial: 3,
-  /** By then, the fault that blocked it is probably over. */
+  /** A trial that another trial's fault held up is repeated late, when that fault is probably over. */
   blockedTrial: 4,
   /** It leaves the other jobs idle, so it waits until they have nothing else to do. */
   alone: 5,

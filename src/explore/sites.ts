@@ -20,7 +20,10 @@ function kindOf({ target, reply }: Usage<StepTarget>): string {
   return JSON.stringify([target.match.upstream, target.api?.id, body]);
 }
 
-/** The last write of a kind stands for it, or else its last step. Earlier ones tend to be set-up. */
+/**
+ * Chooses one step of each kind to get the slow faults: the last write, or else the last step. A
+ * client's earlier requests tend to be set-up, which matters less.
+ */
 export function stepSites(usages: Usage[], context: PlanContext, isRecovery: boolean): StepSite[] {
   const steps = usages.filter(isStep);
   const eligible = steps.filter(({ target, isOccasional }) => !target.isUpkeep && !isOccasional);
@@ -34,7 +37,10 @@ export function stepSites(usages: Usage[], context: PlanContext, isRecovery: boo
   }));
 }
 
-/** Content comes before any other event that the profile knows, and that before all the rest. */
+/**
+ * Chooses the event that best represents a stream. It prefers text and tool calls, then any other
+ * event that the profile knows, and then the most frequent one.
+ */
 function mainEventOf(events: Usage<EventTarget>[]): Usage<EventTarget> | undefined {
   const rank = ({ target: { kind } }: Usage<EventTarget>): number =>
     CONTENT_KINDS.has(kind) ? 2 : Number(kind !== undefined && !END_KINDS.has(kind));
@@ -66,8 +72,11 @@ export function eventSites(usages: Usage[], context: PlanContext): EventSite[] {
   });
 }
 
-/** On a subscription whose profile knows the events that matter, those about no session are rarely read. */
-export function isHousekeeping({ target, isEndless }: EventSite, all: EventSite[]): boolean {
+/**
+ * Whether the client probably ignores an event, such as `plugin.added`. That is assumed of an event
+ * on a subscription that names no session and that the profile does not know, if it knows others.
+ */
+export function isProbablyIgnored({ target, isEndless }: EventSite, all: EventSite[]): boolean {
   const isKnown = (other: EventSite): boolean =>
     other.target.stream === target.stream && other.target.kind !== undefined;
   return isEndless && target.kind === undefined && !target.hasSession && all.some(isKnown);

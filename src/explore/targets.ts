@@ -65,7 +65,7 @@ export interface Usage<T extends Target = Target> {
   /** Counts the writes of a step that reached the upstream. Events have none. */
   tally?: Tally;
   reply?: Reply;
-  /** The client had two requests for the same URL open at once. */
+  /** The client had two requests for the same URL open at once, so a second one need not be a retry. */
   hasOverlap?: boolean;
   /** Some fault-free runs did not use it. Only the baseline sets this. */
   isOccasional?: boolean;

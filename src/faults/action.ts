@@ -135,7 +135,7 @@ interface Behaviour<Rule> {
 }
 
 /** An action, bound to one rule's settings. */
-export interface Fault {
+export interface BoundAction {
   /** A fault at the `body` stage starts once the upstream has replied, so this is `response` for it. */
   stage: Exclude<Stage, 'body'>;
   readsRequest: boolean;
@@ -154,7 +154,7 @@ export interface Action<Name extends string, Settings extends z.ZodRawShape> {
   canBeOvertaken: boolean;
   actsOnMessages: boolean;
   check(rule: object): Iterable<Problem>;
-  bind(rule: { stage?: Stage }): Fault;
+  bind(rule: { stage?: Stage }): BoundAction;
 }
 
 export const EITHER_STAGE: Stage[] = ['request', 'response'];

@@ -4,7 +4,7 @@
  * - `onExchange` acts on a whole request, and returns the reply that the client gets.
  * - `onMessage` acts on one message of a stream, and returns what to send in its place.
  *
- * To add a fault, write a file like this one, and add its export to the list below:
+ * To add an action, write a file like this one, and add its export to the list below:
  *
  *     export const setStatus = defineAction('set-status', { status: z.int() }, {
  *       async onExchange({ status }, context) {
@@ -18,7 +18,7 @@
  * Rule validation, the JSON Schema and the OpenAPI document are all built from the list. Describe
  * the fault in docs/faults.md, and update the pinned schemas with `UPDATE_PINS=1 node
  * test/pinned.test.js`. action.ts explains `context`, and rewrite.ts has helpers for editing a
- * body.
+ * body. The faults that `explore` tries are made of these actions, and are in explore/faults.
  */
 import { cut } from './cut.js';
 import { delay } from './delay.js';
@@ -37,7 +37,7 @@ import { stall } from './stall.js';
 import { throttle } from './throttle.js';
 import { truncate } from './truncate.js';
 
-/** Every fault that a rule can use. */
+/** Every action that a rule can use. */
 export const actions = [
   fail,
   reset,

@@ -82,7 +82,8 @@ export class ProfileCatalogue {
   /** The shipped profile that wrote this vocabulary, if one did. */
   async #recordedUnder({ name, declared, apis }: Vocabulary): Promise<Profile | undefined> {
     const profile = declared ? undefined : await this.shipped.get(name)?.();
-    // An older capture does not say `declared`. Its profile named `http` is a user's, and has no APIs.
+    // An older capture may hold a user's own profile that is named `http`, without `declared` to say
+    // so. Only the shipped `http` profile lists `apis`, which tells the two apart.
     return profile?.vocabulary.apis && !apis ? undefined : profile;
   }
 

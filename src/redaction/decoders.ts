@@ -9,7 +9,7 @@ import { utf16Order } from '../model/text.js';
 import { decodeContent } from '../wire/content.js';
 import { applyEdits, type Edit } from '../wire/text-edits.js';
 import { mayHoldCredential } from './name-search.js';
-import { WARY, type SecretScope } from './policy.js';
+import { MAY_HOLD_SETTINGS, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { redactQuery, redactText } from './index.js';
 import { hideTokens } from './token-shapes.js';
@@ -150,5 +150,5 @@ export function redactBytes(
  * Undefined for an archive that holds a credential, or cannot be opened.
  */
 export function scrubFile(bytes: Buffer, secrets: Secrets): Buffer | undefined {
-  return redactBytes(bytes, undefined, WARY, secrets);
+  return redactBytes(bytes, undefined, MAY_HOLD_SETTINGS, secrets);
 }

@@ -5,7 +5,7 @@ import type { Entry } from '../model/records.js';
 import type { RecordedScenario } from '../model/scenario.js';
 import { redactJson, redactText } from './index.js';
 import { REDACTED } from './names.js';
-import { PLAIN, WARY, type SecretScope } from './policy.js';
+import { PLAIN, MAY_HOLD_SETTINGS, type SecretScope } from './policy.js';
 import type { Secrets } from './secrets.js';
 import { mapValues } from './json-maps.js';
 import { hideTokens, hideTokensInJson } from './token-shapes.js';
@@ -44,7 +44,7 @@ export function redactRule(rule: RuleDefinition, secrets: Secrets): RuleDefiniti
 }
 
 export function redactObject(object: JsonObject, secrets: Secrets): JsonObject {
-  const redacted = redactJson(object, WARY, secrets);
+  const redacted = redactJson(object, MAY_HOLD_SETTINGS, secrets);
   return isObject(redacted) ? redacted : {};
 }
 
@@ -55,7 +55,7 @@ function redactExpected(value: unknown, secrets: Secrets): unknown {
   return mapValues(value, (child, key) => {
     if (key === 'facts') return redactFacts(child, secrets);
     return key === 'data' || key === 'oneOf'
-      ? redactJson(child, WARY, secrets)
+      ? redactJson(child, MAY_HOLD_SETTINGS, secrets)
       : redactExpected(child, secrets);
   });
 }
@@ -144,7 +144,7 @@ export function redactEntry(entry: Entry, secrets: Secrets): void {
       entry.summary &&= hideTokensInJson(entry.summary);
       return;
     case 'note':
-      entry.data = redactJson(entry.data, WARY, secrets);
+      entry.data = redactJson(entry.data, MAY_HOLD_SETTINGS, secrets);
       entry.name = redactText(entry.name, secrets);
       return;
     case 'rule.armed':

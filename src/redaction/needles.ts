@@ -5,7 +5,7 @@ import { fillWindow, GRAM, gramAt, gramOf, slotOf } from './search.js';
 
 /** The shortest string that can be looked for. */
 export const NEEDLE_WIDTH = 8;
-/** Any eight characters hold a whole gram that starts at a multiple of this. */
+/** The search can skip this far between look-ups, and still land on a whole gram of every needle. */
 const STRIDE = NEEDLE_WIDTH - GRAM + 1;
 const SLOT_BITS = 18;
 

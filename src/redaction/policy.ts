@@ -19,7 +19,7 @@ export const PLAIN: SecretScope = {
   holdsSettings: false,
 };
 /** For notes, logs and other data that may quote a program's settings. */
-export const WARY: SecretScope = { ...PLAIN, holdsSettings: true };
+export const MAY_HOLD_SETTINGS: SecretScope = { ...PLAIN, holdsSettings: true };
 
 /** What a profile knows of its service's secrets. */
 export interface PrivacyPolicy {

@@ -120,15 +120,15 @@ export function narrowToAttempt(
     if (isOwn) kept.push(exchange);
     if (isOwn || seq > untilLine || response?.outcome !== 'complete' || response.injected) continue;
     // Only the reply to a write shows which session it created, and in which directory.
-    const made = request.method === 'GET' || session ? '' : textOf(response);
-    const madeSession = namesSession(made);
-    const relevance = madeSession ? 2 : Number(namesDirectory(made));
+    const replyText = request.method === 'GET' || session ? '' : textOf(response);
+    const createdSession = namesSession(replyText);
+    const relevance = createdSession ? 2 : Number(namesDirectory(replyText));
     const isRelevant =
       session && sessions.size > 0
         ? sessions.has(session)
-        : madeSession || !directory || directories.has(directory);
+        : createdSession || !directory || directories.has(directory);
     const traits = traitsOf(vocabulary, label);
-    const when = !label || (madeSession && !traits.submits) ? 'always' : traits.setUp;
+    const when = !label || (createdSession && !traits.submits) ? 'always' : traits.setUp;
     const isSetUp = when === 'always' || (when === 'afterwards' && seq > start.seq);
     const key = `${label} ${describe(request)}`;
     // Among equally relevant answers, prefer the last before the attempt, since it shows the state

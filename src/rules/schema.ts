@@ -1,6 +1,6 @@
 // The schemas of rules, scenarios, rule files and attempts, built once for each profile.
 import { z } from 'zod';
-import type { Fault } from '../faults/action.js';
+import type { BoundAction } from '../faults/action.js';
 import { actions } from '../faults/index.js';
 import { attemptFields } from '../model/control.js';
 import { profileKey } from '../model/declaration.js';
@@ -103,7 +103,7 @@ export function schemasOf(dialect: Dialect): Schemas {
   return schemas;
 }
 
-export function faultOf(rule: Rule): Fault {
+export function faultOf(rule: Rule): BoundAction {
   return actionOf(rule).bind(rule);
 }
 

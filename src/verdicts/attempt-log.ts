@@ -107,7 +107,7 @@ export class AttemptLog {
   readonly ruledOut: string[];
   readonly side: string;
   readonly upstreams: ComparedUpstreams;
-  /** Undefined with no scenario, and on a side that is ruled out. */
+  /** Undefined if the attempt has no scenario, or if the scenario says that this side cannot run it. */
   readonly expected: Expectation | undefined;
   /** The first line at which a gate was released only because the attempt ended. */
   releasedByEnd: number | undefined;

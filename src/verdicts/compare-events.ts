@@ -33,7 +33,10 @@ function whyNotFromServer(named: LoggedEvent[]): string | undefined {
   return undefined;
 }
 
-/** Why the server may never have received the request that would have caused an event. */
+/**
+ * A server cannot be blamed for a missing event if the request that causes it never reached it. This
+ * returns the reason to think so, or undefined if there is none.
+ */
 function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefined {
   const withheld = steps.find(({ wasWithheld }) => wasWithheld);
   const isForwardedRetry = (step: LoggedStep): boolean =>

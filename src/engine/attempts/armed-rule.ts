@@ -1,4 +1,4 @@
-import type { Fault } from '../../faults/action.js';
+import type { BoundAction } from '../../faults/action.js';
 import { traitsOf } from '../../model/labels.js';
 import { isForMessages } from '../../model/match.js';
 import type { NearestMiss } from '../../model/summary.js';
@@ -33,7 +33,7 @@ function sharedPrefix(left = '', right = ''): number {
 
 /** A rule from its arming to its disarming, with its counts. */
 export class ArmedRule {
-  readonly fault: Fault;
+  readonly fault: BoundAction;
   readonly tag: FaultTag;
   readonly isForMessages: boolean;
   fired = 0;

@@ -43,7 +43,7 @@ export interface EventSite extends Usage<EventTarget>, PlanContext {
   isFirst: boolean;
   /** It is the event that carries most of the stream's content. */
   isMain: boolean;
-  /** A stream that stops here leaves the client in a state of its own. */
+  /** It carries content or marks the end, so a stream that stops here tests different client code. */
   isTurningPoint: boolean;
 }
 
@@ -75,7 +75,10 @@ export interface StepFault extends FaultOn<StepTarget, StepSite> {
   alsoOnRetry?: boolean;
   /** If the client repeats the request after this fault, the next depth tests that retry. */
   provokesRetry?: boolean;
-  /** It repeats that fault, so it is tried only on a client that retried after that one. */
+  /**
+   * The single fault that this one fires many times, as `errors` does for `error`. This one is tried
+   * only if the client retried after the single fault.
+   */
   repeats?: StepFault;
 }
 

@@ -6,7 +6,7 @@ import * as streams from './streams.js';
 
 /**
  * Every fault that `explore` tries, in the order of the report's columns. To add one, write it in
- * the file of its family and list it here. `fault.ts` explains the fields.
+ * a file of similar faults or in a new one, and list it here. `fault.ts` explains the fields.
  */
 export const faults: readonly Fault[] = [
   errorReplies.error,

@@ -17,14 +17,18 @@ export interface TrialEvidence {
 export interface Problem {
   /** Completes the sentence "When GET /items gets an error, ...". */
   whatHappened: string;
-  /** What a correct client does. It must FAIL for this client, or the problem is not confirmed. */
+  /**
+   * What a correct client does, written as in docs/scenarios.md. The problem counts as confirmed only
+   * if this client gets the verdict FAIL against it.
+   */
   expect: Expectation;
   /** The step that went wrong, which need not be the one that had the fault. */
   step?: string;
   /** Tells apart different bugs that one oracle can find on the same step. */
   variant?: string;
-  /** Replaces the oracle's advice of this name. */
+  /** Replaces the oracle's `ifIntended` for this problem. */
   ifIntended?: string;
+  /** Replaces the oracle's `usualFix` for this problem. */
   usualFix?: string;
   /** The runner's hints that its scenario needs in `setup`. */
   hints?: Record<string, unknown>;

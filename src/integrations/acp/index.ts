@@ -12,7 +12,7 @@
 import type { Profile } from '../../engine/profile.js';
 import { packagePath } from '../../model/package.js';
 import type { Vocabulary } from '../../model/vocabulary.js';
-import { WARY, type SecretScope } from '../../redaction/policy.js';
+import { MAY_HOLD_SETTINGS, type SecretScope } from '../../redaction/policy.js';
 import { AcpRequest } from './request.js';
 import { AgentSessions } from './sessions.js';
 
@@ -20,7 +20,7 @@ import { AgentSessions } from './sessions.js';
  * The settings of MCP servers, providers, login methods and terminals can hold credentials in their
  * headers, variables, arguments and URLs.
  */
-const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
+const SETTINGS: SecretScope = { ...MAY_HOLD_SETTINGS, carriesSecrets: true };
 const METHODS_WITH_SETTINGS =
   /^(initialize|session\/(new|load|resume|fork|options)|providers\/.*|terminal\/create)$/;
 /** A login sends its credentials in `_meta`, under names that each agent chooses. */
@@ -32,7 +32,7 @@ const LOGIN: SecretScope = {
 
 function scopeOf(method: string): SecretScope {
   if (method === 'authenticate' || method.startsWith('auth/')) return LOGIN;
-  return METHODS_WITH_SETTINGS.test(method) ? SETTINGS : WARY;
+  return METHODS_WITH_SETTINGS.test(method) ? SETTINGS : MAY_HOLD_SETTINGS;
 }
 
 const vocabulary: Vocabulary = {

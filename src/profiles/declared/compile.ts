@@ -41,7 +41,8 @@ function compileClassifier(
   };
   const session = compile(declared.session, 'session');
   const directory = compile(declared.directory, 'directory');
-  // A session or directory given alone decides the request's attempt, before there is any reply.
+  // A request is given to its attempt by its session or directory, before there is any reply. So a
+  // label that declares only one of the two must be able to read it from the request.
   const onlyLocator = declared.session && declared.directory ? undefined : (session ?? directory);
   if (onlyLocator?.reads('response') && !onlyLocator.reads('request')) {
     const message =

@@ -1,8 +1,8 @@
-import { PLAIN, WARY, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
+import { PLAIN, MAY_HOLD_SETTINGS, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
 import { percentDecode } from '../../../wire/http.js';
 import { DIRECTORY_HEADER, DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER } from './directory.js';
 
-const SETTINGS: SecretScope = { ...WARY, carriesSecrets: true };
+const SETTINGS: SecretScope = { ...MAY_HOLD_SETTINGS, carriesSecrets: true };
 const CREDENTIALS: SecretScope = {
   ...SETTINGS,
   fields: new Set(['key', 'code', 'access', 'refresh', 'oauthState']),
@@ -13,7 +13,7 @@ const CREDENTIALS: SecretScope = {
 const PROVIDERS: SecretScope = { ...SETTINGS, fields: new Set(['key']) };
 
 /** A list of skills holds the whole text of each, and only their IDs are recorded as facts. */
-const SKILLS: SecretScope = { ...WARY, isDocumentation: true };
+const SKILLS: SecretScope = { ...MAY_HOLD_SETTINGS, isDocumentation: true };
 const SKILLS_ROUTE = /^\/api\/skill\/?$/;
 
 const CREDENTIAL_ROUTES =
@@ -32,7 +32,7 @@ function scopeOf(path: string): SecretScope {
   if (V1_PROVIDER_ROUTES.test(plain)) return PROVIDERS;
   if (SETTINGS_ROUTES.test(plain) || V1_SETTINGS_ROUTES.test(plain)) return SETTINGS;
   if (SKILLS_ROUTE.test(plain)) return SKILLS;
-  return plain.startsWith('/api/') ? WARY : PLAIN;
+  return plain.startsWith('/api/') ? MAY_HOLD_SETTINGS : PLAIN;
 }
 
 export const privacy: PrivacyPolicy = {

@@ -8,7 +8,7 @@
  */
 import type { Knowledge, Profile, Route } from '../../../engine/profile.js';
 import { learnJson } from '../../../redaction/index.js';
-import { WARY, type SecretScope } from '../../../redaction/policy.js';
+import { MAY_HOLD_SETTINGS, type SecretScope } from '../../../redaction/policy.js';
 import type { Subject } from '../../../rules/matcher.js';
 import { normaliseDirectory } from '../../../model/directory.js';
 import { headerValue } from '../../../wire/headers.js';
@@ -16,7 +16,7 @@ import { percentDecode } from '../../../wire/http.js';
 import { DIRECTORY_HEADER } from './directory-header.js';
 import { FRAME_FACTS, FrameReader } from './frames.js';
 
-const AUTH: SecretScope = { ...WARY, carriesSecrets: true };
+const AUTH: SecretScope = { ...MAY_HOLD_SETTINGS, carriesSecrets: true };
 const THREAD_PATH = /^\/api\/orchestration\/threads\/([^/]+)$/;
 
 function route({ method, path = '', headers }: Subject, { secrets }: Knowledge): Route {
@@ -37,7 +37,7 @@ function route({ method, path = '', headers }: Subject, { secrets }: Knowledge):
       // T3's settings hold passwords. Learn them even when frames are not stored, so that they are
       // redacted wherever else they appear.
       if (direction === 'to-upstream' || meaning.event?.startsWith('server.'))
-        learnJson(json, WARY, secrets);
+        learnJson(json, MAY_HOLD_SETTINGS, secrets);
       return { ...meaning, directory };
     },
     errorBody: (_status, message) => ({ message }),
@@ -55,7 +55,7 @@ export const t3: Profile = {
     kinds: [],
     messageFacts: FRAME_FACTS,
   },
-  privacy: { scopeOf: (path) => (/auth/i.test(path) ? AUTH : WARY) },
+  privacy: { scopeOf: (path) => (/auth/i.test(path) ? AUTH : MAY_HOLD_SETTINGS) },
   ruleFiles: [],
   observe: (known) => ({ route: (subject) => route(subject, known) }),
 };
