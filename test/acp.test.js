@@ -43,7 +43,7 @@ t.test('a successful turn becomes an idle error, and the next prompt is native',
     native: { kind: 'turn-end', facts: { stopReason: 'end_turn' }, body: undefined },
   });
   t.match(second, { origin: 'native acp', injected: false, session: first.session });
-  t.strictSame([second.facts, more], [{ stopReason: 'end_turn' }, []]);
+  t.strictSame([second.facts, more], [{ stopReason: 'end_turn', depth: 0 }, []]);
 });
 
 for (const version of [1, 2]) {

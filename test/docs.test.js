@@ -24,12 +24,14 @@ t.test('every link in the docs points to a file or heading that exists', async (
       title.toLowerCase().replaceAll(' ', '-'),
     );
   const broken = pages.flatMap((page) =>
-    [...read(page).matchAll(/\]\(([^)#]+)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
-      const file = join(root, dirname(page), path);
-      return existsSync(file) && (!anchor || anchors(file).includes(anchor))
-        ? []
-        : `${page} ${link}`;
-    }),
+    [...read(page).matchAll(/\]\((?!https:)([^)#]+)(?:#([^)]+))?\)/g)].flatMap(
+      ([link, path, anchor]) => {
+        const file = join(root, dirname(page), path);
+        return existsSync(file) && (!anchor || anchors(file).includes(anchor))
+          ? []
+          : `${page} ${link}`;
+      },
+    ),
   );
   t.same(broken, []);
 });

@@ -43,6 +43,9 @@ function isPublic({ name, valueDeclaration }) {
   return !name.startsWith('#') && !(modifiers & hidden);
 }
 
+/** The compiler gives a well-known symbol a number that differs from one build to the next. */
+const nameOf = ({ name }) => name.replace(/^__@(\w+)@\d+$/, '[Symbol.$1]');
+
 function describeSignature(signature, parents) {
   const parameters = signature.parameters.map((parameter) =>
     describe(checker.getTypeOfSymbol(parameter), parents),
@@ -55,7 +58,7 @@ function describeMembers(type, parents) {
     .getPropertiesOfType(type)
     .filter(isPublic)
     .map((property) => {
-      const name = property.name.replace(/^__@(\w+)@\d+$/, '[Symbol.$1]');
+      const name = nameOf(property);
       const mark = property.flags & ts.SymbolFlags.Optional ? '?' : '';
       return `${name}${mark}: ${describe(checker.getTypeOfSymbol(property), parents)}`;
     });
@@ -84,7 +87,7 @@ function describe(type, parents) {
     return `[${describeAll(checker.getTypeArguments(type)).join(', ')}]`;
   if (!isBuiltIn(type.symbol)) return describeMembers(type, inside);
   const typeArguments = describeAll(checker.getTypeArguments(type));
-  return type.symbol.name + (typeArguments.length > 0 ? `<${typeArguments.join(', ')}>` : '');
+  return nameOf(type.symbol) + (typeArguments.length > 0 ? `<${typeArguments.join(', ')}>` : '');
 }
 
 /** Every action has the same `match`, for example. Spelling it out once keeps the diffs short. */

@@ -1,4 +1,9 @@
-import { PLAIN, MAY_HOLD_SETTINGS, type PrivacyPolicy, type SecretScope } from '../../../redaction/policy.js';
+import {
+  PLAIN,
+  MAY_HOLD_SETTINGS,
+  type PrivacyPolicy,
+  type SecretScope,
+} from '../../../redaction/policy.js';
 import { percentDecode } from '../../../wire/http.js';
 import { DIRECTORY_HEADER, DIRECTORY_PARAMETER, V1_DIRECTORY_PARAMETER } from './directory.js';
 
