@@ -1,14 +1,14 @@
 import t from 'tap';
+import { argumentsOf } from '../support/pages.js';
 import { cli, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
 
 t.test('a short search of the real T3 finds bugs, and counts the trials it skipped', async (t) => {
   const limits = ['--budget', '75s', '--patience', '25s', '--depth', '1'];
-  const { code, stdout, stderr } = await cli(
-    ['explore', '--driver', 't3', '--side', 't3=released', ...limits],
-    { cwd: scratch() },
-  );
+  const { code, stdout, stderr } = await cli([...argumentsOf('docs/t3.md', 1), ...limits], {
+    cwd: scratch(),
+  });
   t.equal(code, 1, 'it has findings', { stderr });
   const { findings, tried, skipped } = JSON.parse(stdout);
   const descriptionOf = (kind) => findings.find((finding) => finding.kind === kind)?.description;

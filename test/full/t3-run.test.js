@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
+import { argumentsOf } from '../support/pages.js';
 import { cli, manifestOf, recordsOf, scratch } from '../support/proxy.js';
 
 t.setTimeout(900_000);
@@ -31,10 +32,10 @@ const VERDICTS = {
 };
 
 const [cwd, temporary] = [scratch(), scratch()];
-const { code, stdout, stderr } = await cli(
-  ['run', '--driver', 't3', '--side', 't3=released', '--patience', '40s'],
-  { cwd, env: { TMPDIR: temporary } },
-);
+const { code, stdout, stderr } = await cli(argumentsOf('docs/t3.md', 0), {
+  cwd,
+  env: { TMPDIR: temporary },
+});
 t.equal(code, 1, 'some scenarios FAIL on this build', { stderr });
 const [capture] = JSON.parse(stdout).captures;
 

@@ -8,6 +8,8 @@ export const blocks = (page, language) =>
   [...read(page).matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'))].map(
     ([, code]) => code,
   );
+/** The arguments of a page's shell example that is one `faultline` command with no quotes. */
+export const argumentsOf = (page, at) => blocks(page, 'sh')[at].trim().split(' ').slice(1);
 export const shell = (script, options) =>
   run('bash', ['-ec', `faultline() { "${process.execPath}" "${main}" "$@"; }\n${script}`], options);
 

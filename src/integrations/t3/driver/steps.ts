@@ -1,6 +1,6 @@
 /**
  * The steps that a script can have. To add one, add an entry to `STEP_KINDS` and a row to the table
- * in docs/t3.md.
+ * in docs/t3-scripts.md.
  *
  * A step is a mapping that has the step's name as one of its keys, such as `{ wait: end }`. A bare
  * name such as `stop` is short for `{ stop: null }`.
