@@ -35,15 +35,22 @@ export type BodyMode = z.infer<typeof bodyMode>;
 const outcome = z.enum(['complete', 'client-abort', 'upstream-error', 'reset', 'shutdown']);
 export type ExchangeOutcome = z.infer<typeof outcome>;
 
+/** Where a request's directory came from. */
 const attribution = z.enum([
+  // That part of a request to OpenCode.
   'query',
   'header',
   'body',
+  // The `directory` expression of a declared label.
   'profile',
+  // Earlier traffic of the same session.
   'session',
+  // The one open attempt that names the request's session.
   'attempt-session',
+  // For a labelled POST, the only open turn or attempt.
   'only-open-turn',
   'only-open-attempt',
+  // Nowhere, because there were several candidates or none.
   'ambiguous',
   'none',
 ]);
