@@ -1,5 +1,5 @@
 // Checks that `explore` finds reported bugs in real npm packages, and nothing in correct clients.
-// It prints Markdown for docs/real-bugs.md, which has the method.
+// It prints its results as Markdown. docs/real-bugs.md summarises them, and has the method.
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
