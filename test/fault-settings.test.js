@@ -92,7 +92,9 @@ t.test('a reset waits for a slow reader', { skip: process.platform !== 'linux' }
     setTimeout(() => client.socket.resume(), 20, client.socket.pause()),
   );
   await client.closed;
-  t.equal(client.text.split('\r\n\r\n')[1].length, bytes);
+  // Node drops what a paused stream has read but not yet emitted, so this counts at the socket.
+  const headBytes = client.text.indexOf('\r\n\r\n') + 4;
+  t.equal(client.socket.bytesRead - headBytes, bytes);
 });
 
 t.test('ending: clean gives a reply that fetch reads with no error', async (t) => {

@@ -223,7 +223,7 @@ t.test('what cannot be replayed is refused', async (t) => {
     [[bare.capture], /--bodies full/],
     [[recorded.capture, '--attempt', 'colt'], /"cold"/],
     [[recorded.capture, '--map', '/work/q=/x'], /never names \/work\/q/],
-    [[recorded.capture, '--upstream', 'http://127.0.0.1:1'], /unknown option/],
+    [[recorded.capture, '--upstream', 'http://127.0.0.1:1'], /in a replay, expected NAME=URL/],
   ];
   for (const [args, stderr] of refusals)
     t.match(await cli(['replay', ...args]), { code: 2, stderr });

@@ -46,7 +46,7 @@ function correctT3(proxy, root) {
     async follow() {
       const next = on(changes, 'change');
       return (async function* () {
-        yield (await next.next()).value[0];
+        for await (const [change] of next) yield change;
       })();
     },
     async send() {
@@ -70,7 +70,8 @@ t.test('a T3 that recovers correctly passes the whole worktree suite', async (t)
     const root = realpathSync(scratch());
     const server = { output: new EventEmitter() };
     const protocol = correctT3(proxy, root);
-    const side = { server, protocol, agent, root, projectCount: 0, threadIds: [] };
+    const openChannel = async () => ({ protocol, rpc: { close() {} } });
+    const side = { server, protocol, openChannel, agent, root, projectCount: 0, threadIds: [] };
     const actor = new T3Actor(side, planOf(scenario, agent));
     const over = new AbortController();
     await actor.prepare(over.signal);
