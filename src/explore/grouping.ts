@@ -2,6 +2,7 @@
 // a second bug on the same step, and leaves a scenario that still FAILs after the first is fixed.
 import { lastOf, mayHang } from './chain.js';
 import type { Category } from './faults/fault.js';
+import { oracles } from './oracles/index.js';
 import type { ConfirmedViolation } from './result.js';
 import { byTargetName, stepNameOf } from './targets.js';
 import type { Trial } from './trial.js';
@@ -91,13 +92,17 @@ export function plainestFirst(left: Violation, right: Violation): number {
   );
 }
 
-/** Damage comes before lost time, and a finding that may not be real comes after both. */
+/** The worst kind of bug comes first, and a finding that may not be real comes after all the others. */
 function worstFirst(left: Groupable, right: Groupable): number {
-  const rank = ({ violation, caveat, isReproduced }: Groupable): number =>
-    Number(violation.oracle.severity !== 'high') +
-    2 * Number(violation.chain.some(({ fault }) => fault.impossibleOnIntactConnection)) +
-    4 * Number(caveat !== undefined || !isReproduced);
-  return rank(left) - rank(right) || plainestFirst(left.violation, right.violation);
+  const doubt = ({ violation, caveat, isReproduced }: Groupable): number =>
+    Number(violation.chain.some(({ fault }) => fault.impossibleOnIntactConnection)) +
+    2 * Number(caveat !== undefined || !isReproduced);
+  const kind = ({ violation }: Groupable): number => oracles.indexOf(violation.oracle);
+  return (
+    doubt(left) - doubt(right) ||
+    kind(left) - kind(right) ||
+    plainestFirst(left.violation, right.violation)
+  );
 }
 
 /**
@@ -108,6 +113,10 @@ function sharedCodeKey(violation: Violation, trials: TrialResult[]): string | un
   const { oracle, chain, step } = violation;
   const { fault, target } = lastOf(chain);
   const { upstream } = target.match;
+  const key = [oracle.name, violation.variant, upstream, 'any step', fault.name]
+    .filter(Boolean)
+    .join(' ');
+  if (oracle.isOneBugPerUpstream) return key;
   const alike = trials.filter((trial) => {
     const last = lastOf(trial.chain);
     // A client may not wait for a notification's reply at all, so that shows nothing either way.
@@ -119,11 +128,8 @@ function sharedCodeKey(violation: Violation, trials: TrialResult[]): string | un
   const isSameHarm = (other: Violation): boolean =>
     other.oracle === oracle && (!oracle.fixFor || symptomOf(other) === symptomOf(violation));
   const steps = new Set(alike.map((trial) => stepNameOf(lastOf(trial.chain).target)));
-  if (step || steps.size < 2 || !alike.every(({ violations }) => violations.some(isSameHarm)))
-    return undefined;
-  return [oracle.name, violation.variant, upstream, 'any step', fault.name]
-    .filter(Boolean)
-    .join(' ');
+  const isOnEveryStep = alike.every(({ violations }) => violations.some(isSameHarm));
+  return !step && steps.size >= 2 && isOnEveryStep ? key : undefined;
 }
 
 function mergeAcrossSteps<T extends Groupable>(

@@ -37,7 +37,7 @@ export type ExchangeOutcome = z.infer<typeof outcome>;
 
 /** Where a request's directory came from. */
 const attribution = z.enum([
-  // That part of a request to OpenCode.
+  // That part of the request.
   'query',
   'header',
   'body',

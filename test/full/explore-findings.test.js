@@ -67,6 +67,16 @@ t.test('a bug on every step is one finding, and a bug on some steps is one for e
   t.strictSame(await placesOf(thenReadThird), ['GET /a', 'GET /b']);
 });
 
+t.test('ignoring Retry-After is one finding, even if only some steps are retried', async (t) => {
+  const work = async (call) => {
+    const retried = (path) => call(path).catch(() => call(path));
+    return (await retried('/a')) + (await retried('/b')) + (await call('/c'));
+  };
+  const { findings } = await exploreWith(driverOf(work), { depth: 1, jobs: 2 });
+  t.match(findings, [{ kind: 'early-retry', related: [{ scenario: /GET-b/ }] }]);
+  t.equal(findings.length, 1);
+});
+
 t.test('shards share no trial, and together cover the plan at every depth', async (t) => {
   const driver = driverOf((call) => call('/a').catch(() => call('/mirror')));
   const progress = [];

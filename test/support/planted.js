@@ -45,7 +45,7 @@ export async function assertFound(t, argumentsFor, bug, finding, fixes = ['none'
   t.equal(found.findings.length, 1, 'one finding', { findings: found.findings });
 
   const [{ cite, scenario }] = found.findings;
-  const capture = found.captures.find((path) => cite.includes(path.split('/').at(-2)));
+  const capture = found.captures.find((path) => path.endsWith(`-${cite.split('.ndjson')[0]}`));
   const cited = recordsOf(capture ?? found.captures[0])[/L(\d+)$/.exec(cite)[1] - 1];
   t.match(cited, { type: 'attempt.end', summary: { verdict: { result: 'FAIL' } } });
   t.ok(found.markdown.includes(`--rules ${found.scenarios} --scenario ${scenario}`));

@@ -11,6 +11,7 @@ export const earlyRetry: Oracle = {
   severity: 'medium',
   meaning: 'The client retries sooner than the server told it to.',
   usualFix: 'Wait at least as long as Retry-After says, or give up if that is too long.',
+  isOneBugPerUpstream: true,
   judge({ chain, observation, baseline, patienceMs }) {
     const { fault, target } = lastOf(chain);
     if (fault !== rateLimit || target.type !== 'step') return [];

@@ -10,17 +10,18 @@ import { stuck } from './stuck.js';
 import { wrongResult } from './wrong-result.js';
 
 /**
- * Every kind of bug that `explore` recognises. To add one, write a file in this folder and list it
- * here. `oracle.ts` explains the fields, and `retry-storm.ts` is a short example.
+ * Every kind of bug that `explore` recognises, with the worst first, which is how findings are
+ * sorted. To add one, write a file in this folder and list it here. `oracle.ts` explains the fields,
+ * and `retry-storm.ts` is a short example.
  */
 export const oracles: readonly Oracle[] = [
-  retryStorm,
-  crash,
-  stuck,
   repeatedWrite,
   wrongResult,
   falseFailure,
+  crash,
   blocksOthers,
-  earlyRetry,
+  stuck,
   poisoned,
+  retryStorm,
+  earlyRetry,
 ];

@@ -60,6 +60,8 @@ export interface Oracle {
   judgeNextAttempt?(outcome: Outcome, baseline: Baseline): Problem[];
   /** If the client varies in this way with no fault, the oracle's findings are dropped. */
   unreliableIfVaries?: Variation;
+  /** One missing feature explains it on every step, so each upstream gets at most one such finding. */
+  isOneBugPerUpstream?: boolean;
   /** Skips the trials whose fault looks like a valid reply. */
   excusesMisledClient?: boolean;
   /**
