@@ -18,7 +18,7 @@ interface RunParts {
   readonly storesBodies: boolean;
   readonly bodies: Pick<BodyInspector, 'inspectBody'>;
   readonly arming: Pick<Arming, 'of' | 'pick' | 'needsBody' | 'watches'>;
-  readonly holds: Pick<Holds, 'add'>;
+  readonly holds: Pick<Holds, 'add' | 'recordRelease'>;
   readonly attempts: Pick<Attempts, 'open' | 'taking'>;
   readonly placement: Placement;
   readonly pauses: Pick<Pauses, 'lateness'>;

@@ -18,7 +18,7 @@ import type { Ending, Call } from './call.js';
 import type { RunContext } from './context.js';
 import type { Pace } from './message-relay.js';
 import { BufferedReply, UpstreamFailure } from './real-reply.js';
-import { atLeast, recordCutShort, startWait, type WaitContext } from './waits.js';
+import { atLeast, startWait, type WaitContext } from './waits.js';
 
 export type FaultContext = WaitContext & RunContext<'bodies' | 'gaps'>;
 
@@ -254,7 +254,7 @@ export class FaultRunner implements Flow, ReplySink {
   #slow(fault: RecordOf<'fault'>, armed: Claim['armed']): (ms: number) => Promise<boolean> {
     const ended = new AbortController();
     const onEnd = (by: Releaser): void => {
-      if (this.#reply?.isBehind ?? true) recordCutShort(this.run, fault, by);
+      if (this.#reply?.isBehind ?? true) this.run.holds.recordRelease(fault, by);
       ended.abort();
       this.#catchUp();
     };

@@ -1,27 +1,11 @@
 import type { ArmedRule } from './attempts/armed-rule.js';
-import type { RecordOf, Releaser } from '../model/records.js';
+import type { RecordOf } from '../model/records.js';
 import type { RunContext } from './context.js';
 
 export type WaitContext = RunContext<'journal' | 'holds'>;
 
 /** A timer delay that lasts at least `ms`. Node's timers can fire a fraction of a millisecond early. */
 export const atLeast = (ms: number): number => Math.max(0, Math.ceil(ms) + 1);
-
-/** Records that a timed wait was ended early. */
-export function recordCutShort(run: WaitContext, fault: RecordOf<'fault'>, by: Releaser): void {
-  const { upstream, attempt, exchange, label, session, path, rule } = fault;
-  run.journal.append({
-    type: 'release',
-    upstream,
-    attempt,
-    exchange,
-    label,
-    session,
-    path,
-    rule,
-    by,
-  });
-}
 
 /**
  * Waits for `ms`, or until it is released if `ms` is undefined. Disarming the rule ends either kind of
@@ -43,7 +27,7 @@ export function startWait(
     isReleasable: false,
     onEnd(by) {
       clearTimeout(timer);
-      recordCutShort(run, held.fault, by);
+      run.holds.recordRelease(held.fault, by);
       onEnd();
     },
   });

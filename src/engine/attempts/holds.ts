@@ -23,6 +23,13 @@ export class Holds {
 
   constructor(private readonly journal: Journal) {}
 
+  /** Records that a hold was released, or that a timed wait was ended early. */
+  recordRelease(fault: RecordOf<'fault'>, by: Releaser): void {
+    const { upstream, attempt, exchange, label, session, path, rule } = fault;
+    const place = { upstream, attempt, exchange, label, session, path };
+    this.journal.append({ type: 'release', ...place, rule, by });
+  }
+
   /** Returns a function that removes the hold without calling `onEnd`. */
   add(held: Held): () => void {
     this.#held.add(held);
@@ -56,19 +63,7 @@ export class Holds {
     // release.
     for (const held of [...this.#held].filter(isWanted)) {
       if (!this.#held.delete(held)) continue;
-      const { upstream, attempt, exchange, label, session, path, rule } = held.fault;
-      if (held.isReleasable)
-        this.journal.append({
-          type: 'release',
-          upstream,
-          attempt,
-          exchange,
-          label,
-          session,
-          path,
-          rule,
-          by,
-        });
+      if (held.isReleasable) this.recordRelease(held.fault, by);
       held.onEnd(by);
       ended++;
     }
