@@ -297,6 +297,7 @@ t.test('bad input is refused before anything starts', async (t) => {
   t.strictSame(readdirSync(cwd), ['r.yaml']);
 
   await t.rejects(start({ upstreams: { model: { profile: 'http' } } }), /unknown upstream "model"/);
+  await t.rejects(start({ upstream: `model=${url}` }), /as upstreams: { NAME: URL }/);
   const { proxy } = await twoUpstreams(t);
   await t.rejects(proxy.arm({ match: { upstream: 'other' }, action: 'fail' }), /unknown upstream/);
 });

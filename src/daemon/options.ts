@@ -59,7 +59,14 @@ export function mergeUpstreams(
 }
 
 export const serviceOptions = z.strictObject({
-  upstream: z.string().refine(isHttpUrl, NOT_A_URL).optional(),
+  upstream: z
+    .string()
+    .refine((value) => !/^\w+=/.test(value), {
+      message: 'give a named upstream as upstreams: { NAME: URL }',
+      abort: true,
+    })
+    .refine(isHttpUrl, NOT_A_URL)
+    .optional(),
   /** Named upstreams, in place of `upstream`. */
   upstreams: z
     .record(

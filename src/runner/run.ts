@@ -108,12 +108,16 @@ export async function loadScenarios(
   };
 }
 
-function progressLine({ summary: { id, verdict, notation }, outcome }: AttemptResult): string {
+function progressLine(
+  { summary: { id, verdict, notation }, outcome }: AttemptResult,
+  { description }: RecordedScenario,
+): string {
   const result = verdict?.result ?? '';
   const why = result === 'FAIL' || result === 'INSUFFICIENT' ? verdict?.reasons[0] : undefined;
   const ending = outcome && outcome.status !== 'completed' ? `  (${outcome.status})` : '';
   const line = `  ${id.padEnd(30)} ${result.padEnd(13)} ${notation}${ending}`.trimEnd();
-  return why ? `${line}\n      ${why}` : line;
+  const story = result === 'FAIL' ? description : undefined;
+  return [line, story, why].filter(Boolean).join('\n      ');
 }
 
 /** Under the `http` profile every request is a step, so an attempt with no step had no traffic. */
@@ -144,7 +148,7 @@ async function runSide(
             runner.abandon(error),
           ),
       );
-      runner.options.say(progressLine(finished));
+      runner.options.say(progressLine(finished, scenario));
       const needsTraffic = runner.proxy?.profile.name === 'http' || runner.proxy?.forward;
       if (needsTraffic && sentNothing(finished) && !hasExplainedSilence) {
         hasExplainedSilence = true;
