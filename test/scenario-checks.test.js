@@ -56,6 +56,27 @@ t.test('a rule that never fires makes the verdict INSUFFICIENT, and is named', a
   }
 });
 
+t.test('a misspelt label cannot pass where any name is a label', async (t) => {
+  const { client, proxy: url } = await proxyTo(t, upstream, { profile: 'http' });
+  const verdictWith = async (unused) => {
+    const rules = [{ id: 'r', match: { label: 'GET /item' }, action: 'fail' }];
+    const any = { steps: [{ label: 'GET /items' }], unused };
+    const open = await client.attempt({ scenario: { id: 's', rules, expect: { any } } });
+    await (await fetch(`${url}/items`)).text();
+    return (await open.end()).verdict;
+  };
+  t.match(await verdictWith(), { result: 'INSUFFICIENT', reasons: [/the rule r never fired/] });
+  t.match(await verdictWith(['r']), { result: 'PASS' });
+});
+
+t.test('a misspelt status of an outcome draws a warning', async (t) => {
+  const warnings = [];
+  const file = 'scenarios:\n  - id: s\n    expect: {any: {notes: [{name: outcome, data: {status: complete}}]}}';
+  const rules = [scratch({ 'r.yaml': file })];
+  await proxyTo(t, upstream, { rules, onWarning: (warning) => warnings.push(warning) });
+  t.match(warnings, [/r\.yaml:3:.*unknown status "complete".*"completed"/]);
+});
+
 t.test('a client that goes wrong before the fault is due still fails', async (t) => {
   const rule = { id: 'r', match: pay, action: 'fail' };
   const { verdict } = await attempt([login, { ...pay, injected: true }], [rule], '/login', '/chat');

@@ -3,10 +3,12 @@ import type { z } from 'zod';
 import type { Declaration } from '../model/declaration.js';
 import { factsOfLabel, inapplicableFields } from '../model/expected-facts.js';
 import type { Problem } from '../model/issues.js';
+import { digText } from '../model/json.js';
 import { findLabel, labelWords, upstreamsWithLabel, type Labelled } from '../model/labels.js';
 import type { Match } from '../model/match.js';
 import {
   expectationOf,
+  expectedNotes,
   oneOrMany,
   ruleIdsOf,
   sidesOf,
@@ -182,6 +184,20 @@ function* checkEvents(
   }
 }
 
+const OUTCOME_STATUSES = ['completed', 'failed', 'stuck'];
+
+/** Only warns, because a script of the user's own may write an `outcome` note with any status. */
+function* checkOutcomes(expected: Expectation, path: PropertyKey[]): Generator<RuleProblem> {
+  for (const [at, { name, data, oneOf = [] }] of expectedNotes(expected).entries()) {
+    if (name !== 'outcome') continue;
+    for (const status of [data, ...oneOf].flatMap((each) => digText(each, 'status') ?? [])) {
+      if (OUTCOME_STATUSES.includes(status)) continue;
+      const message = unknownWord('status', status, OUTCOME_STATUSES);
+      yield { path: [...path, at], message, isWarning: true };
+    }
+  }
+}
+
 export function* checkScenario(
   dialect: Dialect,
   scenario: RecordedScenario,
@@ -193,6 +209,7 @@ export function* checkScenario(
     const isList = Array.isArray(scenario.expect?.[side]);
     yield* checkSteps(dialect, expected, isList ? path : [...path, 'steps']);
     yield* checkEvents(dialect, expected, [...path, 'events']);
+    yield* checkOutcomes(expected, [...path, 'notes']);
     for (const [at, { match = {}, requests, writes, notBefore }] of (
       expected.atMost ?? []
     ).entries()) {

@@ -4,6 +4,7 @@
  * went wrong before the fault was due, such as by never sending the request that the rule is for.
  */
 import { dig } from '../model/json.js';
+import { findLabel, upstreamsWithLabel, vocabularyOf } from '../model/labels.js';
 import { isForMessages, type Match } from '../model/match.js';
 import {
   ruleIdsOf,
@@ -20,9 +21,14 @@ function matchOf(id: string, { start }: AttemptLog): Match {
 }
 
 /** True if the side expects the client never to send the request that the rule is for. */
-function isAvoided(match: Match, steps: ExpectedStep[] | undefined): boolean {
+function isAvoided(match: Match, steps: ExpectedStep[] | undefined, log: AttemptLog): boolean {
   // A message rule's label names its stream. Steps usually leave streams out, so that is no excuse.
   if (!steps || match.label === undefined || isForMessages(match)) return false;
+  // A profile that takes any name as a label cannot tell an avoided request from a misspelt one.
+  const upstream = match.upstream ?? upstreamsWithLabel(log.vocabulary, match.label)[0];
+  const vocabulary = vocabularyOf(log.vocabulary, upstream);
+  const { otherLabels } = vocabulary;
+  if (otherLabels && findLabel(vocabulary, match.label) === otherLabels) return false;
   return !steps.some(({ label }) => label === match.label);
 }
 
@@ -41,7 +47,7 @@ export function allowForUnfiredRules(
   log: AttemptLog,
 ): Objection | undefined {
   const unfired = ruleIdsOf(scenario).filter(
-    (id) => !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(matchOf(id, log), steps),
+    (id) => !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(matchOf(id, log), steps, log),
   );
   const stepsSent = objection?.stepsSent ?? Infinity;
   const overdue = unfired.find((id) => stepsSent > dueAt(matchOf(id, log), steps));
