@@ -165,6 +165,7 @@ t.test("an upstream's bad certificate fails the connection, and is recorded", as
   t.match(proxy.records('response'), [
     { outcome: 'upstream-error', injected: false, error: { code: 'DEPTH_ZERO_SELF_SIGNED_CERT' } },
   ]);
+  t.match(proxy.warnings, [/certificate was rejected .*NODE_EXTRA_CA_CERTS/]);
   t.equal(upstream.seen.length, 0);
 });
 

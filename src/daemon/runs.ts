@@ -24,6 +24,7 @@ export class Runs implements Controlled {
   url?: string;
   upstreams?: Record<string, string>;
   readonly warn: (message: string) => void;
+  readonly #certificateErrors = new Set<string>();
 
   constructor(
     private readonly options: ServiceOptions,
@@ -53,6 +54,16 @@ export class Runs implements Controlled {
     this.run.finish();
     this.run = next;
   }
+
+  /** The client sees only a broken connection, so nothing else would tell the user the cause. */
+  #warnOfCertificate: RecordListener = (record) => {
+    const code = record.type === 'response' ? record.error?.code : undefined;
+    if (!code || !/CERT|UNABLE_TO_VERIFY/.test(code) || this.#certificateErrors.has(code)) return;
+    this.#certificateErrors.add(code);
+    this.warn(
+      `an upstream's certificate was rejected (${code}, L${record.seq}). If it comes from a private authority, name that authority's file in NODE_EXTRA_CA_CERTS`,
+    );
+  };
 
   /** Calls `onRecord`. If that throws, we warn, and the exchange and the capture go on. */
   #notify: RecordListener = (record) => {
@@ -92,6 +103,7 @@ export class Runs implements Controlled {
     );
     this.#notify(run.capture.start);
     if (hooks.onRecord) run.journal.listeners.add(this.#notify);
+    run.journal.listeners.add(this.#warnOfCertificate);
     if (hooks.log) logRecords(hooks.log, run.journal, run.capture.facts.name);
     run.armMarkedRules();
     run.journal.write();
