@@ -78,6 +78,8 @@ t.test('a client that cannot be explored is told why, with its stderr', async (t
     attempt('true', { upstream: undefined, upstreams: { TICKETS: url } }),
     /sent nothing[^]*environment: TICKETS/,
   );
+  const worksOnce = `mkdir '${scratch()}/used' && curl "$FAULTLINE_PROXY_URL/a"`;
+  await t.rejects(attempt(worksOnce), /works only the first time.*--reset/);
   await t.rejects(attempt('true', { reset: 'echo gone; exit 4' }), /--reset .*code 4\ngone/);
   await t.rejects(attempt('', { command: ['no-such-client'] }), /did not start: is no-such-client/);
 });

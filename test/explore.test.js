@@ -27,6 +27,7 @@ t.test('only --faults all plans a lost or a doubled event', async (t) => {
   const usual = await planWith();
   for (const fault of ['ends cleanly before', 'error event after', 'only heartbeats'])
     t.match(usual, fault);
+  t.match(usual, /budget ran out, which left \d+ of the faults untried/);
   t.notMatch(usual, / loses | doubles /);
   t.match(await planWith('--faults', 'all'), / loses [^]* doubles /);
 });

@@ -18,6 +18,8 @@ export class Baseline {
   runs = 0;
   fewestRequests = Infinity;
   #mostRequests = 0;
+  /** The number of the last run that ended as it should, counting from 1. */
+  #lastRightRun = 0;
   #checks = new Set<Outcome['check']>();
   #mostWrites = new Map<string, number>();
   /** What the client and the server said of each run, if the driver can ask the server. */
@@ -37,9 +39,11 @@ export class Baseline {
 
   /** Why no trial could be judged against these runs, if that is so. */
   get problem(): string | undefined {
-    return this.#checks.has('failed')
-      ? "the --check command rejects the client's output with no fault"
-      : undefined;
+    if (this.#checks.has('failed'))
+      return "the --check command rejects the client's output with no fault";
+    if (this.runs > 2 && this.#lastRightRun === 1)
+      return "the client works only the first time, even with no fault. If that run changes the upstream's state, restore it with --reset";
+    return undefined;
   }
 
   /** Whether the user's `--check` judges results, in place of a comparison with `text`. */
@@ -86,7 +90,10 @@ export class Baseline {
         Math.max(this.#mostWrites.get(name) ?? 0, usage.tally?.writes ?? 0),
       );
     }
-    if (outcome.status === this.rightStatus) this.text ??= outcome.text;
+    if (outcome.status === this.rightStatus) {
+      this.text ??= outcome.text;
+      this.#lastRightRun = this.runs;
+    }
     if (outcome.check) this.#checks.add(outcome.check);
     this.noteVariation(outcome);
   }

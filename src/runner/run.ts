@@ -121,8 +121,8 @@ function progressLine(
 }
 
 /** Under the `http` profile every request is a step, so an attempt with no step had no traffic. */
-function sentNothing({ summary: { steps, verdict }, outcome }: AttemptResult): boolean {
-  return outcome !== undefined && steps.length === 0 && verdict?.result !== 'PASS';
+function sentNothing({ summary: { steps }, outcome }: AttemptResult): boolean {
+  return outcome !== undefined && steps.length === 0;
 }
 
 /** Runs the scenarios on one side. One that is INSUFFICIENT is tried again under a new attempt ID. */

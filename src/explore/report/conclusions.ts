@@ -5,7 +5,7 @@ import type { Baseline } from '../baseline.js';
 import { lastOf, misleadsClient } from '../chain.js';
 import type { ObservedAttempt } from '../observation.js';
 import type { Finding, SearchResult } from '../result.js';
-import type { Trial } from '../trial.js';
+import { OUT_OF_TIME, type Trial } from '../trial.js';
 import { isExplainedByVariation } from '../violation.js';
 import type { SavedConfirmation, SavedSearch, SavedTrial } from './saved-search.js';
 
@@ -90,6 +90,7 @@ export function conclusionsOf(
   commandFor: CommandFor,
 ): SavedSearch {
   const { baseline, trials, findings, unproven, stopReason, shard } = result;
+  const untried = trials.filter(({ skipped }) => skipped === OUT_OF_TIME).length;
   return {
     format: 1,
     shard,
@@ -99,6 +100,7 @@ export function conclusionsOf(
     warnings: [
       ...baseline.warnings,
       ...unproven,
+      ...(untried > 0 ? [`The --budget ran out, which left ${untried} of the faults untried.`] : []),
       ...(stopReason ? [`The search stopped: ${stopReason}.`] : []),
     ],
     notes: baselineNotes(baseline),

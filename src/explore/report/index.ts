@@ -63,7 +63,8 @@ function terminalSummary({ headline, findings, warnings }: SearchReport, path: s
     '',
     headline,
     ...findings.map(({ scenario, description }) => `  ${scenario}: ${description}`),
-    ...warnings,
+    // The rest of a long warning, such as the client's stderr, is printed with the error.
+    ...warnings.map((warning) => warning.split('\n', 1)[0]),
     `Report: ${path}, and report.html beside it`,
   ].join('\n');
 }
