@@ -71,7 +71,8 @@ t.test('a misspelt label cannot pass where any name is a label', async (t) => {
 
 t.test('a misspelt status of an outcome draws a warning', async (t) => {
   const warnings = [];
-  const file = 'scenarios:\n  - id: s\n    expect: {any: {notes: [{name: outcome, data: {status: complete}}]}}';
+  const file =
+    'scenarios:\n  - id: s\n    expect: {any: {notes: [{name: outcome, data: {status: complete}}]}}';
   const rules = [scratch({ 'r.yaml': file })];
   await proxyTo(t, upstream, { rules, onWarning: (warning) => warnings.push(warning) });
   t.match(warnings, [/r\.yaml:3:.*unknown status "complete".*"completed"/]);

@@ -47,7 +47,8 @@ export function allowForUnfiredRules(
   log: AttemptLog,
 ): Objection | undefined {
   const unfired = ruleIdsOf(scenario).filter(
-    (id) => !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(matchOf(id, log), steps, log),
+    (id) =>
+      !log.rules.fired.has(id) && !unused.includes(id) && !isAvoided(matchOf(id, log), steps, log),
   );
   const stepsSent = objection?.stepsSent ?? Infinity;
   const overdue = unfired.find((id) => stepsSent > dueAt(matchOf(id, log), steps));

@@ -100,7 +100,9 @@ export function conclusionsOf(
     warnings: [
       ...baseline.warnings,
       ...unproven,
-      ...(untried > 0 ? [`The --budget ran out, which left ${untried} of the faults untried.`] : []),
+      ...(untried > 0
+        ? [`The --budget ran out, which left ${untried} of the faults untried.`]
+        : []),
       ...(stopReason ? [`The search stopped: ${stopReason}.`] : []),
     ],
     notes: baselineNotes(baseline),
