@@ -208,7 +208,7 @@ const cases = [
     'only',
     `event:${started} event:${succeeded}`,
     'INSUFFICIENT',
-    /one more/,
+    /is extra/,
   ],
   ['no terminal event', own(oneEnd), 'only', `event:${started}`, 'INSUFFICIENT', /0 times/],
   [

@@ -69,6 +69,12 @@ function fieldsOfSide(mapping: typeof z.looseObject, shorthand: z.ZodRawShape) {
   return {
     steps: z.array(mapping({ ...(shorthand as object), ...stepFields })).optional(),
     events: z.array(mapping(eventFields)).optional(),
+    ignoreOtherEvents: z
+      .boolean()
+      .describe(
+        'Any events may come between the expected ones, and a count is for the whole attempt',
+      )
+      .optional(),
     notes: z
       .array(z.union([z.string(), mapping(noteFields)], 'expected a name, or {name, data}'))
       .describe('Notes that the driver makes, in this order')

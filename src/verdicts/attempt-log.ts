@@ -33,6 +33,7 @@ import {
   type LoggedStep,
   type ObservedFacts,
 } from './logged-step.js';
+import { MisnamedEvents } from './misnamed-events.js';
 import { RuleLog, type GlobalRules } from './rule-log.js';
 import { Tally } from './tally.js';
 
@@ -105,6 +106,7 @@ export class AttemptLog {
   readonly tallies: Tally[];
   /** The events that its side expects with `count: 0`. */
   readonly ruledOut: string[];
+  readonly misnamedEvents: MisnamedEvents;
   readonly side: string;
   readonly upstreams: ComparedUpstreams;
   /** Undefined if the attempt has no scenario, or if the scenario says that this side cannot run it. */
@@ -148,6 +150,7 @@ export class AttemptLog {
     const entries = [...matches, ...(this.expected?.steps ?? []), ...events];
     this.#namedUpstreams = new Set(entries.map((entry) => digText(entry, 'upstream')));
     this.#expectedEvents = events.flatMap(({ event }) => oneOrMany(event));
+    this.misnamedEvents = new MisnamedEvents(vocabulary, events);
     this.ruledOut = events.flatMap(({ event, count }) => (count === 0 ? oneOrMany(event) : []));
   }
 
@@ -227,6 +230,7 @@ export class AttemptLog {
       this.sharedLines.push(record.seq);
     if ('injected' in record) this.replay ||= record.origin === REPLAYED;
     this.rules.add(record);
+    if (record.type === 'message') this.misnamedEvents.add(record);
     if ('exchange' in record && this.#ignores(record.upstream)) return;
     if (record.type === 'request' || record.type === 'response')
       for (const tally of this.tallies) tally.add(record);

@@ -1,6 +1,7 @@
-import { oneOrMany, type ExpectedEvent } from '../model/scenario.js';
+import type { Check } from '../model/gaps.js';
+import { oneOrMany, type Expectation, type ExpectedEvent } from '../model/scenario.js';
 import { isEventNamed, type AttemptLog, type LoggedEvent, type AttemptEnd } from './attempt-log.js';
-import { compareFacts } from './compare-facts.js';
+import { compareFacts, showValue } from './compare-facts.js';
 import { gapVoiding } from './evidence-gaps.js';
 import { fail, insufficient, citeRequest, type Blame, type Objection } from './objection.js';
 import { eventsByAncestry } from './agent-sessions/index.js';
@@ -49,23 +50,21 @@ function neverAsked({ steps, start, hasPrompts }: AttemptLog): string | undefine
     : undefined;
 }
 
-/** Compares the delivered events of the types and kinds that the scenario names, in order. */
-export function compareEvents(
-  expected: ExpectedEvent[],
-  log: AttemptLog,
-  end: AttemptEnd,
-): Objection | undefined {
-  const named = eventsByAncestry(log).own.filter((actual) => log.expects(actual));
-  const events = named.filter(({ delivered }) => delivered);
-  const notFromServer = whyNotFromServer(named);
-  const blameServer = (reason: string, excuse?: string): Objection => {
-    if (!log.auditsServer) return insufficient(reason);
-    const uncertainty = notFromServer ?? gapVoiding(['server-fail'], log, end) ?? excuse;
-    return uncertainty ? insufficient(`${reason}; ${uncertainty}`) : fail(reason);
-  };
-  const blameFor = ({ direction }: LoggedEvent): Blame =>
-    direction === 'to-upstream' ? fail : blameServer;
+/** The delivered events that the scenario names, and how to assign the blame for a difference. */
+interface Comparison {
+  events: LoggedEvent[];
+  lastLine: number;
+  blameServer: (reason: string, excuse?: string) => Objection;
+  blameFor: (event: LoggedEvent) => Blame;
+  /** Why the server may not be at fault for an event that did not come. */
+  excuseFor: (check: Check) => string | undefined;
+}
 
+/** Each event must fit the entry whose turn it is. */
+function compareEveryEvent(
+  expected: ExpectedEvent[],
+  { events, lastLine, blameServer, blameFor, excuseFor }: Comparison,
+): Objection | undefined {
   let at = 0;
   for (const wanted of expected) {
     const from = at;
@@ -82,17 +81,72 @@ export function compareEvents(
     const name = oneOrMany(wanted.event).join(' or ');
     const needs = wanted.count ?? 'at least 1';
     const inItsPlace = events[at];
-    const excuse = log.auditsServer
-      ? (gapVoiding([inItsPlace ? 'replaced-event' : 'missing-event'], log, end) ?? neverAsked(log))
-      : undefined;
+    const excuse = excuseFor(inItsPlace ? 'replaced-event' : 'missing-event');
     // If there is a gap, a different event in this place may only mean that we missed the right
     // one.
     if (objection && inItsPlace && (!excuse || isEventNamed(wanted, inItsPlace))) return objection;
-    const shortfall = `${name} came ${at - from} times by L${log.lastLine}; the row needs ${needs}`;
+    const shortfall = `${name} came ${at - from} times by L${lastLine}; the row needs ${needs}`;
     return blameServer(shortfall, excuse);
   }
   const extra = events[at];
-  if (extra) return blameFor(extra)(`${cited(extra)} is one more than the row expects`);
+  if (!extra) return undefined;
+  return blameFor(extra)(`${cited(extra)} is extra: the scenario expects no more of that name`);
+}
+
+/** Each entry needs an event that fits it, later than the one that the entry before it found. */
+function compareIgnoringOthers(
+  expected: ExpectedEvent[],
+  { events, lastLine, blameServer, blameFor, excuseFor }: Comparison,
+): Objection | undefined {
+  let previous: LoggedEvent | undefined;
+  for (const wanted of expected) {
+    const { event, facts, count } = wanted;
+    const differences = events.map((actual) => difference(wanted, actual, fail));
+    const fitting = events.filter((_, at) => !differences[at]);
+    const name = oneOrMany(event).join(' or ') + (facts ? ` with ${showValue(facts)}` : '');
+    const counted = `${name} came ${fitting.length} times by L${lastLine}; the scenario expects ${count ?? 'at least 1'}`;
+    const extra = fitting[count ?? Infinity];
+    if (extra) return blameFor(extra)(`${cited(extra)} is extra: ${counted}`);
+
+    const from = previous ? events.indexOf(previous) + 1 : 0;
+    const next = events.find((_, at) => at >= from && !differences[at]);
+    // An event whose facts cannot be read may be the missing one, or one too many.
+    const unreadable = differences.find((found) => found?.result === 'INSUFFICIENT');
+    if (unreadable && (!next || count !== undefined)) return unreadable;
+    if (fitting.length < (count ?? 1)) return blameServer(counted, excuseFor('missing-event'));
+    if (previous && !next && count !== 0)
+      return blameServer(
+        `${name} did not come after ${cited(previous)}`,
+        excuseFor('missing-event'),
+      );
+    previous = next ?? previous;
+  }
+  return undefined;
+}
+
+/** Compares the delivered events of the types and kinds that the scenario names, in order. */
+export function compareEvents(
+  { events: expected = [], ignoreOtherEvents }: Expectation,
+  log: AttemptLog,
+  end: AttemptEnd,
+): Objection | undefined {
+  const named = eventsByAncestry(log).own.filter((actual) => log.expects(actual));
+  const notFromServer = whyNotFromServer(named);
+  const blameServer = (reason: string, excuse?: string): Objection => {
+    if (!log.auditsServer) return insufficient(reason);
+    const uncertainty = notFromServer ?? gapVoiding(['server-fail'], log, end) ?? excuse;
+    return uncertainty ? insufficient(`${reason}; ${uncertainty}`) : fail(reason);
+  };
+  const compare = ignoreOtherEvents ? compareIgnoringOthers : compareEveryEvent;
+  const objection = compare(expected, {
+    events: named.filter(({ delivered }) => delivered),
+    lastLine: log.lastLine,
+    blameServer,
+    blameFor: ({ direction }) => (direction === 'to-upstream' ? fail : blameServer),
+    excuseFor: (check) =>
+      log.auditsServer ? (gapVoiding([check], log, end) ?? neverAsked(log)) : undefined,
+  });
+  if (objection) return objection;
   const provesNothing =
     log.auditsServer && notFromServer && !expected.some(({ injected }) => injected);
   return provesNothing

@@ -60,6 +60,10 @@ function flawInExpectation(expected: Expectation, log: AttemptLog): string | und
   return undefined;
 }
 
+function misnamedEvent({ start, misnamedEvents: { mistake } }: AttemptLog): string | undefined {
+  return mistake && `the scenario (L${start.seq}) ${mistake}`;
+}
+
 /** Why the attempt was not a clean run of its scenario, whatever the client did. */
 function uncleanRun(scenario: RecordedScenario, log: AttemptLog): string | undefined {
   const named = ruleIdsOf(scenario);
@@ -136,6 +140,7 @@ function firstObjection(
   const obstacle =
     flawInExpectation(expected, log) ??
     uncleanRun(scenario, log) ??
+    misnamedEvent(log) ??
     mixedDirectories(expected, log) ??
     mixedSessions(log) ??
     unmetPrecondition(scenario, log) ??
@@ -144,7 +149,7 @@ function firstObjection(
   const absence = unprovenAbsence(expected, log, end);
   return (
     (expected.steps && compareSteps(expected.steps, log)) ??
-    compareEvents(expected.events ?? [], log, end) ??
+    compareEvents(expected, log, end) ??
     log.tallies.find(({ objection }) => objection)?.objection ??
     compareNotes(expectedNotes(expected), log) ??
     endedBeforeQuiet(scenario, log, end) ??
