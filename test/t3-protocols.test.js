@@ -66,6 +66,27 @@ async function changesOf(t, options) {
   return changes;
 }
 
+t.test("the end of a turn says when that turn's checkpoint is over", async (t) => {
+  const set = (session) => ({ type: 'thread.session-set', payload: { session } });
+  const turn = [set({ status: 'running', activeTurnId: 'this' }), set({ status: 'ready' })];
+  for (const [kind, turnId, expected] of [
+    ['checkpoint.captured', 'this', 'over'],
+    ['checkpoint.capture.failed', 'this', 'over'],
+    ['checkpoint.captured', 'earlier', 'pending'],
+    ['tool.completed', 'this', 'pending'],
+  ]) {
+    const activity = { type: 'thread.activity-appended', payload: { activity: { kind, turnId } } };
+    const { protocol } = await mockT3(t, { methods: FIRST, events: [...turn, activity] });
+    let checkpoint;
+    for await (const change of await protocol.follow('T')) checkpoint = change.checkpoint;
+    t.equal(
+      (await Promise.race([checkpoint, Promise.resolve('pending')])) ?? 'over',
+      expected,
+      `${kind} ${turnId}`,
+    );
+  }
+});
+
 t.test('the protocol is chosen by asking, which changes nothing', async (t) => {
   for (const [options, name] of [
     [{ methods: FIRST }, 'first'],

@@ -62,6 +62,18 @@ t.test("check refuses a wrong step too, but leaves another driver's `script` alo
   t.equal((await cli(['check', 'other.yaml'], { cwd })).code, 0);
 });
 
+t.test('a misspelt key of setup is a warning, before T3 is started', async (t) => {
+  const cwd = scratch({
+    'mine.yaml': fileWith('stop', 'scirpt'),
+    'other.yaml': fileWith('stop', 'seeds'),
+  });
+  const warning = /warning: mine\.yaml:4:7: setup: unknown hint "scirpt"; did you mean "script"/;
+  t.match(await cli(['check', 'mine.yaml'], { cwd }), { code: 0, stderr: warning });
+  t.notMatch((await cli(['check', 'other.yaml'], { cwd })).stderr, 'warning');
+  const flags = ['--driver', 't3', '--side', 't3=false', '--rules', 'mine.yaml'];
+  t.match((await cli(['run', ...flags], { cwd })).stderr, warning);
+});
+
 const ownAgent = { generation: 1, own: {} };
 const why = (setup, agent = ownAgent, commands = new Set()) =>
   whyNotServed({ id: 'one', setup }, agent, commands);

@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { EventEmitter, on } from 'node:events';
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
 import t from 'tap';
 import { T3Actor } from '../dist/integrations/t3/driver/actor.js';
 import { planOf } from '../dist/integrations/t3/driver/plan.js';
@@ -13,7 +14,7 @@ import { httpUpstream } from './support/servers.js';
 
 const agent = { generation: 1, skills: async () => [] };
 
-function correctT3(proxy, root) {
+function correctT3(proxy, root, checkpoint) {
   const changes = new EventEmitter();
   const errors = [];
   const path = join(root, 'worktree');
@@ -54,11 +55,21 @@ function correctT3(proxy, root) {
       const request = { method: 'POST', headers: { 'x-opencode-directory': path }, body: '{}' };
       if (isRestored) await send(proxy.proxy, `/session/${threadId}/prompt_async`, request);
       else errors.push('The project is on no branch.');
-      changes.emit('change', { status: 'over', end: isRestored ? 'completed' : 'failed' });
+      const end = isRestored ? 'completed' : 'failed';
+      changes.emit('change', { status: 'over', end, checkpoint: checkpoint?.(path) });
       return accept();
     },
     savedThread: async () => ({ json: {}, reply: '', errors }),
   };
+}
+
+function actorFor(scenario, proxy, checkpoint) {
+  const root = realpathSync(scratch());
+  const server = { output: new EventEmitter() };
+  const protocol = correctT3(proxy, root, checkpoint);
+  const openChannel = async () => ({ protocol, rpc: { close() {} } });
+  const side = { server, protocol, openChannel, agent, root, projectCount: 0, threadIds: [] };
+  return new T3Actor(side, planOf(scenario, agent));
 }
 
 t.test('a T3 that recovers correctly passes the whole worktree suite', async (t) => {
@@ -67,12 +78,7 @@ t.test('a T3 that recovers correctly passes the whole worktree suite', async (t)
   const suite = (await proxy.client.scenarios()).filter(({ suite }) => suite === 'worktree');
   t.equal(suite.length, 5);
   for (const scenario of suite) {
-    const root = realpathSync(scratch());
-    const server = { output: new EventEmitter() };
-    const protocol = correctT3(proxy, root);
-    const openChannel = async () => ({ protocol, rpc: { close() {} } });
-    const side = { server, protocol, openChannel, agent, root, projectCount: 0, threadIds: [] };
-    const actor = new T3Actor(side, planOf(scenario, agent));
+    const actor = actorFor(scenario, proxy);
     const over = new AbortController();
     await actor.prepare(over.signal);
     const attempt = await proxy.client.attempt({ scenario: scenario.id, side: 't3' });
@@ -81,6 +87,18 @@ t.test('a T3 that recovers correctly passes the whole worktree suite', async (t)
     t.strictSame((await attempt.end()).verdict, { result: 'PASS', reasons: [] }, scenario.id);
     over.abort();
   }
+});
+
+t.test("a worktree is not deleted during T3's checkpoint", async (t) => {
+  const proxy = await proxyTo(t, await httpUpstream(t));
+  const thread = { thread: 'main', branch: 'topic', worktree: true };
+  const before = [thread, 'send', { wait: 'end' }, { delete: 'worktree' }];
+  let hadWorktree;
+  const slowCheckpoint = (path) => pause(1500).then(() => (hadWorktree = existsSync(path)));
+  await actorFor({ setup: { before } }, proxy, slowCheckpoint).prepare(
+    new AbortController().signal,
+  );
+  t.equal(hadWorktree, true);
 });
 
 t.test('a FAIL names the field of the Git state that is wrong', async (t) => {

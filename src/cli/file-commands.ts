@@ -73,7 +73,9 @@ export async function check(paths: string[], flags: { profile?: string }): Promi
     const { files, rules, scenarios, warnings } = loadRuleFiles(profile, group);
     // Only the T3 driver knows the steps of a script. It runs under these two profiles.
     if (['opencode', 'acp'].includes(profile.vocabulary.name))
-      (await import('../integrations/t3/driver/script.js')).checkListedScripts(files);
+      warnings.push(
+        ...(await import('../integrations/t3/driver/script.js')).checkListedScripts(files),
+      );
     for (const warning of warnings) say(`faultline: warning: ${warning}`);
     const counts = `${rules.size} rules and ${scenarios.size} scenarios in ${files.length} files`;
     say(`ok: ${counts}, with those of the profile ${profile.vocabulary.name}`);

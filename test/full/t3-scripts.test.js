@@ -1,5 +1,5 @@
 // Runs scripts on the real T3. test/t3-scripts.test.js covers the scripts that are refused.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { cli, recordsOf, scratch } from '../support/proxy.js';
@@ -45,6 +45,19 @@ scenarios:
         - { shell: git -C "$FAULTLINE_WORKTREE" commit --allow-empty -m Mine }
       script: [send]
     expect: *completes
+
+  - id: delete-after-checkpoint
+    audits: server
+    setup:
+      before: [{ thread: main, branch: topic, worktree: true }]
+      script: [send, { wait: end }, { delete: worktree }]
+    expect:
+      any:
+        ignoreOtherEvents: true
+        events:
+          - { upstream: t3, event: thread.session-set, facts: { status: running } }
+          - { upstream: t3, event: &activity thread.activity-appended, facts: { activity: checkpoint.captured }, count: 1 }
+          - { upstream: t3, event: *activity, facts: { activity: checkpoint.capture.failed }, count: 0 }
 `;
 
 const { code, stdout, stderr } = await cli(
@@ -121,4 +134,37 @@ t.test('a thread works in its worktree', async (t) => {
       promptDirectory: 'worktree',
     },
   ]);
+});
+
+t.test('a stuck driver says what it waits for, and a wrong script gets no log of T3', async (t) => {
+  const rules = `
+scenarios:
+  - id: reply-dropped
+    rules:
+      - { id: reply, match: { upstream: t3, facts: { frame: Exit, command: thread.turn.start } }, action: drop }
+    expect: &ends { any: { notes: [outcome] } }
+  - id: end-dropped
+    rules:
+      - { id: end, match: { upstream: t3, event: thread.session-set, facts: { status: ready } }, action: drop }
+    expect: *ends
+  - id: no-worktree
+    # The restart makes this scenario wait until the others have ended.
+    setup: { script: [{ delete: worktree }, { restart: opencode }, send] }
+    expect: *ends
+`;
+  const cwd = scratch({ 'mine.yaml': rules });
+  const flags = ['--side', 't3=released', '--rules', 'mine.yaml', '--patience', '20s'];
+  const { code, stderr } = await cli(['run', '--driver', 't3', ...flags], { cwd });
+  t.equal(code, 2);
+  t.match(stderr, 'delete: this thread has no worktree');
+  t.notMatch(stderr, "T3's output");
+  const [folder] = readdirSync(join(cwd, 'captures'));
+  const notes = recordsOf(join(cwd, 'captures', folder), 'note');
+  for (const [id, error] of [
+    ['reply-dropped', "the driver was waiting for T3's reply to thread.turn.start"],
+    ['end-dropped', 'the driver was waiting for T3 to report the end of the turn'],
+  ]) {
+    const { data } = notes.find((it) => it.name === 'outcome' && it.attempt.startsWith(id));
+    t.match(data, { status: 'stuck', error });
+  }
 });

@@ -1,12 +1,17 @@
-import { errorFacts } from '../../../model/errors.js';
+import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import type { Outcome, ServerOutcome, StuckState, Turn } from '../../../runner/driver.js';
 import { Evidence } from './evidence.js';
 import { watchWarnings } from './log-warnings.js';
 import type { Plan } from './plan.js';
 import { T3_LINK, type SideContext } from './side-context.js';
+import { AWAITED } from './steps.js';
 import { FIRST_PROJECT, User } from './user.js';
 
 const CLEAN_UP_TIMEOUT_MS = 10_000;
+
+export function isScriptMistake(error: unknown): boolean {
+  return error instanceof FaultlineError && error.code === 'invalid';
+}
 
 /** If a rule broke the RPC, an error is what the user would see, and not a failure of the driver. */
 function wasRpcFaulted({ attempt }: Turn): Promise<boolean> {
@@ -26,6 +31,8 @@ export class T3Actor {
   readonly #evidence = new Evidence();
   readonly #over = new AbortController();
   readonly #user: User;
+  /** What the current step waits for, if it is a wait. */
+  #awaited: string | undefined;
 
   constructor(
     private readonly side: SideContext,
@@ -67,12 +74,17 @@ export class T3Actor {
     );
     try {
       await this.#evidence.open(turn);
-      for (const step of this.plan.script) await step.run(this.#user);
+      for (const step of this.plan.script) {
+        this.#awaited = step.waitsFor;
+        await step.run(this.#user);
+      }
+      this.#awaited = AWAITED.end;
       for (const thread of this.#user.threads.values()) await thread.waitForEnd();
       const text = await this.#keepThreads();
       return { status: 'failed', ...this.#user.lastMessaged?.outcome, text };
     } catch (error) {
-      if (turn.signal.aborted || !(await wasRpcFaulted(turn))) throw error;
+      if (turn.signal.aborted || isScriptMistake(error) || !(await wasRpcFaulted(turn)))
+        throw error;
       return {
         status: 'failed',
         text: await this.#keepThreads(),
@@ -83,8 +95,14 @@ export class T3Actor {
     }
   }
 
-  async whenStuck(): Promise<StuckState> {
-    return { ...this.#user.lastMessaged?.reported, text: await this.#keepThreads() };
+  /** After a fault on the driver's own connection, T3 may have finished while the driver still waits. */
+  async whenStuck(turn: Turn): Promise<StuckState> {
+    const state = { ...this.#user.lastMessaged?.reported, text: await this.#keepThreads() };
+    const call = this.#user.unansweredCall;
+    const awaited = call ? `T3's reply to ${call}` : this.#awaited;
+    if (!awaited || !(await wasRpcFaulted(turn))) return state;
+    const waiting = `the driver was waiting for ${awaited}, after a fault on its connection to T3`;
+    return { ...state, error: state.error ? `${state.error}; ${waiting}` : waiting };
   }
 
   async askServer({ signal }: Turn): Promise<ServerOutcome | undefined> {

@@ -20,18 +20,37 @@ const ENDS = new Map<string, StatusChange['end']>([
   ['error', 'failed'],
 ]);
 
+const CHECKPOINT_ENDS: unknown[] = ['checkpoint.captured', 'checkpoint.capture.failed'];
+
 async function* statusChanges(items: AsyncIterable<unknown>): AsyncGenerator<StatusChange> {
   let hasRun = false;
+  let turnId: string | undefined;
+  let checkpoint: Promise<void> | undefined;
+  let endCheckpoint: (() => void) | undefined;
   for await (const item of items) {
+    const activity = dig(item, 'event', 'payload', 'activity');
+    if (CHECKPOINT_ENDS.includes(dig(activity, 'kind')) && dig(activity, 'turnId') === turnId)
+      endCheckpoint?.();
     if (dig(item, 'event', 'type') !== 'thread.session-set') continue;
     const session = dig(item, 'event', 'payload', 'session');
     const status = digText(session, 'status') ?? '';
     const isRunning = status === 'running';
+    const activeTurnId = digText(session, 'activeTurnId');
+    if (activeTurnId && activeTurnId !== turnId) {
+      turnId = activeTurnId;
+      checkpoint = new Promise((resolve) => (endCheckpoint = resolve));
+    }
     // A session is also `ready` before its turn has begun, so that counts as an end only after
     // `running`.
     const end: StatusChange['end'] = hasRun || status !== 'ready' ? ENDS.get(status) : undefined;
     hasRun = !end && (hasRun || isRunning);
-    yield { status, error: digText(session, 'lastError'), isRunning, end };
+    yield {
+      status,
+      error: digText(session, 'lastError'),
+      isRunning,
+      end,
+      checkpoint: end && checkpoint,
+    };
   }
 }
 

@@ -27,7 +27,7 @@ import { T3Server } from '../launcher/server.js';
 import type { Client, Driver, Side, Turn } from '../../../runner/driver.js';
 import { LATE, within } from '../../../runner/patience.js';
 import { acpAgent, checkAgentOptions } from './acp-agent.js';
-import { T3Actor } from './actor.js';
+import { isScriptMistake, T3Actor } from './actor.js';
 import { givenAgent, ownAgent } from './agent.js';
 import { commitOf, parseCommand } from './command.js';
 import { T3Client } from './client.js';
@@ -51,7 +51,8 @@ const STDIO_LANES = 2;
 const SET_UP_MS = 120_000;
 
 /**
- * Runs work that depends on T3. It adds T3's last output to any error, and removes secrets from it.
+ * Runs work that depends on T3. It removes secrets from any error, and adds T3's last output unless
+ * the mistake is in the script.
  */
 class T3Tasks {
   readonly secrets: string[] = [];
@@ -63,10 +64,11 @@ class T3Tasks {
 
   rethrow(error: unknown): never {
     const { message } = errorFacts(error);
-    const tail = this.server.tail.trim();
+    const isInScript = isScriptMistake(error);
+    const tail = isInScript ? '' : this.server.tail.trim();
     const withOutput = tail ? `${message}\nThe end of T3's output:\n${tail}` : message;
     const safe = this.secrets.reduce((text, it) => text.replaceAll(it, '[REDACTED]'), withOutput);
-    throw new FaultlineError('failed', safe);
+    throw new FaultlineError(isInScript ? 'invalid' : 'failed', safe);
   }
 
   /**
@@ -190,7 +192,7 @@ function clientOf(
           begun?.(underWay(turn));
           return actor.act(turn).catch((error: unknown) => tasks.rethrow(error));
         },
-        whenStuck: () => actor.whenStuck(),
+        whenStuck: (turn) => actor.whenStuck(turn),
         askServer: (turn) => actor.askServer(turn),
         async tidy() {
           if ((await actor.tidy()) && usedProject) usedProjects.giveBack(usedProject);
@@ -206,7 +208,7 @@ export const t3Driver: Driver = async (text, side) => {
   const profile = await profiles.choose(profileName, rules);
   const isOnStdio = profile.vocabulary.name === 'acp';
   checkAgentOptions(side, isOnStdio);
-  checkScripts(profile, rules);
+  for (const warning of checkScripts(profile, rules)) side.say(`faultline: warning: ${warning}`);
 
   const command: Command =
     text === 'released'

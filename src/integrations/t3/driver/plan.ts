@@ -4,41 +4,18 @@
  *
  *     [{ send: null, model: slow }, { wait: running }, stop]
  */
-import { z } from 'zod';
+import type { z } from 'zod';
 import { formatProblem, validate } from '../../../model/issues.js';
 import type { RecordedScenario } from '../../../model/scenario.js';
 import { unknownHint } from '../../../runner/hints.js';
 import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
 import type { Agent } from './agent.js';
-import { scriptFields, steps } from './script.js';
+import { setupSchema, steps } from './script.js';
 import type { Step } from './steps.js';
-import { PROJECT_KINDS, type UserOptions } from './user.js';
+import type { UserOptions } from './user.js';
 
 const SKILL_AUDIT_ID = /^R(0[1-9]|1\d)(-|$)/;
 
-/** The hints that say what the user does inside the attempt, as a script does. */
-const scriptHints = {
-  pollFor: z.string().min(1).optional(),
-  attach: z.literal('notes.txt').optional(),
-  /** `running` stops a running turn. Any other value is the label of a held request. */
-  stopAt: z.string().optional(),
-  followUp: z.boolean().optional(),
-};
-
-const setupSchema = z
-  .object({
-    ...scriptFields,
-    ...scriptHints,
-    generation: z.literal([1, 2]).optional(),
-    acpVersion: z.literal([1, 2]).optional(),
-    opencode: z.literal('restarted').optional(),
-    project: z.enum(PROJECT_KINDS).optional(),
-    thread: z.enum(['new', 'history', 'running']).optional(),
-  })
-  .superRefine((setup, context) => {
-    for (const hint of Object.keys(scriptHints).filter((name) => setup.script && name in setup))
-      context.addIssue({ code: 'custom', path: [hint], message: 'cannot go with a script' });
-  });
 type Setup = z.output<typeof setupSchema>;
 
 export interface Plan extends Omit<UserOptions, 'signal'> {

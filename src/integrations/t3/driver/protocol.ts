@@ -46,6 +46,8 @@ export interface StatusChange {
   isRunning: boolean;
   /** Set if this ends a turn. */
   end?: 'completed' | 'interrupted' | 'failed' | undefined;
+  /** With `end`, if the protocol tells: resolves when T3 has made the turn's checkpoint, or failed to. */
+  checkpoint?: Promise<void> | undefined;
 }
 
 export interface NewThread {

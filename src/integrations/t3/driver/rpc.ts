@@ -11,6 +11,8 @@ export class T3Rpc {
   readonly #frames = new EventEmitter().setMaxListeners(0);
   readonly #closed = new AbortController();
   #requests = 0;
+  /** The command or method of each request that has had no frame in reply, by its ID. */
+  readonly unanswered = new Map<string, string>();
 
   static async connect(
     url: string,
@@ -63,7 +65,9 @@ export class T3Rpc {
     try {
       const frames = on(this.#frames, `#${requestId}`, { signal: until });
       this.#send({ _tag: 'Request', id: requestId, tag: method, payload, headers: [] });
+      this.unanswered.set(requestId, digText(payload, 'type') ?? method);
       for await (const [frame] of frames) {
+        this.unanswered.delete(requestId);
         const values = dig(frame, 'values');
         if (isList(values)) {
           // T3 sends the next chunk only after this acknowledgement.
@@ -80,6 +84,7 @@ export class T3Rpc {
     } catch (error) {
       throw until.aborted ? until.reason : error;
     } finally {
+      this.unanswered.delete(requestId);
       if (!hasExited) this.#send({ _tag: 'Interrupt', requestId });
     }
   }

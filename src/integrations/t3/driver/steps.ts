@@ -6,10 +6,12 @@
  * name such as `stop` is short for `{ stop: null }`.
  */
 import { z } from 'zod';
+import { errorFacts, FaultlineError } from '../../../model/errors.js';
 import { identifier } from '../../../model/identifier.js';
 import { runShell } from './shell.js';
 import { MODEL_BEHAVIOURS } from './thread.js';
 import { FIRST_PROJECT, type User } from './user.js';
+import type { Workspace } from './workspace.js';
 
 const POLL_TIMEOUT_MS = 10_000;
 
@@ -29,6 +31,8 @@ export interface StepTraits {
   sends?: string | null;
   /** The command that it gives to a shell. */
   command?: string;
+  /** What it waits for, in words. */
+  waitsFor?: string;
 }
 
 export interface Step extends StepTraits {
@@ -55,6 +59,14 @@ const send = z
     },
   }));
 
+export const AWAITED = {
+  running: 'T3 to report that the turn is running',
+  end: 'T3 to report the end of the turn',
+  accepted: 'the agent to accept the prompt',
+  text: 'the first text of the reply',
+  fault: 'a rule to fire',
+};
+
 const wait = z
   .strictObject({
     wait: z.enum(['running', 'end', 'accepted', 'text', 'fault']),
@@ -65,6 +77,7 @@ const wait = z
     message: 'goes only with wait: fault',
   })
   .transform(({ wait: moment, label }): Step => ({
+    waitsFor: AWAITED[moment],
     needsAttempt: moment !== 'running' && moment !== 'end',
     needsServer: moment === 'accepted',
     async run(user) {
@@ -98,13 +111,30 @@ const thread = z
     run: (user) => user.enter(name, options),
   }));
 
+/** T3 has no part in such a change, so if it cannot be made, the script is wrong. */
+async function changeFiles<T>(
+  user: User,
+  change: (workspace: Workspace) => T | Promise<T>,
+): Promise<T> {
+  await user.waitForCheckpoints();
+  const workspace = await user.workspace();
+  try {
+    return await change(workspace);
+  } catch (error) {
+    user.options.signal.throwIfAborted();
+    throw new FaultlineError('invalid', errorFacts(error).message);
+  }
+}
+
 const shell = z
   .strictObject({ shell: z.string().min(1) })
   .transform(({ shell: command }): Step => ({
     command,
     async run(user) {
       const { side, options, evidence } = user;
-      const result = await runShell(command, await user.workspace(), side.root, options.signal);
+      const result = await changeFiles(user, (workspace) =>
+        runShell(command, workspace, side.root, options.signal),
+      );
       await evidence.note('shell', result);
     },
   }));
@@ -113,9 +143,9 @@ const remove = z
   .strictObject({ delete: z.enum(['worktree', 'branch']) })
   .transform(({ delete: what }): Step => ({
     async run(user) {
-      const workspace = await user.workspace();
-      if (what === 'worktree') workspace.deleteWorktree();
-      else await workspace.deleteBranch();
+      await changeFiles(user, (workspace) =>
+        what === 'worktree' ? workspace.deleteWorktree() : workspace.deleteBranch(),
+      );
       await user.evidence.note('delete', what);
     },
   }));
@@ -124,14 +154,14 @@ const checkout = z
   .strictObject({ checkout: branchName })
   .transform(({ checkout: branch }): Step => ({
     async run(user) {
-      await (await user.workspace()).project.switchTo(branch);
+      await changeFiles(user, ({ project }) => project.switchTo(branch));
       await user.evidence.note('checkout', branch);
     },
   }));
 
 const detach = z.strictObject({ detach: z.null('takes no value') }).transform((): Step => ({
   async run(user) {
-    await (await user.workspace()).project.detach();
+    await changeFiles(user, ({ project }) => project.detach());
     await user.evidence.note('detach');
   },
 }));

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { FaultlineError } from '../../../model/errors.js';
 import { limits } from '../../../model/limits.js';
 import type { Outcome, ServerOutcome, StuckState } from '../../../runner/driver.js';
+import { within } from '../../../runner/patience.js';
 import type { SlowMessage } from '../../opencode/launcher/stand-in-model.js';
 import { ASK } from '../../opencode/launcher/stand-in-prompts.js';
 import type { SentPrompt } from '../../opencode/launcher/turn-state.js';
@@ -13,6 +14,9 @@ import type { SideContext } from './side-context.js';
 import { StatusFeed } from './status-feed.js';
 import { TurnWatch } from './turn-watch.js';
 import type { Workspace } from './workspace.js';
+
+/** T3 makes no checkpoint for some failed turns, and a rule may drop the event that reports one. */
+const CHECKPOINT_TIMEOUT_MS = 10_000;
 
 export const FIRST_THREAD = 'main';
 export const MODEL_BEHAVIOURS = ['ok', 'slow', 'error', 'tool'] as const;
@@ -49,6 +53,7 @@ export class Thread {
   isAgentBusy = false;
   #turn: OpenTurn | undefined;
   #turnCount = 0;
+  #checkpoint: Promise<void> | undefined;
   #feed: StatusFeed | undefined;
   /** The replies that the stand-in model is holding back for this thread. */
   #slowReplies: SlowMessage[] = [];
@@ -136,7 +141,8 @@ export class Thread {
     if (!turn) return;
     // After Stop the model stays silent, so that only the Stop can end the turn.
     if (!turn.wasStopped) this.#letModelAnswer();
-    const { end, status: clientStatus, error } = await turn.watch.ended;
+    const { end, status: clientStatus, error, checkpoint } = await turn.watch.ended;
+    this.#checkpoint = checkpoint;
     this.#turn = undefined;
     const isAsAsked = end === 'completed' || (end === 'interrupted' && turn.wasStopped);
     if (!this.evidence.isOpen) {
@@ -162,6 +168,13 @@ export class Thread {
     const state = await this.workspace.gitState();
     const promptDirectory = turn.promptDirectory ?? null;
     if (state) await this.evidence.note('git-state', { ...which, ...state, promptDirectory });
+  }
+
+  /** Waits until T3 is done with the checkpoint of the last turn that has ended. */
+  async waitForCheckpoint(): Promise<void> {
+    if (this.#turn?.watch.hasEnded) await this.waitForEnd();
+    await within(CHECKPOINT_TIMEOUT_MS, this.signal, () => this.#checkpoint);
+    this.#checkpoint = undefined;
   }
 
   /** What the agent itself says became of the last message. */

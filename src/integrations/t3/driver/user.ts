@@ -83,6 +83,17 @@ export class User {
     return project;
   }
 
+  /** The oldest command or method that T3 has not answered on the user's connection. */
+  get unansweredCall(): string | undefined {
+    const [oldest] = this.#channel?.rpc.unanswered.values() ?? [];
+    return oldest;
+  }
+
+  /** T3 reads a thread's files for a checkpoint after it has ended the turn. Call this before changing any. */
+  async waitForCheckpoints(): Promise<void> {
+    await Promise.all([...this.threads.values()].map((thread) => thread.waitForCheckpoint()));
+  }
+
   /** Closes the user's connection to T3. */
   leave(): void {
     this.#channel?.rpc.close();
@@ -102,6 +113,7 @@ export class User {
     const project = await this.project(more.project);
     const projectId = await this.#addToT3(project);
     const workspace = new Workspace(project, branch);
+    if (branch) await this.waitForCheckpoints();
     if (branch && worktree) {
       await workspace.addWorktree(branch, protocol, signal);
       // OpenCode has not seen this directory yet, and its scan must not trip T3's timeouts.
