@@ -95,3 +95,22 @@ t.test('a client reaches the proxy through `faultline stdio` with only PATH set'
   });
   t.match(recordsOf(captures[0], 'request')[0], { transport: 'stdio', attempt: 'no-fault-1' });
 });
+
+t.test("a finding's sentence describes the attempt that it cites", async (t) => {
+  const { url } = await httpUpstream(t);
+  // Its result after a fault is different in every attempt, and it tries only twice.
+  const script = `get() { curl -fsS -m 0.5 "$FAULTLINE_PROXY_URL/items"; }
+    get || get || { echo >> failures; echo "failure $(wc -l < failures)"; }`;
+  const flags = ['--upstream', url, '--patience=6s', '--depth=1'];
+  const { stdout } = await cli(['explore', ...flags, '--', 'sh', '-c', script], { cwd: scratch() });
+  const said = JSON.parse(stdout);
+  const { findings } = JSON.parse(readFileSync(said.report.replace(/md$/, 'json'), 'utf8'));
+  const wrong = findings.filter(({ client }) => client.stdout?.startsWith('failure'));
+  t.ok(wrong.length > 0);
+  for (const { description, client } of wrong) {
+    t.match(description, `"${client.stdout}"`);
+    t.match(description, /That fault fired 2 times\.$/);
+    t.equal(client.faults.length, 2);
+    t.ok(said.findings.some((finding) => finding.description === description));
+  }
+});

@@ -1,5 +1,5 @@
 import type { RecordedScenario } from '../model/scenario.js';
-import { describeChain, lastOf, type Chain } from './chain.js';
+import { describeChain, lastOf, rulesOf, type Chain } from './chain.js';
 import type { ClientRunner } from './client-runner.js';
 import { categoryOf, groupIntoFindings, harmOf, isSameBug, plainestFirst } from './grouping.js';
 import type { Health } from './health.js';
@@ -194,7 +194,7 @@ export class Confirmer {
       rerun,
     );
     if (candidate.isGuess) trial.violations.push(violation);
-    this.#accept(candidate, proof, !client.isOneShot && !client.canRunTwice);
+    this.#accept(candidate, this.#reworded(trial, proof), !client.isOneShot && !client.canRunTwice);
   }
 
   async #rerunOnUsedSide(
@@ -226,6 +226,17 @@ export class Confirmer {
     if (verdict?.result !== 'FAIL' || rules.unused.length > 0) return false;
     if (violation.nextOutcome) return true;
     return this.#judge(trial, violation, attempt).some(({ oracle }) => oracle === violation.oracle);
+  }
+
+  /** A finding cites the attempt that confirmed it, whose times and counts differ from the trial's. */
+  #reworded(trial: Trial, proof: Proof): Proof {
+    const { violation: seen, scenario, attempt } = proof;
+    const again = this.#judge(trial, seen, attempt).filter(({ oracle }) => oracle === seen.oracle);
+    const { whatHappened } = again.find((it) => harmOf(it) === harmOf(seen)) ?? again[0] ?? seen;
+    const lastRule = rulesOf(seen.chain).at(-1)?.id ?? '';
+    const timesFired = attempt.observation.firings.get(lastRule)?.length ?? 0;
+    const violation = { ...seen, confirmation: { whatHappened, timesFired } };
+    return { ...proof, violation, scenario: { ...scenario, description: sentenceOf(violation) } };
   }
 
   /**
