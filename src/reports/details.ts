@@ -4,7 +4,14 @@ import { INJECTED } from '../model/records.js';
 import { printable } from '../model/text.js';
 import { REDACTED } from '../redaction/names.js';
 import { escapeHtml } from '../timeline/page.js';
-import type { ClientActivity, ReportedRequest, ReportedStatus } from './client-activity.js';
+import {
+  MAX_LENGTH_OF_ALL_NOTES,
+  type ClientActivity,
+  type NamedRequest,
+  type ReportedFault,
+  type ReportedRequest,
+  type ReportedStatus,
+} from './client-activity.js';
 import { fenced, plain } from './markdown-text.js';
 
 export interface Detail {
@@ -26,9 +33,54 @@ function statusText(reported: ReportedStatus): string {
   return `${parts.filter(Boolean).join(', ')} (L${line})`;
 }
 
+/** For example, "login, which is POST /sessions (L12)". */
+function namedRequestText({ line, upstream, label, method, path }: NamedRequest): string {
+  const sent = `${method} ${path}`.trim();
+  const name = label && label !== sent ? `${label}, which is ` : '';
+  return `${name}${sent}${upstream ? ` to ${upstream}` : ''} (L${line})`;
+}
+
+function faultText({ line, rule, action, event, kind, request }: ReportedFault): string {
+  const profileName = kind && kind !== event ? ` (${kind})` : '';
+  const message = event ? `the event ${event}${profileName}` : `a message${profileName}`;
+  const place = [event !== undefined && message, request && namedRequestText(request)];
+  return `L${line} ${action}, by the rule ${rule}, on ${place.filter(Boolean).join(' of ')}`;
+}
+
+function faultLines({ faults, moreFaults }: ClientActivity): string[] {
+  return [...faults.map(faultText), ...(moreFaults > 0 ? [`and ${moreFaults} more`] : [])];
+}
+
+function labelDetails({ labels, faults }: ClientActivity): Detail[] {
+  const others = labels.filter(({ label }) => !faults.some((it) => it.request?.label === label));
+  const text = others.map(namedRequestText).join('; ');
+  return text ? [{ title: 'Labels', text }] : [];
+}
+
+function eventLines({ events = [] }: ClientActivity): string[] {
+  return events.map(({ line, text, action, delivered }) => {
+    const marks = [delivered === false && 'not delivered', action && `${INJECTED} (${action})`];
+    return [`L${line} ${text}`, ...marks].filter(Boolean).join(', ');
+  });
+}
+
+function noteLines({ notes, notesLeftOut }: ClientActivity): string[] {
+  const lines = notes.map(({ line, text }) => `L${line} ${text}`);
+  if (!notesLeftOut) return lines;
+  const gap = `(${notesLeftOut.count} left out, to stay within ${MAX_LENGTH_OF_ALL_NOTES} characters)`;
+  return lines.toSpliced(notesLeftOut.index, 0, gap);
+}
+
+/** What happened after the attempt is not what the client met in it. */
+function endingOf({ status, outcome = 'no end', atEnd }: ReportedRequest): unknown[] {
+  if (atEnd === 'unanswered') return ['no answer before the attempt ended'];
+  if (atEnd === 'open') return [status, 'still open when the attempt ended'];
+  return [status, outcome !== 'complete' && outcome];
+}
+
 function requestText(request: ReportedRequest): string {
-  const { line, afterMs, upstream, method, url, status, outcome = 'no end', injected } = request;
-  const ending = [status, outcome !== 'complete' && outcome, injected && INJECTED].filter(Boolean);
+  const { line, afterMs, upstream, method, url, injected } = request;
+  const ending = [...endingOf(request), injected && INJECTED].filter(Boolean);
   const sent = [upstream && `${upstream}:`, method, url].filter(Boolean).join(' ');
   return `L${line} +${formatDuration(afterMs)} ${sent} -> ${ending.join(', ') || 'answered'}`;
 }
@@ -47,16 +99,19 @@ function requestsDetail({ requestsAfterFault, moreRequests, faultLine }: ClientA
 
 export function activityDetails(activity: ClientActivity | undefined): Detail[] {
   if (!activity) return [];
-  const { outcome, statuses, events, stdout, stderr, faultLine } = activity;
+  const { outcome, statuses, stdout, stderr, faultLine } = activity;
   const output = (title: string, text: string | undefined): Detail[] =>
     text ? [{ title, text, kind: 'output' }] : [];
   return [
+    ...output('Where the fault hit', faultLines(activity).join('\n')),
+    ...labelDetails(activity),
     ...(outcome ? [{ title: 'How the client ended', text: statusText(outcome) }] : []),
     ...statuses.map((each) => ({ title: `The note ${each.note}`, text: statusText(each) })),
     // A command's result is its stdout, so that would be said twice.
     ...(stdout ? output('Its stdout', stdout) : output('Its text', outcome?.text)),
     ...(outcome && !outcome.text && !stdout ? [{ title: 'Its text', text: 'None.' }] : []),
-    ...output('Its own events', events?.map(({ line, text }) => `L${line} ${text}`).join('\n')),
+    ...output('Its own events', eventLines(activity).join('\n')),
+    ...output("The attempt's notes", noteLines(activity).join('\n')),
     ...output('Its stderr', stderr),
     ...(faultLine === undefined ? [] : [requestsDetail(activity)]),
   ];

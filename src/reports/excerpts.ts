@@ -7,6 +7,7 @@ import { INJECTED, type CaptureLine } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
 import { eventText } from '../verdicts/notation.js';
 import { splitTarget } from '../wire/http.js';
+import { noteText } from './client-activity.js';
 import type { JudgedCapture } from './judged-capture.js';
 
 const MAX_QUOTE_LENGTH = 160;
@@ -61,8 +62,6 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
       ];
     case 'release':
       return [record.label, 'by', record.by];
-    case 'note':
-      return [record.name, record.data !== undefined && showValue(record.data)];
     default:
       return ['attempt' in record && record.attempt];
   }
@@ -70,6 +69,7 @@ function wordsOf(record: CaptureLine): (string | number | false | undefined)[] {
 
 /** Shortens a record to the fields that a reviewer checks. */
 function quote(record: CaptureLine): string {
+  if (record.type === 'note') return `L${record.seq} note ${noteText(record)}`;
   const words = wordsOf(record).filter((word) => word !== undefined && word !== false);
   if ('exchange' in record && record.upstream) words.unshift(`${record.upstream}:`);
   const text = `L${record.seq} ${record.type} ${words.join(' ')}`;

@@ -32,7 +32,7 @@ export function expectationText(expected: Expectation): string {
   );
   const notes = expectedNotes(expected).map(
     ({ name, data, oneOf = data === undefined ? [] : [data] }) =>
-      `${name} ${oneOf.map(showValue).join(' or ')}`.trim(),
+      `${name} ${oneOf.map((each) => JSON.stringify(each)).join(' or ')}`.trim(),
   );
   return [
     steps && (steps.join(' ') || 'no step'),

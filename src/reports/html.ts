@@ -12,6 +12,7 @@ import {
   headerFacts,
   originText,
   remarks,
+  testedLine,
   timingText,
   totalsLine,
 } from './report-text.js';
@@ -115,11 +116,14 @@ async function* captureData(capture: JudgedCapture, front?: FrontPage): AsyncGen
 /** Writes the timeline as one offline file with its data inside. */
 export async function* htmlReport(report: Report, front?: FrontPage): AsyncGenerator<string> {
   const failures = front ? [] : failureSections(report);
+  const tested = testedLine(report);
+  const lead = tested && `<p>${escapeHtml(tested)}</p>\n`;
   yield pageStart({
     title: front?.title ?? 'faultline report',
     status: front?.headline ?? totalsLine(report),
-    summary: front?.summary,
-    overview: [...caveatSections(report), ...failures, ...captureSections(report)].join('\n'),
+    summary: front && lead + front.summary,
+    overview:
+      lead + [...caveatSections(report), ...failures, ...captureSections(report)].join('\n'),
   });
   yield '<script type="application/x-ndjson" id="data">\n';
   yield embed({

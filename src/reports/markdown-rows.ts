@@ -1,5 +1,6 @@
 // The table rows, list items and excerpts of the Markdown report.
 import { citation } from './citations.js';
+import { MAX_NOTE_LENGTH } from './client-activity.js';
 import { detailsAsMarkdown } from './details.js';
 import { failureDetails } from './failures.js';
 import { bullets, code, fenced, folded, line, plain, stack } from './markdown-text.js';
@@ -13,8 +14,8 @@ const MAX_TEXT_LENGTH = 600;
 /** The shortened text of the quoted lines, by capture and line number. */
 export type Quotes = Map<JudgedCapture, Map<number, string>>;
 
-const truncate = (text = ''): string =>
-  text.length > MAX_TEXT_LENGTH ? `${text.slice(0, MAX_TEXT_LENGTH)}…` : text;
+const truncate = (text = '', length = MAX_TEXT_LENGTH): string =>
+  text.length > length ? `${text.slice(0, length)}…` : text;
 
 function verdictText({ verdict, latePrompts, withheld }: JudgedAttempt): string {
   if (withheld) return 'withheld';
@@ -58,7 +59,7 @@ export function failureItem(cell: Cell & { scenario: string; side: string }): st
     .filter(Boolean)
     .join('; ');
   const details = [
-    `Expected: ${code(truncate(expected)) || 'nothing'}`,
+    `Expected: ${code(truncate(expected, MAX_NOTE_LENGTH)) || 'nothing'}`,
     `Came: ${code(actual)}, at ${cited(capture, deciding)}`,
   ];
   const title = `**${plain(scenario)}, ${plain(side)}: ${result}.** ${plain(truncate(remarks(deciding).join('; ')))}`;

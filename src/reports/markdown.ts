@@ -14,12 +14,17 @@ import {
 } from './markdown-rows.js';
 import { bullets, code, folded, head, line, plain } from './markdown-text.js';
 import { cellsOf, isGood, type Report, type Row } from './report.js';
-import { caveats, headerFacts, totalsLine } from './report-text.js';
+import { caveats, headerFacts, testedLine, totalsLine } from './report-text.js';
 
 const titled =
   (title: string, lead = '') =>
   (body: string): string =>
     `\n## ${title}\n\n${lead}${body}`;
+
+export function testedParagraph(report: Report): string {
+  const text = testedLine(report);
+  return text && `\n${plain(text)}\n`;
+}
 
 function conclusion(report: Report, changes: SideChange[]): string {
   const { rows, sides, headers } = report;
@@ -115,7 +120,7 @@ async function rowSections(report: Report, changes: SideChange[]): Promise<Secti
 /** Writes the conclusion and then the evidence for it, cut to fit a pull-request comment. */
 export async function* markdownReport(report: Report): AsyncGenerator<string> {
   const changes = changesOf(report);
-  const lead = conclusion(report, changes);
+  const lead = conclusion(report, changes) + testedParagraph(report);
   const [warnings, otherCaveats] = [true, false].map((first) =>
     caveats(report)
       .filter(({ title }) => (title === 'Warnings') === first)

@@ -8,6 +8,7 @@ import type { Header, Report } from './report.js';
 import type { EvidenceItem } from './evidence-index.js';
 
 const MAX_DIRECTORIES = 3;
+const MAX_TESTED_LENGTH = 1000;
 
 function factName(key: string, about: Header['about']): string {
   const { title = key } = about.find((each) => each.key === key) ?? {};
@@ -29,6 +30,29 @@ export function totalsLine({ totals, headers, differences }: Report): string {
   const counts = Object.entries(totals).filter(([, count]) => count > 0);
   if (counts.length === 0) return 'No attempt has a scenario, so there is no verdict.';
   return `Attempts by verdict: ${counts.map(([result, count]) => `${count} ${result}`).join(', ')}.${caution}`;
+}
+
+/**
+ * Names the client and the versions that the captures state, or is empty if they state none. Where
+ * they differ, each value has the first capture that states it.
+ */
+export function testedLine({ headers }: Report): string {
+  const filesByTitle = new Map<string, Map<string, string>>();
+  for (const { file, client, about } of headers) {
+    for (const { title, value } of [{ title: 'Client', value: client }, ...about]) {
+      const files = filesByTitle.get(title) ?? new Map<string, string>();
+      if (value !== null && !files.has(value)) filesByTitle.set(title, files.set(value, file));
+    }
+  }
+  const text = [...filesByTitle]
+    .map(([title, files]) => {
+      const values = [...files].map(([value, file]) =>
+        files.size > 1 ? `${value} (${file})` : value,
+      );
+      return `${title}: ${values.join(', ')}.`;
+    })
+    .join(' ');
+  return text.length > MAX_TESTED_LENGTH ? `${text.slice(0, MAX_TESTED_LENGTH)}…` : text;
 }
 
 const verifiedText = { whole: 'yes: whole', incomplete: 'no: incomplete', altered: 'NO: altered' };

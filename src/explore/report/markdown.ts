@@ -2,7 +2,7 @@ import { limits } from '../../model/limits.js';
 import { detailsAsMarkdown } from '../../reports/details.js';
 import { fit, type Section } from '../../reports/markdown-budget.js';
 import { bullets, code, head, line, plain } from '../../reports/markdown-text.js';
-import { captureSection } from '../../reports/markdown.js';
+import { captureSection, testedParagraph } from '../../reports/markdown.js';
 import { titleOf, type Grid } from './grid.js';
 import {
   findingDetails,
@@ -68,7 +68,7 @@ function listSection(title: string, rank: number, items: string[], lead = ''): S
 export function* markdownSearchReport(report: SearchReport): Generator<string> {
   const { headline, warnings, findings, grids, trials, notes, evidence } = report;
   const mainCapture = evidence.captures[0]?.source.name ?? '';
-  const lead = `# faultline explore\n\n**${plain(headline)}**\n`;
+  const lead = `# faultline explore\n\n**${plain(headline)}**\n${testedParagraph(evidence)}`;
   const withResult = (wanted: ReportedTrial['result']): ReportedTrial[] =>
     trials.filter(({ result }) => result === wanted);
   const toJudge = withResult('to judge').map(({ sentence, cite }) => `${sentence} See ${cite}.`);
