@@ -110,6 +110,18 @@ function announcement({ violation, scenario, caveat }: Finding): string {
   return [`Found ${scenario.id}`, sentenceOf(violation), caveat].filter(Boolean).join('\n    ');
 }
 
+/** A finding that was announced early can turn out to be part of one that has another name. */
+function mergesOf(findings: Finding[], announced: Set<string>): string[] {
+  return findings.flatMap(({ scenario, related }) =>
+    related
+      .filter((each) => announced.has(each.scenario.id))
+      .map(
+        (each) =>
+          `${each.scenario.id} is the same bug as ${scenario.id}, so it is in related.yaml.`,
+      ),
+  );
+}
+
 async function namedWorkload(
   { profiles, serve }: RunnerOptions,
   side: string,
@@ -139,6 +151,7 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
     workload,
     plan.shard ? `-shard${plan.shard.index}` : '',
   );
+  const announced = new Set<string>();
   let search: Search | undefined;
   let failure: unknown;
   try {
@@ -147,7 +160,10 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
       patienceMs,
       say,
       onProgress: settings.onProgress,
-      onFinding: (finding) => say(announcement(finding)),
+      onFinding(finding) {
+        announced.add(finding.scenario.id);
+        say(announcement(finding));
+      },
     });
     await search.run();
   } catch (error) {
@@ -169,6 +185,7 @@ export async function explore(settings: ExploreSettings, host: Host): Promise<Ex
     result.stopReason ??= signal.aborted
       ? 'it was interrupted'
       : scrub(errorFacts(failure).message);
+  for (const line of mergesOf(result.findings, announced)) say(line);
   const commandFor = (file: string, id: string): string =>
     scrub(repeatCommand(settings, options.serve, id, file));
   const { report, scenarios, related } = await writeReport(result, proxies, {

@@ -59,6 +59,8 @@ export class Observation {
   requests = 0;
   /** Read from the `outcome` note, so its text is already redacted. */
   outcome: Outcome = { status: 'stuck', text: '' };
+  /** A request still had no whole reply when the outcome was noted. */
+  hadOpenRequest = false;
   /** What the server says became of the work, if the driver can ask it. */
   serverOutcome: ServerOutcomeNote | undefined;
   /** How the attempt's bystander ended, if it had one. */
@@ -156,6 +158,7 @@ export class Observation {
     if (note.name === BYSTANDER_OUTCOME) this.bystander = note.data as Outcome;
     if (note.name !== OUTCOME) return;
     this.times.outcome = note.t;
+    this.hadOpenRequest = this.#open.size > 0;
     this.outcome = { text: '', ...(note.data as Pick<Outcome, 'status'>) };
   }
 

@@ -37,9 +37,13 @@ function variablesOf(turn: Turn, state: string): NodeJS.ProcessEnv {
   };
 }
 
+/** Reads what the command of a turn has printed so far. */
+const stdoutOf = new WeakMap<Turn, () => string>();
+
 async function outcomeOf(child: Child, usesShell: boolean, turn: Turn): Promise<Outcome> {
   const stdout = collect(child.process.stdout, 'first');
   const stderr = collect(child.process.stderr, 'last');
+  stdoutOf.set(turn, stdout);
   turn.signal.addEventListener('abort', () => void child.stop());
   const code = await child.finished();
   await turn.keep('client-output', stdout());
@@ -86,6 +90,7 @@ export const commandDriver: Driver = async (command, side) => {
         turn,
       );
     },
+    whenStuck: (turn) => stdoutOf.get(turn)?.().trim() ?? '',
     hasKeptState: () => !existsSync(state) || readdirSync(state).length > 0,
     reset() {
       remove(state);

@@ -39,6 +39,7 @@ for (const [call, habit] of [
   ['rest', 'none'],
   ['rest', 'prints-the-body'],
   ['rest', 'slow-timeout'],
+  ['rest', 'leaves-an-error-unread'],
   ['chat', 'none'],
 ])
   t.test(`a correct ${call} client (${habit}) gives no finding`, async (t) => {

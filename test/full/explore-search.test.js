@@ -93,7 +93,7 @@ t.test(
     );
     t.strictSame(
       findings.map(({ scenario }) => scenario),
-      ['stuck-GET-first-no-answer', 'blocks-others-GET-first-no-answer'],
+      ['blocks-others-GET-first-no-answer', 'stuck-GET-first-no-answer'],
     );
     t.match(markdown, /\| GET \/second( \| \w+ \(L\d+\)){5} \| failed \(L/);
   },

@@ -1,6 +1,8 @@
 // A small client, run as a command. Its first argument is the call to make, `rest` or `chat`, and
 // its second names the one bug that it has. With any other name, it is correct.
+import { once } from 'node:events';
 import { get } from 'node:http';
+import { json } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 
 const [call, bug] = process.argv.slice(2);
@@ -46,7 +48,23 @@ function readWithoutAborted() {
   });
 }
 
+/** Retries an error without reading it, so the process lives until the server closes that connection. */
+async function leaveErrorUnread(triesLeft = TRIES) {
+  const request = get(`${base}/items`).on('error', () => undefined);
+  const timer = setTimeout(() => request.destroy(new Error('timed out')), TIMEOUT_MS);
+  try {
+    const [reply] = await once(request, 'response');
+    if (reply.statusCode === 200) return await json(reply);
+    if (reply.statusCode === 500 && triesLeft > 1) return await leaveErrorUnread(triesLeft - 1);
+    reply.resume();
+    throw new Error('refused');
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 async function rest() {
+  if (bug === 'leaves-an-error-unread') return `${await leaveErrorUnread()}`;
   if (bug === 'never-settles') return JSON.parse(await readWithoutAborted()).join();
   if (bug === 'prints-the-body') return send('/items', {}, (reply) => reply.text());
   const items = send('/items', {}, (reply) => reply.json());

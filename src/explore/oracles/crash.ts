@@ -13,7 +13,8 @@ export const crash: Oracle = {
   name: 'crash',
   severity: 'high',
   meaning: 'The client dies without handling the failure.',
-  usualFix: 'Catch the error, and report it as a failure of the call.',
+  usualFix:
+    'Catch the error, and report it as a failure of the call. If the call is in a try block already, look for a promise that nobody awaits.',
   fixFor: {
     'error-reply': 'Check the status before parsing the body, and expect any content in an error.',
     'broken-body': SETTLE_EVERY_PATH,

@@ -1,7 +1,8 @@
 import { formatDuration } from '../../model/duration.js';
 import { OUTCOME } from '../../runner/attempt.js';
+import { lastOf } from '../chain.js';
 import type { Observation } from '../observation.js';
-import type { Oracle } from './oracle.js';
+import type { Oracle, TrialEvidence } from './oracle.js';
 
 /** A backoff is taken to grow by no more than this from one retry to the next. */
 const BACKOFF_GROWTH = 4;
@@ -16,6 +17,16 @@ function isStillRetrying({ firings, times }: Observation): boolean {
     const silence = (times.outcome ?? Infinity) - (fired.at(-1) ?? 0);
     return silence < BACKOFF_GROWTH * Math.max(0, ...waits);
   });
+}
+
+/**
+ * The proxy never closes a connection on which it made up an error, as a real server does once that
+ * is idle. A client that left the error unread can then give its usual result, and yet not exit.
+ */
+function isKeptAliveByProxy({ chain, observation, baseline }: TrialEvidence): boolean {
+  const { outcome, hadOpenRequest } = observation;
+  const hasUsualResult = outcome.text !== '' && outcome.text === baseline.text;
+  return lastOf(chain).fault.category === 'error-reply' && hasUsualResult && !hadOpenRequest;
 }
 
 const SETTLE_ON_END = 'When a reply ends or breaks too soon, fail the call or send it again.';
@@ -35,8 +46,10 @@ export const stuck: Oracle = {
   },
   ifIntended: 'If the client does have a longer timeout, raise --patience above it.',
   unreliableIfVaries: 'finishing',
-  judge({ observation, patienceMs }) {
-    if (observation.outcome.status !== 'stuck' || isStillRetrying(observation)) return [];
+  judge(evidence) {
+    const { observation, patienceMs } = evidence;
+    if (observation.outcome.status !== 'stuck') return [];
+    if (isStillRetrying(observation) || isKeptAliveByProxy(evidence)) return [];
     const oneOf = [{ status: 'completed' }, { status: 'failed' }];
     return [
       {

@@ -76,7 +76,7 @@ export const wrongResult: Oracle = {
   fixFor: {
     'error-reply': 'Check the status, and never turn an error into an empty or default result.',
     'broken-body':
-      'Treat a connection that breaks inside a reply as a failure, and not as its end.',
+      'Treat a connection that breaks inside a reply as a failure, and drop the part that had come before any retry.',
     'short-body':
       'Accept a reply only if it parses, and a stream only once its final event has come.',
     'error-event': "Recognise the service's error event, and report it as a failure of the call.",
