@@ -1,5 +1,5 @@
 // How `explore` runs a command: with resets and jobs, and so that each finding stands alone.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { explore } from '../dist/index.js';
@@ -55,11 +55,16 @@ t.test("each finding's printed command FAILs alone, on a fresh upstream", async 
 
 t.test("a finding that the upstream's state could explain says so, and comes last", async (t) => {
   const { url } = await shop(t);
-  const { findings, captures } = await explorePayment(
+  const { findings, captures, report } = await explorePayment(
     url.replace('//', '//u:hunter2x@'),
     '--jobs=3',
   );
   t.equal(captures.length, 3, 'each job has a proxy of its own');
+  const reported = JSON.parse(readFileSync(report.replace(/md$/, 'json'), 'utf8')).findings;
+  for (const { folder, cite } of reported) {
+    t.ok(existsSync(join(report, '../..', folder, cite.split(':')[0])));
+    t.match(readFileSync(report, 'utf8'), `That capture's folder: ${folder}`);
+  }
   t.match(findings.at(-1), { kind: 'wrong-result', caveat: '--reset' });
   t.match(findings[0], { kind: 'repeated-write', caveat: undefined });
   t.notMatch(findings[0].command, /hunter2x|REDACTED/);

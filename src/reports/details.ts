@@ -108,8 +108,10 @@ export function activityDetails(activity: ClientActivity | undefined): Detail[] 
     ...(outcome ? [{ title: 'How the client ended', text: statusText(outcome) }] : []),
     ...statuses.map((each) => ({ title: `The note ${each.note}`, text: statusText(each) })),
     // A command's result is its stdout, so that would be said twice.
-    ...(stdout ? output('Its stdout', stdout) : output('Its text', outcome?.text)),
-    ...(outcome && !outcome.text && !stdout ? [{ title: 'Its text', text: 'None.' }] : []),
+    ...(stdout ? output('Its stdout', stdout) : output('What it showed its user', outcome?.text)),
+    ...(outcome && !outcome.text && !stdout
+      ? [{ title: 'What it showed its user', text: 'No text.' }]
+      : []),
     ...output('Its own events', eventLines(activity).join('\n')),
     ...output("The attempt's notes", noteLines(activity).join('\n')),
     ...output('Its stderr', stderr),

@@ -1,4 +1,5 @@
 // Decides what the report on a search says. It is all plain text, which each format escapes.
+import { basename, resolve } from 'node:path';
 import { readActivities, type ClientActivity } from '../../reports/client-activity.js';
 import { activityDetails, commandDetails, type Detail } from '../../reports/details.js';
 import { buildReport, type Report } from '../../reports/report.js';
@@ -29,6 +30,8 @@ export interface ReportedFinding extends Pick<Oracle, 'severity' | 'meaning' | '
   /** The attempt in which its scenario FAILed, and that attempt's lines. */
   attempt: string;
   cite: string;
+  /** The name of the cited capture's folder, if the search has several. */
+  folder?: string;
   client?: ClientActivity;
   otherFaults: OtherFault[];
   /** Reasons to doubt it. */
@@ -78,6 +81,11 @@ function isBackedByCapture({ attempt, isReproduced }: Group, { captures }: Repor
   for (const { id, verdict } of capture?.attempts() ?? [])
     if (id === attempt.id) return !isReproduced || verdict?.result === 'FAIL';
   return false;
+}
+
+function folderOf(attempt: Reference, { captures }: Report): string | undefined {
+  const capture = captures.find(({ source }) => isIn(source.name, attempt));
+  return capture && captures.length > 1 ? basename(resolve(capture.source.directory)) : undefined;
 }
 
 /** Equal for a violation in a trial and the same one in a finding. */
@@ -153,6 +161,7 @@ export async function buildSearchReport(parts: Parts): Promise<SearchReport> {
       usualFix: violation.usualFix,
       attempt: attempt.id,
       cite: attempt.cite,
+      folder: folderOf(attempt, evidence),
       client: activities.get(attempt.cite),
       otherFaults: otherFaultsOf(group, saved),
       caveats: [
@@ -199,8 +208,9 @@ export function whyIncomplete(
 
 /** What every format says about a finding, apart from its sentence and its citations. */
 export function findingDetails(finding: ReportedFinding): Detail[] {
-  const { caveats: doubts, client, usualFix, ifIntended, command } = finding;
+  const { caveats: doubts, folder, client, usualFix, ifIntended, command } = finding;
   return [
+    ...(folder ? [{ title: "That capture's folder", text: folder }] : []),
     ...doubts.map((text) => ({ title: 'Caution', text })),
     ...activityDetails(client),
     { title: 'The usual fix', text: usualFix },
