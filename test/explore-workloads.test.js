@@ -14,7 +14,7 @@ t.test(
     t.equal(descriptions.length, 4, 'one finding for each bug', { descriptions });
     for (const expected of [
       /^false-failure: When submit loses its reply .* but the server finishes the work/,
-      /^false-failure: When .* feed .* then status gets no answer three times/,
+      /^false-failure: When .* feed .* then status gets no answer up to three times/,
       /^wrong-result: When stop .* workload stop, .* stopped, but the server is still at work/,
       /^wrong-result: When .* workload refused, .* success, but .* the work has failed/,
     ])

@@ -36,7 +36,8 @@ export function expectationText(expected: Expectation): string {
   );
   return [
     steps && (steps.join(' ') || 'no step'),
-    events?.length && `events ${events.join(' ')}`,
+    events?.length &&
+      `events ${events.join(' ')}${expected.ignoreOtherEvents ? ' among others' : ''}`,
     ...(expected.atMost ?? []).map(
       ({ match, ...most }) => `at most ${fieldsText({ ...most, ...match })}`,
     ),

@@ -61,7 +61,7 @@ export const noAnswers: StepFault = {
   on: 'step',
   name: 'no-answers',
   category: 'no-reply',
-  describe: (request) => `${request} gets no answer three times in a row`,
+  describe: (request) => `${request} gets no answer up to three times in a row`,
   appliesTo: ({ target }) => !target.hasSideEffects,
   rule: () => ({ action: 'hold-until-timeout', times: 3 }),
   priority: () => 35,
