@@ -17,8 +17,8 @@ const TURNS = 9;
 
 const { values: flags } = parseArgs({
   options: {
-    rounds: { type: 'string', default: '3' },
-    seconds: { type: 'string', default: '1' },
+    rounds: { type: 'string', default: '7' },
+    seconds: { type: 'string', default: '0.5' },
     'warm-up': { type: 'string', default: '1.5' },
     only: { type: 'string', default: '' },
     part: { type: 'string', multiple: true, default: ['throughput', 'stall', 'tap'] },
