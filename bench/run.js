@@ -19,7 +19,7 @@ const { values: flags } = parseArgs({
   options: {
     rounds: { type: 'string', default: '7' },
     seconds: { type: 'string', default: '0.5' },
-    'warm-up': { type: 'string', default: '1.5' },
+    'warm-up': { type: 'string', default: '4' },
     only: { type: 'string', default: '' },
     part: { type: 'string', multiple: true, default: ['throughput', 'stall', 'tap'] },
     released: { type: 'string', default: process.env.BENCH_RELEASED ?? '' },

@@ -111,7 +111,7 @@ function wireMock(java, root) {
     name: 'WireMock',
     isInstalled: !!java && !!root,
     // Java's compiler takes longer than V8's to reach full speed.
-    warmUpFactor: 3,
+    warmUpFactor: 2,
     version: () => versionOf(root),
     setups: peerSetups(({ port, upstream, folder }) => [
       java,
