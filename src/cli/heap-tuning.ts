@@ -1,3 +1,4 @@
+import { executionAsyncResource } from 'node:async_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
 /** V8 grows its young generation by doubling it, so this threshold stops it at 4 MB. */
@@ -31,4 +32,15 @@ export function limitHeapGrowth(): void {
     const isSmall = youngCapacity() < ENOUGH_YOUNG_BYTES;
     if (isSmall !== grows) grows = allowGrowth(isSmall);
   }, CHECK_MS).unref();
+}
+
+const keptAlive: object[] = [];
+
+/**
+ * Node makes a small object for each `process.nextTick`. If a garbage collection finds none alive, as
+ * it can in an idle proxy, V8 forgets their shape and makes them slowly from then on. That took up to
+ * 4% of the CPU time under load, and keeping one of them prevents it.
+ */
+export function keepNextTickFast(): void {
+  process.nextTick(() => keptAlive.push(executionAsyncResource()));
 }

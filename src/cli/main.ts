@@ -9,7 +9,7 @@
  */
 import { CommanderError } from 'commander';
 import { errorFacts, FaultlineError } from '../model/errors.js';
-import { limitHeapGrowth } from './heap-tuning.js';
+import { keepNextTickFast, limitHeapGrowth } from './heap-tuning.js';
 import { startLog } from './logging.js';
 import { createProgram } from './program.js';
 import { complain, surviveClosedOutput } from './terminal.js';
@@ -33,6 +33,7 @@ function withCommand(args: string[]): string[] {
 for (const name of ['child_process', 'crypto', 'http2', 'https', 'stream/consumers', 'zlib'])
   process.getBuiltinModule(name);
 limitHeapGrowth();
+keepNextTickFast();
 surviveClosedOutput();
 try {
   const args = withCommand(process.argv.slice(2));
