@@ -8,12 +8,14 @@ const hopByHop = new Set([...connectionHeaders, 'te', 'transfer-encoding']);
  */
 const framingHeaders = new Set(['content-length', 'host', 'te', 'transfer-encoding']);
 
+const isNamed = (found: string, name: string): boolean =>
+  found.length === name.length && found.toLowerCase() === name;
+
 /** The value of a header, given its name in lower case. Repeats are joined with commas. */
 export function headerValue(headers: RawHeaders, name: string): string | undefined {
   let value: string | undefined;
   for (let at = 0; at < headers.length; at += 2) {
-    const found = headers[at] as string;
-    if (found.length !== name.length || found.toLowerCase() !== name) continue;
+    if (!isNamed(headers[at] as string, name)) continue;
     value = value === undefined ? headers[at + 1] : `${value}, ${headers[at + 1]}`;
   }
   return value;
@@ -84,7 +86,8 @@ export function bodyCoding(headers: RawHeaders): string | undefined {
  * header counts, and only its leading digits do. A number that is too large to count gives no length.
  */
 export function contentLength(headers: RawHeaders): number | undefined {
-  const at = headers.findLastIndex((name, at) => at % 2 === 0 && /^content-length$/i.test(name));
+  let at = headers.length - 2;
+  while (at >= 0 && !isNamed(headers[at] as string, 'content-length')) at -= 2;
   if (at < 0 || headerValue(headers, 'transfer-encoding') !== undefined) return undefined;
   const length = Number.parseInt(headers[at + 1] as string, 10);
   return Number.isSafeInteger(length) && length >= 0 ? length : undefined;
