@@ -27,13 +27,17 @@ export const bodyJson = (body: unknown): string =>
   body instanceof VerbatimJson ? body.text : JSON.stringify(body);
 
 type Fields = Record<string, unknown>;
-let lastMessage: { fields: Fields; json: string } = { fields: {}, json: '' };
+let lastMessage = { fields: {} as Fields, count: 0, json: '' };
 
+/** An object may have changed since the last message, so it never counts as the same. */
 function isLikeLastMessage(fields: Fields): boolean {
-  const last = lastMessage.fields;
-  // Every message has the same keys, so those of the last one need no loop of their own.
-  for (const name in fields) if (fields[name] !== last[name]) return false;
-  return true;
+  let count = 0;
+  for (const name in fields) {
+    const value = fields[name];
+    if (value !== lastMessage.fields[name] || typeof value === 'object') return false;
+    if (value !== undefined) count++;
+  }
+  return count === lastMessage.count;
 }
 
 /**
@@ -43,8 +47,10 @@ function isLikeLastMessage(fields: Fields): boolean {
 function messageJson(entry: EntryOf<'message'>): string {
   const { bytes, facts } = entry;
   entry.bytes = entry.facts = undefined;
-  if (!isLikeLastMessage(entry))
-    lastMessage = { fields: { ...entry }, json: JSON.stringify(entry).slice(1, -1) };
+  if (!isLikeLastMessage(entry)) {
+    const count = Object.values(entry).filter((value) => value !== undefined).length;
+    lastMessage = { fields: { ...entry }, count, json: JSON.stringify(entry).slice(1, -1) };
+  }
   entry.bytes = bytes;
   entry.facts = facts;
   const factsJson = facts === undefined ? '' : `,"facts":${JSON.stringify(facts)}`;
