@@ -29,12 +29,12 @@ export const bodyJson = (body: unknown): string =>
 type Fields = Record<string, unknown>;
 let lastMessage = { fields: {} as Fields, count: 0, json: '' };
 
-/** An object may have changed since the last message, so it never counts as the same. */
+/** Objects are compared by identity, which is enough because none is changed once it is recorded. */
 function isLikeLastMessage(fields: Fields): boolean {
   let count = 0;
   for (const name in fields) {
     const value = fields[name];
-    if (value !== lastMessage.fields[name] || typeof value === 'object') return false;
+    if (value !== lastMessage.fields[name]) return false;
     if (value !== undefined) count++;
   }
   return count === lastMessage.count;
