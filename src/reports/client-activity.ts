@@ -6,6 +6,7 @@ import { readRecords, type CaptureFile } from '../capture/reader.js';
 import { dig, digText } from '../model/json.js';
 import { mustBeNamed, NO_VOCABULARY, traitsOfLine } from '../model/labels.js';
 import type { CaptureRecord, RecordOf } from '../model/records.js';
+import { clip } from '../model/text.js';
 import type { RunVocabulary } from '../model/upstreams.js';
 import { eventText } from '../verdicts/notation.js';
 import { splitTarget } from '../wire/http.js';
@@ -101,9 +102,6 @@ export interface ClientActivity {
   /** How many more requests followed those. */
   moreRequests: number;
 }
-
-const clip = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length)}…` : text;
 
 /** Keeps both ends of a long output, since an error's message can be at either. */
 function shortened(output: string): string {

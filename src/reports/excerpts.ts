@@ -5,6 +5,7 @@ import { formatDuration } from '../model/duration.js';
 import { isList } from '../model/json.js';
 import { INJECTED, type CaptureLine } from '../model/records.js';
 import type { Facts } from '../model/summary.js';
+import { clip } from '../model/text.js';
 import { eventText } from '../verdicts/notation.js';
 import { splitTarget } from '../wire/http.js';
 import { noteText } from './client-activity.js';
@@ -73,7 +74,7 @@ function quote(record: CaptureLine): string {
   const words = wordsOf(record).filter((word) => word !== undefined && word !== false);
   if ('exchange' in record && record.upstream) words.unshift(`${record.upstream}:`);
   const text = `L${record.seq} ${record.type} ${words.join(' ')}`;
-  return text.length > MAX_QUOTE_LENGTH ? `${text.slice(0, MAX_QUOTE_LENGTH)}…` : text;
+  return clip(text, MAX_QUOTE_LENGTH);
 }
 
 /** Reads the capture again and returns a short quote of each wanted line. */

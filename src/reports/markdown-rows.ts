@@ -1,4 +1,5 @@
 // The table rows, list items and excerpts of the Markdown report.
+import { clip } from '../model/text.js';
 import { citation } from './citations.js';
 import { MAX_NOTE_LENGTH } from './client-activity.js';
 import { detailsAsMarkdown } from './details.js';
@@ -14,8 +15,7 @@ const MAX_TEXT_LENGTH = 600;
 /** The shortened text of the quoted lines, by capture and line number. */
 export type Quotes = Map<JudgedCapture, Map<number, string>>;
 
-const truncate = (text = '', length = MAX_TEXT_LENGTH): string =>
-  text.length > length ? `${text.slice(0, length)}…` : text;
+const truncate = (text = ''): string => clip(text, MAX_TEXT_LENGTH);
 
 function verdictText({ verdict, latePrompts, withheld }: JudgedAttempt): string {
   if (withheld) return 'withheld';
@@ -59,7 +59,7 @@ export function failureItem(cell: Cell & { scenario: string; side: string }): st
     .filter(Boolean)
     .join('; ');
   const details = [
-    `Expected: ${code(truncate(expected, MAX_NOTE_LENGTH)) || 'nothing'}`,
+    `Expected: ${code(clip(expected ?? '', MAX_NOTE_LENGTH)) || 'nothing'}`,
     `Came: ${code(actual)}, at ${cited(capture, deciding)}`,
   ];
   const title = `**${plain(scenario)}, ${plain(side)}: ${result}.** ${plain(truncate(remarks(deciding).join('; ')))}`;

@@ -2,6 +2,7 @@
 import { showValue } from '../verdicts/compare-facts.js';
 import { formatDuration } from '../model/duration.js';
 import { INJECTED, nativeOrigin, REPLAYED } from '../model/records.js';
+import { clip } from '../model/text.js';
 import type { Vocabulary } from '../model/vocabulary.js';
 import type { JudgedAttempt } from './judged-capture.js';
 import type { Header, Report } from './report.js';
@@ -52,7 +53,7 @@ export function testedLine({ headers }: Report): string {
       return `${title}: ${values.join(', ')}.`;
     })
     .join(' ');
-  return text.length > MAX_TESTED_LENGTH ? `${text.slice(0, MAX_TESTED_LENGTH)}…` : text;
+  return clip(text, MAX_TESTED_LENGTH);
 }
 
 const verifiedText = { whole: 'yes: whole', incomplete: 'no: incomplete', altered: 'NO: altered' };
