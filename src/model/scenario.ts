@@ -149,6 +149,9 @@ export function expectationOf(scenario: RecordedScenario, name: string): Expecta
   return typeof expected === 'object' && expected !== null ? expected : undefined;
 }
 
+/** How a client can end, as the runner writes it in the `outcome` note. */
+export const OUTCOME_STATUSES = ['completed', 'failed', 'stuck'] as const;
+
 export function expectedNotes({ notes = [] }: Expectation): ExpectedNote[] {
   return notes.map((note) => (typeof note === 'string' ? { name: note } : note));
 }

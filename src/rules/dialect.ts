@@ -10,6 +10,7 @@ import {
   expectationOf,
   expectedNotes,
   oneOrMany,
+  OUTCOME_STATUSES,
   ruleIdsOf,
   sidesOf,
   type Expectation,
@@ -184,14 +185,12 @@ function* checkEvents(
   }
 }
 
-const OUTCOME_STATUSES = ['completed', 'failed', 'stuck'];
-
 /** Only warns, because a script of the user's own may write an `outcome` note with any status. */
 function* checkOutcomes(expected: Expectation, path: PropertyKey[]): Generator<RuleProblem> {
   for (const [at, { name, data, oneOf = [] }] of expectedNotes(expected).entries()) {
     if (name !== 'outcome') continue;
     for (const status of [data, ...oneOf].flatMap((each) => digText(each, 'status') ?? [])) {
-      if (OUTCOME_STATUSES.includes(status)) continue;
+      if (OUTCOME_STATUSES.some((known) => known === status)) continue;
       const message = unknownWord('status', status, OUTCOME_STATUSES);
       yield { path: [...path, at], message, isWarning: true };
     }

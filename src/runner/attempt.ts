@@ -3,7 +3,13 @@ import { ControlError, type AttemptHandle } from '../daemon/control/client.js';
 import { FaultlineError } from '../model/errors.js';
 import { formatProblem, validate } from '../model/issues.js';
 import { limits } from '../model/limits.js';
-import { ABANDONED, expectationOf, ruleIdsOf, type RecordedScenario } from '../model/scenario.js';
+import {
+  ABANDONED,
+  expectationOf,
+  OUTCOME_STATUSES,
+  ruleIdsOf,
+  type RecordedScenario,
+} from '../model/scenario.js';
 import type { Summary } from '../model/summary.js';
 import type { AttemptInput } from '../rules/schema.js';
 import { CLEAN_UP_MS, type SideRunner } from './side-runner.js';
@@ -38,7 +44,7 @@ export const BYSTANDER_OUTCOME = 'bystander-outcome';
 export const CLIENT_LOG = 'client-log';
 
 const outcomeSchema = z.object({
-  status: z.enum(['completed', 'failed', 'stuck']),
+  status: z.enum(OUTCOME_STATUSES),
   text: z.string().default(''),
   stopped: z.boolean().optional(),
   clientStatus: z.string().optional(),
